@@ -1,0 +1,1 @@
+"""Learns how each person drives a car, while they drive."""

@@ -1,0 +1,1 @@
+"""What Driveprint learns and decides, one class an app."""

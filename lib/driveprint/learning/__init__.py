@@ -1,0 +1,1 @@
+"""Extreme learning machines, in floating point and in the core's integers."""

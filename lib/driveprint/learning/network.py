@@ -1,0 +1,81 @@
+"""A network in the core's integers, and the bit-exact model of the core."""
+
+from functools import cache, cached_property
+from typing import Protocol
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from driveprint.codec import content_id, encode
+
+ACTIVATION_BITS = 10
+SIGMOID_SPAN = 16
+"""The table covers arguments from -8 to 8; beyond them a neuron saturates."""
+
+
+@cache
+def sigmoid_table(bits: int = ACTIVATION_BITS) -> NDArray[np.int16]:
+    """sigmoid - 1/2 as a signed word of `bits`, at the middle of each of 2**`bits` steps."""
+    size = 1 << bits
+    arguments = (np.arange(size) - size // 2 + 0.5) * SIGMOID_SPAN / size
+    centred = np.rint((1 / (1 + np.exp(-arguments)) - 0.5) * size)
+    return np.array(np.clip(centred, 1 - size // 2, size // 2 - 1), dtype=np.int16)
+
+
+class HiddenLayer(msgspec.Struct, frozen=True, eq=False):
+    """Equation 2: h = table[clip((weights · x + bias) >> shift)], with 0 in the table's middle."""
+
+    weights: NDArray[np.int16]
+    """A row for each input, and a column for each neuron."""
+    biases: NDArray[np.int32]
+    shift: int
+    activation_bits: int = ACTIVATION_BITS
+
+    def activate(self, inputs: NDArray[np.int16]) -> NDArray[np.int16]:
+        # Sums of integers below 2**53 are exact in float64 in any order, and BLAS makes them fast.
+        sums = (inputs.astype(np.float64) @ self.weights + self.biases).astype(np.int64)
+        table = sigmoid_table(self.activation_bits)
+        return table.take((sums >> self.shift) + len(table) // 2, mode="clip")
+
+
+class Network(msgspec.Struct, frozen=True, eq=False, dict=True):
+    """Equation 1. The outputs are the wide accumulators, unclipped."""
+
+    hidden: HiddenLayer
+    output_weights: NDArray[np.int32]
+    """A row for each neuron, and a column for each output."""
+
+    @cached_property
+    def id(self) -> str:
+        return content_id(encode(self))
+
+    def evaluate(self, inputs: NDArray[np.int16]) -> NDArray[np.int64]:
+        activations = self.hidden.activate(inputs).astype(np.float64)
+        return (activations @ self.output_weights).astype(np.int64)
+
+
+class Core(Protocol):
+    """What evaluates networks: the RTL, or `ModelCore`."""
+
+    @property
+    def cycles(self) -> int:
+        """Clock cycles spent so far; 0 where there is no clock."""
+
+    def infer(self, network: Network, inputs: NDArray[np.int16]) -> NDArray[np.int64]:
+        """A row of outputs for each row of inputs. Raises `CoreError` if the network won't fit."""
+
+    def clear(self) -> None:
+        """Erase every weight that the core holds."""
+
+
+class ModelCore:
+    """The bit-exact model as a core. It keeps no weights between calls."""
+
+    cycles = 0
+
+    def infer(self, network: Network, inputs: NDArray[np.int16]) -> NDArray[np.int64]:
+        return network.evaluate(inputs)
+
+    def clear(self) -> None:
+        pass

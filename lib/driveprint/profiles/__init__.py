@@ -1,0 +1,1 @@
+"""The store of confirmed trips, and the models learned from them."""

@@ -1,0 +1,1 @@
+"""Recordings: reading them, cutting them into trips, and resampling their signals."""

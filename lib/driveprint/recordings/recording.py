@@ -1,0 +1,57 @@
+"""What every reader returns, whatever the format."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+MICROSECONDS = 1_000_000
+
+
+class Samples(msgspec.Struct, frozen=True, eq=False):
+    """One signal at its native rate, in its SI unit.
+
+    Times never fall. They are whole microseconds, so that which side of a tick a sample lies on
+    never depends on rounding. NaN says that the signal is absent from then on, as a gap is when
+    no car is ahead.
+    """
+
+    times_us: NDArray[np.int64]
+    values: NDArray[np.float32]
+
+    def __post_init__(self) -> None:
+        if self.times_us.dtype != np.int64 or self.values.dtype != np.float32:
+            raise ValueError("samples are int64 times and float32 values")
+        if self.times_us.ndim != 1 or self.times_us.shape != self.values.shape:
+            raise ValueError("samples have one time for each value")
+
+    def between(self, start_us: int, until_us: int) -> "Samples":
+        first, last = self.times_us.searchsorted((start_us, until_us))
+        return Samples(self.times_us[first:last], self.values[first:last])
+
+
+class Origin(msgspec.Struct, frozen=True):
+    """The column or CAN signal that a signal came from, and how often it came."""
+
+    source: str
+    rate_hz: float
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A file or folder as it was recorded. Its times count from its first sample."""
+
+    name: str
+    format: str
+    samples: dict[str, Samples]
+    origins: dict[str, Origin]
+    started_at: datetime | None = None
+    skipped: dict[str, int] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def duration_s(self) -> float:
+        ends = (int(samples.times_us[-1]) for samples in self.samples.values())
+        return max(ends, default=0) / MICROSECONDS

@@ -1,0 +1,94 @@
+"""A trip, and the blocks in which it flows through the pipeline."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+
+from driveprint.codec import content_id
+from driveprint.recordings.recording import MICROSECONDS, Origin, Samples
+
+DEFAULT_VEHICLE = "default"
+VIRTUAL_VEHICLE = "virtual-car"
+
+
+def is_simulated(vehicle: str) -> bool:
+    return vehicle.startswith(VIRTUAL_VEHICLE)
+
+
+class TripInfo(msgspec.Struct, frozen=True):
+    """What is known of a trip when it starts."""
+
+    id: str
+    vehicle: str
+    signals: dict[str, Origin]
+    recording: str = ""
+    offset_us: int = 0
+    """Where the trip starts in its recording."""
+    started_at: str | None = None
+    """ISO 8601, where the source has a calendar."""
+    driver: str | None = None
+    """Who a person says is driving; never the system's own guess."""
+
+
+class SignalBlock(msgspec.Struct, frozen=True):
+    """Every sample from `start_us` up to, but not at, `until_us`, counted from the trip's start.
+
+    A signal with no sample in that time may be left out.
+    """
+
+    start_us: int
+    until_us: int
+    samples: dict[str, Samples]
+
+    def between(self, start_us: int, until_us: int) -> "SignalBlock":
+        parts = {name: part.between(start_us, until_us) for name, part in self.samples.items()}
+        return SignalBlock(start_us, until_us, parts)
+
+    def ticks(self, rate_hz: int) -> range:
+        """The ticks that this block settles. Tick k lies k / `rate_hz` seconds into the trip."""
+        first, last = (-(-us * rate_hz // MICROSECONDS) for us in (self.start_us, self.until_us))
+        return range(first, last)
+
+
+def join_blocks(blocks: Iterable[SignalBlock]) -> SignalBlock:
+    """One block from several that follow each other."""
+    ordered = list(blocks)
+    parts: dict[str, list[Samples]] = {}
+    for block in ordered:
+        for name, samples in block.samples.items():
+            parts.setdefault(name, []).append(samples)
+    joined = {
+        name: Samples(
+            np.concatenate([part.times_us for part in run]),
+            np.concatenate([part.values for part in run]),
+        )
+        for name, run in parts.items()
+    }
+    return SignalBlock(ordered[0].start_us, ordered[-1].until_us, joined)
+
+
+def digest(samples: Mapping[str, Samples]) -> str:
+    """Names a trip by its content, whichever file or format it came in."""
+    whole = hashlib.sha256()
+    for name, part in sorted(samples.items()):
+        if len(part.values):
+            whole.update(name.encode() + part.times_us.tobytes() + part.values.tobytes())
+    return content_id(whole.digest())
+
+
+@dataclass(frozen=True)
+class Trip:
+    info: TripInfo
+    signals: SignalBlock
+
+    @property
+    def duration_s(self) -> float:
+        return self.signals.until_us / MICROSECONDS
+
+    def blocks(self, length_s: float = 1024) -> Iterator[SignalBlock]:
+        step_us, end_us = round(length_s * MICROSECONDS), self.signals.until_us
+        for start_us in range(0, end_us, step_us):
+            yield self.signals.between(start_us, min(start_us + step_us, end_us))

@@ -1,0 +1,60 @@
+"""The catalogue: every signal that Driveprint knows, in SI units.
+
+Axes follow ISO 8855: x forward, y to the left, z up, so a left turn is positive.
+Positions are absent on purpose: they never leave a reader.
+"""
+
+from dataclasses import dataclass
+
+STANDSTILL_SPEED = 0.5
+
+
+@dataclass(frozen=True)
+class Signal:
+    name: str
+    unit: str
+    low: float
+    high: float
+    """A sample outside `low` to `high` is a fault of the sensor or the file."""
+    stale_after_s: float
+    """How long a sample stands for the signal when no newer one comes."""
+    vss_path: str | None = None
+    discrete: bool = False
+
+
+_CHASSIS = "Vehicle.Chassis."
+_ENGINE = "Vehicle.Powertrain.CombustionEngine."
+
+CATALOGUE = {
+    signal.name: signal
+    for signal in (
+        Signal("speed", "m/s", 0, 120, 8, "Vehicle.Speed"),
+        Signal("gps_speed", "m/s", 0, 120, 8),
+        Signal("pedal", "1", 0, 1, 8, _CHASSIS + "Accelerator.PedalPosition"),
+        Signal("pedal_pressure", "Pa", 0, 5e6, 3),
+        Signal("throttle", "1", 0, 1, 8, _ENGINE + "TPS"),
+        Signal("brake", "1", 0, 1, 8, discrete=True),
+        Signal("brake_pressure", "Pa", 0, 3e7, 3),
+        Signal("engine_speed", "rad/s", 0, 2000, 8, _ENGINE + "Speed"),
+        Signal("gear", "1", -1, 20, 8, "Vehicle.Powertrain.Transmission.CurrentGear", True),
+        Signal("steering_angle", "rad", -20, 20, 3, _CHASSIS + "SteeringWheel.Angle"),
+        Signal("steering_rate", "rad/s", -40, 40, 3),
+        Signal("acceleration_x", "m/s²", -30, 30, 3, "Vehicle.Acceleration.Longitudinal"),
+        Signal("acceleration_y", "m/s²", -30, 30, 3, "Vehicle.Acceleration.Lateral"),
+        # Without gravity.
+        Signal("acceleration_z", "m/s²", -30, 30, 3, "Vehicle.Acceleration.Vertical"),
+        Signal("roll_rate", "rad/s", -5, 5, 3, "Vehicle.AngularVelocity.Roll"),
+        Signal("pitch_rate", "rad/s", -5, 5, 3, "Vehicle.AngularVelocity.Pitch"),
+        Signal("yaw_rate", "rad/s", -5, 5, 3, "Vehicle.AngularVelocity.Yaw"),
+        Signal("gap", "m", 0, 300, 1),
+        # Own speed minus the leader's.
+        Signal("closing_speed", "m/s", -70, 70, 1),
+        Signal("lane_offset", "m", -5, 5, 1),
+        Signal("lane_heading", "rad", -1.6, 1.6, 1),
+        Signal("lane_width", "m", 1, 8, 1),
+        Signal("speed_limit", "m/s", 0, 70, 120, discrete=True),
+        # 0 town, 1 secondary road, 2 motorway.
+        Signal("road_type", "1", 0, 2, 120, discrete=True),
+        Signal("cruise_active", "1", 0, 1, 8, "Vehicle.ADAS.CruiseControl.IsActive", True),
+    )
+}

@@ -1,0 +1,1 @@
+"""The bus: messages, topics, a client and the skeleton of a service."""

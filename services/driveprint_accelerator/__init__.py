@@ -1,0 +1,1 @@
+"""One core: the RTL under cocotb, or its bit-exact model."""

@@ -1,0 +1,1 @@
+"""Turns features and the cores' outputs into decisions."""

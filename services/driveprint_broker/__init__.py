@@ -1,0 +1,1 @@
+"""Forwards topics and requests, and hands inference to the accelerators."""

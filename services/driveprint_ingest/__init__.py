@@ -1,0 +1,1 @@
+"""Publishes the signals of a recording or of the virtual car."""

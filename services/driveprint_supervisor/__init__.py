@@ -1,0 +1,1 @@
+"""Starts, watches and scales the other services."""

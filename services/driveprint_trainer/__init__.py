@@ -1,0 +1,1 @@
+"""Holds the store, and learns from confirmed trips."""
