@@ -50,6 +50,12 @@ class Recording:
     started_at: datetime | None = None
     skipped: dict[str, int] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    restarts_us: tuple[int, ...] = ()
+    """Where the file's clock started again. No trip runs across a restart."""
+    drivers: tuple[str, ...] = ()
+    """Whom the file itself names, from its start and from each restart. Never a confirmation."""
+    stands_alone: bool = False
+    """The format holds a whole drive, so another recording never continues it."""
 
     @property
     def duration_s(self) -> float:

@@ -1,0 +1,91 @@
+"""A logger's timestamps, mended so that they never fall."""
+
+from collections import Counter
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driveprint.recordings.recording import MICROSECONDS
+
+DAY_US = 86_400 * MICROSECONDS
+_JITTER_US = MICROSECONDS
+_RESTART_US = 60 * MICROSECONDS
+_YEAR_2000_US, _YEAR_2100_US = 946_684_800 * MICROSECONDS, 4_102_444_800 * MICROSECONDS
+
+
+def is_unix_time(time_us: float) -> bool:
+    return _YEAR_2000_US <= time_us < _YEAR_2100_US
+
+
+class Clock:
+    """Mends one stream of timestamps, a chunk at a time.
+
+    A lone timestamp far from its neighbours is dropped. After a step back, time runs on from
+    where it was; a step back to the beginning, or a long one, is also noted as a restart.
+    """
+
+    def __init__(self, skipped: Counter[str]) -> None:
+        self.restarts_us: list[int] = []
+        self.steps_back = 0
+        self._skipped = skipped
+        self._first_us = 0
+        self._previous_us: int | None = None
+        self._shift_us = 0
+        self._latest_us = np.iinfo(np.int64).min
+
+    def mend(
+        self, stamps_us: NDArray[np.int64], next_us: int | None = None
+    ) -> tuple[NDArray[np.bool_], NDArray[np.int64]]:
+        """Which stamps to keep, and their times. `next_us` is the next chunk's first stamp."""
+        kept = ~self._wild(stamps_us, next_us)
+        self._skipped["wild timestamp"] += len(kept) - int(kept.sum())
+        stamps_us = stamps_us[kept]
+        if not len(stamps_us):
+            return kept, stamps_us
+        if self._previous_us is None:
+            self._previous_us = self._first_us = int(stamps_us[0])
+        steps = np.diff(stamps_us, prepend=self._previous_us)
+        times = stamps_us + self._shift_us
+        if len(backs := np.flatnonzero(steps < -_JITTER_US)):
+            times += self._run_on(steps, backs)
+            restarted = (steps[backs] < -_RESTART_US) | (stamps_us[backs] <= self._first_us)
+            self.restarts_us += times[backs[restarted]].tolist()
+            self.steps_back += len(backs)
+        self._previous_us, self._shift_us = int(stamps_us[-1]), int(times[-1] - stamps_us[-1])
+        times[0] = max(times[0], self._latest_us)
+        np.maximum.accumulate(times, out=times)
+        self._latest_us = int(times[-1])
+        return kept, times
+
+    @property
+    def warnings(self) -> list[str]:
+        restarts = len(self.restarts_us)
+        notes = {
+            f"the clock starts again {restarts} time(s); each begins a new trip": restarts,
+            f"the clock jumps back {self.steps_back - restarts} time(s); time was made to run on": (
+                self.steps_back - restarts
+            ),
+        }
+        return [note for note, count in notes.items() if count]
+
+    @staticmethod
+    def _run_on(steps: NDArray[np.int64], backs: NDArray[np.intp]) -> NDArray[np.int64]:
+        """The shifts that turn each step back into a usual step forward."""
+        forward = steps[steps > 0]
+        shifts = np.zeros_like(steps)
+        shifts[backs] = (int(np.median(forward)) if len(forward) else 1) - steps[backs]
+        return shifts.cumsum()
+
+    def _wild(self, stamps_us: NDArray[np.int64], next_us: int | None) -> NDArray[np.bool_]:
+        head = [] if self._previous_us is None else [self._previous_us]
+        tail = [] if next_us is None else [next_us]
+        stamps = np.concatenate((np.array(head, np.int64), stamps_us, np.array(tail, np.int64)))
+        wild = np.zeros(len(stamps), bool)
+        if len(stamps) > 2:
+            before, own, after = stamps[:-2], stamps[1:-1], stamps[2:]
+            astray = (own > after + _JITTER_US) | (own < before - _JITTER_US)
+            wild[1:-1] = astray & (before <= after + _JITTER_US // 2)
+            # With one neighbour only, nothing short of a day tells a fault from a gap.
+            wild[0] = abs(stamps[1] - stamps[0]) > DAY_US and not wild[1]
+            wild[-1] = abs(stamps[-1] - stamps[-2]) > DAY_US and not wild[-2]
+        return wild[len(head) : len(stamps) - len(tail)]

@@ -1,0 +1,174 @@
+"""Mappings: TOML files that say which column or CAN signal gives which of our signals."""
+
+import difflib
+import json
+import tomllib
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import msgspec
+import numpy as np
+
+from driveprint.codec import Floats
+from driveprint.errors import RecordingError
+from driveprint.recordings.units import factor_to, usual_units
+from driveprint.signals import CATALOGUE
+
+T = TypeVar("T")
+
+
+class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """How one signal is made. The steps apply in the order of the fields."""
+
+    source: str | None = None
+    sum: tuple[str, ...] = ()
+    mean: tuple[str, ...] = ()
+    bus: str | None = None
+    missing: tuple[float, ...] = ()
+    replace: tuple[tuple[float, float], ...] = ()
+    scale: float = 1.0
+    offset: float = 0.0
+    above: float | None = None
+    unit: str | None = None
+    warm_up_s: float = 0.0
+
+    def __post_init__(self) -> None:
+        if sum(map(bool, (self.source, self.sum, self.mean))) != 1:
+            raise ValueError("give exactly one of `source`, `sum` and `mean`")
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return (self.source,) if self.source else self.sum or self.mean
+
+    @property
+    def description(self) -> str:
+        return self.source or f"{'sum' if self.sum else 'mean'} of {', '.join(self.sources)}"
+
+    def apply(self, columns: Sequence[Floats], factors: Sequence[float]) -> Floats:
+        """The signal in SI units, from each source's values and the factor of its unit."""
+        total: Floats = np.zeros(len(columns[0]))
+        for recorded, factor in zip(columns, factors, strict=True):
+            values = recorded
+            for old, new in (*((code, np.nan) for code in self.missing), *self.replace):
+                values = np.where(np.isclose(recorded, old, rtol=1e-12, atol=1e-9), new, values)
+            total += values * factor
+        if self.mean:
+            total /= len(columns)
+        total = total * self.scale + self.offset * factors[0]
+        if self.above is None:
+            return total
+        return np.where(np.isnan(total), np.nan, total > self.above * factors[0])
+
+    def factor(self, signal: str, own_unit: str | None = None) -> float | None:
+        """The factor to SI of a source that names `own_unit`, or None while that is in doubt."""
+        known = CATALOGUE[signal]
+        if self.above is not None:
+            return 1.0
+        if unit := self.unit or own_unit:
+            return factor_to(known.unit, unit)
+        return 1.0 if known.discrete and known.unit == "1" else None
+
+
+class TimeRule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    source: str
+    unit: str | None = None
+
+
+class Dropout(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A row in which this column holds this value is a failed reading of every signal."""
+
+    source: str
+    value: float
+
+
+class Mapping(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    rules: dict[str, Rule] = {}
+    ignored: frozenset[str] = frozenset()
+    name: str = ""
+    bus: str | None = None
+    time: TimeRule | None = None
+    date_format: str | None = None
+    decimal: Literal[".", ","] | None = None
+    dropout: Dropout | None = None
+    driver: str | None = None
+    recognised_by: tuple[str, ...] = ()
+
+    def over(self, preset: "Mapping") -> "Mapping":
+        """The preset, with whatever this mapping says in place of its own."""
+        own = {key: value for key in _SETTINGS if (value := getattr(self, key))}
+        rules = {name: rule for name, rule in preset.rules.items() if name not in self.ignored}
+        return msgspec.structs.replace(
+            preset, rules=rules | self.rules, ignored=self.ignored, **own
+        )
+
+
+_SETTINGS = [key for key in Mapping.__struct_fields__ if key not in ("rules", "ignored")]
+
+
+def load_mapping(path: str | Path) -> Mapping:
+    try:
+        entries = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise RecordingError(f"{path}: {error.strerror}; check the path of the mapping") from None
+    except ValueError as error:
+        raise RecordingError(f"{path}: {error}; a mapping is a TOML file in UTF-8") from None
+    if not entries:
+        raise RecordingError(f"{path}: the mapping is empty; add a line such as {_EXAMPLE}")
+    rules, ignored, settings = {}, set(), {}
+    for key, entry in entries.items():
+        if key in _SETTINGS:
+            settings[key] = entry
+        elif key not in CATALOGUE:
+            close = difflib.get_close_matches(key.lower(), [*CATALOGUE, *_SETTINGS], n=1)
+            remedy = f"did you mean {close[0]}?" if close else f"write lines such as {_EXAMPLE}"
+            raise RecordingError(f"{path}: {key!r} is no signal or setting; {remedy}")
+        elif entry is False:
+            ignored.add(key)
+        else:
+            fields = {"source": entry} if isinstance(entry, str) else entry
+            rules[key] = _convert(fields, Rule, f"{path}: {key}")
+            _check_unit(rules[key].unit, CATALOGUE[key].unit, f"{path}: {key}")
+    mapping = _convert(settings, Mapping, str(path))
+    if mapping.time:
+        _check_unit(mapping.time.unit, "s", f"{path}: time")
+    return msgspec.structs.replace(mapping, rules=rules, ignored=frozenset(ignored))
+
+
+def _convert(fields: Any, kind: type[T], place: str) -> T:
+    try:
+        return msgspec.convert(fields, kind)
+    except msgspec.ValidationError as error:
+        raise RecordingError(f"{place}: {error}; write lines such as {_EXAMPLE}") from None
+
+
+def _check_unit(unit: str | None, si_unit: str, place: str) -> None:
+    if unit is not None and factor_to(si_unit, unit) is None:
+        choices = ", ".join(usual_units(si_unit))
+        raise RecordingError(f"{place}: {unit!r} is not one of its units; use one of {choices}")
+
+
+@cache
+def presets(family: Literal["tables", "can"]) -> list[Mapping]:
+    """The mappings that ship with Driveprint."""
+    folder = Path(__file__).parent / "presets" / family
+    return [load_mapping(path) for path in sorted(folder.glob("*.toml"))]
+
+
+def mapping_line(signal: str, source: str, unit: str | None = None) -> str:
+    """The line that a message offers to settle a doubt."""
+    unit_field = f', unit = "{unit}"' if unit else ""
+    return f"{signal} = {{ source = {json.dumps(source, ensure_ascii=False)}{unit_field} }}"
+
+
+def ask_for_unit(signal: str, source: str) -> str:
+    units = usual_units("s" if signal == "time" else CATALOGUE[signal].unit)
+    line = mapping_line(signal, source, "rpm" if signal == "engine_speed" else units[0])
+    return (
+        f"the unit of {source!r} is not clear ({', '.join(units)}); "
+        f"state it in a --mapping file with a line such as: {line}"
+    )
+
+
+_EXAMPLE = mapping_line("speed", "Speed", "km/h")

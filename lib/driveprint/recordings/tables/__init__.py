@@ -1,0 +1,1 @@
+"""Tables: finding the header, recognising the columns, and reading times and numbers."""

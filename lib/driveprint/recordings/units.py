@@ -1,0 +1,62 @@
+"""Units as people spell them, and their factors to the catalogue's SI units."""
+
+import math
+import re
+import unicodedata
+
+STANDARD_GRAVITY = 9.80665
+
+_DEGREE = math.pi / 180
+_SYMBOLS = str.maketrans({"%": "percent", "°": "deg", "μ": "u"})
+
+# For each SI unit, the factor of each group of spellings. The very first is the likeliest.
+_SPELLINGS = {
+    "s": {
+        "s sec secs second seconds": 1.0,
+        "ms msec millis milliseconds": 1e-3,
+        "us usec micros microseconds": 1e-6,
+        "ns nanos nanoseconds": 1e-9,
+        "min minutes": 60.0,
+    },
+    "m/s": {
+        "km/h kph kmph km/hr km/hour": 1 / 3.6,
+        "m/s mps m/sec meters/second metres/second": 1.0,
+        "mph mi/h miles/hour": 0.44704,
+        "kn kt kts knots": 1852 / 3600,
+    },
+    "m/s²": {"m/s² m/s/s mps2 m/sec2": 1.0, "g": STANDARD_GRAVITY},
+    "m": {"m meters metres": 1.0, "cm": 0.01, "ft feet": 0.3048},
+    "rad": {"deg degree degrees": _DEGREE, "rad radians": 1.0},
+    "rad/s": {
+        "deg/s deg/sec dps degrees/second": _DEGREE,
+        "rad/s rad/sec rad_per_s radps": 1.0,
+        "rpm 1/min r/min rev/min U/min": math.pi / 30,
+    },
+    "Pa": {"bar": 1e5, "Pa": 1.0, "kPa": 1e3, "MPa": 1e6, "psi": 6894.757},
+    "1": {"% pct": 0.01, "1 0-1 fraction ratio bool on/off": 1.0},
+}
+
+
+def squash(text: str) -> str:
+    """Letters and digits alone, so that `Speed (km/h)` and `speed_kmh` compare equal."""
+    plain = unicodedata.normalize("NFKC", text).casefold().translate(_SYMBOLS)
+    return re.sub(r"[\W_]", "", plain)
+
+
+_FACTORS = {
+    si_unit: {squash(unit): factor for group, factor in groups.items() for unit in group.split()}
+    for si_unit, groups in _SPELLINGS.items()
+}
+
+
+def factor_to(si_unit: str, unit: str) -> float | None:
+    """What turns `unit` into `si_unit`, or None if it measures something else."""
+    return _FACTORS[si_unit].get(squash(unit))
+
+
+def usual_units(si_unit: str) -> list[str]:
+    return [group.split()[0] for group in _SPELLINGS[si_unit]]
+
+
+def is_unit(text: str) -> bool:
+    return any(squash(text) in factors for factors in _FACTORS.values())
