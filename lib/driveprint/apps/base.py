@@ -78,7 +78,7 @@ class Decider(ABC):
     """Follows one trip. A frame has at least one row, and a live trip's first may come late."""
 
     def ask(self, frame: Frame) -> Sequence[Query]:
-        """What the core should evaluate. Changes nothing: it may run frames ahead of `decide`."""
+        """What the core should evaluate. `decide` then gets an answer to each query."""
         return ()
 
     @abstractmethod
@@ -111,6 +111,10 @@ class App(ABC, Generic[ModelT]):
 
     def extractor(self, trip: TripInfo) -> Extractor:
         return Resampler(self.signals, self.rate_hz)
+
+    def learns_from(self, trip: TripInfo, labels: Sequence[Label]) -> bool:
+        """Whether a stored trip teaches it anything. `labels` are those meant for this app."""
+        return trip.driver is not None and not self.lacks(trip.signals)
 
     def shared_signals(self, trip: TripInfo, taught: Sequence[TripInfo]) -> tuple[str, ...]:
         """The signals that a model for `trip` is fitted on, given the confirmed trips."""

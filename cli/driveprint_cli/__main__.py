@@ -1,0 +1,3 @@
+from driveprint_cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,73 @@
+"""The entry point. It imports only the command that is asked for, so that help is instant."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from driveprint.errors import DriveprintError
+
+COMMANDS = {
+    "up": "run the whole system on recordings, or on the virtual car",
+    "replay": "publish recordings to a running system",
+    "status": "show the services of a running system",
+    "tail": "print what a running system publishes",
+    "scale": "set the number of accelerators of a running system",
+    "inspect": "show what is in a recording, and which apps it can feed",
+    "enroll": "learn a driver from recordings of their driving",
+    "analyze": "say who drove each recording, and how",
+    "drivers": "the enrolled drivers",
+    "hdl": "the core's tools",
+}
+BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(BAD_INPUT, f"{self.prog}: {message}; see {self.prog} --help\n")
+
+
+class _ShowVersion(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version
+
+        print("driveprint", version("driveprint"))
+        parser.exit()
+
+
+def _parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser = _Parser(
+        prog="driveprint", description="Learns how each person drives a car, while they drive."
+    )
+    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if name in argv[:1]:
+            module = importlib.import_module(f"driveprint_cli.commands.{name}")
+            command.set_defaults(run=module.run)
+            module.configure(command)
+    return parser.parse_args(argv or ["--help"])
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        args = _parse(sys.argv[1:] if argv is None else argv)
+        status: int | None = args.run(args)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        # As after `| head`. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
+    except DriveprintError as error:
+        print(f"driveprint: {error}", file=sys.stderr)
+        return BAD_INPUT
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        print(f"driveprint: {place}{error.strerror or error}", file=sys.stderr)
+        return BAD_INPUT
+    return status or 0

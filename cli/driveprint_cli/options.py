@@ -1,0 +1,64 @@
+"""Options that several commands share."""
+
+import argparse
+import math
+from functools import partial
+from pathlib import Path
+
+from driveprint.names import checked_name
+from driveprint.recordings.trip import DEFAULT_VEHICLE
+
+vehicle_name = partial(checked_name, of="vehicle")
+driver_name = partial(checked_name, of="driver")
+
+
+def add_vehicle_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--vehicle",
+        type=vehicle_name,
+        default=DEFAULT_VEHICLE,
+        metavar="NAME",
+        help="the car; drivers are enrolled for each car (default: %(default)s)",
+    )
+
+
+def add_recording_options(parser: argparse.ArgumentParser) -> None:
+    add_vehicle_option(parser)
+    parser.add_argument("--dbc", type=Path, metavar="FILE", help="describes a CAN log's frames")
+    parser.add_argument(
+        "--mapping", type=Path, metavar="FILE", help="TOML: which column or CAN signal is which"
+    )
+
+
+def add_decisions_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--decisions", type=Path, metavar="FILE", help="write every decision as JSON Lines"
+    )
+
+
+def add_json_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def add_playing_options(parser: argparse.ArgumentParser) -> None:
+    add_recording_options(parser)
+    add_decisions_option(parser)
+    parser.add_argument(
+        "--speed",
+        type=_speed,
+        metavar="N|max",
+        help="times real time (default: 1 for recordings; the virtual car sets its own pace)",
+    )
+    parser.add_argument(
+        "--enroll", type=driver_name, metavar="NAME", help="learn this driver as the trips play"
+    )
+
+
+def _speed(text: str) -> float:
+    try:
+        speed = math.inf if text == "max" else float(text)
+    except ValueError:
+        speed = 0
+    if not speed > 0:
+        raise argparse.ArgumentTypeError(f"{text!r} is neither a number above 0 nor 'max'")
+    return speed

@@ -1,0 +1,141 @@
+"""From signals to decisions. `analyze`, `evaluate` and the services all run these objects."""
+
+from bisect import bisect_right
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from operator import itemgetter
+from typing import Any
+
+import msgspec
+from numpy.typing import NDArray
+
+from driveprint.apps.base import Answer, App, Decision, Frame, Label, Learner, Query
+from driveprint.codec import content_id, encode
+from driveprint.recordings.recording import MICROSECONDS
+from driveprint.recordings.trip import SignalBlock, Trip, TripInfo
+
+Deciding = Generator[Sequence[Query], Sequence[Answer], list[Decision]]
+"""Yields what the core must evaluate, is sent the answers, and returns the decisions."""
+
+
+class FeatureBlock(msgspec.Struct, frozen=True):
+    """The features of one `SignalBlock`, for each app that has a tick in it."""
+
+    start_us: int
+    until_us: int
+    features: dict[str, NDArray[Any]]
+
+    def ticks(self, app: App[Any]) -> range:
+        return SignalBlock(self.start_us, self.until_us, {}).ticks(app.rate_hz)
+
+
+class TripExtractor:
+    def __init__(self, trip: TripInfo, apps: Sequence[App[Any]]) -> None:
+        fed = (app for app in apps if not app.lacks(trip.signals))
+        self._extractors = {app.name: app.extractor(trip) for app in fed}
+
+    def push(self, block: SignalBlock) -> FeatureBlock:
+        rows = ((name, extractor.push(block)) for name, extractor in self._extractors.items())
+        features = {name: features for name, features in rows if len(features)}
+        return FeatureBlock(block.start_us, block.until_us, features)
+
+
+class _Timeline:
+    """One app's decisions in the current block, after its last one before that."""
+
+    def __init__(self) -> None:
+        self.times = [float("-inf")]
+        self.decisions: list[Decision | None] = [None]
+
+    def advance(self, decisions: Sequence[Decision]) -> None:
+        self.times = [self.times[-1], *map(itemgetter("t"), decisions)]
+        self.decisions = [self.decisions[-1], *decisions]
+
+    def at(self, times: Sequence[float]) -> list[Decision | None]:
+        return [self.decisions[bisect_right(self.times, t) - 1] for t in times]
+
+
+class TripDecider:
+    """Runs the apps in order over one trip. It holds no core, so the caller chooses how to wait."""
+
+    def __init__(self, trip: TripInfo, apps: Sequence[App[Any]], models: Mapping[str, Any]) -> None:
+        self._trip = trip
+        self._apps = list(apps)
+        self._deciders = {
+            app.name: app.decider(trip, models.get(app.name))
+            for app in apps
+            if not app.lacks(trip.signals)
+        }
+        self._model_ids = {
+            name: content_id(encode(model)) for name, model in models.items() if model is not None
+        }
+        self._timelines = {name: _Timeline() for app in apps for name in app.reads}
+
+    def push(self, block: FeatureBlock) -> Deciding:
+        decisions: list[Decision] = []
+        for app in list(self._apps):
+            made = yield from self._run(app, block)
+            if app.name in self._timelines:
+                self._timelines[app.name].advance(made)
+            decisions += made
+        return sorted(decisions, key=itemgetter("t"))
+
+    def _run(self, app: App[Any], block: FeatureBlock) -> Deciding:
+        ticks = block.ticks(app)
+        if not ticks:
+            return []
+        offset_us = self._trip.offset_us
+        times = [(offset_us + tick * MICROSECONDS // app.rate_hz) / MICROSECONDS for tick in ticks]
+        decider = self._deciders.get(app.name)
+        if decider is None:
+            self._apps.remove(app)
+            reason = "lacks " + ", ".join(app.lacks(self._trip.signals))
+            return self._stamped(app, times[:1], [app.abstention(reason)])
+        latest = {name: self._timelines[name].at(times) for name in app.reads}
+        frame = Frame(ticks, block.features[app.name], latest)
+        queries = decider.ask(frame)
+        answers = (yield queries) if queries else ()
+        return self._stamped(app, times, decider.decide(frame, answers))
+
+    def _stamped(
+        self, app: App[Any], times: Sequence[float], verdicts: Sequence[Decision | None]
+    ) -> list[Decision]:
+        vehicle, trip, model = self._trip.vehicle, self._trip.id, self._model_ids.get(app.name)
+        return [
+            {"vehicle": vehicle, "trip": trip, "app": app.name, "t": t, "model": model, **verdict}
+            for t, verdict in zip(times, verdicts, strict=True)
+            if verdict is not None
+        ]
+
+
+def on_model(deciding: Deciding) -> list[Decision]:
+    """Answer every query with the bit-exact model of the core."""
+    try:
+        queries = next(deciding)
+        while True:
+            queries = deciding.send([network.evaluate(inputs) for network, inputs in queries])
+    except StopIteration as finished:
+        decisions: list[Decision] = finished.value
+        return decisions
+
+
+def decide_trip(trip: Trip, apps: Sequence[App[Any]], models: Mapping[str, Any]) -> list[Decision]:
+    extractor, decider = TripExtractor(trip.info, apps), TripDecider(trip.info, apps, models)
+    decisions: list[Decision] = []
+    for block in trip.blocks():
+        decisions += on_model(decider.push(extractor.push(block)))
+    return decisions
+
+
+def frames(app: App[Any], trip: Trip) -> Iterator[Frame]:
+    """A whole trip's features, as a learner sees them."""
+    extractor = app.extractor(trip.info)
+    for block in trip.blocks():
+        if len(features := extractor.push(block)):
+            yield Frame(block.ticks(app.rate_hz), features)
+
+
+def teach(app: App[Any], learner: Learner[Any], trip: Trip, labels: Sequence[Label] = ()) -> None:
+    lesson = learner.begin(trip.info, labels)
+    for frame in frames(app, trip):
+        lesson.push(frame)
+    lesson.finish()

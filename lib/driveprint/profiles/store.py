@@ -1,0 +1,145 @@
+"""The source records: trips, who drove them, their labels, and each app's settings."""
+
+import json
+import time
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from driveprint.apps.base import Label
+from driveprint.codec import decode, encode
+from driveprint.errors import ProfileError
+from driveprint.profiles.database import Database
+from driveprint.recordings.recording import MICROSECONDS, Samples
+from driveprint.recordings.segmenting import driving_seconds
+from driveprint.recordings.trip import SignalBlock, Trip, TripInfo, digest
+
+STORE_FILE = "profiles.sqlite"
+UNCONFIRMED_KEPT_S = 7 * 24 * 3600
+
+_CONFIRMED = "(driver IS NOT NULL OR key IN (SELECT trip FROM labels))"
+
+
+@dataclass(frozen=True)
+class StoredTrip:
+    key: int
+    info: TripInfo
+    digest: str
+    duration_us: int
+    driving_s: float
+    added_at: float
+    labels: tuple[Label, ...]
+
+    @property
+    def duration_s(self) -> float:
+        return self.duration_us / MICROSECONDS
+
+
+class Store:
+    def __init__(self, home: Path) -> None:
+        self.database = Database(home / STORE_FILE)
+
+    def trips(self, vehicle: str | None = None, *, confirmed: bool = False) -> list[StoredTrip]:
+        """In the order of their arrival; of every vehicle unless one is named."""
+        wanted = _CONFIRMED if confirmed else "1"
+        if vehicle is None:
+            return self._select(wanted)
+        return self._select(f"vehicle = ? AND {wanted}", vehicle)
+
+    def copies(self, content_digest: str) -> list[StoredTrip]:
+        """The same trip, in whichever vehicles it is stored."""
+        return self._select("digest = ?", content_digest)
+
+    def load(self, stored: StoredTrip) -> Trip:
+        rows = self.database.read("SELECT signal, samples FROM samples WHERE trip = ?", stored.key)
+        if not rows:
+            raise ProfileError(f"trip {stored.info.id} was removed meanwhile; try again")
+        try:
+            samples = {name: decode(zlib.decompress(data), Samples) for name, data in rows}
+        except zlib.error:
+            raise ProfileError(
+                f"{self.database.path}: trip {stored.info.id} is damaged; restore a backup"
+            ) from None
+        return Trip(stored.info, SignalBlock(0, stored.duration_us, samples))
+
+    def add(self, trip: Trip) -> StoredTrip:
+        """Keep a trip, unconfirmed. If its vehicle has it already, that one is returned."""
+        content, info = (
+            digest(trip.signals.samples),
+            msgspec.structs.replace(trip.info, driver=None),
+        )
+        with self.database.transaction():
+            held = self._select("digest = ? AND vehicle = ?", content, info.vehicle)
+            if held:
+                return held[0]
+            key = self.database.write(
+                "INSERT INTO trips VALUES (NULL, ?, ?, ?, NULL, ?, ?, ?, ?)",
+                *(info.vehicle, info.id, content, encode(info), trip.signals.until_us),
+                *(driving_seconds(trip.signals), time.time()),
+            ).lastrowid
+            for name, samples in trip.signals.samples.items():
+                # zlib's checksum finds damage that SQLite cannot see.
+                packed = zlib.compress(encode(samples), level=1)
+                self.database.write("INSERT INTO samples VALUES (?, ?, ?)", key, name, packed)
+            return self._select("key = ?", key)[0]
+
+    def set_driver(self, trip: StoredTrip, driver: str | None) -> None:
+        self.database.write("UPDATE trips SET driver = ? WHERE key = ?", driver, trip.key)
+
+    def set_labels(self, trip: StoredTrip, app: str, labels: Sequence[Label]) -> None:
+        with self.database.transaction():
+            self.database.write("DELETE FROM labels WHERE trip = ? AND app = ?", trip.key, app)
+            for label in labels:
+                self.database.write(
+                    "INSERT OR REPLACE INTO labels VALUES (?, ?, ?, ?, ?)",
+                    *(trip.key, app, label.start_s, label.end_s, label.value),
+                )
+
+    def erase(self, trips: Sequence[StoredTrip]) -> None:
+        """Remove trips, and every model, since any may have learned from them."""
+        with self.database.transaction():
+            for trip in trips:
+                self.database.write("DELETE FROM trips WHERE key = ?", trip.key)
+            self.database.write("DELETE FROM models")
+            self.database.write("UPDATE erasures SET count = count + 1")
+
+    def erasures(self) -> int:
+        return sum(row["count"] for row in self.database.read("SELECT count FROM erasures"))
+
+    def expire(self, now: float) -> None:
+        """Drop the trips whose driver nobody confirmed in time."""
+        overdue = f"FROM trips WHERE added_at < ? AND NOT {_CONFIRMED}"
+        if self.database.read(f"SELECT 1 {overdue} LIMIT 1", now - UNCONFIRMED_KEPT_S):
+            self.database.write(f"DELETE {overdue}", now - UNCONFIRMED_KEPT_S)
+
+    def settings(self, vehicle: str) -> dict[str, dict[str, Any]]:
+        rows = self.database.read("SELECT app, settings FROM settings WHERE vehicle = ?", vehicle)
+        return {app: json.loads(settings) for app, settings in rows}
+
+    def set_settings(self, vehicle: str, app: str, settings: Mapping[str, Any]) -> None:
+        self.database.write(
+            "INSERT OR REPLACE INTO settings VALUES (?, ?, ?)", vehicle, app, json.dumps(settings)
+        )
+
+    def _select(self, condition: str, *values: object) -> list[StoredTrip]:
+        labels: dict[int, list[Label]] = {}
+        for key, *label in self.database.read(
+            f"SELECT * FROM labels WHERE trip IN (SELECT key FROM trips WHERE {condition})"
+            " ORDER BY trip, app, start_s",
+            *values,
+        ):
+            labels.setdefault(key, []).append(Label(*label))
+        rows = self.database.read(f"SELECT * FROM trips WHERE {condition} ORDER BY key", *values)
+        return [
+            StoredTrip(
+                row["key"],
+                msgspec.structs.replace(decode(row["info"], TripInfo), driver=row["driver"]),
+                *(row[column] for column in ("digest", "duration_us", "driving_s", "added_at")),
+                tuple(labels.get(row["key"], ())),
+            )
+            for row in rows
+        ]

@@ -1,0 +1,182 @@
+"""Models, as a function of the store.
+
+A model is fitted when a trip first needs it, on the signals which that trip shares with the
+confirmed ones. Learners stay in memory, so that a new trip costs only its own lesson.
+"""
+
+import sys
+from collections import OrderedDict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from driveprint.apps.base import App, Frame, Label, Learner
+from driveprint.apps.registry import load_apps
+from driveprint.codec import content_id, decode, encode
+from driveprint.errors import ProfileError
+from driveprint.pipeline import FeatureBlock, teach
+from driveprint.profiles.store import Store, StoredTrip
+from driveprint.recordings.trip import TripInfo, is_simulated
+
+LEARNERS_IN_MEMORY = 8
+# A trip under way may ask for its model again after newer ones were fitted.
+VERSIONS_KEPT = 4
+
+
+class Plan(msgspec.Struct, frozen=True):
+    """The settings and model ids, by app, that hold from a trip's start to its end."""
+
+    settings: dict[str, dict[str, Any]] = {}
+    models: dict[str, str] = {}
+
+
+@dataclass
+class _Pupil:
+    learner: Learner[Any]
+    lessons: set[str] = field(default_factory=set)
+
+
+@dataclass(frozen=True)
+class _Course:
+    """What one model is fitted on. `recipe` names all of that but the trips."""
+
+    app: App[Any]
+    signals: tuple[str, ...]
+    recipe: str
+    trips: dict[str, StoredTrip]
+    erasures: int
+
+    @property
+    def lessons(self) -> str:
+        return content_id(encode(sorted(self.trips)))
+
+
+@cache
+def _code_id(package: str) -> str:
+    """Changes with a package's source, so that no model outlives the code that fitted it."""
+    main = Path(sys.modules[package].__file__ or "")
+    files = sorted(main.parent.rglob("*.py")) if main.name == "__init__.py" else [main]
+    return content_id(b"".join(file.read_bytes() for file in files))
+
+
+def _labels_for(app: App[Any], trip: StoredTrip) -> list[Label]:
+    return [label for label in trip.labels if label.app == app.name]
+
+
+def _lesson_id(digest: str, trip: TripInfo, labels: Sequence[Label]) -> str:
+    return content_id(encode((digest, trip.vehicle, trip.driver, labels)))
+
+
+class Training:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._pupils: OrderedDict[str, _Pupil] = OrderedDict()
+
+    def plan(self, trip: TripInfo) -> Plan:
+        settings = self._store.settings(trip.vehicle)
+        courses = (self._course(app, trip) for app in self._learning_apps(trip))
+        fitted = {course.app.name: self._fit(course, trip) for course in courses if course.trips}
+        return Plan(settings, {name: model_id for name, model_id in fitted.items() if model_id})
+
+    def packed_model(self, model_id: str) -> bytes:
+        rows = self._store.database.read("SELECT model FROM models WHERE id = ? LIMIT 1", model_id)
+        if not rows:
+            raise ProfileError(f"model {model_id} was removed meanwhile; try again")
+        return bytes(rows[0]["model"])
+
+    def prepare(self, trip: TripInfo) -> tuple[list[App[Any]], dict[str, Any]]:
+        """The apps and models for a trip, as `pipeline.decide_trip` takes them."""
+        plan = self.plan(trip)
+        apps = load_apps(plan.settings)
+        return apps, {
+            app.name: decode(self.packed_model(plan.models[app.name]), app.model_type)
+            for app in apps
+            if app.model_type and app.name in plan.models
+        }
+
+    def begin_drive(self, trip: TripInfo) -> "EnrolmentDrive":
+        """Start to learn from a trip whose driver is named, while it is driven."""
+        apps = (app for app in self._learning_apps(trip) if app.learns_from(trip, ()))
+        return EnrolmentDrive(trip, [(app, self._pupil(self._course(app, trip))) for app in apps])
+
+    def drop_learners(self) -> None:
+        self._pupils.clear()
+
+    def _learning_apps(self, trip: TripInfo) -> list[App[Any]]:
+        apps = load_apps(self._store.settings(trip.vehicle))
+        return [app for app in apps if app.model_type and not app.lacks(trip.signals)]
+
+    def _course(self, app: App[Any], trip: TripInfo) -> _Course:
+        vehicle, simulated = trip.vehicle if app.per_vehicle else None, is_simulated(trip.vehicle)
+        erasures = self._store.erasures()
+        trips = {
+            _lesson_id(stored.digest, stored.info, _labels_for(app, stored)): stored
+            for stored in self._store.trips(vehicle, confirmed=True)
+            if is_simulated(stored.info.vehicle) == simulated
+            and app.learns_from(stored.info, _labels_for(app, stored))
+        }
+        signals = app.shared_signals(trip, [stored.info for stored in trips.values()])
+        code = [_code_id(package) for package in ("driveprint", app.__module__.split(".")[0])]
+        recipe = content_id(encode((code, app.name, app.settings, vehicle, simulated, signals)))
+        return _Course(app, signals, recipe, trips, erasures)
+
+    def _pupil(self, course: _Course) -> _Pupil:
+        """A learner that has had exactly the course's lessons."""
+        pupil = self._pupils.pop(course.recipe, None)
+        if pupil is None or not pupil.lessons <= course.trips.keys():
+            pupil = _Pupil(course.app.learner(course.signals))
+        for lesson in sorted(course.trips.keys() - pupil.lessons):
+            stored = course.trips[lesson]
+            teach(
+                course.app, pupil.learner, self._store.load(stored), _labels_for(course.app, stored)
+            )
+            pupil.lessons.add(lesson)
+        self._pupils[course.recipe] = pupil
+        if len(self._pupils) > LEARNERS_IN_MEMORY:
+            self._pupils.popitem(last=False)
+        return pupil
+
+    def _fit(self, course: _Course, trip: TripInfo) -> str | None:
+        database, key = self._store.database, (course.recipe, course.lessons)
+        if cached := database.read("SELECT id FROM models WHERE recipe = ? AND lessons = ?", *key):
+            model_id: str | None = cached[0]["id"]
+            return model_id
+        model = self._pupil(course).learner.model()
+        packed = None if model is None else encode(model)
+        model_id = None if packed is None else content_id(packed)
+        with database.transaction():
+            # Otherwise someone was forgotten during the fit, and this model must not be kept.
+            if self._store.erasures() == course.erasures:
+                database.write("REPLACE INTO models VALUES (?, ?, ?, ?)", *key, model_id, packed)
+                database.write(
+                    "DELETE FROM models WHERE rowid IN (SELECT rowid FROM models WHERE recipe = ?"
+                    " ORDER BY rowid DESC LIMIT -1 OFFSET ?)",
+                    *(course.recipe, VERSIONS_KEPT),
+                )
+                return model_id
+        return self._fit(self._course(course.app, trip), trip)
+
+
+class EnrolmentDrive:
+    """The lessons of a trip under way, fed chunk by chunk."""
+
+    def __init__(self, trip: TripInfo, pupils: Sequence[tuple[App[Any], _Pupil]]) -> None:
+        self._trip = trip
+        self._lessons = [(app, pupil, pupil.learner.begin(trip, ())) for app, pupil in pupils]
+
+    def push(self, block: FeatureBlock) -> None:
+        for app, _, lesson in self._lessons:
+            if app.name in block.features:
+                lesson.push(Frame(block.ticks(app), block.features[app.name]))
+
+    def finish(self, stored: StoredTrip) -> None:
+        """Call once the store has the trip."""
+        lesson_id = _lesson_id(stored.digest, self._trip, [])
+        for _, pupil, lesson in self._lessons:
+            if lesson_id not in pupil.lessons:
+                lesson.finish()
+                pupil.lessons.add(lesson_id)
