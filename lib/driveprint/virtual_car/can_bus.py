@@ -1,0 +1,72 @@
+"""The virtual car's CAN bus. The same DBC and mapping pack its frames and decode them."""
+
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driveprint.recordings.can.dbc import Dbc
+from driveprint.recordings.can.decoding import CanDecoder
+from driveprint.recordings.can.frames import CanFrames
+from driveprint.recordings.mapping import load_mapping
+from driveprint.virtual_car.sensors import SIGNALS
+
+DBC_PATH = Path(__file__).with_name("car.dbc")
+MAPPING_PATH = Path(__file__).with_name("mapping.toml")
+
+_FRAME_BYTES = 8
+
+
+class _Slot(NamedTuple):
+    """Where a signal goes in its frame. All of the DBC's are little-endian, with no offset."""
+
+    frame_id: int
+    start: int
+    mask: int
+    si_step: float
+    lowest: int
+    highest: int
+
+
+class CanBus:
+    def __init__(self) -> None:
+        self._dbc, self._mapping = Dbc(DBC_PATH), load_mapping(MAPPING_PATH)
+        slots = map(self._slot, SIGNALS)
+        ids, self._starts, self._masks, self._steps, self._lowest, self._highest = (
+            np.array(column) for column in zip(*slots, strict=True)
+        )
+        self._ids = np.unique(ids)
+        self._carries = (ids[:, None] == self._ids).astype(np.int64)
+
+    def decoder(self) -> CanDecoder:
+        return CanDecoder(self._dbc, self._mapping)
+
+    def pack(self, times_us: NDArray[np.int64], rows: NDArray[np.float64]) -> CanFrames:
+        """Every message once for each row of `SIGNALS`. NaN is sent as the highest value."""
+        codes = np.maximum(np.fmin(np.rint(rows / self._steps), self._highest), self._lowest)
+        fields = (codes.astype(np.int64) & self._masks) << self._starts
+        # Fields do not overlap, so their sum is the payload.
+        payloads = (fields @ self._carries).astype("<i8")
+        return CanFrames(
+            times_us=times_us.repeat(len(self._ids)),
+            ids=np.tile(self._ids, len(rows)),
+            data=payloads.view(np.uint8).reshape(-1, _FRAME_BYTES),
+            lengths=np.full(payloads.size, _FRAME_BYTES),
+        )
+
+    def _slot(self, name: str) -> _Slot:
+        rule = self._mapping.rules[name]
+        message, signal = self._dbc.find(rule.sources[0])
+        factor = rule.factor(name, signal.unit)
+        assert factor is not None
+        lowest, highest = (round((x or 0) / signal.scale) for x in (signal.minimum, signal.maximum))
+        mask = (1 << signal.length) - 1
+        return _Slot(message.frame_id, signal.start, mask, signal.scale * factor, lowest, highest)
+
+
+@cache
+def can_bus() -> CanBus:
+    """It holds nothing of a drive, so all drives share one and the DBC is parsed once."""
+    return CanBus()
