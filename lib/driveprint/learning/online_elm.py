@@ -1,0 +1,73 @@
+"""An ELM that learns from checked rows as they come, and finds its inputs' scale on the way."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driveprint.learning.elm import InputScale, RandomLayer
+from driveprint.learning.normal_equations import LinearModel, Matrix
+from driveprint.learning.sequential import SequentialRidge, widened
+
+CALIBRATION_ROWS = 4096
+_LEARNED_AT_ONCE = 1024
+# So many activations stay in the processor's cache between the passes over them.
+_ACTIVATIONS_AT_ONCE = 32768
+
+
+class OnlineELM:
+    """The scale comes from the first 1, 2, 4, ... `CALIBRATION_ROWS` rows, whatever the chunks.
+
+    Until then the rows are kept, and learned again each time that their number doubles.
+    """
+
+    def __init__(self, layer: RandomLayer, targets: int, ridge: float) -> None:
+        inputs, neurons = layer.weights.shape
+        self.layer = layer
+        self.targets = targets
+        self.scale = InputScale(np.zeros(inputs), np.ones(inputs))
+        self.rows_seen = 0
+        self._layer_with_constant = layer.with_constant()
+        self._penalties = np.append(np.full(neurons, ridge), 0.0)
+        self._solver = SequentialRidge(self._penalties, targets)
+        self._early: list[tuple[Matrix, Matrix]] = []
+
+    def learn(self, inputs: Matrix, targets: Matrix) -> None:
+        seen_before, self.rows_seen = self.rows_seen, self.rows_seen + len(inputs)
+        if seen_before < CALIBRATION_ROWS:
+            self._early.append((inputs.copy(), targets.copy()))
+            if self.rows_seen.bit_length() > seen_before.bit_length():
+                inputs, targets = self._start_over()
+        for start in range(0, len(inputs), _LEARNED_AT_ONCE):
+            rows = slice(start, start + _LEARNED_AT_ONCE)
+            self._solver.add(self._activate(inputs[rows]), targets[rows])
+
+    def widen(self, columns: NDArray[np.intp], targets: int) -> None:
+        """Move the present outputs to `columns` of `targets`. The others have aimed at 0 so far."""
+        self.targets = targets
+        self._solver.widen(columns, targets)
+        self._early = [(x, widened(t, columns, targets)) for x, t in self._early]
+
+    def output_layer(self) -> LinearModel:
+        weights = self._solver.weights()
+        return LinearModel(weights[:-1], weights[-1])
+
+    def outputs(self, inputs: Matrix) -> Matrix:
+        """Equation 1."""
+        weights = self._solver.weights()
+        step = max(64, _ACTIVATIONS_AT_ONCE // len(weights))
+        outputs = np.empty((len(inputs), self.targets))
+        for start in range(0, len(inputs), step):
+            rows = slice(start, start + step)
+            self._activate(inputs[rows]).dot(weights, outputs[rows])
+        return outputs
+
+    def _activate(self, inputs: Matrix) -> Matrix:
+        return self._layer_with_constant.activate(self.scale.apply(inputs))
+
+    def _start_over(self) -> tuple[Matrix, Matrix]:
+        """Take a new scale and empty sums, and return every row so far."""
+        inputs, targets = (np.concatenate(chunks) for chunks in zip(*self._early, strict=True))
+        calibration_rows = min(1 << self.rows_seen.bit_length() - 1, CALIBRATION_ROWS)
+        self.scale = InputScale.of(np.ascontiguousarray(inputs[:calibration_rows]))
+        self._solver = SequentialRidge(self._penalties, self.targets)
+        self._early = [(inputs, targets)] if self.rows_seen < CALIBRATION_ROWS else []
+        return inputs, targets
