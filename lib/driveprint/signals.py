@@ -21,6 +21,20 @@ class Signal:
     vss_path: str | None = None
     discrete: bool = False
 
+    @property
+    def frozen_after_s(self) -> float | None:
+        """How much driving without any change shows that the sensor or its logger has stuck."""
+        return _FROZEN_AFTER_S.get(self.name)
+
+
+# Cruise control holds a speed to the km/h for minutes. Pedals and gears may rest for ever.
+_FROZEN_AFTER_S = {
+    **dict.fromkeys(("speed", "gps_speed"), 600),
+    **dict.fromkeys(("acceleration_x", "acceleration_y", "acceleration_z"), 300),
+    **dict.fromkeys(("steering_angle", "roll_rate", "pitch_rate", "yaw_rate"), 300),
+    **dict.fromkeys(("engine_speed", "gap", "lane_offset"), 120),
+}
+
 
 _CHASSIS = "Vehicle.Chassis."
 _ENGINE = "Vehicle.Powertrain.CombustionEngine."
