@@ -29,11 +29,12 @@ class Identity(App[IdentityModel]):
     model_type = IdentityModel
 
     MIN_DRIVING_S = 120
-    """The least time in motion that is worth enrolling: a window to fill, and an example."""
+    """The least driving that can be enrolled. Only time in motion teaches anything."""
 
     class Settings(App.Settings, frozen=True):
-        neurons: Annotated[int, msgspec.Meta(ge=1, le=1024)] = 512
-        ridge: Annotated[float, msgspec.Meta(gt=0, le=1000)] = 0.03
+        neurons: Annotated[int, msgspec.Meta(ge=1, le=1024)] = 256
+        ridge: Annotated[float, msgspec.Meta(gt=0, le=1000)] = 0.4
+        """For each example, on standardised features; divided by the number of drivers."""
         seed: Annotated[int, msgspec.Meta(ge=0)] = 0
 
     settings: Settings

@@ -48,6 +48,7 @@ class IdentityDecider(Decider):
         self._model = model
         self._reader = FeatureReader(trip, model.signals)
         self._evidence = Evidence(model)
+        self._lasting_doubt = _lasting_doubt(trip, model)
         self._named: str | None = None
 
     def ask(self, frame: Frame) -> list[Query]:
@@ -94,10 +95,19 @@ class IdentityDecider(Decider):
         }
 
     def _doubt(self, best_match: str, confidence: float, evidence_s: int) -> str | None:
-        if len(self._model.drivers) == 1:
-            return "only one driver is enrolled, so there is nobody to compare with"
+        if self._lasting_doubt:
+            return self._lasting_doubt
         if evidence_s < _LEAST_EVIDENCE_S:
             return "too little driving so far"
         if confidence < (_KEEP_NAME_AT if best_match == self._named else _NAME_AT):
             return "no driver stands out yet"
         return None
+
+
+def _lasting_doubt(trip: TripInfo, model: IdentityModel) -> str | None:
+    """Why no amount of this trip's driving can justify a name."""
+    if len(model.drivers) == 1:
+        return "only one driver is enrolled, so there is nobody to compare with"
+    if unlike := model.unlike_rates(trip):
+        return f"this trip and the enrolled ones record {', '.join(unlike)} at different rates"
+    return None

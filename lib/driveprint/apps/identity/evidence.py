@@ -9,8 +9,7 @@ from driveprint.apps.identity.model import IdentityModel
 
 _PARTS = 1000
 """Evidence and confidence are given to three decimals."""
-_SHARPNESS = 14
-_HALF_SHARP_S = 300
+_HALF_SHARP_S = 90
 
 
 class Standings(NamedTuple):
@@ -30,6 +29,7 @@ class Evidence:
 
     def __init__(self, model: IdentityModel) -> None:
         self._shift = model.shift
+        self._sharpness = model.sharpness
         self._totals = np.zeros(len(model.drivers), dtype=np.int64)
         self._seconds = 0
 
@@ -40,19 +40,20 @@ class Evidence:
         seconds = self._seconds + gained
         self._totals, self._seconds = totals[-1].copy(), int(seconds[-1])
         means = np.ldexp(totals / np.maximum(seconds, 1)[:, None], -self._shift)
-        return Standings(
-            seconds, _rounded(means), totals.argmax(axis=1), _confidence(means, seconds)
-        )
+        # Sharpness levels off, since no length of trip averages out that day's traffic.
+        sharpness = self._sharpness * seconds / (seconds + _HALF_SHARP_S)
+        confidence = _softmax_of_best(means * sharpness[:, None])
+        return Standings(seconds, _rounded(means), totals.argmax(axis=1), _rounded(confidence))
 
 
-def _confidence(means: NDArray[np.float64], seconds: NDArray[np.int64]) -> NDArray[np.float64]:
-    """A softmax whose sharpness levels off: no length of trip averages out what kind of day it is."""
-    if means.shape[1] == 1:
-        return np.zeros(len(means))
-    sharpness = _SHARPNESS * seconds / (seconds + _HALF_SHARP_S)
-    odds = np.exp((means - means.max(axis=1, keepdims=True)) * sharpness[:, None])
+def _softmax_of_best(log_odds: NDArray[np.float64]) -> NDArray[np.float64]:
+    """0 for a lone driver, who would otherwise be certain whoever drove."""
+    if log_odds.shape[1] == 1:
+        return np.zeros(len(log_odds))
+    odds = np.exp(log_odds - log_odds.max(axis=1, keepdims=True))
     # Whole numbers add up to the same in any order, and so for any length of frame.
-    return _rounded(2**20 / np.rint(odds * 2**20).sum(axis=1))
+    chances: NDArray[np.float64] = 2**20 / np.rint(odds * 2**20).sum(axis=1)
+    return chances
 
 
 def _rounded(values: NDArray[np.float64]) -> NDArray[np.float64]:

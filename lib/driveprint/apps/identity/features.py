@@ -1,7 +1,7 @@
 """The identity app's row of features for each second, and how a model reads it.
 
 A row has the same columns for each control that the trip records: the core's inputs, then the
-window statistics of the level and of its change. A model reads only the controls it was fitted on.
+window percentiles of the level and of its change. A model reads only the controls it was fitted on.
 """
 
 from collections.abc import Collection, Sequence
@@ -17,18 +17,23 @@ from driveprint.features.controls import (
     STANDSTILL_LEVEL,
     ControlInputs,
 )
-from driveprint.features.window_statistics import STATISTICS_PER_SERIES, WindowStatistics
+from driveprint.features.window_statistics import PERCENTILES, WindowPercentiles
 from driveprint.recordings.resampling import Resampler
-from driveprint.recordings.trip import SignalBlock, TripInfo, join_blocks
+from driveprint.recordings.trip import SignalBlock, TripInfo
 
 RATE_HZ = 1
 _SERIES_PER_CONTROL = 2
-STATISTICS_PER_CONTROL = _SERIES_PER_CONTROL * STATISTICS_PER_SERIES
+STATISTICS_PER_CONTROL = _SERIES_PER_CONTROL * len(PERCENTILES)
 _COLUMNS_PER_CONTROL = INPUTS_PER_CONTROL + STATISTICS_PER_CONTROL
 
 
 def controls_among(signals: Collection[str]) -> list[str]:
     return [name for name in CONTROLS if name in signals]
+
+
+def effective_rates_hz(trip: TripInfo, signals: Sequence[str]) -> tuple[float, ...]:
+    """How often each signal is new to the features, which cannot tell faster rates apart."""
+    return tuple(float(min(trip.signals[name].rate_hz, RATE_HZ)) for name in signals)
 
 
 class IdentityExtractor:
@@ -37,17 +42,13 @@ class IdentityExtractor:
         self._width = len(controls) * _COLUMNS_PER_CONTROL
         self._resampler = Resampler(controls, RATE_HZ)
         self._inputs = ControlInputs(controls)
-        self._statistics = WindowStatistics(len(controls) * _SERIES_PER_CONTROL)
-        self._waiting: list[SignalBlock] = []
+        self._statistics = WindowPercentiles(len(controls) * _SERIES_PER_CONTROL)
 
     def push(self, block: SignalBlock) -> Floats:
-        # Most of a live source's blocks settle no tick, so they only wait for one that does.
-        self._waiting.append(block)
-        if not (seconds := len(block.ticks(RATE_HZ))):
+        rows = self._resampler.push(block)
+        if not (seconds := len(rows)):
             return np.empty((0, self._width), dtype=np.float32)
-        block, self._waiting = join_blocks(self._waiting), []
-
-        inputs = self._inputs.push(self._resampler.push(block))
+        inputs = self._inputs.push(rows)
         statistics = self._statistics.push(inputs[..., :_SERIES_PER_CONTROL].reshape(seconds, -1))
         statistics = statistics.reshape(seconds, -1, STATISTICS_PER_CONTROL)
         return np.concatenate((inputs, statistics), axis=2).reshape(seconds, self._width)

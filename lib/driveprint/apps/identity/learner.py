@@ -5,9 +5,14 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from driveprint.apps.base import Frame, Label, Lesson
-from driveprint.apps.identity.features import STATISTICS_PER_CONTROL, FeatureReader
+from driveprint.apps.identity.features import (
+    STATISTICS_PER_CONTROL,
+    FeatureReader,
+    effective_rates_hz,
+)
 from driveprint.apps.identity.fitting import EXAMPLE_S, DriverSums, fit
 from driveprint.apps.identity.model import IdentityModel, hidden_layer
 from driveprint.features.controls import INPUTS_PER_CONTROL
@@ -34,12 +39,12 @@ class IdentityLearner:
         has_signals = self._signals and all(name in trip.signals for name in self._signals)
         if trip.driver is None or not has_signals:
             return _EmptyLesson()
-        reader = FeatureReader(trip, self._signals)
-        return _TripLesson(reader, self._hidden, self._width, partial(self._add, trip.driver))
+        deliver = partial(self._add, trip.driver, effective_rates_hz(trip, self._signals))
+        return _TripLesson(FeatureReader(trip, self._signals), self._hidden, self._width, deliver)
 
-    def _add(self, driver: str, trip: NormalEquations) -> None:
+    def _add(self, driver: str, rates_hz: tuple[float, ...], trip: NormalEquations) -> None:
         if trip.count:
-            self._drivers[driver].add(trip)
+            self._drivers[driver].add(trip, rates_hz)
 
     def model(self) -> IdentityModel | None:
         if not self._drivers:
@@ -84,7 +89,7 @@ class _TripLesson:
         rows = np.concatenate(self._waiting)
         whole_steps = rows[: len(rows) - len(rows) % _STEP_S].reshape(-1, _STEP_S, rows.shape[1])
         steps = whole_steps.sum(axis=1, dtype=np.int32)
-        examples = np.lib.stride_tricks.sliding_window_view(steps, _STEPS_PER_EXAMPLE, axis=0)
+        examples = sliding_window_view(steps, _STEPS_PER_EXAMPLE, axis=0)
         self._sums.add(examples.sum(axis=2))
         self._waiting = [rows[len(examples) * _STEP_S :]]
         self._waiting_s = len(self._waiting[0])

@@ -6,31 +6,47 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from driveprint.apps.identity.features import controls_among
+from driveprint.apps.identity.features import controls_among, effective_rates_hz
 from driveprint.codec import Floats
 from driveprint.features.controls import INPUTS_PER_CONTROL, SPEEDS, UNIT
 from driveprint.learning.network import HiddenLayer, Network
+from driveprint.recordings.trip import TripInfo
 
 _MOST_INPUTS = 32
 _MOST_INPUTS_PER_NEURON = 3
 _THRESHOLD_SPREAD = 0.7 * UNIT
+_LIKE_RATES_WITHIN = 1.25
 
 
 class IdentityModel(msgspec.Struct, frozen=True, eq=False):
     drivers: tuple[str, ...]
     """One for each output, in alphabetical order."""
     signals: tuple[str, ...]
+    slowest_hz: tuple[float, ...]
+    fastest_hz: tuple[float, ...]
+    """The range of each signal's effective rate over the enrolled trips."""
     network: Network
     statistic_weights: NDArray[np.int32]
     intercepts: NDArray[np.int64]
     shift: int
     """A score of 2**`shift` is what the fit aims at for the driver; for all others it aims at 0."""
+    sharpness: float
+    """The log odds that a lead of 1 in mean score is worth, on a long trip."""
 
     def scores(self, outputs: NDArray[np.int64], statistics: Floats) -> NDArray[np.int64]:
         """Each driver's score for each second, given the core's outputs."""
         # Exact in float64, like the core's own sums.
         linear_term = statistics.astype(np.float64) @ self.statistic_weights
         return outputs + linear_term.astype(np.int64) + self.intercepts
+
+    def unlike_rates(self, trip: TripInfo) -> list[str]:
+        """The signals whose rate is not the same in `trip` and in every enrolled trip.
+
+        A slow logger makes a foot look steady and its moves abrupt, which passes for a habit.
+        """
+        rates_hz = effective_rates_hz(trip, self.signals)
+        ranges = zip(self.signals, rates_hz, self.slowest_hz, self.fastest_hz, strict=True)
+        return [name for name, *rates in ranges if max(rates) > _LIKE_RATES_WITHIN * min(rates)]
 
 
 def model_signals(available: Collection[str]) -> tuple[str, ...]:
