@@ -4,7 +4,7 @@ Equations are numbered as in del Campo et al.'s paper on the OS-ELM platform.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -31,7 +31,8 @@ class InputScale(NamedTuple):
         return cls(centres, np.where(spreads > 1e-12 * np.abs(centres), spreads, sizes))
 
     def apply(self, inputs: Matrix) -> Matrix:
-        scaled = inputs - self.centres
+        # Column-major, so that NumPy's inner loops run down the rows and not across a few inputs.
+        scaled: Matrix = np.subtract(inputs, self.centres, order="F")
         scaled /= self.spreads
         return np.arcsinh(scaled, scaled)
 
@@ -39,8 +40,8 @@ class InputScale(NamedTuple):
 class RandomLayer(NamedTuple):
     """Equation 2 as tanh(a), which is 2 sigmoid(2a) - 1: the same fit, from far tamer sums."""
 
-    weights: Matrix
-    biases: Matrix
+    weights: NDArray[Any]
+    biases: NDArray[Any]
 
     @classmethod
     def draw(cls, inputs: int, neurons: int, seed: int) -> "RandomLayer":

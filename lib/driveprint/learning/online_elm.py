@@ -1,5 +1,7 @@
 """An ELM that learns from checked rows as they come, and finds its inputs' scale on the way."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,7 +12,10 @@ from driveprint.learning.sequential import SequentialRidge, widened
 CALIBRATION_ROWS = 4096
 _LEARNED_AT_ONCE = 1024
 # So many activations stay in the processor's cache between the passes over them.
-_ACTIVATIONS_AT_ONCE = 32768
+_ACTIVATIONS_AT_ONCE = 65536
+_WORTH_SCREENING = 256
+# Some thirty roundings of float32 in every neuron at once, all the same way.
+_FLOAT32_DOUBT = 2e-6
 
 
 class OnlineELM:
@@ -31,14 +36,17 @@ class OnlineELM:
         self._early: list[tuple[Matrix, Matrix]] = []
 
     def learn(self, inputs: Matrix, targets: Matrix) -> None:
+        if not len(inputs):
+            return
         seen_before, self.rows_seen = self.rows_seen, self.rows_seen + len(inputs)
         if seen_before < CALIBRATION_ROWS:
             self._early.append((inputs.copy(), targets.copy()))
             if self.rows_seen.bit_length() > seen_before.bit_length():
                 inputs, targets = self._start_over()
-        for start in range(0, len(inputs), _LEARNED_AT_ONCE):
-            rows = slice(start, start + _LEARNED_AT_ONCE)
-            self._solver.add(self._activate(inputs[rows]), targets[rows])
+        while len(inputs) > _LEARNED_AT_ONCE:
+            self._solver.add(self._activate(inputs[:_LEARNED_AT_ONCE]), targets[:_LEARNED_AT_ONCE])
+            inputs, targets = inputs[_LEARNED_AT_ONCE:], targets[_LEARNED_AT_ONCE:]
+        self._solver.add(self._activate(inputs), targets)
 
     def widen(self, columns: NDArray[np.intp], targets: int) -> None:
         """Move the present outputs to `columns` of `targets`. The others have aimed at 0 so far."""
@@ -52,13 +60,22 @@ class OnlineELM:
 
     def outputs(self, inputs: Matrix) -> Matrix:
         """Equation 1."""
+        return _forward(self.scale.apply(inputs), self._layer_with_constant, self._solver.weights())
+
+    def largest_output(self, inputs: Matrix) -> NDArray[np.intp]:
+        """Each row's argmax of `outputs`. In a large batch, only close calls need float64."""
+        if len(inputs) < _WORTH_SCREENING:
+            return np.asarray(self.outputs(inputs).argmax(axis=1), np.intp)
         weights = self._solver.weights()
-        step = max(64, _ACTIVATIONS_AT_ONCE // len(weights))
-        outputs = np.empty((len(inputs), self.targets))
-        for start in range(0, len(inputs), step):
-            rows = slice(start, start + step)
-            self._activate(inputs[rows]).dot(weights, outputs[rows])
-        return outputs
+        layer = RandomLayer(*(part.astype(np.float32) for part in self._layer_with_constant))
+        scaled = self.scale.apply(inputs).astype(np.float32)
+        rough = np.asfortranarray(_forward(scaled, layer, weights.astype(np.float32)))
+        doubt = _FLOAT32_DOUBT * float(np.abs(scaled).max() + 1) * np.abs(weights).sum(axis=0).max()
+        contenders = rough >= (rough.max(axis=1) - float(doubt))[:, None]
+        largest: NDArray[np.intp] = contenders.argmax(axis=1)
+        close = contenders.sum(axis=1, dtype=np.int32) != 1
+        largest[close] = self.outputs(inputs[close]).argmax(axis=1)
+        return largest
 
     def _activate(self, inputs: Matrix) -> Matrix:
         return self._layer_with_constant.activate(self.scale.apply(inputs))
@@ -71,3 +88,12 @@ class OnlineELM:
         self._solver = SequentialRidge(self._penalties, self.targets)
         self._early = [(inputs, targets)] if self.rows_seen < CALIBRATION_ROWS else []
         return inputs, targets
+
+
+def _forward(scaled: NDArray[Any], layer: RandomLayer, weights: NDArray[Any]) -> NDArray[Any]:
+    step = max(64, _ACTIVATIONS_AT_ONCE // len(weights))
+    outputs = np.empty((len(scaled), weights.shape[1]), weights.dtype)
+    for start in range(0, len(scaled), step):
+        rows = slice(start, start + step)
+        layer.activate(scaled[rows]).dot(weights, outputs[rows])
+    return outputs

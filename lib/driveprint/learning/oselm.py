@@ -129,27 +129,28 @@ class _OSELM(ABC):
 class OSELMClassifier(_OSELM):
     """One output for each class, which aims at 1 for its own rows and at 0 for the others.
 
-    Labels are any values that sort. A class may first appear in any chunk.
+    Labels are text or numbers. A class may first appear in any chunk.
     """
 
     classes_: NDArray[Any]
-    _columns: dict[Any, int]
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
         """Learn from more rows. `classes`, never needed, gives outputs to classes yet to come."""
         inputs = self._inputs(X)
         labels = _labels(y, len(inputs))
-        named = labels if classes is None else labels + np.ravel(classes).tolist()
         try:
-            if self._elm is None or not self._columns.keys() >= set(named):
-                self._admit(named, inputs)
+            if self._elm is None or classes is not None:
+                declared = [] if classes is None else np.ravel(classes).tolist()
+                self._admit(labels.tolist() + declared, inputs)
+            one_hot = self.classes_[:, None] == labels
+            if np.count_nonzero(one_hot) != len(labels):
+                self._admit(labels.tolist(), inputs)
+                one_hot = self.classes_[:, None] == labels
         except TypeError:
-            raise LearningError("y mixes kinds of label: use only text or only numbers") from None
-        elm = self._fitted()
-        columns = np.fromiter(map(self._columns.__getitem__, labels), np.intp, len(labels))
-        targets = np.zeros((len(labels), elm.targets))
-        targets[np.arange(len(labels)), columns] = 1
-        elm.learn(inputs, targets)
+            raise LearningError(
+                "y's labels must be all text or all numbers: convert them"
+            ) from None
+        self._fitted().learn(inputs, one_hot.T.astype(np.float64, order="C"))
         return self
 
     def outputs(self, X: ArrayLike) -> Matrix:
@@ -162,24 +163,26 @@ class OSELMClassifier(_OSELM):
         return outputs[:, 1] - outputs[:, 0] if outputs.shape[1] == 2 else outputs
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        best = self.outputs(X).argmax(axis=1)
+        best = self._fitted().largest_output(self._inputs(X))
         predicted: NDArray[Any] = self.classes_.take(best)
         return predicted
 
     def score(self, X: ArrayLike, y: ArrayLike) -> float:
         """The share of rows that are labelled rightly."""
         predicted = self.predict(X)
-        return float(np.mean(predicted == np.array(_labels(y, len(predicted)))))
+        return float(np.mean(predicted == _labels(y, len(predicted))))
 
     def _admit(self, labels: list[Any], inputs: Matrix) -> None:
         if any(label is None or label != label for label in labels):
             raise LearningError("y has a missing label: leave that row out")
-        known = {} if self._elm is None else self._columns
+        known = [] if self._elm is None else self.classes_.tolist()
         classes = sorted({*known, *labels})
-        elm = self._started(inputs, targets=0)
-        self.classes_ = np.array(classes)
-        self._columns = {label: column for column, label in enumerate(classes)}
-        elm.widen(np.array([self._columns[label] for label in known], np.intp), len(classes))
+        if not all(isinstance(label, str | Real | np.bool_) for label in classes):
+            raise TypeError
+        if len(classes) > len(known) or not known:
+            elm = self._started(inputs, targets=0)
+            self.classes_ = np.array(classes)
+            elm.widen(self.classes_.searchsorted(known), len(classes))
 
 
 class OSELMRegressor(_OSELM):
@@ -206,7 +209,7 @@ class OSELMRegressor(_OSELM):
         outputs = self._fitted().outputs(self._inputs(X))
         targets = self._targets(_finite_numbers(y, "y"), len(outputs))
         errors, variances = np.mean((outputs - targets) ** 2, axis=0), targets.var(axis=0)
-        missed = 1.0 - np.isclose(outputs, targets).all(axis=0)
+        missed = np.where(np.isclose(outputs, targets).all(axis=0), 0.0, 1.0)
         return float(1 - np.divide(errors, variances, out=missed, where=variances > 0).mean())
 
     def _targets(self, given: Matrix, rows: int) -> Matrix:
@@ -234,9 +237,9 @@ def _finite_numbers(values: ArrayLike, name: str) -> Matrix:
     return numbers
 
 
-def _labels(y: ArrayLike, rows: int) -> list[Any]:
+def _labels(y: ArrayLike, rows: int) -> NDArray[Any]:
     # As objects, a list's labels stay what they are: NumPy would turn NaN among text into "nan".
     labels = y if isinstance(y, np.ndarray) else np.asarray(y, dtype=object)
     if labels.shape not in ((rows,), (rows, 1)):
         raise LearningError(f"y has shape {labels.shape}: give a label for each of {rows} rows")
-    return labels.ravel().tolist()
+    return labels.ravel()

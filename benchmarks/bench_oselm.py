@@ -1,0 +1,65 @@
+"""OS-ELM beside hpelm, through their public calls: an update with its solve, and prediction."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import cycle
+
+import hpelm
+import numpy as np
+from threadpoolctl import threadpool_limits
+from timing import Comparison, seconds
+
+from driveprint.learning.oselm import OSELMClassifier
+
+TOPOLOGIES = ((8, 32, 11), (64, 512, 11))
+CHUNK_ROWS = (1, 32, 400)
+ROWS = 10_000
+# Timing several updates at once charges each side for work that it does only now and then.
+UPDATES = 70
+
+
+def measure() -> Iterator[Comparison]:
+    with threadpool_limits(1):
+        for topology in TOPOLOGIES:
+            yield from _compare(*topology)
+
+
+def _compare(inputs: int, neurons: int, classes: int) -> Iterator[Comparison]:
+    chance = np.random.default_rng(0)
+    x, labels = chance.standard_normal((ROWS, inputs)), chance.integers(classes, size=ROWS)
+    one_hot = np.eye(classes)[labels]
+    ours = OSELMClassifier(neurons).fit(x, labels)
+    peer = hpelm.ELM(inputs, classes, norm=ours.ridge)
+    peer.add_neurons(
+        neurons,
+        "sigm",
+        chance.standard_normal((inputs, neurons)) / np.sqrt(inputs),
+        chance.standard_normal(neurons),
+    )
+    peer.add_data(x, one_hot)
+
+    def update_ours(chunks: list[slice]) -> None:
+        for chunk in chunks:
+            ours.partial_fit(x[chunk], labels[chunk]).output_layer()
+
+    def update_peer(chunks: list[slice]) -> None:
+        for chunk in chunks:
+            peer.add_data(x[chunk], one_hot[chunk])
+            peer.nnet.solve()
+
+    name = f"OS-ELM {inputs}-{neurons}-{classes}"
+    for rows in CHUNK_ROWS:
+        starts = cycle(range(0, ROWS - rows, rows))
+        chunks = [slice(start := next(starts), start + rows) for _ in range(UPDATES)]
+        yield Comparison(
+            f"{name}, update and solve, chunk of {rows}",
+            seconds(partial(update_ours, chunks)) / UPDATES,
+            "hpelm",
+            seconds(partial(update_peer, chunks)) / UPDATES,
+        )
+    yield Comparison(
+        f"{name}, predict {ROWS:,} rows",
+        seconds(lambda: ours.predict(x)),
+        "hpelm",
+        seconds(lambda: peer.predict(x).argmax(axis=1)),
+    )
