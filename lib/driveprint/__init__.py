@@ -1,1 +1,47 @@
-"""Learns how each person drives a car, while they drive."""
+"""Learns how each person drives a car, while they drive.
+
+The names below are the public API. Each is imported on first use, which keeps start-up quick.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from driveprint.analysis import Analysis as Analysis
+    from driveprint.analysis import analyze as analyze
+    from driveprint.analysis import analyze_many as analyze_many
+    from driveprint.apps.base import App as App
+    from driveprint.errors import DriveprintError as DriveprintError
+    from driveprint.learning.oselm import OSELMClassifier as OSELMClassifier
+    from driveprint.learning.oselm import OSELMRegressor as OSELMRegressor
+    from driveprint.profiles.people import drivers as drivers
+    from driveprint.profiles.people import enroll as enroll
+    from driveprint.recordings.inspection import inspect as inspect
+    from driveprint.recordings.reading import read_recording as read_recording
+    from driveprint.recordings.reading import read_trips as read_trips
+
+_MODULES = {
+    "Analysis": "analysis",
+    "analyze": "analysis",
+    "analyze_many": "analysis",
+    "App": "apps.base",
+    "DriveprintError": "errors",
+    "OSELMClassifier": "learning.oselm",
+    "OSELMRegressor": "learning.oselm",
+    "drivers": "profiles.people",
+    "enroll": "profiles.people",
+    "inspect": "recordings.inspection",
+    "read_recording": "recordings.reading",
+    "read_trips": "recordings.reading",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'driveprint' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"driveprint.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -139,5 +139,9 @@ class App(ABC, Generic[ModelT]):
         """A decision in a few words. The terminal shows a line each time that they change."""
         return str(decision.get("status", ""))
 
+    def describe_summary(self, summary: Decision) -> str:
+        """What `summarize` returned, in one line."""
+        return ", ".join(f"{key} {value}" for key, value in summary.items() if value is not None)
+
 
 STAMP_KEYS = ("vehicle", "trip", "app", "t", "model")

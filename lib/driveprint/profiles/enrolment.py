@@ -22,7 +22,7 @@ class Enrolment:
 
 
 def known_spelling(store: Store, name: str) -> str:
-    """ "ada" is Ada, if Ada is enrolled: two profiles of one person would compete."""
+    """An enrolled name in any letter case is that driver, or two profiles would compete."""
     name = checked_name(name, of="driver")
     rows = store.database.read("SELECT DISTINCT driver FROM trips WHERE driver IS NOT NULL")
     return next((driver for (driver,) in rows if driver.casefold() == name.casefold()), name)
@@ -40,18 +40,22 @@ def obstacle(trip: TripInfo, driving_s: float) -> str | None:
     return None
 
 
-def enroll_trips(store: Store, name: str, trips: Sequence[Trip]) -> Enrolment:
-    """Store every usable trip as this driver's, or refuse and store none."""
-    checked_name(name, of="driver")
+def learnable(trips: Sequence[Trip]) -> tuple[list[Trip], list[str]]:
+    """The trips to learn from, and why the others are left out. Each recording must have one."""
     judged = [(trip, obstacle(trip.info, driving_seconds(trip.signals))) for trip in trips]
     usable = [trip for trip, reason in judged if reason is None]
     usable_recordings = {trip.info.recording for trip in usable}
     for trip, reason in sorted(judged, key=lambda pair: -pair[0].duration_s):
         if trip.info.recording not in usable_recordings:
             raise ProfileError(reason)
+    return usable, [reason for _, reason in judged if reason]
 
+
+def enroll_trips(store: Store, name: str, trips: Sequence[Trip]) -> Enrolment:
+    """Store every usable trip as this driver's, or refuse and store none."""
+    checked_name(name, of="driver")
+    usable, passed_over = learnable(trips)
     with store.database.transaction():
-        passed_over = [reason for _, reason in judged if reason]
         enrolment = Enrolment(known_spelling(store, name), [], [], passed_over)
         for trip in usable:
             stored = store.add(trip)

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 
@@ -42,6 +42,12 @@ class StoredTrip:
 class Store:
     def __init__(self, home: Path) -> None:
         self.database = Database(home / STORE_FILE)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.database.close()
 
     def trips(self, vehicle: str | None = None, *, confirmed: bool = False) -> list[StoredTrip]:
         """In the order of their arrival; of every vehicle unless one is named."""
@@ -138,7 +144,10 @@ class Store:
             StoredTrip(
                 row["key"],
                 msgspec.structs.replace(decode(row["info"], TripInfo), driver=row["driver"]),
-                *(row[column] for column in ("digest", "duration_us", "driving_s", "added_at")),
+                row["digest"],
+                row["duration_us"],
+                row["driving_s"],
+                row["added_at"],
                 tuple(labels.get(row["key"], ())),
             )
             for row in rows

@@ -5,33 +5,25 @@ confirmed ones. Learners stay in memory, so that a new trip costs only its own l
 """
 
 import sys
-from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from driveprint.apps.base import App, Frame, Label, Learner
 from driveprint.apps.registry import load_apps
 from driveprint.codec import content_id, decode, encode
 from driveprint.errors import ProfileError
 from driveprint.pipeline import FeatureBlock, teach
+from driveprint.profiles.plan import Plan
 from driveprint.profiles.store import Store, StoredTrip
+from driveprint.recent import Recent
 from driveprint.recordings.trip import TripInfo, is_simulated
 
 LEARNERS_IN_MEMORY = 8
 # A trip under way may ask for its model again after newer ones were fitted.
 VERSIONS_KEPT = 4
-
-
-class Plan(msgspec.Struct, frozen=True):
-    """The settings and model ids, by app, that hold from a trip's start to its end."""
-
-    settings: dict[str, dict[str, Any]] = {}
-    models: dict[str, str] = {}
 
 
 @dataclass
@@ -74,7 +66,7 @@ def _lesson_id(digest: str, trip: TripInfo, labels: Sequence[Label]) -> str:
 class Training:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._pupils: OrderedDict[str, _Pupil] = OrderedDict()
+        self._pupils = Recent[_Pupil](LEARNERS_IN_MEMORY)
 
     def plan(self, trip: TripInfo) -> Plan:
         settings = self._store.settings(trip.vehicle)
@@ -126,7 +118,7 @@ class Training:
 
     def _pupil(self, course: _Course) -> _Pupil:
         """A learner that has had exactly the course's lessons."""
-        pupil = self._pupils.pop(course.recipe, None)
+        pupil = self._pupils.take(course.recipe)
         if pupil is None or not pupil.lessons <= course.trips.keys():
             pupil = _Pupil(course.app.learner(course.signals))
         for lesson in sorted(course.trips.keys() - pupil.lessons):
@@ -135,9 +127,7 @@ class Training:
                 course.app, pupil.learner, self._store.load(stored), _labels_for(course.app, stored)
             )
             pupil.lessons.add(lesson)
-        self._pupils[course.recipe] = pupil
-        if len(self._pupils) > LEARNERS_IN_MEMORY:
-            self._pupils.popitem(last=False)
+        self._pupils.put(course.recipe, pupil)
         return pupil
 
     def _fit(self, course: _Course, trip: TripInfo) -> str | None:

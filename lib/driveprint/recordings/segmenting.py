@@ -1,6 +1,6 @@
 """Cutting streams of signals into trips, in the same way for files and for live data."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import pairwise
@@ -157,15 +157,21 @@ Chain = list[tuple[int, Recording]]
 
 def trips_of(recordings: Iterable[Recording], vehicle: str = DEFAULT_VEHICLE) -> list[Trip]:
     """The trips, in the order of their first files. A recording given twice counts once."""
-    distinct = list(recordings)
-    if len(distinct) > 1:
-        by_content: dict[str, Recording] = {}
-        for recording in distinct:
-            by_content.setdefault(digest(recording.samples), recording)
-        distinct = list(by_content.values())
-    places = {id(recording): place for place, recording in enumerate(distinct)}
-    chains = sorted(_chains(distinct), key=lambda chain: places[id(chain[0][1])])
-    return [trip for chain in chains for trip in _trips_in(chain, vehicle)]
+    listed = trips_by_recording(list(recordings), vehicle)
+    return list({id(trip): trip for trips in listed for trip in trips}.values())
+
+
+def trips_by_recording(recordings: Sequence[Recording], vehicle: str) -> list[list[Trip]]:
+    """Each recording's trips. One that runs on through several files is listed with each."""
+    contents = [digest(r.samples) if len(recordings) > 1 else "" for r in recordings]
+    distinct = dict(reversed(list(zip(contents, recordings, strict=True))))
+    trips: dict[int, list[Trip]] = {id(recording): [] for recording in distinct.values()}
+    for chain in _chains(list(distinct.values())):
+        for offset_us, trip in _trips_in(chain, vehicle):
+            for start_us, member in chain:
+                if -trip.signals.until_us < offset_us - start_us < _length_us(member):
+                    trips[id(member)].append(trip)
+    return [trips[id(distinct[content])] for content in contents]
 
 
 def _length_us(recording: Recording) -> int:
@@ -204,13 +210,14 @@ def _parts_in(chain: Chain) -> Iterator[TripPart]:
     yield from segmenter.finish()
 
 
-def _trips_in(chain: Chain, vehicle: str) -> Iterator[Trip]:
+def _trips_in(chain: Chain, vehicle: str) -> Iterator[tuple[int, Trip]]:
+    """Each with its start in the chain's time."""
     blocks: list[SignalBlock] = []
     for part in _parts_in(chain):
         blocks.append(part.signals)
         if part.is_last:
             signals, blocks = join_blocks(blocks), []
-            yield Trip(_describe(signals, part.offset_us, chain, vehicle), signals)
+            yield part.offset_us, Trip(_describe(signals, part.offset_us, chain, vehicle), signals)
 
 
 def _describe(signals: SignalBlock, offset_us: int, chain: Chain, vehicle: str) -> TripInfo:

@@ -74,4 +74,5 @@ def sense(car: Car, route: Route, lead: Lead | None) -> tuple[float, ...]:
 def measure(truths: list[tuple[float, ...]], chance: np.random.Generator) -> NDArray[np.float64]:
     """A noisy row for each step. Noise is drawn row by row, so it does not depend on batches."""
     rows = np.array(truths, dtype=np.float64).reshape(-1, len(SIGNALS))
-    return rows + chance.standard_normal(rows.shape) * _DEVIATIONS
+    rows += chance.standard_normal(rows.shape) * _DEVIATIONS
+    return rows

@@ -23,7 +23,7 @@ class Dbc:
             database = cantools.database.load_string(text, "dbc", strict=False)
         except OSError as error:
             raise RecordingError(f"{path}: {error.strerror}; check the path of the DBC") from None
-        except cantools.database.UnsupportedDatabaseFormatError as error:
+        except cantools.database.errors.UnsupportedDatabaseFormatError as error:
             cause = " ".join(str(error).split())[:200]
             raise RecordingError(f"{path}: {cause}; mend the DBC there") from None
         assert isinstance(database, Database)

@@ -70,7 +70,7 @@ class Field:
     def _bits(self, payloads: Payloads) -> NDArray[np.uint64]:
         bits = np.zeros(len(payloads), np.uint64)
         for piece in self._pieces:
-            part = payloads[:, piece.byte]
+            part: NDArray[np.integer] = payloads[:, piece.byte]
             if piece.width < 8:
                 part = (part >> piece.lowest_bit) & ((1 << piece.width) - 1)
             bits |= part.astype(np.uint64) << piece.place

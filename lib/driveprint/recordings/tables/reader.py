@@ -102,7 +102,7 @@ class Table:
                 raise self._draft.error(ask_for_unit(signal, column.name))
             columns.append(values)
             factors.append(factor or 1.0)
-        return rule.apply(columns, factors), ~np.isnan(columns).any(axis=0)
+        return rule.apply(columns, factors), np.asarray(~np.isnan(columns).any(axis=0))
 
     def _dropouts(self, rows: NDArray[np.intp]) -> NDArray[np.bool_]:
         dropout = self._mapping.dropout

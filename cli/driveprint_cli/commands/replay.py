@@ -1,0 +1,38 @@
+import argparse
+
+from driveprint.apps.base import Decision
+from driveprint.decision_log import DecisionLog
+from driveprint.home import home_folder
+from driveprint_cli.narration import Narrator
+from driveprint_cli.options import add_playing_options
+from driveprint_cli.sources import chosen_source
+from driveprint_ingest.player import Player
+from driveprint_proto.address import find_system
+from driveprint_proto.bus import Bus
+from driveprint_proto.messages import Notice
+
+# Long enough for the supervisor to restart any service.
+PATIENCE_S = 30
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("recordings", nargs="+", metavar="RECORDING")
+    add_playing_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    address = find_system(home_folder())
+    feeds, narrator = chosen_source(args).feeds(), Narrator()
+    log = DecisionLog(args.decisions) if args.decisions else None
+
+    def on_decisions(decisions: list[Decision]) -> None:
+        narrator.on_decisions(decisions)
+        if log:
+            log.write(decisions)
+
+    with Bus(address) as bus:
+        player = Player(bus, args.speed, on_decisions, PATIENCE_S)
+        bus.on(Notice, narrator.on_notice, args.vehicle)
+        bus.join()
+        for new_feed in feeds:
+            player.play(new_feed, player.plan(new_feed().info))

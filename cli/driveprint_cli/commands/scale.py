@@ -1,0 +1,13 @@
+import argparse
+
+from driveprint_cli.output import counted
+from driveprint_proto.control import scale
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("accelerators", type=int, metavar="N")
+
+
+def run(args: argparse.Namespace) -> None:
+    scale(args.accelerators)
+    print(f"Scaling to {counted(args.accelerators, 'accelerator')}.")

@@ -1,0 +1,36 @@
+import argparse
+from itertools import islice
+
+import msgspec
+import numpy as np
+
+from driveprint_cli.options import vehicle_name
+from driveprint_proto.control import listen
+from driveprint_proto.messages import Decisions
+from driveprint_proto.topics import TOPICS
+
+_PUBLISHED = {topic.name: topic.message for topic in TOPICS if topic.is_published}
+_to_json = msgspec.json.Encoder(enc_hook=np.ndarray.tolist).encode
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "topic",
+        nargs="?",
+        default="decisions",
+        choices=_PUBLISHED,
+        metavar="TOPIC",
+        help="one of %(choices)s (default: %(default)s)",
+    )
+    parser.add_argument("--vehicle", type=vehicle_name, metavar="NAME", help="default: all")
+    parser.add_argument("--count", type=int, metavar="N", help="stop after this many lines")
+
+
+def run(args: argparse.Namespace) -> None:
+    lines = (
+        line
+        for message in listen(_PUBLISHED[args.topic], vehicle=args.vehicle)
+        for line in (message.decisions if isinstance(message, Decisions) else [message])
+    )
+    for line in islice(lines, None if args.count is None else max(args.count, 0)):
+        print(_to_json(line).decode(), flush=True)

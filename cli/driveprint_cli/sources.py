@@ -1,0 +1,15 @@
+"""From the options of `up` and `replay` to what ingest plays."""
+
+import argparse
+
+from driveprint.decision_log import check_output
+from driveprint_ingest.feeds import Source
+
+
+def chosen_source(args: argparse.Namespace) -> Source:
+    dbc, mapping, scenario = (
+        str(path) if path else None for path in (args.dbc, args.mapping, vars(args).get("scenario"))
+    )
+    if args.decisions:
+        check_output(args.decisions, [*args.recordings, dbc, mapping, scenario])
+    return Source(args.recordings, args.vehicle, dbc, mapping, scenario, args.enroll)

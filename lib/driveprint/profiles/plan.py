@@ -1,0 +1,12 @@
+"""What a trip is decided with."""
+
+from typing import Any
+
+import msgspec
+
+
+class Plan(msgspec.Struct, frozen=True):
+    """The settings and model ids, by app, that hold from a trip's start to its end."""
+
+    settings: dict[str, dict[str, Any]] = {}
+    models: dict[str, str] = {}

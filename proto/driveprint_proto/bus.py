@@ -1,0 +1,204 @@
+"""A client of the bus: publish, subscribe, ask and answer, on one thread."""
+
+import itertools
+import math
+import secrets
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self, TypeVar
+
+import msgspec
+import zmq
+
+from driveprint.codec import decode, encode
+from driveprint.errors import DriveprintError
+from driveprint_proto.address import Address, BusError
+from driveprint_proto.messages import Hello, Message, Reply, Request
+from driveprint_proto.metrics import DROPPED, RECEIVED, SENT
+from driveprint_proto.sockets import Socket, connected
+from driveprint_proto.topics import BY_MESSAGE, pack, prefix, unpack
+
+MessageT = TypeVar("MessageT", bound=Message)
+ResultT = TypeVar("ResultT")
+
+ANSWER_TIMEOUT_S = 15.0
+_FIRST_REPEAT_S, _LONGEST_REPEAT_S = 0.5, 2.0
+_HELLO_INTERVAL_S = 0.01
+_BURST = 64
+
+
+@dataclass
+class _Pending:
+    request: Request[Any]
+    on_result: Callable[[Any], None]
+    on_error: Callable[[DriveprintError], None]
+    deadline: float
+    repeat_at: float
+    patience_s: float = _FIRST_REPEAT_S
+
+
+class Bus:
+    """Register handlers, `join`, then call `poll` in a loop.
+
+    An `observer` reads from the broker's lossy socket, so it can never slow the pipeline.
+    """
+
+    def __init__(self, address: Address, name: str | None = None, *, observer: bool = False):
+        self.address = address
+        self.name = name or f"client-{secrets.token_hex(6)}"
+        self._publisher = connected(zmq.PUSH, address, "publish")
+        self._subscriber = connected(zmq.SUB, address, "observe" if observer else "subscribe")
+        self._dealer = connected(zmq.DEALER, address, "request", self.name)
+        self._handlers: dict[type[Message], list[Callable[[Any], None]]] = {Reply: [self._on_reply]}
+        self._pending: dict[int, _Pending] = {}
+        # Numbered from the clock, so that a reply meant for an earlier boot matches no request.
+        self._numbers = itertools.count(time.time_ns())
+        self._poller = zmq.Poller()
+        self._readers: dict[Socket, Callable[[], None]] = {}
+        for socket in (self._dealer, self._subscriber):
+            self.watch(socket, partial(self._read, socket))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for socket in (self._publisher, *self._readers):
+            socket.close()
+
+    def on(
+        self, kind: type[MessageT], handler: Callable[[MessageT], None], vehicle: str | None = None
+    ) -> None:
+        self._handlers.setdefault(kind, []).append(handler)
+        self._subscriber.subscribe(prefix(kind, vehicle))
+
+    def answer(self, kind: type[MessageT], handler: Callable[[MessageT], object]) -> None:
+        """Reply to each such request with what `handler` returns, or with its error."""
+
+        def reply(request: Any) -> None:
+            answer = Reply(seq=request.seq, error=f"{self.name} failed; see its log")
+            try:
+                answer = Reply(seq=request.seq, result=msgspec.Raw(encode(handler(request))))
+            except DriveprintError as error:
+                answer = Reply(seq=request.seq, error=str(error))
+            finally:
+                self._send(self._dealer, answer, to=request.sender)
+
+        self._handlers[kind] = [reply]
+
+    def watch(self, socket: Socket, read: Callable[[], None]) -> None:
+        """Call `read`, which takes one message without waiting, whenever `socket` has some."""
+        self._readers[socket] = read
+        self._poller.register(socket, zmq.POLLIN)
+
+    def join(self, timeout_s: float = ANSWER_TIMEOUT_S) -> None:
+        """Return once the broker has every subscription made so far.
+
+        Subscriptions arrive in order, so an echo on the last proves the others.
+        """
+        echoes: list[Hello] = []
+        self.on(Hello, echoes.append, self.name)
+        deadline = time.monotonic() + timeout_s
+        while not echoes:
+            if time.monotonic() > deadline:
+                raise BusError(f"{self.address}: the broker does not answer; see `driveprint up`")
+            self.publish(Hello(vehicle=self.name))
+            self.poll(_HELLO_INTERVAL_S)
+
+    def publish(self, message: Message) -> None:
+        self._send(self._publisher, message)
+
+    def ask(
+        self,
+        request: Request[ResultT],
+        on_result: Callable[[ResultT], None],
+        on_error: Callable[[DriveprintError], None],
+        timeout_s: float = math.inf,
+    ) -> int:
+        """Send a request, and again until it is answered. Returns its number, for `cancel`."""
+        request = msgspec.structs.replace(request, sender=self.name, seq=next(self._numbers))
+        now = time.monotonic()
+        self._pending[request.seq] = _Pending(
+            request, on_result, on_error, now + timeout_s, now + _FIRST_REPEAT_S
+        )
+        self._send(self._dealer, request)
+        return request.seq
+
+    def cancel(self, number: int) -> None:
+        self._pending.pop(number, None)
+
+    def call(self, request: Request[ResultT], timeout_s: float = ANSWER_TIMEOUT_S) -> ResultT:
+        """Ask, and handle other messages until the answer comes."""
+        results: list[ResultT] = []
+        errors: list[DriveprintError] = []
+        self.ask(request, results.append, errors.append, timeout_s)
+        while not results:
+            if errors:
+                raise errors[0]
+            self.poll(0.1)
+        return results[0]
+
+    def poll(self, timeout_s: float) -> None:
+        """Handle what has arrived, waiting up to `timeout_s` for something to."""
+        for socket, _ in self._poller.poll(math.ceil(max(timeout_s, 0) * 1000)):
+            read = self._readers[socket]
+            for _ in range(_BURST):
+                try:
+                    read()
+                except zmq.Again:
+                    break
+                except msgspec.DecodeError:
+                    DROPPED.labels("malformed").inc()
+                except Exception:
+                    self._on_failure()
+        if self._pending:
+            self._chase_requests()
+
+    def _on_failure(self) -> None:
+        """Called while a handler's exception is being handled. A client lets it rise."""
+        raise
+
+    def _read(self, socket: Socket) -> None:
+        message = unpack(socket.recv(zmq.NOBLOCK))
+        handlers = self._handlers.get(type(message))
+        if handlers is None:
+            DROPPED.labels("unexpected").inc()
+            return
+        RECEIVED.labels(BY_MESSAGE[type(message)].name).inc()
+        for handler in handlers:
+            handler(message)
+
+    def _send(self, socket: Socket, message: Message, to: str | None = None) -> None:
+        try:
+            socket.send(pack(message, to), zmq.NOBLOCK)
+        except zmq.Again:
+            DROPPED.labels("overload").inc()
+        else:
+            SENT.labels(BY_MESSAGE[type(message)].name).inc()
+
+    def _on_reply(self, reply: Reply) -> None:
+        if (pending := self._pending.get(reply.seq)) is None:
+            return
+        if reply.error is not None:
+            self._pending.pop(reply.seq).on_error(DriveprintError(reply.error))
+            return
+        result = decode(memoryview(reply.result), BY_MESSAGE[type(pending.request)].result)
+        self._pending.pop(reply.seq).on_result(result)
+
+    def _chase_requests(self) -> None:
+        now = time.monotonic()
+        for number, pending in list(self._pending.items()):
+            if number not in self._pending:
+                continue
+            if now >= pending.deadline:
+                del self._pending[number]
+                service = BY_MESSAGE[type(pending.request)].answered_by
+                try:
+                    pending.on_error(BusError(f"the {service} does not answer; try again shortly"))
+                except Exception:
+                    self._on_failure()
+            elif now >= pending.repeat_at:
+                pending.patience_s = min(2 * pending.patience_s, _LONGEST_REPEAT_S)
+                pending.repeat_at = now + pending.patience_s
+                self._send(self._dealer, pending.request)

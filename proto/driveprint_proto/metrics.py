@@ -1,0 +1,11 @@
+"""What every instance counts. No label holds a driver's or a vehicle's name."""
+
+from prometheus_client import Counter
+
+RECEIVED = Counter("driveprint_messages_received", "Messages handled.", ["topic"])
+SENT = Counter("driveprint_messages_sent", "Messages sent.", ["topic"])
+DROPPED = Counter("driveprint_messages_dropped", "Messages thrown away.", ["reason"])
+MISSED = Counter("driveprint_blocks_missed", "Blocks of live trips that never arrived.")
+
+for _reason in ("malformed", "unexpected", "failed", "out_of_order", "overload", "unroutable"):
+    DROPPED.labels(_reason)

@@ -1,0 +1,30 @@
+"""Who is alive, going by heartbeats."""
+
+import time
+from collections.abc import Callable
+
+from driveprint_proto.messages import Heartbeat
+
+HEARTBEAT_INTERVAL_S = 0.25
+SILENCE_S = 3.0
+
+
+class Roster:
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self._heard: dict[str, tuple[float, Heartbeat]] = {}
+
+    def hear(self, beat: Heartbeat) -> None:
+        if beat.stopping:
+            # A slow goodbye must not strike off the instance that took its place.
+            if beat.instance in self._heard and self._heard[beat.instance][1].boot == beat.boot:
+                del self._heard[beat.instance]
+        else:
+            self._heard[beat.instance] = (self._clock(), beat)
+
+    def alive(self, *services: str) -> dict[str, Heartbeat]:
+        """The latest heartbeat of each living instance, of the named services or of all."""
+        since = self._clock() - SILENCE_S
+        self._heard = {name: heard for name, heard in self._heard.items() if heard[0] >= since}
+        beats = (beat for _, beat in self._heard.values())
+        return {beat.instance: beat for beat in beats if not services or beat.service in services}

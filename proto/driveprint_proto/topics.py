@@ -1,0 +1,79 @@
+"""The one table of topics, and the frame that carries a message."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from driveprint.codec import decode, encode
+from driveprint.profiles.plan import Plan
+from driveprint_proto import messages as m
+
+MAX_FRAME_BYTES = 64 << 20
+
+
+@dataclass(frozen=True)
+class Topic:
+    name: str
+    message: type[m.Message]
+    meaning: str
+    answered_by: str | None = None
+    """Set for a request, which goes to that service alone."""
+    result: Any = None
+
+    @property
+    def is_published(self) -> bool:
+        return self.answered_by is None and self.message is not m.Reply
+
+
+TOPICS = (
+    Topic("signals", m.Signals, "A block of a trip's samples, at their native rates."),
+    Topic("features", m.Features, "Each app's features for a block."),
+    Topic("decisions", m.Decisions, "Every decision in a block. Also acknowledges the block."),
+    Topic("kept", m.Kept, "The trainer has a block. After the last, the trip is in the store."),
+    Topic("resend", m.Resend, "A service lost a block, or failed on it: send the trip again."),
+    Topic("notice", m.Notice, "A line for people, such as which trip begins."),
+    Topic("forget", m.Forget, "Something was erased: drop every model held in memory."),
+    Topic(
+        "heartbeat", m.Heartbeat, "An instance is alive and subscribed. `boot` is new each start."
+    ),
+    Topic(
+        "hello", m.Hello, "A client's echo to itself, which proves that its subscriptions stand."
+    ),
+    Topic("plan", m.PlanTrip, "The settings and models for a trip that begins.", "trainer", Plan),
+    Topic("model", m.FetchModel, "A model by its content hash.", "trainer", bytes),
+    Topic("infer", m.Infer, "Evaluate a network on rows of inputs.", "broker", m.Inference),
+    Topic("status", m.AskStatus, "Each instance's health.", "supervisor", list[m.InstanceStatus]),
+    Topic("scale", m.Scale, "Run this many accelerators.", "supervisor", type(None)),
+    Topic("reply", m.Reply, "The answer to a request. Its frame names the asker, not a vehicle."),
+)
+BY_NAME = {topic.name.encode(): topic for topic in TOPICS}
+BY_MESSAGE = {topic.message: topic for topic in TOPICS}
+
+
+def prefix(kind: type[m.Message], vehicle: str | None = None) -> bytes:
+    """What to subscribe to. The zero byte keeps `van1` from matching `van10`."""
+    start = f"{BY_MESSAGE[kind].name}/"
+    return (start if vehicle is None else f"{start}{vehicle}\0").encode()
+
+
+def pack(message: m.Message, to: str | None = None) -> bytes:
+    return prefix(type(message), message.vehicle if to is None else to) + encode(message)
+
+
+def split(frame: bytes) -> tuple[Topic, bytes, memoryview]:
+    """A frame's topic, its vehicle or asker, and its payload."""
+    end = frame.find(b"\0", 0, 512)
+    name, _, address = frame[: max(end, 0)].partition(b"/")
+    if name not in BY_NAME:
+        raise msgspec.DecodeError("the frame starts with no known topic")
+    return BY_NAME[name], address, memoryview(frame)[end + 1 :]
+
+
+def unpack(frame: bytes) -> m.Message:
+    """Raises `msgspec.DecodeError` for anything malformed."""
+    topic, _, payload = split(frame)
+    try:
+        return decode(payload, topic.message)
+    except (ValueError, RecursionError) as error:
+        raise msgspec.DecodeError(str(error)) from None

@@ -1,0 +1,50 @@
+"""Answers inference requests with one core, whichever back end it is."""
+
+import argparse
+import time
+
+from driveprint_hdl.limits import check_fits
+from prometheus_client import Counter
+
+from driveprint.learning.network import Core
+from driveprint_proto.messages import Forget, Infer, Inference
+from driveprint_proto.networks import Networks
+from driveprint_proto.service import Service, service_options
+
+INFERENCES = Counter("driveprint_core_inferences", "Rows of inputs evaluated.")
+CYCLES = Counter("driveprint_core_cycles", "Clock cycles of the simulated core.")
+BUSY = Counter("driveprint_core_busy_seconds", "Time spent loading weights and evaluating.")
+
+
+def parse_options(argv: list[str]) -> argparse.Namespace:
+    parser = service_options("accelerator")
+    parser.add_argument("--backend", choices=("rtl", "model"), required=True)
+    return parser.parse_args(argv)
+
+
+def serve(core: Core, argv: list[str]) -> None:
+    options, networks = parse_options(argv), Networks()
+
+    def infer(request: Infer) -> Inference:
+        if request.weights is not None:
+            check_fits(request.weights)
+        if (network := networks.of(request)) is None:
+            return Inference(None)
+        started, cycles = time.perf_counter(), core.cycles
+        outputs = core.infer(network, request.inputs)
+        BUSY.inc(time.perf_counter() - started)
+        CYCLES.inc(core.cycles - cycles)
+        INFERENCES.inc(len(outputs))
+        service.details["inferences"] += len(outputs)
+        service.details["cycles"] = core.cycles
+        return Inference(outputs)
+
+    def forget(_: Forget) -> None:
+        networks.clear()
+        core.clear()
+
+    with Service(options, patience_s=30) as service:
+        service.details.update(backend=options.backend, inferences=0, cycles=0)
+        service.answer(Infer, infer)
+        service.on(Forget, forget)
+        service.run()

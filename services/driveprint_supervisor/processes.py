@@ -1,0 +1,68 @@
+"""Runs instances as child processes."""
+
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+
+from driveprint_proto.address import Address
+from driveprint_proto.service import STOP_GRACE_S
+
+# The services run side by side, so a thread pool in each would only make them fight for the cores.
+_ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+@dataclass(frozen=True)
+class Instance:
+    service: str
+    name: str
+    arguments: tuple[str, ...] = ()
+
+
+class Processes:
+    def __init__(self, address: Address) -> None:
+        self._address = address
+        self._running: dict[str, subprocess.Popen[bytes]] = {}
+        self._stopping: dict[subprocess.Popen[bytes], float] = {}
+
+    def start(self, instance: Instance) -> None:
+        self._running[instance.name] = subprocess.Popen(
+            [
+                *(sys.executable, "-P", "-m", f"driveprint_{instance.service}", "--lifeline"),
+                *("--bus", str(self._address), "--instance", instance.name, *instance.arguments),
+            ],
+            stdin=subprocess.PIPE,
+            env=os.environ | _ONE_THREAD,
+            # Ctrl-C then reaches the launcher alone, which stops the rest in order.
+            process_group=0,
+        )
+
+    def pid(self, name: str) -> int | None:
+        """None unless the instance runs."""
+        process = self._running.get(name)
+        return process.pid if process and process.poll() is None else None
+
+    def stop(self, name: str, grace_s: float = STOP_GRACE_S) -> None:
+        """Ask it to stop. `reap` kills it if it has not within `grace_s`."""
+        if process := self._running.pop(name, None):
+            assert process.stdin is not None
+            process.stdin.close()
+            self._stopping[process] = time.monotonic() + grace_s
+        self.reap()
+
+    def reap(self, *, wait: bool = False) -> None:
+        for process, deadline in list(self._stopping.items()):
+            try:
+                process.wait(max(0, deadline - time.monotonic()) if wait else 0)
+            except subprocess.TimeoutExpired:
+                if not wait and time.monotonic() < deadline:
+                    continue
+                process.kill()
+                process.wait()
+            del self._stopping[process]
+
+    def stop_all(self, grace_s: float) -> None:
+        for name in list(self._running):
+            self.stop(name, grace_s)
+        self.reap(wait=True)

@@ -1,0 +1,99 @@
+"""Brings what runs into line with what should run."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from prometheus_client import Counter
+
+from driveprint_proto.messages import Heartbeat, InstanceStatus
+from driveprint_proto.roster import SILENCE_S
+from driveprint_supervisor.processes import Instance
+
+START_TIMEOUT_S = 60.0
+STABLE_AFTER_S = 10.0
+FIRST_BACKOFF_S, LONGEST_BACKOFF_S = 0.25, 30.0
+
+RESTARTS = Counter("driveprint_restarts", "Instances restarted.", ["service", "cause"])
+
+_log = logging.getLogger(__name__)
+
+
+class Runtime(Protocol):
+    def start(self, instance: Instance) -> None: ...
+
+    def pid(self, name: str) -> int | None: ...
+
+    def stop(self, name: str, grace_s: float = ...) -> None: ...
+
+
+@dataclass
+class _Record:
+    instance: Instance
+    start_at: float
+    running: bool = False
+    beat: Heartbeat | None = None
+    silent_until: float = 0.0
+    """When its silence will count as a hang."""
+    restarts: int = 0
+    backoff_s: float = 0.0
+
+
+class Reconciler:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._records: dict[str, _Record] = {}
+
+    def reconcile(
+        self, wanted: Sequence[Instance], alive: Mapping[str, Heartbeat], now: float
+    ) -> None:
+        for name in self._records.keys() - {instance.name for instance in wanted}:
+            self._runtime.stop(name)
+            del self._records[name]
+        # Heartbeats cross the broker, so while it is silent only its own silence means anything.
+        can_hear = "broker" in alive
+        for instance in wanted:
+            record = self._records.setdefault(instance.name, _Record(instance, now))
+            if record.running:
+                self._watch(record, alive.get(instance.name), can_hear, now)
+            if not record.running and now >= record.start_at:
+                self._runtime.start(instance)
+                record.running, record.start_at = True, now
+                record.silent_until = now + START_TIMEOUT_S
+
+    def statuses(self) -> list[InstanceStatus]:
+        return [
+            InstanceStatus(
+                name=record.instance.service,
+                instance=name,
+                pid=self._runtime.pid(name),
+                healthy=record.beat is not None and self._runtime.pid(name) is not None,
+                restarts=record.restarts,
+                metrics_url=record.beat.metrics_url if record.beat else None,
+                details=record.beat.details if record.beat else {},
+            )
+            for name, record in self._records.items()
+        ]
+
+    def _watch(self, record: _Record, beat: Heartbeat | None, can_hear: bool, now: float) -> None:
+        pid = self._runtime.pid(record.instance.name)
+        record.beat = beat if beat and beat.pid == pid else None
+        if pid is None:
+            self._restart(record, "died", now)
+        elif record.beat:
+            record.silent_until = now + SILENCE_S / 3
+        elif not can_hear and record.instance.service != "broker":
+            record.silent_until = max(record.silent_until, now + SILENCE_S)
+        elif now > record.silent_until:
+            self._restart(record, "hung", now)
+
+    def _restart(self, record: _Record, cause: str, now: float) -> None:
+        self._runtime.stop(record.instance.name, 0)
+        if now - record.start_at > STABLE_AFTER_S:
+            record.backoff_s = 0.0
+        _log.warning("%s %s; restarting it", record.instance.name, cause)
+        RESTARTS.labels(record.instance.service, cause).inc()
+        record.running, record.start_at = False, now + record.backoff_s
+        record.backoff_s = min(max(2 * record.backoff_s, FIRST_BACKOFF_S), LONGEST_BACKOFF_S)
+        record.restarts += 1

@@ -1,0 +1,46 @@
+"""What a local system consists of."""
+
+from pathlib import Path
+
+import msgspec
+
+from driveprint.errors import DriveprintError
+from driveprint_supervisor.processes import Instance
+
+MAX_ACCELERATORS = 32
+
+
+def checked_scale(accelerators: int) -> int:
+    if not 1 <= accelerators <= MAX_ACCELERATORS:
+        raise DriveprintError(f"{accelerators} accelerators: choose 1 to {MAX_ACCELERATORS}")
+    return accelerators
+
+
+class System(msgspec.Struct):
+    """Kept in a file, so that a restarted supervisor keeps the scale that the user chose."""
+
+    arguments: dict[str, list[str]]
+    """For each service, beyond those that all of them take."""
+    accelerators: int = 1
+
+    def instances(self) -> list[Instance]:
+        names = [
+            *(
+                (service, service)
+                for service in ("broker", "trainer", "ingest", "features", "apps")
+            ),
+            *(("accelerator", f"accelerator-{n + 1}") for n in range(self.accelerators)),
+        ]
+        return [
+            Instance(service, name, tuple(self.arguments.get(service, ())))
+            for service, name in names
+        ]
+
+    def save(self, path: Path) -> None:
+        draft = path.with_suffix(".new")
+        draft.write_bytes(msgspec.json.encode(self))
+        draft.replace(path)
+
+    @classmethod
+    def load(cls, path: Path) -> "System":
+        return msgspec.json.decode(path.read_bytes(), type=cls)
