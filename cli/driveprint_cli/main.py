@@ -4,7 +4,8 @@ import argparse
 import importlib
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, NoReturn
 
 from driveprint.errors import DriveprintError
@@ -19,12 +20,23 @@ COMMANDS = {
     "enroll": "learn a driver from recordings of their driving",
     "analyze": "say who drove each recording, and how",
     "drivers": "the enrolled drivers",
+    "settings": "show or change the apps' settings",
+    "evaluate": "measure an app on a data set, beside its baselines",
     "hdl": "the core's tools",
 }
 BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 
 
 class _Parser(argparse.ArgumentParser):
+    """`prepare` adds its options, and runs only if the parser is used."""
+
+    prepare: Callable[[argparse.ArgumentParser], None] | None = None
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        if self.prepare:
+            self.prepare(self)
+        return super().parse_known_args(args, namespace)
+
     def error(self, message: str) -> NoReturn:
         self.exit(BAD_INPUT, f"{self.prog}: {message}; see {self.prog} --help\n")
 
@@ -37,18 +49,36 @@ class _ShowVersion(argparse.Action):
         parser.exit()
 
 
+def add_commands(
+    parser: argparse.ArgumentParser,
+    package: str,
+    summaries: Mapping[str, str],
+    dest: str = "run",
+    add_shared_options: Callable[[argparse.ArgumentParser], None] = lambda _: None,
+) -> None:
+    """A subcommand for each of a package's modules. The chosen one's `run` is stored as `dest`."""
+
+    def prepare(name: str, command: argparse.ArgumentParser) -> None:
+        module = importlib.import_module(f"{package}.{name}")
+        command.set_defaults(**{dest: module.run})
+        module.configure(command)
+        add_shared_options(command)
+
+    commands = parser.add_subparsers(
+        title="commands", metavar="COMMAND", required=True, parser_class=_Parser
+    )
+    for name, summary in summaries.items():
+        commands.add_parser(name, help=summary, description=summary).prepare = partial(
+            prepare, name
+        )
+
+
 def _parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = _Parser(
         prog="driveprint", description="Learns how each person drives a car, while they drive."
     )
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary)
-        if name in argv[:1]:
-            module = importlib.import_module(f"driveprint_cli.commands.{name}")
-            command.set_defaults(run=module.run)
-            module.configure(command)
+    add_commands(parser, "driveprint_cli.commands", COMMANDS)
     return parser.parse_args(argv or ["--help"])
 
 

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from driveprint.names import checked_name
+from driveprint.parallel import EVERY_CORE
 from driveprint.recordings.trip import DEFAULT_VEHICLE
 
 vehicle_name = partial(checked_name, of="vehicle")
@@ -38,6 +39,26 @@ def add_decisions_option(parser: argparse.ArgumentParser) -> None:
 
 def add_json_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def add_report_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--report", type=Path, metavar="FILE.html", help="write a self-contained page"
+    )
+
+
+def add_worker_options(parser: argparse.ArgumentParser) -> None:
+    """For `parallel.workers(args.jobs, args.dask)`."""
+    parser.add_argument(
+        "--jobs", type=count, default=EVERY_CORE, metavar="N", help="default: one for each core"
+    )
+    parser.add_argument("--dask", metavar="ADDRESS", help="work on this Dask scheduler's cluster")
+
+
+def count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
 
 
 def add_playing_options(parser: argparse.ArgumentParser) -> None:

@@ -1,0 +1,35 @@
+"""One module an evaluation, each with `configure(parser)` and `run(args)`."""
+
+import argparse
+from pathlib import Path
+
+from driveprint.decision_log import check_output
+from driveprint.parallel import workers
+from driveprint_cli.main import add_commands
+from driveprint_cli.options import add_json_option, add_report_option, add_worker_options
+
+EVALUATIONS = {
+    "identity": "how often the driver is named rightly, on held-out trips",
+    "impostor": "how well a stranger is told from the owners, on held-out trips",
+    "state": "how well drowsy and aggressive driving are recognised",
+    "cruise": "how closely cruise control follows as each driver does, in closed loop",
+    "comfort": "how quickly recirculation is learned, from simulated drivers",
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_commands(parser, __name__, EVALUATIONS, "evaluation", _add_shared_options)
+
+
+def _add_shared_options(parser: argparse.ArgumentParser) -> None:
+    add_json_option(parser)
+    add_report_option(parser)
+    add_worker_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.report:
+        paths = (value for key, value in vars(args).items() if key != "report")
+        check_output(args.report, [path for path in paths if isinstance(path, Path)])
+    with workers(args.jobs, args.dask):
+        args.evaluation(args)

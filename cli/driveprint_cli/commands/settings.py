@@ -1,0 +1,44 @@
+import argparse
+import json
+from typing import Any
+
+from driveprint.apps.registry import load_app
+from driveprint.profiles import settings
+from driveprint_cli.options import add_json_option, add_vehicle_option
+from driveprint_cli.output import print_json, print_table
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("app", nargs="?", metavar="APP", help="default: show every app's")
+    parser.add_argument(
+        "changes", nargs="*", type=_change, metavar="KEY=VALUE", help="holds from the next trip on"
+    )
+    parser.add_argument("--reset", action="store_true", help="go back to the app's defaults")
+    add_vehicle_option(parser)
+    add_json_option(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.app or args.reset:
+        load_app(args.app or "")
+    if args.reset or args.changes:
+        settings.configure(
+            args.app, None if args.reset else dict(args.changes), vehicle=args.vehicle
+        )
+    chosen = settings.settings(vehicle=args.vehicle)
+    shown = {app: own for app, own in chosen.items() if args.app in (None, app)}
+    if args.json:
+        print_json(shown)
+    else:
+        rows = ((app, k, json.dumps(v)) for app, own in shown.items() for k, v in own.items())
+        print_table(("app", "setting", "value"), rows)
+
+
+def _change(text: str) -> tuple[str, Any]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} is not KEY=VALUE")
+    try:
+        return key, json.loads(value)
+    except ValueError:
+        return key, value

@@ -1,0 +1,82 @@
+"""One HTML file, built from the top down. Whatever it is given stays text."""
+
+import base64
+import io
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import matplotlib
+from cycler import cycler
+from matplotlib.figure import Figure
+
+from driveprint.reports.look import SERIES
+
+_WIDTH_INCHES = 8.5
+_CHART_STYLE: Any = {
+    "axes.prop_cycle": cycler(color=SERIES),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#e5e7eb",
+    "legend.frameon": False,
+    "font.size": 10,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "driveprint",
+    # A driver's name may hold dollar signs.
+    "text.parse_math": False,
+}
+
+
+class Page:
+    def __init__(self, title: str, subtitle: str = "") -> None:
+        self._title = title
+        self._subtitle = subtitle
+        self._blocks: list[dict[str, Any]] = []
+
+    def heading(self, text: str) -> None:
+        self._blocks.append({"kind": "heading", "text": text})
+
+    def paragraph(self, text: str) -> None:
+        self._blocks.append({"kind": "paragraph", "text": text})
+
+    def caution(self, text: str) -> None:
+        """What a reader must know before trusting the figures."""
+        self._blocks.append({"kind": "caution", "text": text})
+
+    def headline(self, figures: Mapping[str, str]) -> None:
+        """A row of large values, each above its label."""
+        self._blocks.append({"kind": "headline", "figures": figures})
+
+    def table(
+        self, header: Sequence[str], rows: Iterable[Sequence[object]], caption: str = ""
+    ) -> None:
+        self._blocks.append(
+            {"kind": "table", "header": header, "rows": list(rows), "caption": caption}
+        )
+
+    @contextmanager
+    def chart(self, caption: str, height: float = 3.4) -> Iterator[Figure]:
+        """A matplotlib figure to draw on. Give many points `rasterized=True`."""
+        drawing = io.BytesIO()
+        with matplotlib.rc_context(_CHART_STYLE), warnings.catch_warnings():
+            # The browser's fonts draw the text, so matplotlib's need not have every letter.
+            warnings.filterwarnings("ignore", "Glyph .* missing from")
+            figure = Figure((_WIDTH_INCHES, height), layout="constrained")
+            yield figure
+            figure.savefig(drawing, format="svg", dpi=150, metadata={"Date": None})
+        svg = base64.b64encode(drawing.getvalue()).decode()
+        self._blocks.append({"kind": "chart", "svg": svg, "caption": caption})
+
+    def html(self) -> str:
+        templates = jinja2.Environment(loader=jinja2.PackageLoader(__name__, "."), autoescape=True)
+        return templates.get_template("page.html").render(
+            title=self._title, subtitle=self._subtitle, blocks=self._blocks
+        )
+
+    def write(self, path: Path) -> None:
+        path.write_text(self.html(), encoding="utf-8")
