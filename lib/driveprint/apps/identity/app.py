@@ -1,61 +1,51 @@
 """The identity app's parts, put together."""
 
-from collections.abc import Collection
-from typing import Annotated
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
-import msgspec
-
-from driveprint.apps.base import App, Decider, Decision
-from driveprint.apps.identity.decider import (
-    Abstainer,
-    IdentityDecider,
-    missing_reason,
-    without_evidence,
-)
-from driveprint.apps.identity.features import RATE_HZ, IdentityExtractor
-from driveprint.apps.identity.learner import IdentityLearner
-from driveprint.apps.identity.model import IdentityModel, model_signals
-from driveprint.features.controls import CONTROLS
+from driveprint.apps.base import App, Decider, Decision, Extractor, Label, Learner
+from driveprint.apps.identity.decider import Abstainer, without_evidence
+from driveprint.apps.identity.features import RATE_HZ
+from driveprint.apps.identity.preset import DefaultPreset, Preset
+from driveprint.apps.identity.reference import reference_person
+from driveprint.apps.identity.settings import IdentitySettings
 from driveprint.recordings.trip import TripInfo
 
 
-class Identity(App[IdentityModel]):
-    """Names the driver, from among those enrolled in the vehicle."""
+class Identity(App[Any]):
+    """Names the driver, from among those enrolled in the vehicle, or calls them unknown."""
 
     name = "identity"
     rate_hz = RATE_HZ
-    signals = tuple(CONTROLS)
     required = ("speed",)
-    model_type = IdentityModel
 
     MIN_DRIVING_S = 120
     """The least driving that can be enrolled. Only time in motion teaches anything."""
 
-    class Settings(App.Settings, frozen=True):
-        neurons: Annotated[int, msgspec.Meta(ge=1, le=1024)] = 256
-        ridge: Annotated[float, msgspec.Meta(gt=0, le=1000)] = 0.4
-        """For each example, on standardised features; divided by the number of drivers."""
-        seed: Annotated[int, msgspec.Meta(ge=0)] = 0
+    Settings = IdentitySettings  # type: ignore[assignment]
+    settings: IdentitySettings
 
-    settings: Settings
+    def __init__(self, settings: Mapping[str, Any] | None = None) -> None:
+        super().__init__(settings)
+        self._preset = _preset(self.settings)
+        self.signals, self.model_type = self._preset.signals, self._preset.model_type
 
     def lacks(self, signals: Collection[str]) -> list[str]:
-        """A phone's GPS speed will do for the car's own."""
-        return [] if model_signals(signals) else list(self.required)
+        return self._preset.lacks(signals)
 
-    def extractor(self, trip: TripInfo) -> IdentityExtractor:
-        return IdentityExtractor(trip)
+    def extractor(self, trip: TripInfo) -> Extractor:
+        return self._preset.extractor(trip)
 
-    def learner(self, signals: tuple[str, ...]) -> IdentityLearner:
-        chosen = self.settings
-        return IdentityLearner(model_signals(signals), chosen.neurons, chosen.ridge, chosen.seed)
+    def learns_from(self, trip: TripInfo, labels: Sequence[Label]) -> bool:
+        return bool(trip.driver or reference_person(labels)) and not self.lacks(trip.signals)
 
-    def decider(self, trip: TripInfo, model: IdentityModel | None) -> Decider:
+    def learner(self, signals: tuple[str, ...]) -> Learner[Any]:
+        return self._preset.learner(signals)
+
+    def decider(self, trip: TripInfo, model: Any) -> Decider:
         if model is None:
             return Abstainer("nobody is enrolled in this vehicle with these signals")
-        if absent := [name for name in model.signals if name not in trip.signals]:
-            return Abstainer(missing_reason(absent))
-        return IdentityDecider(trip, model)
+        return self._preset.decider(trip, model)
 
     def abstention(self, reason: str) -> Decision:
         return without_evidence(reason)
@@ -64,3 +54,12 @@ class Identity(App[IdentityModel]):
         if decision["driver"] is not None:
             return f"{decision['driver']} is driving"
         return f"not sure who is driving: {decision['reason']}"
+
+
+def _preset(settings: IdentitySettings) -> Preset:
+    if settings.preset == "default":
+        return DefaultPreset(settings)
+    # It needs scipy's FFT, which is slow to import.
+    from driveprint.apps.identity.paper import PaperPreset
+
+    return PaperPreset(settings)

@@ -1,0 +1,130 @@
+"""Trips whose drivers are known: a folder for each driver, or a table that names them."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from pathlib import Path
+
+from msgspec.structs import replace as changed
+
+from driveprint.errors import DriveprintError, RecordingError
+from driveprint.names import checked_name
+from driveprint.progress import progress
+from driveprint.recordings.reading import read_recording
+from driveprint.recordings.recording import Recording
+from driveprint.recordings.segmenting import driving_seconds, trips_of
+from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
+
+LEAST_DRIVING_S = 120
+_LAYOUT = "give a folder that holds a folder of recordings for each driver, or the KIA table"
+
+
+class DatasetError(DriveprintError):
+    """A data set cannot be read, or cannot answer the question honestly."""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    trips: list[Trip]
+    """Each with `info.driver`; by driver, and then in the order of the files."""
+    formats: frozenset[str] = frozenset()
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def drivers(self) -> dict[str, list[Trip]]:
+        return {name: list(trips) for name, trips in groupby(self.trips, driver_of)}
+
+    @property
+    def signals(self) -> tuple[str, ...]:
+        """Those that every trip has."""
+        first = self.trips[0].info.signals
+        return tuple(name for name in first if all(name in t.info.signals for t in self.trips))
+
+
+def driver_of(trip: Trip) -> str:
+    assert trip.info.driver is not None
+    return trip.info.driver
+
+
+def driven_by(trip: Trip, driver: str | None) -> Trip:
+    return replace(trip, info=changed(trip.info, driver=driver))
+
+
+def load_dataset(
+    path: str | Path,
+    *,
+    vehicle: str = DEFAULT_VEHICLE,
+    dbc: str | Path | None = None,
+    mapping: str | Path | None = None,
+) -> Dataset:
+    """Files that are no recordings, scraps of trips and copies are left out with a warning."""
+    path, warnings = Path(path), list[str]()
+    if path.is_dir():
+        recordings: dict[str, list[Recording]] = {}
+        for driver, file in progress(files := _files_by_driver(path), "Reading", len(files)):
+            try:
+                read = read_recording(file, dbc=dbc, mapping=mapping)
+                recordings.setdefault(driver, []).append(read)
+            except RecordingError as error:
+                warnings.append(f"left out {error}")
+        formats = {read.format for own in recordings.values() for read in own}
+        trips = [
+            driven_by(trip, driver)
+            for driver, own in recordings.items()
+            for trip in trips_of(own, vehicle)
+        ]
+    else:
+        table = read_recording(path, dbc=dbc, mapping=mapping)
+        formats, trips = {table.format}, list(_named_in(table, vehicle))
+    trips = sorted(_usable(trips, warnings), key=driver_of)
+    if not trips:
+        cause = warnings[0] if warnings else _LAYOUT
+        raise DatasetError(f"{path}: no trip can be used: {cause}")
+    return Dataset(str(path), trips, frozenset(formats), tuple(warnings))
+
+
+def _entries(folder: Path) -> list[Path]:
+    """In natural order, so that trip10 follows trip9."""
+    try:
+        visible = [entry for entry in folder.iterdir() if not entry.name.startswith((".", "__"))]
+    except OSError as error:
+        raise DatasetError(f"{folder}: {error.strerror}; check its permissions") from None
+    return sorted(visible, key=lambda e: re.sub(r"\d+", lambda n: n[0].zfill(20), e.name.lower()))
+
+
+def _files_by_driver(folder: Path) -> list[tuple[str, Path]]:
+    return [
+        (checked_name(own.name, of="driver"), file)
+        for own in _entries(folder)
+        if own.is_dir()
+        for file in _entries(own)
+    ]
+
+
+def _named_in(table: Recording, vehicle: str) -> Iterator[Trip]:
+    if not any(table.drivers):
+        raise DatasetError(f"{table.name}: this file does not name its drivers; {_LAYOUT}")
+    for trip in trips_of([table], vehicle):
+        if driver := table.drivers[bisect_right(table.restarts_us, trip.info.offset_us)]:
+            yield driven_by(trip, checked_name(driver, of="driver"))
+
+
+def _usable(trips: Sequence[Trip], warnings: list[str]) -> Iterator[Trip]:
+    """A copy of a trip on the other side of a split would be no test."""
+    owners: dict[str, Trip] = {}
+    for trip in trips:
+        name, first = trip.info.recording, owners.setdefault(trip.info.id, trip)
+        if driving_seconds(trip.signals) < LEAST_DRIVING_S:
+            warnings.append(f"left out a trip of {name}: under {LEAST_DRIVING_S} s of driving")
+        elif first is trip:
+            yield trip
+        elif driver_of(first) == driver_of(trip):
+            warnings.append(f"left out a trip of {name}: it is a copy of another")
+        else:
+            raise DatasetError(
+                f"{name}: this trip is given as both {driver_of(first)}'s and "
+                f"{driver_of(trip)}'s; remove one of its copies"
+            )

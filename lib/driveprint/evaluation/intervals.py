@@ -1,0 +1,36 @@
+"""How far a figure can be trusted. Windows of one trip are near copies, so trips are the sample."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+_RESAMPLINGS = 1000
+
+
+class Estimate(NamedTuple):
+    """A figure with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    def percent(self) -> str:
+        return f"{self.value:.1%} ({self.low * 100:.0f}–{self.high * 100:.0f})"
+
+
+def bootstrap(
+    figure: Callable[[NDArray[np.int64]], float], trips: int, resamplings: int = _RESAMPLINGS
+) -> Estimate:
+    """`figure` is given how many times each trip counts. It may be NaN for some resamplings."""
+    counts = np.random.default_rng(0).multinomial(trips, np.full(trips, 1 / trips), resamplings)
+    low, high = np.nanpercentile([figure(row) for row in counts], (2.5, 97.5))
+    return Estimate(float(figure(np.ones(trips, dtype=np.int64))), float(low), float(high))
+
+
+def share(hits: ArrayLike, totals: ArrayLike) -> Estimate:
+    """All hits over all totals, given each trip's. At least one total is above 0."""
+    counted = np.asarray(totals) > 0
+    own_hits, own_totals = np.asarray(hits)[counted], np.asarray(totals)[counted]
+    return bootstrap(lambda counts: counts @ own_hits / (counts @ own_totals), len(own_totals))

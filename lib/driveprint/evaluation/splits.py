@@ -1,0 +1,56 @@
+"""Which trips teach and which test. A trip is never cut in two: its halves are near copies."""
+
+from typing import NamedTuple
+
+from driveprint.evaluation.datasets import Dataset, DatasetError, driver_of
+from driveprint.recordings.trip import Trip
+
+FOLDS = 3
+
+
+class Fold(NamedTuple):
+    training: list[Trip]
+    test: list[Trip]
+
+
+def trip_folds(dataset: Dataset) -> list[Fold]:
+    """A driver's trip number i is tested in fold (i - 1) mod 3, and teaches in the others."""
+    numbered = [pair for trips in dataset.drivers.values() for pair in enumerate(trips)]
+    folds = [
+        Fold(
+            [trip for number, trip in numbered if number % FOLDS != fold],
+            [trip for number, trip in numbered if number % FOLDS == fold],
+        )
+        for fold in range(FOLDS)
+    ]
+    return [fold for fold in folds if fold.test]
+
+
+def comparable(dataset: Dataset) -> Dataset:
+    """The drivers who can be told apart honestly, or a `DatasetError` that says why none can."""
+    refusal = f"{dataset.name}: driver recognition cannot be measured honestly here"
+    if "uah" in dataset.formats or _each_has_own_sources(dataset):
+        raise DatasetError(
+            f"{refusal}: each driver has a different car or logger, and a model would learn "
+            "that; record them all in one car"
+        )
+    lone = [name for name, trips in dataset.drivers.items() if len(trips) < 2]
+    trips = [trip for trip in dataset.trips if driver_of(trip) not in lone]
+    if len(dataset.drivers) < 2:
+        raise DatasetError(f"{refusal}: there is only one driver; add another's trips")
+    if len(dataset.drivers) - len(lone) < 2:
+        raise DatasetError(
+            f"{refusal}: with one trip a driver, a model would learn the trip and not the "
+            "person; record at least two trips of each"
+        )
+    left_out = (f"left out {name}, who has only one trip" for name in lone)
+    return Dataset(dataset.name, trips, dataset.formats, (*dataset.warnings, *left_out))
+
+
+def _each_has_own_sources(dataset: Dataset) -> bool:
+    """Whether the names of the columns or CAN signals alone tell every driver from the others."""
+    users: dict[frozenset[str], set[str]] = {}
+    for trip in dataset.trips:
+        sources = frozenset(origin.source.casefold() for origin in trip.info.signals.values())
+        users.setdefault(sources, set()).add(driver_of(trip))
+    return len(dataset.drivers) > 1 and all(len(drivers) == 1 for drivers in users.values())
