@@ -39,6 +39,12 @@ class TripExtractor:
         return FeatureBlock(block.start_us, block.until_us, features)
 
 
+def _times(trip: TripInfo, app: App[Any], ticks: range) -> list[float]:
+    """In recording seconds."""
+    offset_us, rate_hz = trip.offset_us, app.rate_hz
+    return [(offset_us + tick * MICROSECONDS // rate_hz) / MICROSECONDS for tick in ticks]
+
+
 class _Timeline:
     """One app's decisions in the current block, after its last one before that."""
 
@@ -83,8 +89,7 @@ class TripDecider:
         ticks = block.ticks(app)
         if not ticks:
             return []
-        offset_us = self._trip.offset_us
-        times = [(offset_us + tick * MICROSECONDS // app.rate_hz) / MICROSECONDS for tick in ticks]
+        times = _times(self._trip, app, ticks)
         decider = self._deciders.get(app.name)
         if decider is None:
             self._apps.remove(app)
@@ -126,16 +131,26 @@ def decide_trip(trip: Trip, apps: Sequence[App[Any]], models: Mapping[str, Any])
     return decisions
 
 
-def frames(app: App[Any], trip: Trip) -> Iterator[Frame]:
-    """A whole trip's features, as a learner sees them."""
-    extractor = app.extractor(trip.info)
+def frames(app: App[Any], trip: Trip, beside: Sequence[Decision] = ()) -> Iterator[Frame]:
+    """A whole trip's features, as a learner sees them, with other apps' decisions on the trip."""
+    extractor, timelines = app.extractor(trip.info), {n: _Timeline() for n in app.learns_beside}
+    for name, timeline in timelines.items():
+        timeline.advance([decision for decision in beside if decision["app"] == name])
     for block in trip.blocks():
         if len(features := extractor.push(block)):
-            yield Frame(block.ticks(app.rate_hz), features)
+            ticks = block.ticks(app.rate_hz)
+            latest = {n: line.at(_times(trip.info, app, ticks)) for n, line in timelines.items()}
+            yield Frame(ticks, features, latest)
 
 
-def teach(app: App[Any], learner: Learner[Any], trip: Trip, labels: Sequence[Label] = ()) -> None:
+def teach(
+    app: App[Any],
+    learner: Learner[Any],
+    trip: Trip,
+    labels: Sequence[Label] = (),
+    beside: Sequence[Decision] = (),
+) -> None:
     lesson = learner.begin(trip.info, labels)
-    for frame in frames(app, trip):
+    for frame in frames(app, trip, beside):
         lesson.push(frame)
     lesson.finish()

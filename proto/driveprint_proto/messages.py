@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from driveprint.apps.base import Decision
+from driveprint.apps.base import Decision, Label
 from driveprint.learning.network import Network
 from driveprint.pipeline import FeatureBlock
 from driveprint.profiles.plan import Plan
@@ -15,6 +15,8 @@ from driveprint_proto.checks import check_samples, check_span
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
 ResultT = TypeVar("ResultT")
+
+MAX_UPLOAD_BYTES = 48 << 20
 
 
 class Message(msgspec.Struct, frozen=True, kw_only=True):
@@ -48,11 +50,17 @@ class Setup(msgspec.Struct, frozen=True):
     info: TripInfo
     plan: Plan
     live: bool = False
+    replicas: dict[str, str] = {}
+    """For `features` and `apps`, the instance that serves this trip. If none is named, all do."""
+    vss: dict[str, str] = {}
+    """The COVESA VSS path of each signal that has one. Values are in SI units all the same."""
 
 
 class TripMessage(Message, frozen=True, kw_only=True):
     setup: Setup
     last: bool = False
+    sent_at: float = 0.0
+    """When the source sent the block, in Unix time. Only metrics read it."""
 
     def __post_init__(self) -> None:
         if (self.vehicle, self.trip) != (self.setup.info.vehicle, self.setup.info.id):
@@ -79,6 +87,8 @@ class Features(TripMessage, frozen=True, kw_only=True):
 class Decisions(Message, frozen=True, kw_only=True):
     decisions: list[Decision]
     last: bool = False
+    vss: dict[str, dict[str, str]] = {}
+    """For each app, the COVESA VSS path of each of its decisions' keys that has one."""
 
 
 class Kept(Message, frozen=True, kw_only=True):
@@ -110,6 +120,8 @@ class Heartbeat(Message, frozen=True, kw_only=True):
     metrics_url: str
     stopping: bool = False
     details: dict[str, Any] = {}
+    counts: dict[str, float] = {}
+    """Messages "received", "sent" and "dropped", and blocks "missed", since the boot."""
 
 
 class Request(Message, Generic[ResultT], frozen=True, kw_only=True):
@@ -164,3 +176,49 @@ class AskStatus(Request[list[InstanceStatus]], frozen=True, kw_only=True):
 
 class Scale(Request[None], frozen=True, kw_only=True):
     accelerators: int
+
+
+class Confirm(Request[str], frozen=True, kw_only=True):
+    """The result says in words what follows."""
+
+    driver: str
+
+
+class LabelStretch(Request[None], frozen=True, kw_only=True):
+    label: Label
+
+
+class ForgetDriver(Request[None], frozen=True, kw_only=True):
+    driver: str
+
+
+class Configure(Request[dict[str, Any]], frozen=True, kw_only=True):
+    """The result is the app's settings, defaults included."""
+
+    app: str
+    changes: dict[str, Any] = {}
+
+
+class Steer(Request[None], frozen=True, kw_only=True):
+    action: Literal[
+        "pause",
+        "resume",
+        "speed",
+        "driver",
+        "stranger",
+        "drowsy",
+        "aggressive",
+        "normal",
+        "cruise_on",
+        "cruise_off",
+    ]
+    speed: Annotated[float, msgspec.Meta(gt=0)] | None = None
+    """For "speed": times real time, which may be infinite. None leaves the pace to the source."""
+    driver: str | None = None
+    """For "driver": which of the virtual drivers takes the wheel."""
+
+
+class PlayRecording(Request[None], frozen=True, kw_only=True):
+    name: str
+    data: Annotated[bytes, msgspec.Meta(max_length=MAX_UPLOAD_BYTES)]
+    dbc: Annotated[bytes, msgspec.Meta(max_length=MAX_UPLOAD_BYTES // 4)] | None = None

@@ -9,3 +9,13 @@ MISSED = Counter("driveprint_blocks_missed", "Blocks of live trips that never ar
 
 for _reason in ("malformed", "unexpected", "failed", "out_of_order", "overload", "unroutable"):
     DROPPED.labels(_reason)
+
+
+def totals() -> dict[str, float]:
+    counters = {"received": RECEIVED, "sent": SENT, "dropped": DROPPED, "missed": MISSED}
+    return {
+        name: sum(
+            s.value for m in counter.collect() for s in m.samples if s.name.endswith("_total")
+        )
+        for name, counter in counters.items()
+    }

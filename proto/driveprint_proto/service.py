@@ -19,7 +19,7 @@ from prometheus_client import start_http_server
 from driveprint_proto.address import Address
 from driveprint_proto.bus import Bus
 from driveprint_proto.messages import Heartbeat
-from driveprint_proto.metrics import DROPPED
+from driveprint_proto.metrics import DROPPED, totals
 from driveprint_proto.roster import HEARTBEAT_INTERVAL_S
 from driveprint_proto.sockets import connected
 from driveprint_proto.topics import pack
@@ -46,8 +46,10 @@ class Stopped(BaseException):
 class Service(Bus):
     """It beats while its loop has turned within `patience_s`, so that a hang falls silent."""
 
-    def __init__(self, options: argparse.Namespace, patience_s: float = 10.0) -> None:
-        super().__init__(options.bus, options.instance)
+    def __init__(
+        self, options: argparse.Namespace, patience_s: float = 10.0, *, observer: bool = False
+    ) -> None:
+        super().__init__(options.bus, options.instance, observer=observer)
         logging.basicConfig(format=f"{self.name}: %(message)s")
         self.details: dict[str, Any] = {}
         """Shown by `driveprint status`."""
@@ -124,6 +126,7 @@ class Service(Bus):
                         metrics_url=self.metrics_url,
                         stopping=stopping,
                         details=dict(self.details),
+                        counts=totals(),
                     )
                     with contextlib.suppress(zmq.Again):
                         socket.send(pack(beat), zmq.NOBLOCK)

@@ -45,6 +45,12 @@ TOPICS = (
     Topic("infer", m.Infer, "Evaluate a network on rows of inputs.", "broker", m.Inference),
     Topic("status", m.AskStatus, "Each instance's health.", "supervisor", list[m.InstanceStatus]),
     Topic("scale", m.Scale, "Run this many accelerators.", "supervisor", type(None)),
+    Topic("confirm", m.Confirm, "Name the driver of a trip, stored or under way.", "trainer", str),
+    Topic("label", m.LabelStretch, "Label a stretch of such a trip.", "trainer", type(None)),
+    Topic("erase", m.ForgetDriver, "Forget a driver, in every vehicle.", "trainer", type(None)),
+    Topic("configure", m.Configure, "Show or change an app's settings.", "trainer", dict[str, Any]),
+    Topic("steer", m.Steer, "Pause or pace the source, or act in the car.", "ingest", type(None)),
+    Topic("play", m.PlayRecording, "Play a file next. It is not kept.", "ingest", type(None)),
     Topic("reply", m.Reply, "The answer to a request. Its frame names the asker, not a vehicle."),
 )
 BY_NAME = {topic.name.encode(): topic for topic in TOPICS}

@@ -45,7 +45,10 @@ class Frame:
     ticks: range
     features: NDArray[Any]
     latest: Mapping[str, Sequence[Decision | None]] = field(default_factory=dict)
-    """For each app in `App.reads`, its latest decision at each row. Empty while learning."""
+    """For each app in `App.reads`, its latest decision at each row.
+
+    In a lesson, the same for each app in `App.learns_beside`.
+    """
 
 
 class Query(NamedTuple):
@@ -94,6 +97,10 @@ class App(ABC, Generic[ModelT]):
     required: Sequence[str] = ()
     reads: Sequence[str] = ()
     """The apps whose latest decisions it reads."""
+    learns_beside: Sequence[str] = ()
+    """The apps whose decisions and labels on a confirmed trip its lessons get too."""
+    vss_paths: ClassVar[Mapping[str, str]] = {}
+    """The COVESA VSS path of each decision key that has one."""
     model_type: type[ModelT] | None = None
     """A msgspec struct of plain values, arrays and networks; None if the app learns nothing."""
     per_vehicle: bool = True
@@ -113,7 +120,7 @@ class App(ABC, Generic[ModelT]):
         return Resampler(self.signals, self.rate_hz)
 
     def learns_from(self, trip: TripInfo, labels: Sequence[Label]) -> bool:
-        """Whether a stored trip teaches it anything. `labels` are those meant for this app."""
+        """Whether a stored trip teaches it anything. `labels` are those that its lesson gets."""
         return trip.driver is not None and not self.lacks(trip.signals)
 
     def shared_signals(self, trip: TripInfo, taught: Sequence[TripInfo]) -> tuple[str, ...]:

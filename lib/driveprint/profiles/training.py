@@ -5,17 +5,17 @@ confirmed ones. Learners stay in memory, so that a new trip costs only its own l
 """
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from driveprint.apps.base import App, Frame, Label, Learner
-from driveprint.apps.registry import load_apps
+from driveprint.apps.registry import app_classes, load_apps
 from driveprint.codec import content_id, decode, encode
 from driveprint.errors import ProfileError
-from driveprint.pipeline import FeatureBlock, teach
+from driveprint.pipeline import FeatureBlock, decide_trip, teach
 from driveprint.profiles.plan import Plan
 from driveprint.profiles.store import Store, StoredTrip
 from driveprint.recent import Recent
@@ -39,7 +39,8 @@ class _Course:
     app: App[Any]
     signals: tuple[str, ...]
     recipe: str
-    trips: dict[str, StoredTrip]
+    trips: dict[str, tuple[StoredTrip, Plan]]
+    """By lesson, each with the plan for the apps that `app` learns beside."""
     erasures: int
 
     @property
@@ -55,12 +56,17 @@ def _code_id(package: str) -> str:
     return content_id(b"".join(file.read_bytes() for file in files))
 
 
+def _edition(app: App[Any]) -> str:
+    """How every recipe begins that this app's present code makes."""
+    return f"{app.name}/{_code_id('driveprint')}{_code_id(app.__module__.split('.')[0])}/"
+
+
 def _labels_for(app: App[Any], trip: StoredTrip) -> list[Label]:
-    return [label for label in trip.labels if label.app == app.name]
+    return [label for label in trip.labels if label.app in (app.name, *app.learns_beside)]
 
 
-def _lesson_id(digest: str, trip: TripInfo, labels: Sequence[Label]) -> str:
-    return content_id(encode((digest, trip.vehicle, trip.driver, labels)))
+def _lesson_id(digest: str, trip: TripInfo, labels: Sequence[Label], beside: Plan) -> str:
+    return content_id(encode((digest, trip.vehicle, trip.driver, labels, beside)))
 
 
 class Training:
@@ -68,9 +74,12 @@ class Training:
         self._store = store
         self._pupils = Recent[_Pupil](LEARNERS_IN_MEMORY)
 
-    def plan(self, trip: TripInfo) -> Plan:
-        settings = self._store.settings(trip.vehicle)
-        courses = (self._course(app, trip) for app in self._learning_apps(trip))
+    def plan(self, trip: TripInfo, only: Collection[str] | None = None) -> Plan:
+        """Fit whichever models the trip needs and the store lacks, for every app or for some."""
+        wanted = app_classes() if only is None else only
+        settings = {n: own for n, own in self._store.settings(trip.vehicle).items() if n in wanted}
+        apps = (app for app in self._learning_apps(trip) if app.name in wanted)
+        courses = (self._course(app, trip) for app in apps)
         fitted = {course.app.name: self._fit(course, trip) for course in courses if course.trips}
         return Plan(settings, {name: model_id for name, model_id in fitted.items() if model_id})
 
@@ -82,7 +91,9 @@ class Training:
 
     def prepare(self, trip: TripInfo) -> tuple[list[App[Any]], dict[str, Any]]:
         """The apps and models for a trip, as `pipeline.decide_trip` takes them."""
-        plan = self.plan(trip)
+        return self.load(self.plan(trip))
+
+    def load(self, plan: Plan) -> tuple[list[App[Any]], dict[str, Any]]:
         apps = load_apps(plan.settings)
         return apps, {
             app.name: decode(self.packed_model(plan.models[app.name]), app.model_type)
@@ -91,8 +102,12 @@ class Training:
         }
 
     def begin_drive(self, trip: TripInfo) -> "EnrolmentDrive":
-        """Start to learn from a trip whose driver is named, while it is driven."""
-        apps = (app for app in self._learning_apps(trip) if app.learns_from(trip, ()))
+        """Start to learn from a trip whose driver is named, while it is driven.
+
+        An app that learns beside others gets the trip from the store instead, once it has ended.
+        """
+        alone = (app for app in self._learning_apps(trip) if not app.learns_beside)
+        apps = (app for app in alone if app.learns_from(trip, ()))
         return EnrolmentDrive(trip, [(app, self._pupil(self._course(app, trip))) for app in apps])
 
     def drop_learners(self) -> None:
@@ -105,16 +120,27 @@ class Training:
     def _course(self, app: App[Any], trip: TripInfo) -> _Course:
         vehicle, simulated = trip.vehicle if app.per_vehicle else None, is_simulated(trip.vehicle)
         erasures = self._store.erasures()
-        trips = {
-            _lesson_id(stored.digest, stored.info, _labels_for(app, stored)): stored
+        taught = [
+            stored
             for stored in self._store.trips(vehicle, confirmed=True)
             if is_simulated(stored.info.vehicle) == simulated
             and app.learns_from(stored.info, _labels_for(app, stored))
+        ]
+        trips = {
+            _lesson_id(stored.digest, stored.info, _labels_for(app, stored), plan): (stored, plan)
+            for stored, plan in zip(taught, self._plans_beside(app, taught), strict=True)
         }
-        signals = app.shared_signals(trip, [stored.info for stored in trips.values()])
-        code = [_code_id(package) for package in ("driveprint", app.__module__.split(".")[0])]
-        recipe = content_id(encode((code, app.name, app.settings, vehicle, simulated, signals)))
-        return _Course(app, signals, recipe, trips, erasures)
+        signals = app.shared_signals(trip, [stored.info for stored in taught])
+        choices = content_id(encode((app.settings, vehicle, simulated, signals)))
+        return _Course(app, signals, _edition(app) + choices, trips, erasures)
+
+    def _plans_beside(self, app: App[Any], taught: Sequence[StoredTrip]) -> Iterator[Plan]:
+        plans: dict[tuple[str, ...], Plan] = {}
+        for info in (stored.info for stored in taught):
+            alike = (info.vehicle, *sorted(info.signals))
+            if app.learns_beside and alike not in plans:
+                plans[alike] = self.plan(info, app.learns_beside)
+            yield plans.get(alike, Plan())
 
     def _pupil(self, course: _Course) -> _Pupil:
         """A learner that has had exactly the course's lessons."""
@@ -122,13 +148,17 @@ class Training:
         if pupil is None or not pupil.lessons <= course.trips.keys():
             pupil = _Pupil(course.app.learner(course.signals))
         for lesson in sorted(course.trips.keys() - pupil.lessons):
-            stored = course.trips[lesson]
-            teach(
-                course.app, pupil.learner, self._store.load(stored), _labels_for(course.app, stored)
-            )
+            self._teach(course.app, pupil.learner, *course.trips[lesson])
             pupil.lessons.add(lesson)
         self._pupils.put(course.recipe, pupil)
         return pupil
+
+    def _teach(self, app: App[Any], learner: Learner[Any], stored: StoredTrip, plan: Plan) -> None:
+        trip, beside = self._store.load(stored), []
+        if app.learns_beside:
+            apps, models = self.load(plan)
+            beside = decide_trip(trip, [a for a in apps if a.name in app.learns_beside], models)
+        teach(app, learner, trip, _labels_for(app, stored), beside)
 
     def _fit(self, course: _Course, trip: TripInfo) -> str | None:
         database, key = self._store.database, (course.recipe, course.lessons)
@@ -146,6 +176,10 @@ class Training:
                     "DELETE FROM models WHERE rowid IN (SELECT rowid FROM models WHERE recipe = ?"
                     " ORDER BY rowid DESC LIMIT -1 OFFSET ?)",
                     *(course.recipe, VERSIONS_KEPT),
+                )
+                database.write(
+                    "DELETE FROM models WHERE instr(recipe, ?) = 1 AND instr(recipe, ?) != 1",
+                    *(f"{course.app.name}/", _edition(course.app)),
                 )
                 return model_id
         return self._fit(self._course(course.app, trip), trip)
@@ -165,7 +199,7 @@ class EnrolmentDrive:
 
     def finish(self, stored: StoredTrip) -> None:
         """Call once the store has the trip."""
-        lesson_id = _lesson_id(stored.digest, self._trip, [])
+        lesson_id = _lesson_id(stored.digest, self._trip, [], Plan())
         for _, pupil, lesson in self._lessons:
             if lesson_id not in pupil.lessons:
                 lesson.finish()
