@@ -1,0 +1,44 @@
+# Each target sets up what it needs, inside this folder and the user's cache, without root.
+PYTHON ?= python3
+UV := .tools/bin/uv
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: demo test test-slow test-docker lint bench setup clean
+
+demo: setup
+	$(BIN)/driveprint up --backend rtl $(ARGS)
+
+test: setup
+	$(BIN)/pytest -n auto -m "not slow and not docker" $(ARGS)
+
+test-slow: setup
+	$(BIN)/pytest -n auto -m "slow and not docker" $(ARGS)
+
+test-docker: setup
+	$(BIN)/pytest -m docker $(ARGS)
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python -m driveprint_hdl.lint
+
+bench: setup
+	$(UV) sync --locked --inexact --all-groups --all-extras
+	$(BIN)/python benchmarks/run.py $(ARGS)
+
+setup: $(INSTALLED)
+	$(BIN)/driveprint hdl setup
+
+$(INSTALLED): pyproject.toml uv.lock | $(UV)
+	$(UV) sync --locked --inexact --compile-bytecode --extra dask
+	touch $@
+
+$(UV):
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet --disable-pip-version-check uv
+
+clean:
+	rm -rf .venv .tools
