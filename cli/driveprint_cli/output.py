@@ -5,6 +5,9 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 
+from driveprint.words import clock as clock
+from driveprint.words import counted as counted
+
 
 def print_json(value: object) -> None:
     print(msgspec.json.encode(value).decode(), flush=True)
@@ -19,12 +22,3 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 def say(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
-
-
-def clock(seconds: float) -> str:
-    minutes, rest = divmod(int(seconds), 60)
-    return f"{minutes}:{rest:02}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"

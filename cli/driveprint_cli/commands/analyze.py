@@ -3,9 +3,14 @@ import argparse
 from driveprint.analysis import Analysis, analyze_many
 from driveprint.apps.registry import load_apps
 from driveprint.decision_log import DecisionLog, check_output
-from driveprint.errors import RecordingError
+from driveprint.errors import DriveprintError, RecordingError
 from driveprint_cli.main import BAD_INPUT
-from driveprint_cli.options import add_decisions_option, add_json_option, add_recording_options
+from driveprint_cli.options import (
+    add_decisions_option,
+    add_json_option,
+    add_recording_options,
+    add_report_option,
+)
 from driveprint_cli.output import clock, print_json, say
 
 
@@ -14,12 +19,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_recording_options(parser)
     add_json_option(parser)
     add_decisions_option(parser)
+    add_report_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     if args.decisions:
         check_output(args.decisions, [*args.recordings, args.dbc, args.mapping])
-    log, status = None, 0
+    if args.report:
+        check_output(args.report, [*args.recordings, args.dbc, args.mapping])
+        if args.decisions and args.report.resolve() == args.decisions.resolve():
+            raise DriveprintError(f"{args.report}: is named for both outputs; give each its own")
+    log, status, reported = None, 0, []
     for result in analyze_many(
         args.recordings, vehicle=args.vehicle, dbc=args.dbc, mapping=args.mapping
     ):
@@ -36,6 +46,13 @@ def run(args: argparse.Namespace) -> int:
             print_json(result.summary())
         else:
             _print_in_words(result)
+        if args.report:
+            reported.append(result)
+    if reported:
+        from driveprint.reports.trip import trip_report
+
+        trip_report(reported).write(args.report)
+        say(f"Wrote {args.report}")
     return status
 
 

@@ -6,25 +6,33 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import jinja2
-import matplotlib
-from cycler import cycler
-from matplotlib.figure import Figure
+from driveprint.reports.look import INK, SERIES
+from driveprint.reports.templates import templates
+from driveprint.reports.timeline import Timeline
 
-from driveprint.reports.look import SERIES
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _WIDTH_INCHES = 8.5
+_SOFT, _LINE = "#566279", "#e1e6ee"
 _CHART_STYLE: Any = {
-    "axes.prop_cycle": cycler(color=SERIES),
+    "axes.prop_cycle": f"cycler(color={SERIES})",
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "axes.edgecolor": "#b6bfce",
+    "axes.labelcolor": _SOFT,
+    "axes.titlesize": 10,
+    "axes.titleweight": "bold",
     "axes.grid": True,
     "axes.axisbelow": True,
-    "grid.color": "#e5e7eb",
+    "grid.color": _LINE,
+    "text.color": INK,
+    "xtick.color": _SOFT,
+    "ytick.color": _SOFT,
     "legend.frameon": False,
-    "font.size": 10,
+    "font.size": 9,
     "svg.fonttype": "none",
     "svg.hashsalt": "driveprint",
     # A driver's name may hold dollar signs.
@@ -40,6 +48,9 @@ class Page:
 
     def heading(self, text: str) -> None:
         self._blocks.append({"kind": "heading", "text": text})
+
+    def subheading(self, text: str) -> None:
+        self._blocks.append({"kind": "subheading", "text": text})
 
     def paragraph(self, text: str) -> None:
         self._blocks.append({"kind": "paragraph", "text": text})
@@ -59,9 +70,16 @@ class Page:
             {"kind": "table", "header": header, "rows": list(rows), "caption": caption}
         )
 
+    def timeline(self, chart: Timeline, caption: str) -> None:
+        self._blocks.append({"kind": "timeline", "chart": chart, "caption": caption})
+
     @contextmanager
-    def chart(self, caption: str, height: float = 3.4) -> Iterator[Figure]:
+    def chart(self, caption: str, height: float = 3.4) -> Iterator["Figure"]:
         """A matplotlib figure to draw on. Give many points `rasterized=True`."""
+        # Importing it takes longer than a whole trip report, which has no need of it.
+        import matplotlib
+        from matplotlib.figure import Figure
+
         drawing = io.BytesIO()
         with matplotlib.rc_context(_CHART_STYLE), warnings.catch_warnings():
             # The browser's fonts draw the text, so matplotlib's need not have every letter.
@@ -73,10 +91,8 @@ class Page:
         self._blocks.append({"kind": "chart", "svg": svg, "caption": caption})
 
     def html(self) -> str:
-        templates = jinja2.Environment(loader=jinja2.PackageLoader(__name__, "."), autoescape=True)
-        return templates.get_template("page.html").render(
-            title=self._title, subtitle=self._subtitle, blocks=self._blocks
-        )
+        page = templates().get_template("page.html")
+        return page.render(title=self._title, subtitle=self._subtitle, blocks=self._blocks)
 
     def write(self, path: Path) -> None:
         path.write_text(self.html(), encoding="utf-8")

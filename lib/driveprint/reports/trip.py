@@ -1,0 +1,169 @@
+"""The page behind `analyze --report`."""
+
+from collections.abc import Sequence
+from pathlib import PurePath
+
+import numpy as np
+
+from driveprint.analysis import Analysis, TripAnalysis
+from driveprint.apps.registry import load_apps
+from driveprint.recordings.resampling import Resampler
+from driveprint.recordings.trip import Trip, is_simulated
+from driveprint.reports.history import FOLLOWING_SPEED, KMH, MOST_MOMENTS, TripHistory
+from driveprint.reports.page import Page
+from driveprint.words import clock, counted
+
+MOST_DETAILED_TRIPS = 40
+"""Keeps the file small. Beyond it, the shortest trips have only their row in the overview."""
+_SPEED_BANDS_KMH = ((FOLLOWING_SPEED * KMH, 50), (50, 90), (90, np.inf))
+_LEAST_FOLLOWING_S = 10
+
+
+def trip_report(analyses: Sequence[Analysis]) -> Page:
+    """One page on every trip of these recordings."""
+    # Files that continue each other share a trip.
+    trips = list({t.trip.info.id: t for analysis in analyses for t in analysis.trips}.values())
+    names = [PurePath(analysis.recording).name for analysis in analyses]
+    source = names[0] if len(names) == 1 else counted(len(names), "recording")
+    vehicle = trips[0].trip.info.vehicle
+    title = "Trip report" if len(trips) == 1 else f"Report on {len(trips)} trips"
+    page = Page(title, f"{source} · vehicle: {vehicle}")
+    if is_simulated(vehicle):
+        page.caution("Simulated: these data come from the virtual car, not from a road.")
+    for name, analysis in zip(names, analyses, strict=True):
+        for warning in analysis.warnings:
+            page.caution(f"{name}: {warning}")
+    if len(trips) == 1:
+        _TripSections(page, trips[0], nested=False).write()
+        return page
+    _overview(page, trips)
+    by_length = sorted(trips, key=lambda trip: trip.trip.duration_s, reverse=True)
+    detailed = {trip.trip.info.id for trip in by_length[:MOST_DETAILED_TRIPS]}
+    for number, trip in enumerate(trips, 1):
+        if trip.trip.info.id in detailed:
+            page.heading(f"Trip {number}: {PurePath(trip.trip.info.recording).name}")
+            _TripSections(page, trip, nested=True).write()
+    return page
+
+
+def _overview(page: Page, trips: Sequence[TripAnalysis]) -> None:
+    rows = (
+        (
+            number,
+            PurePath(trip.trip.info.recording).name,
+            _start(trip),
+            _minutes(trip.trip.duration_s),
+            _driver(trip),
+        )
+        for number, trip in enumerate(trips, 1)
+    )
+    cut = len(trips) > MOST_DETAILED_TRIPS
+    caption = f"The {MOST_DETAILED_TRIPS} longest follow in detail." if cut else ""
+    page.table(("Trip", "Recording", "Start", "Length", "Driver"), rows, caption)
+
+
+def _start(trip: TripAnalysis) -> str:
+    calendar = trip.trip.info.started_at
+    return calendar[:16].replace("T", " ") if calendar else clock(trip.summary()["start_s"])
+
+
+def _minutes(seconds: float) -> str:
+    hours, minutes = divmod(round(seconds / 60), 60)
+    if hours:
+        return f"{hours} h {minutes} min"
+    return f"{minutes} min" if seconds >= 60 else f"{seconds:.0f} s"
+
+
+def _driver(trip: TripAnalysis) -> str:
+    identity = trip.summaries.get("identity", {})
+    verdicts = {"known": identity.get("best_match"), "unknown": "A stranger"}
+    return verdicts.get(identity.get("status", "")) or "Not sure"
+
+
+def _speeds_and_gaps(trip: Trip) -> np.ndarray:
+    """Each second's."""
+    speed = "speed" if "speed" in trip.info.signals else "gps_speed"
+    return Resampler((speed, "gap"), 1).push(trip.signals).T
+
+
+class _TripSections:
+    def __init__(self, page: Page, analysis: TripAnalysis, *, nested: bool) -> None:
+        self._page = page
+        self._analysis = analysis
+        self._heading = page.subheading if nested else page.heading
+        self._speeds, self._gaps = _speeds_and_gaps(analysis.trip)
+        self._history = TripHistory(analysis.trip.info, load_apps())
+        for block in analysis.trip.blocks():
+            self._history.add_signals(block)
+        self._history.add_decisions(analysis.decisions)
+
+    def write(self) -> None:
+        self._headline()
+        details = {
+            "identity": ("Who drove", self._identity),
+            "state": ("Driving state", self._state),
+            "cruise": ("Following style", self._following),
+            "comfort": ("Cabin air", self._comfort),
+        }
+        for name in self._analysis.summaries:
+            if name not in details:
+                details[name] = (name, lambda: None)
+        for name, (title, detail) in details.items():
+            if (summary := self._analysis.summaries.get(name)) is not None:
+                self._heading(title)
+                self._page.paragraph(self._history.apps[name].describe_summary(summary))
+                detail()
+        self._moments()
+
+    def _headline(self) -> None:
+        page, analysis = self._page, self._analysis
+        figures = {"driver": _driver(analysis), "length": _minutes(analysis.trip.duration_s)}
+        if np.isfinite(self._speeds).any():
+            figures["distance"] = f"{np.nansum(self._speeds) / 1000:.1f} km"
+            figures["top speed"] = f"{np.nanmax(self._speeds) * KMH:.0f} km/h"
+        if analysis.trip.info.started_at:
+            day, time = _start(analysis).split()
+            figures[f"start, on {day}"] = time
+        page.headline(figures)
+        if analysis.trained_on:
+            page.caution("The models learned from this very trip, so their answers are no test.")
+        if (chart := self._history.overview()).lines:
+            averaged = f", averaged over {chart.cell_s:g} s" if chart.cell_s > 1 else ""
+            page.timeline(chart, f"Speed{averaged}. Time counts from the recording's start.")
+
+    def _identity(self) -> None:
+        if (chart := self._history.evidence()).lines:
+            caption = "How well the driving so far matches each enrolled driver."
+            self._page.timeline(chart, caption)
+        if (chart := self._history.strangeness()).lines:
+            self._page.timeline(chart, "How unlike every enrolled driver the driving so far is.")
+
+    def _state(self) -> None:
+        if (chart := self._history.state_scores()).lines:
+            self._page.timeline(chart, "How much the driving looks like each state.")
+        if events := self._history.events.most_common():
+            self._page.headline({name.replace("_", " "): f"{n}×" for name, n in events})
+
+    def _following(self) -> None:
+        speeds_kmh, figures = self._speeds * KMH, {}
+        for low, high in _SPEED_BANDS_KMH:
+            following = (speeds_kmh > low) & (speeds_kmh <= high) & np.isfinite(self._gaps)
+            if following.sum() >= _LEAST_FOLLOWING_S:
+                band = f"{low:.0f} to {high}" if np.isfinite(high) else f"over {low}"
+                time_gap_s = np.median(self._gaps[following] / self._speeds[following])
+                figures[f"median gap kept, {band} km/h"] = f"{time_gap_s:.1f} s"
+        if figures:
+            self._page.headline(figures)
+            caption = "The gap to the car ahead, beside the gaps that cruise control would choose."
+            self._page.timeline(self._history.following(), caption)
+
+    def _comfort(self) -> None:
+        if (chart := self._history.recirculation()).lines:
+            self._page.timeline(chart, "The recirculation that was chosen.")
+
+    def _moments(self) -> None:
+        moments = self._history.moments
+        self._heading("What happened")
+        rows = ((clock(moment.t), moment.app, moment.words) for moment in moments)
+        last = f"The last {MOST_MOMENTS} changes" if len(moments) == MOST_MOMENTS else "Each change"
+        self._page.table(("Time", "App", "Decision"), rows, f"{last} in what an app decided.")
