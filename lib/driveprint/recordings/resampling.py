@@ -1,44 +1,80 @@
 """Signals at their own rates, brought to one rate without looking ahead."""
 
 from collections.abc import Sequence
+from math import inf, nan
 
 import numpy as np
 from numpy.typing import NDArray
 
 from driveprint.codec import Floats
-from driveprint.recordings.freezing import FreezeWatch
 from driveprint.recordings.recording import MICROSECONDS, Samples
 from driveprint.recordings.trip import SignalBlock
-from driveprint.signals import CATALOGUE
+from driveprint.signals import CATALOGUE, STANDSTILL_SPEED
 
 
-class _Hold:
-    """One signal's latest sample."""
+class _Channel:
+    """One signal's latest sample, and how long ago it last changed.
 
-    def __init__(self, name: str) -> None:
+    That age is counted in ticks of driving, since nearly everything rests in a standing car.
+    Each step comes in two forms that agree: on scalars for the single tick of a live block, and
+    on arrays.
+    """
+
+    def __init__(self, name: str, rate_hz: int) -> None:
+        known = CATALOGUE[name]
         self.name = name
-        self._stale_after_us = round(CATALOGUE[name].stale_after_s * MICROSECONDS)
+        self.frozen_ticks = 0
+        self._stale_after_us = round(known.stale_after_s * MICROSECONDS)
+        self._frozen_after = (known.frozen_after_s or inf) * rate_hz
+        # A hybrid drives on with its engine off.
+        self._resting_value = 0.0 if name == "engine_speed" else nan
         self._time_us = 0
-        self._value = np.nan
+        self._value = self._previous = nan
+        self._changed_at = 0
 
     def keep(self, samples: Samples | None) -> None:
         if samples is not None and len(samples.values):
             self._time_us, self._value = samples.times_us.item(-1), samples.values.item(-1)
 
     def at_tick(self, samples: Samples | None, tick_us: int) -> float:
-        """`at_ticks` for one tick, as in most live blocks, without building arrays."""
         time_us, value = self._time_us, self._value
-        if samples is not None and (count := samples.times_us.searchsorted(tick_us, "right")):
-            time_us, value = samples.times_us.item(count - 1), samples.values.item(count - 1)
-        return value if tick_us - time_us <= self._stale_after_us else np.nan
+        if samples is not None and len(times_us := samples.times_us):
+            self._time_us, self._value = times_us.item(-1), samples.values.item(-1)
+            if self._time_us <= tick_us:
+                time_us, value = self._time_us, self._value
+            elif times_us.item(0) <= tick_us:
+                held = int(times_us.searchsorted(tick_us, "right")) - 1
+                time_us, value = times_us.item(held), samples.values.item(held)
+        return value if tick_us - time_us <= self._stale_after_us else nan
 
     def at_ticks(self, samples: Samples | None, ticks_us: NDArray[np.int64]) -> Floats:
-        times_us, values = np.array([self._time_us]), np.array([self._value])
-        if samples is not None:
-            times_us = np.concatenate((times_us, samples.times_us))
-            values = np.concatenate((values, samples.values))
-        held = times_us.searchsorted(ticks_us, side="right") - 1
-        return np.where(ticks_us - times_us[held] <= self._stale_after_us, values[held], np.nan)
+        values = np.where(ticks_us <= self._time_us + self._stale_after_us, self._value, nan)
+        if samples is not None and len(samples.values):
+            first = ticks_us.searchsorted(samples.times_us[0])
+            held = samples.times_us.searchsorted(ticks_us[first:], "right") - 1
+            is_fresh = ticks_us[first:] - samples.times_us[held] <= self._stale_after_us
+            values[first:] = np.where(is_fresh, samples.values[held], nan)
+            self.keep(samples)
+        return values
+
+    def unless_frozen(self, value: float, driven: int) -> float:
+        if value != self._previous or value == self._resting_value:
+            self._previous, self._changed_at = value, driven
+        elif driven - self._changed_at > self._frozen_after:
+            self.frozen_ticks += 1
+            return nan
+        return value
+
+    def blank_frozen(self, values: Floats, driven: NDArray[np.int64]) -> None:
+        if self._frozen_after == inf:
+            return
+        changed = values != np.concatenate(([self._previous], values[:-1]))
+        changed |= values == self._resting_value
+        changed_at = np.maximum.accumulate(np.where(changed, driven, self._changed_at))
+        self._previous, self._changed_at = values.item(-1), changed_at.item(-1)
+        frozen = driven - changed_at > self._frozen_after
+        values[frozen] = nan
+        self.frozen_ticks += int(np.count_nonzero(frozen))
 
 
 class Resampler:
@@ -48,33 +84,43 @@ class Resampler:
     """
 
     def __init__(self, signals: Sequence[str], rate_hz: int) -> None:
-        self._signals = tuple(signals)
         self._rate_hz = rate_hz
         # Speed tells what is frozen, so it is followed even when nobody asked for it.
-        followed = self._signals if "speed" in signals else (*signals, "speed")
+        followed = tuple(signals) if "speed" in signals else (*signals, "speed")
         self._speed_column = followed.index("speed")
-        self._holds = [_Hold(name) for name in followed]
-        self._freezes = FreezeWatch(followed, rate_hz)
+        self._followed = [_Channel(name, rate_hz) for name in followed]
+        self._asked = self._followed[: len(signals)]
+        self._ticks_driven = 0
 
     @property
     def frozen_seconds(self) -> dict[str, float]:
         """For how long each signal has been withheld as frozen so far."""
-        seconds = (self._freezes.frozen_ticks / self._rate_hz).tolist()
-        return dict(zip(self._signals, seconds, strict=False))
+        return {channel.name: channel.frozen_ticks / self._rate_hz for channel in self._asked}
 
     def push(self, block: SignalBlock) -> Floats:
         """A row for each of the block's ticks, and a column for each signal."""
-        ticks, samples = block.ticks(self._rate_hz), block.samples
-        rows = np.empty((len(ticks), len(self._holds)))
-        if len(ticks) == 1:
-            tick_us = ticks.start * MICROSECONDS // self._rate_hz
-            rows[0] = [hold.at_tick(samples.get(hold.name), tick_us) for hold in self._holds]
-        elif ticks:
-            ticks_us = np.arange(ticks.start, ticks.stop) * MICROSECONDS // self._rate_hz
-            for column, hold in enumerate(self._holds):
-                rows[:, column] = hold.at_ticks(samples.get(hold.name), ticks_us)
-        for hold in self._holds:
-            hold.keep(samples.get(hold.name))
-        if ticks:
-            self._freezes.blank(rows, rows[:, self._speed_column])
-        return np.ascontiguousarray(rows[:, : len(self._signals)])
+        ticks, find = block.ticks(self._rate_hz), block.samples.get
+        if not ticks:
+            for channel in self._followed:
+                channel.keep(find(channel.name))
+            return np.empty((0, len(self._asked)))
+        if len(ticks) > 1:
+            return self._rows(block, ticks)
+        tick_us = ticks.start * MICROSECONDS // self._rate_hz
+        held = [channel.at_tick(find(channel.name), tick_us) for channel in self._followed]
+        driven = self._ticks_driven = self._ticks_driven + (
+            held[self._speed_column] > STANDSTILL_SPEED
+        )
+        pairs = zip(self._asked, held, strict=False)
+        return np.array([[channel.unless_frozen(value, driven) for channel, value in pairs]])
+
+    def _rows(self, block: SignalBlock, ticks: range) -> Floats:
+        ticks_us = np.arange(ticks.start, ticks.stop) * MICROSECONDS // self._rate_hz
+        held = [each.at_ticks(block.samples.get(each.name), ticks_us) for each in self._followed]
+        driven = (held[self._speed_column] > STANDSTILL_SPEED).cumsum() + self._ticks_driven
+        self._ticks_driven = driven.item(-1)
+        rows = np.empty((len(ticks), len(self._asked)))
+        for column, channel in enumerate(self._asked):
+            channel.blank_frozen(held[column], driven)
+            rows[:, column] = held[column]
+        return rows

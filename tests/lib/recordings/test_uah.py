@@ -59,6 +59,8 @@ def test_signs_agree_with_the_motion_in_real_trips(real_data):
     trips = read_trips(real_data.glob("uah/D*/*"))
     rows = np.concatenate([Resampler(names, 1).push(trip.signals) for trip in trips])
     speed, forward, turning, sideways, offset, heading = rows[np.isfinite(rows).all(axis=1)].T
-    pairs = [(np.gradient(speed), forward), (turning, sideways), (np.gradient(offset), heading)]
+    # The phone reports a GPS speed about two seconds after its accelerometer feels the change.
+    speeding_up = np.roll(np.gradient(speed), -2)
+    pairs = [(speeding_up, forward), (turning, sideways), (np.gradient(offset), heading)]
     for first, second in pairs:
         assert np.corrcoef(np.sign(first), np.sign(second))[0, 1] > 0.05
