@@ -14,8 +14,19 @@ if TYPE_CHECKING:
     from driveprint.errors import DriveprintError as DriveprintError
     from driveprint.learning.oselm import OSELMClassifier as OSELMClassifier
     from driveprint.learning.oselm import OSELMRegressor as OSELMRegressor
+    from driveprint.profiles.people import add_reference as add_reference
+    from driveprint.profiles.people import alarm as alarm
+    from driveprint.profiles.people import assign_trips as assign_trips
     from driveprint.profiles.people import drivers as drivers
     from driveprint.profiles.people import enroll as enroll
+    from driveprint.profiles.people import export_driver as export_driver
+    from driveprint.profiles.people import forget_driver as forget_driver
+    from driveprint.profiles.people import group_vehicles as group_vehicles
+    from driveprint.profiles.people import import_driver as import_driver
+    from driveprint.profiles.people import remove_trips as remove_trips
+    from driveprint.profiles.people import rename_driver as rename_driver
+    from driveprint.profiles.people import trips as trips
+    from driveprint.profiles.people import ungroup_vehicles as ungroup_vehicles
     from driveprint.recordings.inspection import inspect as inspect
     from driveprint.recordings.reading import read_recording as read_recording
     from driveprint.recordings.reading import read_trips as read_trips
@@ -28,8 +39,19 @@ _MODULES = {
     "DriveprintError": "errors",
     "OSELMClassifier": "learning.oselm",
     "OSELMRegressor": "learning.oselm",
+    "add_reference": "profiles.people",
+    "alarm": "profiles.people",
+    "assign_trips": "profiles.people",
     "drivers": "profiles.people",
     "enroll": "profiles.people",
+    "export_driver": "profiles.people",
+    "forget_driver": "profiles.people",
+    "group_vehicles": "profiles.people",
+    "import_driver": "profiles.people",
+    "remove_trips": "profiles.people",
+    "rename_driver": "profiles.people",
+    "trips": "profiles.people",
+    "ungroup_vehicles": "profiles.people",
     "inspect": "recordings.inspection",
     "read_recording": "recordings.reading",
     "read_trips": "recordings.reading",

@@ -118,5 +118,6 @@ def _analyze_trip(store: Store, training: Training, trip: Trip) -> TripAnalysis:
     decisions = decide_trip(trip, apps, models)
     by_app = ((app, [d for d in decisions if d["app"] == app.name]) for app in apps)
     summaries = {app.name: app.summarize(own) for app, own in by_app if own}
-    copies = (copy for copy in store.copies(trip.info.id) if copy.info.vehicle == trip.info.vehicle)
-    return TripAnalysis(trip, decisions, summaries, any(copy.info.driver for copy in copies))
+    group = store.group(trip.info.vehicle)
+    copies = (copy for copy in store.copies(trip.info.id) if copy.info.vehicle in group)
+    return TripAnalysis(trip, decisions, summaries, any(copy.person for copy in copies))

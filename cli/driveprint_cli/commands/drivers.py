@@ -1,18 +1,54 @@
 import argparse
+from pathlib import Path
 
-from driveprint.profiles.people import drivers
-from driveprint_cli.options import add_json_option, vehicle_name
-from driveprint_cli.output import print_json, print_table
+from driveprint.home import home_folder
+from driveprint.profiles import people
+from driveprint.profiles.groups import list_groups
+from driveprint.profiles.listing import Driver, list_drivers
+from driveprint.profiles.protection import Protection, protection
+from driveprint.profiles.store import Store
+from driveprint_cli.actions import Actions, add_vehicle_filter
+from driveprint_cli.commands.enroll import print_enrolment
+from driveprint_cli.options import add_json_option, add_recording_options, add_vehicle_option
+from driveprint_cli.output import counted, print_json, print_table, say
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
-    listing = actions.add_parser("list", help="show who is enrolled")
-    listing.add_argument(
-        "--vehicle", type=vehicle_name, metavar="NAME", help="default: every real vehicle"
-    )
-    add_json_option(listing)
-    listing.set_defaults(action=_list)
+    actions = Actions(parser)
+    action = actions.add("list", _list, "show who is enrolled, and what detection still needs")
+    add_vehicle_filter(action, "default: every real vehicle")
+    add_json_option(action)
+
+    action = actions.add("rename", _rename, "change a driver's name")
+    action.add_argument("old", metavar="NAME")
+    action.add_argument("new", metavar="NEW_NAME")
+    action.add_argument("--merge", action="store_true", help="the two names are one person")
+
+    action = actions.add("forget", _forget, "erase a person from every vehicle, for good")
+    action.add_argument("name", metavar="NAME")
+
+    action = actions.add("export", _export, "write a driver's trips and labels to a file")
+    action.add_argument("name", metavar="NAME")
+    action.add_argument("file", nargs="?", metavar="FILE", help="default: NAME.driveprint")
+    action.add_argument("--force", action="store_true", help="replace the file if it exists")
+    add_vehicle_filter(action, "default: every real vehicle")
+
+    action = actions.add("import", _import, "enrol a driver from an exported file")
+    action.add_argument("file", type=Path, metavar="FILE")
+    action.add_argument("--as", dest="name", metavar="NAME", help="default: the exported name")
+    add_vehicle_filter(action, "default: the vehicles that the trips were exported from")
+
+    action = actions.add("reference", _reference, "add a data set as examples of other people")
+    action.add_argument("dataset", metavar="DATASET", help="a folder for each person")
+    add_recording_options(action)
+
+    add_vehicle_option(actions.add("arm", _arm, "raise the alarm when the driver is unknown"))
+    add_vehicle_option(actions.add("disarm", _disarm, "raise no alarm"))
+
+    action = actions.add("group", _group, "let like vehicles share their enrolments")
+    action.add_argument("vehicles", nargs="+", metavar="VEHICLE")
+    action = actions.add("ungroup", _ungroup, "take vehicles out of their groups")
+    action.add_argument("vehicles", nargs="+", metavar="VEHICLE")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -20,13 +56,90 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _list(args: argparse.Namespace) -> None:
-    enrolled = drivers(vehicle=args.vehicle)
+    with Store(home_folder()) as store:
+        enrolled = list_drivers(store, args.vehicle)
+        reference = list_drivers(store, args.vehicle, reference=True)
+        groups = [group for group in list_groups(store) if args.vehicle in (None, *group)]
+        vehicles = {member for driver in enrolled for member in store.group(driver.vehicle)}
+        shown = (vehicle for vehicle in sorted(vehicles) if args.vehicle in (None, vehicle))
+        guarded = [protection(store, vehicle) for vehicle in shown]
     if args.json:
-        print_json({"drivers": enrolled})
-    elif not enrolled:
-        print("Nobody is enrolled yet: driveprint enroll NAME RECORDING...")
-    else:
-        print_table(
-            ("driver", "vehicle", "trips", "driving"),
-            ((d.name, d.vehicle, d.trips, f"{d.driving_s / 60:.0f} min") for d in enrolled),
+        print_json(
+            {"drivers": enrolled, "reference": reference, "groups": groups, "detection": guarded}
         )
+        return
+    if enrolled:
+        _print_people("driver", enrolled)
+    else:
+        print("Nobody is enrolled yet: driveprint enroll NAME RECORDING...")
+    if reference:
+        print()
+        _print_people("reference", reference)
+    for group in groups:
+        print(f"\nThese vehicles share their enrolments: {', '.join(group)}")
+    for vehicle in guarded:
+        print()
+        _print_protection(vehicle)
+
+
+def _print_people(role: str, listed: list[Driver]) -> None:
+    print_table(
+        (role, "vehicle", "trips", "driving"),
+        ((d.name, d.vehicle, d.trips, f"{d.driving_s / 60:.0f} min") for d in listed),
+    )
+
+
+def _print_protection(found: Protection) -> None:
+    alarm = "armed" if found.armed else "not armed"
+    print(f"Impostor detection in vehicle {found.vehicle}: the alarm is {alarm}")
+    for driver in found.drivers:
+        print(f"  {driver.describe()}")
+
+
+def _rename(args: argparse.Namespace) -> None:
+    print(f"{args.old} is now {people.rename_driver(args.old, args.new, merge=args.merge)}")
+
+
+def _forget(args: argparse.Namespace) -> None:
+    gone = people.forget_driver(args.name)
+    for vehicle in gone.vehicles_named:
+        say(f"vehicle {vehicle} keeps its name, since other trips are stored in it")
+    doubtful = counted(gone.unconfirmed_trips, "unconfirmed trip")
+    also = f" and {doubtful} that may have been theirs" if gone.unconfirmed_trips else ""
+    print(f"{gone.driver} is forgotten, with {counted(gone.trips, 'trip')}{also}")
+
+
+def _export(args: argparse.Namespace) -> None:
+    print(people.export_driver(args.name, args.file, vehicle=args.vehicle, force=args.force))
+
+
+def _import(args: argparse.Namespace) -> None:
+    print_enrolment(people.import_driver(args.file, name=args.name, vehicle=args.vehicle))
+
+
+def _reference(args: argparse.Namespace) -> None:
+    enrolments, warnings = people.add_reference(
+        args.dataset, vehicle=args.vehicle, dbc=args.dbc, mapping=args.mapping
+    )
+    for warning in warnings:
+        say(warning)
+    for enrolment in enrolments:
+        print_enrolment(enrolment)
+
+
+def _arm(args: argparse.Namespace) -> None:
+    _print_protection(people.alarm(True, vehicle=args.vehicle))
+
+
+def _disarm(args: argparse.Namespace) -> None:
+    _print_protection(people.alarm(False, vehicle=args.vehicle))
+
+
+def _group(args: argparse.Namespace) -> None:
+    members = people.group_vehicles(*args.vehicles)
+    print(f"These vehicles share their enrolments: {', '.join(members)}")
+
+
+def _ungroup(args: argparse.Namespace) -> None:
+    people.ungroup_vehicles(*args.vehicles)
+    print(f"On their own now: {', '.join(args.vehicles)}")

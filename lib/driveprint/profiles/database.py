@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 from driveprint.errors import ProfileError
@@ -41,6 +41,7 @@ _TABLES = (
         app TEXT NOT NULL,
         settings TEXT NOT NULL,
         PRIMARY KEY (vehicle, app))""",
+    "CREATE TABLE groups (vehicle TEXT PRIMARY KEY, first_member TEXT NOT NULL)",
     # A cache: any row can be made again from the tables above.
     """CREATE TABLE models (
         recipe TEXT NOT NULL,
@@ -50,16 +51,17 @@ _TABLES = (
         UNIQUE (recipe, lessons))""",
     "CREATE INDEX models_by_id ON models (id)",
     # Lets a running system notice that what it holds in memory must go too.
-    "CREATE TABLE erasures (count INTEGER NOT NULL)",
-    "INSERT INTO erasures VALUES (0)",
+    "CREATE TABLE erasures (count INTEGER NOT NULL, swept INTEGER NOT NULL)",
+    "INSERT INTO erasures VALUES (0, 0)",
 )
 
+DAMAGED = "it is damaged; restore it from a backup, or move it away to start afresh"
 _REMEDIES = {
     "SQLITE_FULL": "free some space and try again; the profiles are as they were",
     "SQLITE_IOERR": "check that the disk has room and try again; the profiles are as they were",
     "SQLITE_BUSY": "another command is still writing to it; try again",
-    "SQLITE_CORRUPT": "it is damaged; restore it from a backup, or move it away to start afresh",
-    "SQLITE_NOTADB": "it is damaged; restore it from a backup, or move it away to start afresh",
+    "SQLITE_CORRUPT": DAMAGED,
+    "SQLITE_NOTADB": DAMAGED,
 }
 
 
@@ -95,6 +97,15 @@ class Database:
                 connection.execute("BEGIN IMMEDIATE")
                 yield
 
+    def amendment(self) -> AbstractContextManager[None]:
+        """A transaction on records that must exist, so that a refusal makes no empty file."""
+        return self.transaction() if self.path.exists() else nullcontext()
+
+    def check(self) -> None:
+        """Read every page, so that nothing is added to a file that is damaged elsewhere."""
+        if any(verdict != "ok" for (verdict,) in self.read("PRAGMA quick_check(1)")):
+            raise ProfileError(f"{self.path}: {DAMAGED}")
+
     def close(self) -> None:
         if self._connection is not None:
             self._connection.close()
@@ -106,10 +117,14 @@ class Database:
                 private_file(self.path), timeout=_BUSY_TIMEOUT_S, isolation_level=None
             )
             connection.row_factory = sqlite3.Row
-            # With the default rollback journal, nothing deleted outlives its transaction on disk.
-            connection.execute("PRAGMA secure_delete = ON")
-            connection.execute("PRAGMA foreign_keys = ON")
-            self._check_format(connection)
+            try:
+                # Unlike a write-ahead log, the default journal goes when its transaction ends.
+                connection.execute("PRAGMA secure_delete = ON")
+                connection.execute("PRAGMA foreign_keys = ON")
+                self._check_format(connection)
+            except BaseException:
+                connection.close()
+                raise
             self._connection = connection
         return self._connection
 

@@ -1,9 +1,10 @@
 """The rules for putting a person's name to trips."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from driveprint.apps.identity import Identity
+from driveprint.apps.identity.reference import reference_label
 from driveprint.errors import ProfileError
 from driveprint.names import checked_name
 from driveprint.profiles.store import Store, StoredTrip
@@ -14,27 +15,36 @@ from driveprint.recordings.trip import Trip, TripInfo
 @dataclass(frozen=True)
 class Enrolment:
     driver: str
-    added: list[StoredTrip]
-    repeated: list[StoredTrip]
+    added: list[StoredTrip] = field(default_factory=list)
+    repeated: list[StoredTrip] = field(default_factory=list)
     """Trips that were this driver's already, and count once."""
-    passed_over: list[str]
-    """Why each scrap of a recording that also held a proper trip was left out."""
+    warnings: list[str] = field(default_factory=list)
+    """What the readers noticed, and why each scrap beside a proper trip was left out."""
+
+
+def trips_of_person(store: Store, name: str) -> list[StoredTrip]:
+    """A name in any letter case is one person, or two profiles would compete."""
+    folded = checked_name(name, of="driver").casefold()
+    return [t for t in store.trips(confirmed=True) if (t.person or "").casefold() == folded]
 
 
 def known_spelling(store: Store, name: str) -> str:
-    """An enrolled name in any letter case is that driver, or two profiles would compete."""
-    name = checked_name(name, of="driver")
-    rows = store.database.read("SELECT DISTINCT driver FROM trips WHERE driver IS NOT NULL")
-    return next((driver for (driver,) in rows if driver.casefold() == name.casefold()), name)
+    spellings = (trip.person for trip in trips_of_person(store, name) if trip.person)
+    return next(spellings, checked_name(name, of="driver"))
+
+
+def not_enrolled(name: str) -> ProfileError:
+    return ProfileError(f"nobody called {name!r} is enrolled; see `driveprint drivers list`")
 
 
 def obstacle(trip: TripInfo, driving_s: float) -> str | None:
     """Why nothing can be learned of a trip's driver, if so."""
+    source = trip.recording or f"trip {trip.id}"
     if lacking := Identity().lacks(trip.signals):
-        return f"{trip.recording}: lacks {', '.join(lacking)}; enrol a recording that has it"
+        return f"{source}: lacks {', '.join(lacking)}; enrol a recording that has it"
     if driving_s < Identity.MIN_DRIVING_S:
         return (
-            f"{trip.recording}: {driving_s:.0f} s of driving is too short to learn from; "
+            f"{source}: {driving_s:.0f} s of driving is too short to learn from; "
             f"enrol a trip with at least {Identity.MIN_DRIVING_S:.0f} s on the move"
         )
     return None
@@ -51,20 +61,49 @@ def learnable(trips: Sequence[Trip]) -> tuple[list[Trip], list[str]]:
     return usable, [reason for _, reason in judged if reason]
 
 
-def enroll_trips(store: Store, name: str, trips: Sequence[Trip]) -> Enrolment:
-    """Store every usable trip as this driver's, or refuse and store none."""
+def enroll_trips(
+    store: Store, name: str, trips: Sequence[Trip], *, reference: bool = False
+) -> Enrolment:
+    """Store every usable trip as this person's, or refuse and store none."""
     checked_name(name, of="driver")
     usable, passed_over = learnable(trips)
     with store.database.transaction():
-        enrolment = Enrolment(known_spelling(store, name), [], [], passed_over)
+        enrolment = Enrolment(known_spelling(store, name))
+        enrolment.warnings.extend(f"left out a part of {reason}" for reason in passed_over)
+        _check_role(store, enrolment.driver, usable, reference=reference)
         for trip in usable:
             stored = store.add(trip)
             for copy in store.copies(stored.digest):
-                if copy.info.driver not in (None, enrolment.driver):
+                if copy.person not in (None, enrolment.driver):
                     raise ProfileError(
-                        f"{trip.info.recording}: this trip is enrolled as {copy.info.driver}'s "
-                        "already, and a trip has one driver; check the name and the file"
+                        f"{trip.info.recording}: this trip is enrolled as {copy.person}'s already, "
+                        "and a trip has one driver; check the name and the file, or move it with "
+                        f"`driveprint trips assign {copy.info.id} NAME`"
                     )
-            (enrolment.repeated if stored.info.driver else enrolment.added).append(stored)
-            store.set_driver(stored, enrolment.driver)
+            (enrolment.repeated if stored.person else enrolment.added).append(stored)
+            set_person(store, stored, enrolment.driver, reference=reference)
     return enrolment
+
+
+def set_person(store: Store, trip: StoredTrip, name: str | None, *, reference: bool) -> None:
+    labels = [reference_label(name, trip.duration_s)] if name and reference else []
+    store.set_driver(trip, None if reference else name)
+    store.set_labels(trip, Identity.name, labels)
+
+
+def is_reference(store: Store, name: str, vehicle: str) -> bool | None:
+    """Whether a person is of a vehicle's reference population; None if they never drove it."""
+    group = store.group(vehicle)
+    own = (trip for trip in trips_of_person(store, name) if trip.info.vehicle in group)
+    return next((trip.reference is not None for trip in own), None)
+
+
+def _check_role(store: Store, name: str, trips: Sequence[Trip], *, reference: bool) -> None:
+    """Someone who was both would be taught as their own impostor."""
+    for vehicle in {trip.info.vehicle for trip in trips}:
+        if is_reference(store, name, vehicle) == (not reference):
+            role = "a driver" if reference else "in the reference population"
+            raise ProfileError(
+                f"{name} is {role} of this vehicle already, and cannot be both; "
+                "use another name for another person, or forget this one first"
+            )

@@ -11,9 +11,10 @@ from typing import Any, Self
 import msgspec
 
 from driveprint.apps.base import Label
+from driveprint.apps.identity.reference import reference_person
 from driveprint.codec import decode, encode
 from driveprint.errors import ProfileError
-from driveprint.profiles.database import Database
+from driveprint.profiles.database import DAMAGED, Database
 from driveprint.recordings.recording import MICROSECONDS, Samples
 from driveprint.recordings.segmenting import driving_seconds
 from driveprint.recordings.trip import SignalBlock, Trip, TripInfo, digest
@@ -38,6 +39,24 @@ class StoredTrip:
     def duration_s(self) -> float:
         return self.duration_us / MICROSECONDS
 
+    @property
+    def source(self) -> str:
+        """For messages: its file, or its id if it has none."""
+        return self.info.recording or f"trip {self.info.id}"
+
+    @property
+    def reference(self) -> str | None:
+        """Who drove it, if it belongs to the reference population."""
+        return reference_person(self.labels)
+
+    @property
+    def person(self) -> str | None:
+        return self.info.driver or self.reference
+
+    @property
+    def expires_at(self) -> float | None:
+        return None if self.info.driver or self.labels else self.added_at + UNCONFIRMED_KEPT_S
+
 
 class Store:
     def __init__(self, home: Path) -> None:
@@ -56,6 +75,23 @@ class Store:
             return self._select(wanted)
         return self._select(f"vehicle = ? AND {wanted}", vehicle)
 
+    def group(self, vehicle: str) -> list[str]:
+        """The vehicle and those declared to be like it, in alphabetical order."""
+        rows = self.database.read(
+            "SELECT vehicle FROM groups WHERE first_member ="
+            " (SELECT first_member FROM groups WHERE vehicle = ?)",
+            vehicle,
+        )
+        return sorted(member for (member,) in rows) or [vehicle]
+
+    def confirmed_in_group(self, vehicle: str) -> list[StoredTrip]:
+        """What a vehicle's models learn from. A trip stored in two of its group counts once."""
+        own = (
+            trip for member in self.group(vehicle) for trip in self.trips(member, confirmed=True)
+        )
+        by_worth = sorted(own, key=lambda trip: (bool(trip.info.driver), len(trip.labels)))
+        return sorted({trip.digest: trip for trip in by_worth}.values(), key=lambda trip: trip.key)
+
     def copies(self, content_digest: str) -> list[StoredTrip]:
         """The same trip, in whichever vehicles it is stored."""
         return self._select("digest = ?", content_digest)
@@ -68,7 +104,8 @@ class Store:
             samples = {name: decode(zlib.decompress(data), Samples) for name, data in rows}
         except zlib.error:
             raise ProfileError(
-                f"{self.database.path}: trip {stored.info.id} is damaged; restore a backup"
+                f"{self.database.path}: trip {stored.info.id} is damaged; restore a backup, or "
+                f"run `driveprint trips remove {stored.info.id}`"
             ) from None
         return Trip(stored.info, SignalBlock(0, stored.duration_us, samples))
 
@@ -94,7 +131,16 @@ class Store:
             return self._select("key = ?", key)[0]
 
     def set_driver(self, trip: StoredTrip, driver: str | None) -> None:
+        """A trip whose driver is taken away waits its full time for another."""
         self.database.write("UPDATE trips SET driver = ? WHERE key = ?", driver, trip.key)
+        if driver is None:
+            self.database.write(
+                "UPDATE trips SET added_at = ? WHERE key = ?", time.time(), trip.key
+            )
+
+    def set_info(self, trip: StoredTrip, info: TripInfo) -> None:
+        packed = encode(msgspec.structs.replace(info, driver=None))
+        self.database.write("UPDATE trips SET info = ? WHERE key = ?", packed, trip.key)
 
     def set_labels(self, trip: StoredTrip, app: str, labels: Sequence[Label]) -> None:
         with self.database.transaction():
@@ -105,13 +151,22 @@ class Store:
                     *(trip.key, app, label.start_s, label.end_s, label.value),
                 )
 
-    def erase(self, trips: Sequence[StoredTrip]) -> None:
+    def erase(self, trips: Sequence[StoredTrip] = ()) -> None:
         """Remove trips, and every model, since any may have learned from them."""
         with self.database.transaction():
             for trip in trips:
                 self.database.write("DELETE FROM trips WHERE key = ?", trip.key)
             self.database.write("DELETE FROM models")
             self.database.write("UPDATE erasures SET count = count + 1")
+
+    def sweep(self) -> None:
+        """Write the file anew if anything was erased since it last was. Not in a transaction.
+
+        SQLite zeroes what it deletes, but not the copies that it left when it moved a row earlier.
+        """
+        for (count,) in self.database.read("SELECT count FROM erasures WHERE swept < count"):
+            self.database.write("VACUUM")
+            self.database.write("UPDATE erasures SET swept = ?", count)
 
     def erasures(self) -> int:
         return sum(row["count"] for row in self.database.read("SELECT count FROM erasures"))
@@ -143,7 +198,7 @@ class Store:
         return [
             StoredTrip(
                 row["key"],
-                msgspec.structs.replace(decode(row["info"], TripInfo), driver=row["driver"]),
+                msgspec.structs.replace(self._info(row["info"]), driver=row["driver"]),
                 row["digest"],
                 row["duration_us"],
                 row["driving_s"],
@@ -152,3 +207,9 @@ class Store:
             )
             for row in rows
         ]
+
+    def _info(self, packed: bytes) -> TripInfo:
+        try:
+            return decode(packed, TripInfo)
+        except (ValueError, TypeError, msgspec.DecodeError):
+            raise ProfileError(f"{self.database.path}: {DAMAGED}") from None

@@ -120,9 +120,11 @@ class Training:
     def _course(self, app: App[Any], trip: TripInfo) -> _Course:
         vehicle, simulated = trip.vehicle if app.per_vehicle else None, is_simulated(trip.vehicle)
         erasures = self._store.erasures()
+        store = self._store
+        confirmed = store.confirmed_in_group(vehicle) if vehicle else store.trips(confirmed=True)
         taught = [
             stored
-            for stored in self._store.trips(vehicle, confirmed=True)
+            for stored in confirmed
             if is_simulated(stored.info.vehicle) == simulated
             and app.learns_from(stored.info, _labels_for(app, stored))
         ]

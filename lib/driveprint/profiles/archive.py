@@ -1,0 +1,162 @@
+"""The export file: one driver's trips and labels in a zip, with nothing in it that can run.
+
+`manifest.json` describes the trips, and `trips/N.msgpack` holds the samples of the Nth.
+"""
+
+import math
+import zipfile
+import zlib
+from collections.abc import Iterable
+from pathlib import Path, PurePath
+from typing import IO, Annotated, Literal, NamedTuple
+
+import msgspec
+import numpy as np
+
+from driveprint.apps.base import Label
+from driveprint.codec import decode, encode
+from driveprint.errors import ProfileError
+from driveprint.recordings.recording import MICROSECONDS, Samples
+from driveprint.recordings.segmenting import LONG_GAP_US
+from driveprint.recordings.trip import SignalBlock, Trip, TripInfo, digest
+from driveprint.signals import CATALOGUE
+
+VERSION = 1
+MOST_BYTES = 1 << 30
+MOST_MANIFEST_BYTES = 1 << 25
+MOST_HOURS = 5000
+_MANIFEST = "manifest.json"
+
+
+class LabelledTrip(NamedTuple):
+    trip: Trip
+    labels: tuple[Label, ...]
+
+
+class Archive(NamedTuple):
+    driver: str
+    trips: list[LabelledTrip]
+
+
+class _Entry(msgspec.Struct):
+    info: TripInfo
+    duration_us: Annotated[int, msgspec.Meta(gt=0)]
+    digest: str
+    labels: tuple[Label, ...]
+
+
+class _Header(msgspec.Struct):
+    format: Literal["driveprint driver"]
+    version: int
+
+
+class _Manifest(_Header):
+    driver: str
+    trips: Annotated[list[_Entry], msgspec.Meta(min_length=1)]
+
+
+def write_archive(file: IO[bytes], driver: str, trips: Iterable[LabelledTrip]) -> None:
+    manifest = _Manifest("driveprint driver", VERSION, driver, [])
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for number, (trip, labels) in enumerate(trips):
+            archive.writestr(_member(number), encode(trip.signals.samples))
+            # A path's folders say more of this machine than of the trip.
+            name = "".join(filter(str.isprintable, PurePath(trip.info.recording).name))
+            info = msgspec.structs.replace(trip.info, recording=name)
+            content = digest(trip.signals.samples)
+            manifest.trips.append(_Entry(info, trip.signals.until_us, content, labels))
+        archive.writestr(_MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)))
+        if excess := _excess_bytes(archive) or _excess_hours(manifest):
+            raise ProfileError(f"{driver}: {excess}; export one vehicle at a time, with --vehicle")
+
+
+def read_archive(path: Path) -> Archive:
+    """Everything is checked before any of it is returned."""
+    if not path.is_file():
+        raise ProfileError(f"{path}: no such file; name one that `drivers export` wrote")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            manifest = _read_manifest(path, archive)
+            trips = [
+                _checked(entry, decode(_read(archive, _member(number)), dict[str, Samples]))
+                for number, entry in enumerate(manifest.trips)
+            ]
+    except PermissionError as error:
+        raise ProfileError(f"{path}: {error.strerror}; check its permissions") from None
+    except (
+        *(zipfile.BadZipFile, zlib.error, msgspec.DecodeError),
+        *(EOFError, KeyError, OSError, RuntimeError, TypeError, ValueError),
+    ) as error:
+        cause = repr(str(error)[:120])[1:-1]
+        raise ProfileError(
+            f"{path}: not a sound export ({cause}); write it again with `drivers export`"
+        ) from None
+    return Archive(manifest.driver, trips)
+
+
+def _member(number: int) -> str:
+    return f"trips/{number}.msgpack"
+
+
+def _read(archive: zipfile.ZipFile, name: str) -> bytes:
+    """No more is unpacked than the declared size, which has been held against the limit."""
+    member = archive.getinfo(name)
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError("it is compressed in another way")
+    with archive.open(member) as file:
+        return file.read(member.file_size + 1)
+
+
+def _read_manifest(path: Path, archive: zipfile.ZipFile) -> _Manifest:
+    if excess := _excess_bytes(archive):
+        raise ProfileError(f"{path}: {excess}; export fewer trips at a time")
+    text = _read(archive, _MANIFEST)
+    if (version := msgspec.json.decode(text, type=_Header).version) > VERSION:
+        raise ProfileError(
+            f"{path}: written in format {version} by a newer Driveprint, and this one reads up "
+            f"to format {VERSION}; upgrade Driveprint"
+        )
+    manifest = msgspec.json.decode(text, type=_Manifest)
+    if excess := _excess_hours(manifest):
+        raise ProfileError(f"{path}: {excess}; export fewer trips at a time")
+    return manifest
+
+
+def _excess_bytes(archive: zipfile.ZipFile) -> str | None:
+    if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
+        return f"an export holds at most {MOST_BYTES >> 20} MiB once unpacked"
+    if archive.getinfo(_MANIFEST).file_size > MOST_MANIFEST_BYTES:
+        return f"an export's manifest holds at most {MOST_MANIFEST_BYTES >> 20} MiB"
+    return None
+
+
+def _excess_hours(manifest: _Manifest) -> str | None:
+    if sum(entry.duration_us for entry in manifest.trips) > MOST_HOURS * 3600 * MICROSECONDS:
+        return f"an export holds at most {MOST_HOURS:,} hours"
+    return None
+
+
+def _checked(entry: _Entry, samples: dict[str, Samples]) -> LabelledTrip:
+    """A trip as a reader could have made it, or `ValueError`."""
+    info = entry.info
+    if digest(samples) != entry.digest:
+        raise ValueError("a trip's samples have changed")
+    if not samples or not samples.keys() <= info.signals.keys() <= CATALOGUE.keys():
+        raise ValueError("a trip has unknown signals")
+    for name, part in samples.items():
+        signal, values = CATALOGUE[name], part.values
+        edges_us = np.concatenate(([0], part.times_us, [entry.duration_us]))
+        if (edges_us[1:] < edges_us[:-1]).any():
+            raise ValueError(f"the times of {name} are out of order")
+        if ((values < np.float32(signal.low)) | (values > np.float32(signal.high))).any():
+            raise ValueError(f"{name} is out of range")
+    if entry.duration_us > LONG_GAP_US * sum(len(part.values) for part in samples.values()):
+        raise ValueError("a trip lasts longer than its samples")
+    if not 0 <= info.offset_us < 2**62 or any(o.rate_hz < 0 for o in info.signals.values()):
+        raise ValueError("a trip's start or rate is impossible")
+    texts = (info.id, info.recording, info.started_at or "")
+    if not info.id or not all(text.isprintable() for text in texts):
+        raise ValueError("a trip's description is not printable")
+    if not all(0 <= label.start_s <= label.end_s < math.inf for label in entry.labels):
+        raise ValueError("a label's times are impossible")
+    return LabelledTrip(Trip(info, SignalBlock(0, entry.duration_us, samples)), entry.labels)
