@@ -1,11 +1,11 @@
 """A running system, from Python: what `status`, `scale` and `tail` do."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from driveprint.home import home_folder
-from driveprint_proto.address import find_system
+from driveprint_proto.address import Address, find_system
 from driveprint_proto.bus import Bus, MessageT
 from driveprint_proto.messages import AskStatus, InstanceStatus, Scale
 
@@ -23,14 +23,25 @@ def scale(accelerators: int, *, home: str | Path | None = None) -> None:
 
 
 def listen(
-    kind: type[MessageT], *, vehicle: str | None = None, home: str | Path | None = None
+    *kinds: type[MessageT], vehicle: str | None = None, home: str | Path | None = None
 ) -> Iterator[MessageT]:
     """Messages as they come, until the system stops. A slow reader misses some."""
-    address, heard = find_system(home_folder(home)), deque[MessageT]()
+    messages = _listening(find_system(home_folder(home)), kinds, vehicle)
+    next(messages)
+    return filter(None, messages)
+
+
+def _listening(
+    address: Address, kinds: Sequence[type[MessageT]], vehicle: str | None
+) -> Iterator[MessageT | None]:
+    """Yields None once subscribed, so that `listen` misses nothing sent after it returns."""
+    heard = deque[MessageT]()
     with Bus(address, observer=True) as bus:
-        bus.on(kind, heard.append, vehicle)
+        for kind in kinds:
+            bus.on(kind, heard.append, vehicle)
         bus.join()
-        while heard or address.folder.exists():
+        yield None
+        while heard or not address.has_ended():
             while heard:
                 yield heard.popleft()
             bus.poll(_QUIET_CHECK_S)

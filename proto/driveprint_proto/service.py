@@ -7,6 +7,7 @@ import math
 import os
 import secrets
 import signal
+import socket
 import sys
 import threading
 import time
@@ -14,12 +15,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import zmq
-from prometheus_client import start_http_server
 
 from driveprint_proto.address import Address
 from driveprint_proto.bus import Bus
 from driveprint_proto.messages import Heartbeat
 from driveprint_proto.metrics import DROPPED, totals
+from driveprint_proto.probes import host_and_port, serve_probes
 from driveprint_proto.roster import HEARTBEAT_INTERVAL_S
 from driveprint_proto.sockets import connected
 from driveprint_proto.topics import pack
@@ -30,11 +31,24 @@ CHORE_INTERVAL_S = 0.1
 _log = logging.getLogger(__name__)
 
 
+def replica_name(service: str, host: str) -> str:
+    return host if host.startswith(f"{service}-") else f"{service}-{host}"
+
+
 def service_options(service: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog=f"driveprint_{service}")
     parser.set_defaults(service=service)
-    parser.add_argument("--bus", type=Address.parse, required=True)
+    bus, metrics = os.environ.get("DRIVEPRINT_BUS"), os.environ.get("DRIVEPRINT_METRICS")
+    parser.add_argument("--bus", type=Address.parse, default=bus, required=not bus)
+    parser.add_argument("--metrics", type=host_and_port, default=metrics or "127.0.0.1:0")
     parser.add_argument("--instance", default=service)
+    parser.add_argument(
+        "--replica",
+        dest="instance",
+        action="store_const",
+        const=replica_name(service, socket.gethostname()),
+        help="name the instance after its host, as one of several containers",
+    )
     parser.add_argument("--lifeline", action="store_true", help="stop when standard input closes")
     return parser
 
@@ -60,9 +74,11 @@ class Service(Bus):
         self._chores_due = 0.0
         self._stop_asked = False
         self._ended = threading.Event()
+        self._beat_wanted = threading.Event()
         self._heart = threading.Thread(target=self._beat, daemon=True)
-        server, _ = start_http_server(0, addr="127.0.0.1")
-        self.metrics_url = f"http://127.0.0.1:{server.server_port}/metrics"
+        checks = {"/live": self._turns, "/ready": lambda: self._turns() and self._heart.is_alive()}
+        host, port = options.metrics
+        self.metrics_url = serve_probes(host, port, checks)
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._ask_to_stop)
         if options.lifeline:
@@ -70,6 +86,7 @@ class Service(Bus):
 
     def __exit__(self, kind: object = None, *_: object) -> Any:
         self._ended.set()
+        self.beat_now()
         if self._heart.is_alive():
             self._heart.join()
         super().__exit__()
@@ -97,9 +114,16 @@ class Service(Bus):
         while True:
             self.poll(CHORE_INTERVAL_S)
 
+    def beat_now(self) -> None:
+        """Publish a change of `details` without waiting for the next beat."""
+        self._beat_wanted.set()
+
     def _on_failure(self) -> None:
         DROPPED.labels("failed").inc()
         _log.exception("dropped a message that could not be handled")
+
+    def _turns(self) -> bool:
+        return time.monotonic() - self._turned_at < self._patience_s
 
     def _ask_to_stop(self, *_: object) -> None:
         self._stop_asked = True
@@ -114,10 +138,10 @@ class Service(Bus):
 
     def _beat(self) -> None:
         boot = secrets.token_hex(8)
-        with connected(zmq.PUSH, self.address, "publish") as socket:
+        with connected(zmq.PUSH, self.address, "publish") as publisher:
             while True:
                 stopping = self._ended.is_set()
-                if stopping or time.monotonic() - self._turned_at < self._patience_s:
+                if stopping or self._turns():
                     beat = Heartbeat(
                         service=self._service,
                         instance=self.name,
@@ -129,7 +153,8 @@ class Service(Bus):
                         counts=totals(),
                     )
                     with contextlib.suppress(zmq.Again):
-                        socket.send(pack(beat), zmq.NOBLOCK)
+                        publisher.send(pack(beat), zmq.NOBLOCK)
                 if stopping:
                     return
-                self._ended.wait(HEARTBEAT_INTERVAL_S)
+                self._beat_wanted.wait(HEARTBEAT_INTERVAL_S)
+                self._beat_wanted.clear()

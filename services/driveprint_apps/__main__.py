@@ -1,19 +1,27 @@
+import time
 from pathlib import Path
 from typing import Any
 
-from prometheus_client import Counter
+from prometheus_client import Counter, Histogram
 
 from driveprint.apps.base import Decision
 from driveprint.apps.registry import load_apps
 from driveprint.decision_log import DecisionLog
 from driveprint.recent import Recent
 from driveprint_apps.deciding import TripInProgress
+from driveprint_proto.address import LocalAddress
 from driveprint_proto.messages import Decisions, Features, Forget
 from driveprint_proto.per_trip import PerTrip
 from driveprint_proto.service import Service, service_options
 
 MODELS_IN_MEMORY = 64
 DECISIONS = Counter("driveprint_decisions", "Decisions made.")
+LATENCY = Histogram(
+    "driveprint_decision_latency_seconds",
+    "From a block leaving its source to its decisions being published.",
+    buckets=(0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5),
+)
+_LATENCY_SMOOTHING = 0.05
 
 
 class Apps:
@@ -22,7 +30,10 @@ class Apps:
         self._log_path = log_path
         self._log: DecisionLog | None = None
         self._models = Recent[Any](MODELS_IN_MEMORY)
-        self.trips = PerTrip(service, Features, self._start, abandon=TripInProgress.stop)
+        self.trips = PerTrip(
+            service, Features, self._start, sharded="apps", abandon=TripInProgress.stop
+        )
+        self._vss = {app.name: dict(app.vss_paths) for app in load_apps() if app.vss_paths}
         service.on(Forget, self._forget)
 
     def _start(self, _: Features) -> TripInProgress:
@@ -35,10 +46,17 @@ class Apps:
             self._log.write(decisions)
         DECISIONS.inc(len(decisions))
         self._service.publish(
-            Decisions(**features.envelope(), decisions=decisions, last=features.last)
+            Decisions(**features.envelope(), decisions=decisions, last=features.last, vss=self._vss)
         )
+        if features.sent_at:
+            LATENCY.observe(latency_s := max(0, time.time() - features.sent_at))
+            shown_ms = self._service.details.get("latency_ms", 1000 * latency_s)
+            shown_ms += _LATENCY_SMOOTHING * (1000 * latency_s - shown_ms)
+            self._service.details["latency_ms"] = round(shown_ms, 2)
 
     def _open_log(self, path: Path) -> DecisionLog:
+        if not isinstance(self._service.address, LocalAddress):
+            return DecisionLog(path, resume=path.exists())
         begun = self._service.address.folder / "decisions-begun"
         log = DecisionLog(path, resume=begun.exists())
         begun.touch()
@@ -54,7 +72,6 @@ def main() -> None:
     parser.add_argument("--decisions", type=Path)
     options = parser.parse_args()
     with Service(options) as service:
-        load_apps()
         service.run(Apps(service, options.decisions).trips.expire)
 
 

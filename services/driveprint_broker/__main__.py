@@ -3,7 +3,9 @@ import threading
 import zmq
 
 from driveprint_broker.exchange import Exchange
-from driveprint_proto.address import Address
+from driveprint_broker.gate import Gate
+from driveprint_proto.address import Address, TcpAddress
+from driveprint_proto.keys import Keyring
 from driveprint_proto.service import Service, service_options
 from driveprint_proto.sockets import bound
 
@@ -19,10 +21,16 @@ def forward_topics(address: Address) -> None:
 
 
 def main() -> None:
-    with Service(service_options("broker").parse_args()) as service:
+    parser = service_options("broker")
+    parser.add_argument("--listen", type=TcpAddress.parse, help="where guests with keys connect")
+    options = parser.parse_args()
+    if options.listen or isinstance(options.bus, TcpAddress):
+        Keyring().create()
+    with Service(options) as service:
         exchange = Exchange(service)
         forward_topics(service.address)
-        service.run(exchange.check_cores)
+        gates = [Gate(service, options.listen)] if options.listen else []
+        service.run(exchange.check_cores, *(gate.expel_revoked for gate in gates))
 
 
 if __name__ == "__main__":

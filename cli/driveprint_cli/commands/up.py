@@ -8,11 +8,12 @@ import msgspec
 from driveprint.errors import DriveprintError
 from driveprint.home import home_folder
 from driveprint_cli.narration import Narrator
-from driveprint_cli.options import add_playing_options
+from driveprint_cli.options import add_playing_options, count
 from driveprint_cli.output import counted, say
 from driveprint_cli.sources import chosen_source
 from driveprint_hdl import toolchain
-from driveprint_proto.address import Address, claim
+from driveprint_ingest.feeds import Source
+from driveprint_proto.address import Address, TcpAddress, claim
 from driveprint_proto.bus import Bus
 from driveprint_proto.messages import Decisions, Heartbeat, Notice
 from driveprint_proto.roster import Roster
@@ -30,6 +31,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add_playing_options(parser)
     parser.add_argument("--scenario", type=Path, metavar="FILE", help="the virtual car's story")
+    parser.add_argument("--can", metavar="IFACE", help="listen to a car: can0, pcan:PCAN_USBBUS1")
+    parser.add_argument("--bitrate", type=count, metavar="N", help="of that bus, in bits a second")
+    parser.add_argument(
+        "--allow-ack", action="store_true", help="use an adapter that cannot be made silent"
+    )
     parser.add_argument(
         "--backend",
         choices=("rtl", "model"),
@@ -38,22 +44,30 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--accelerators", type=int, default=1, metavar="N", help="cores to run (default: 1)"
     )
+    parser.add_argument(
+        "--listen",
+        type=TcpAddress.parse,
+        metavar="HOST:PORT",
+        help="admit holders of `driveprint keys` on this port and the next two",
+    )
     parser.add_argument("--once", action="store_true", help="exit when the source ends")
 
 
 def run(args: argparse.Namespace) -> None:
-    if args.recordings and args.scenario:
-        raise DriveprintError("--scenario is for the virtual car; give it or recordings, not both")
-    if args.enroll and not args.recordings:
-        raise DriveprintError("--enroll needs a recording of that person's driving")
-    source, accelerators = chosen_source(args), checked_scale(args.accelerators)
+    source, accelerators = _source(args), checked_scale(args.accelerators)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with claim(home_folder()) as address:
         backend = _backend(args.backend)
         source_path, system_path = address.folder / "source.json", address.folder / "system.json"
         source_path.write_bytes(msgspec.json.encode(source))
         arguments = {
-            "ingest": ["--source", str(source_path), *_option("--speed", args.speed)],
+            "ingest": [
+                "--source",
+                str(source_path),
+                *_option("--speed", args.speed),
+                *(["--once"] if args.once else []),
+            ],
+            "broker": _option("--listen", args.listen),
             "apps": _option("--decisions", args.decisions),
             "accelerator": ["--backend", backend],
         }
@@ -67,6 +81,24 @@ def run(args: argparse.Namespace) -> None:
                 raise
         finally:
             processes.stop_all(STOP_GRACE_S)
+
+
+def _source(args: argparse.Namespace) -> Source:
+    if sum(map(bool, (args.recordings, args.scenario, args.can))) > 1:
+        raise DriveprintError("recordings, --scenario and --can are each a source; give one")
+    if args.enroll and not (args.recordings or args.can):
+        raise DriveprintError("--enroll needs that person's driving; give a recording or --can")
+    if not args.can:
+        if args.bitrate or args.allow_ack:
+            raise DriveprintError("--bitrate and --allow-ack describe a live bus; give --can too")
+        return chosen_source(args)
+    if args.speed or args.once:
+        raise DriveprintError("a live car has its own pace and no end; drop --speed and --once")
+    from driveprint_ingest.can_interfaces import check_interface
+
+    check_interface(args.can, args.bitrate, args.allow_ack)
+    live = {"can": args.can, "bitrate": args.bitrate, "allow_ack": args.allow_ack}
+    return msgspec.structs.replace(chosen_source(args), **live)
 
 
 def _option(flag: str, value: object) -> list[str]:
@@ -121,4 +153,6 @@ def _watch(
             if state == "ended":
                 if once:
                     return
+                # The virtual car drives on, but its lines would push the link off the screen.
+                narrator.tells_simulated = False
                 say("\nThe source has ended. `driveprint replay` plays more; Ctrl-C stops.")

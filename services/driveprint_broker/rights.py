@@ -1,0 +1,43 @@
+"""What a guest's key allows. Whatever is not named here is refused."""
+
+from driveprint_proto import messages as m
+from driveprint_proto.keys import Grant
+from driveprint_proto.topics import prefix
+
+_ABOUT_NO_VEHICLE = (m.Heartbeat, m.Forget)
+_ANSWERS_TO_A_SOURCE = (m.Decisions, m.Kept, m.Resend, m.Notice)
+_READABLE = {
+    "vehicle": _ANSWERS_TO_A_SOURCE,
+    "reader": (*_ANSWERS_TO_A_SOURCE, m.Signals, m.Features),
+}
+
+
+def readable(grant: Grant, wanted: bytes) -> list[bytes]:
+    """The parts of a subscription that the key may read, as prefixes."""
+    allowed = [
+        *(prefix(kind) for kind in _ABOUT_NO_VEHICLE),
+        *(prefix(kind, grant.vehicle) for kind in _READABLE[grant.role]),
+    ]
+    return [
+        max(start, wanted, key=len)
+        for start in allowed
+        if start.startswith(wanted) or wanted.startswith(start)
+    ]
+
+
+def refusal(grant: Grant, message: m.Message) -> str | None:
+    """Why the key may not publish or ask this, if it may not."""
+    key = f"the key {grant.name!r}"
+    if grant.role == "reader":
+        return f"{key} is read-only; a source needs one from `driveprint keys issue --role vehicle`"
+    match message:
+        case m.Notice() if message.vehicle == grant.vehicle:
+            return None
+        case m.Signals(setup=m.Setup(info=info)) | m.PlanTrip(info=info):
+            if not info.vehicle == message.vehicle == grant.vehicle:
+                return f"{key} is for the vehicle {grant.vehicle!r}; give that as --vehicle"
+            # Otherwise whoever stole the car could enrol as its owner.
+            if info.driver is not None and not grant.may_enroll:
+                return f"{key} may not enrol drivers; issue one with --may-enroll"
+            return None
+    return f"{key} can only send its vehicle's trips; run this command beside the system"
