@@ -14,11 +14,12 @@ import zmq
 
 from driveprint.codec import decode, encode
 from driveprint.errors import DriveprintError
+from driveprint.recent import Recent
 from driveprint_proto.address import Address, BusError
 from driveprint_proto.messages import Hello, Message, Reply, Request
-from driveprint_proto.metrics import DROPPED, RECEIVED, SENT
+from driveprint_proto.metrics import DROPPED, count_received, count_sent
 from driveprint_proto.sockets import Socket, connected
-from driveprint_proto.topics import BY_MESSAGE, pack, prefix, unpack
+from driveprint_proto.topics import BY_MESSAGE, checked, pack, prefix, split
 
 MessageT = TypeVar("MessageT", bound=Message)
 ResultT = TypeVar("ResultT")
@@ -27,6 +28,9 @@ ANSWER_TIMEOUT_S = 15.0
 _FIRST_REPEAT_S, _LONGEST_REPEAT_S = 0.5, 2.0
 _HELLO_INTERVAL_S = 0.01
 _BURST = 64
+_ANSWERS_REMEMBERED = 256
+# As a plain number, which is quicker than the enum.
+NO_WAIT = int(zmq.NOBLOCK)
 
 
 @dataclass
@@ -52,6 +56,7 @@ class Bus:
         self._subscriber = connected(zmq.SUB, address, "observe" if observer else "subscribe")
         self._dealer = connected(zmq.DEALER, address, "request", self.name)
         self._handlers: dict[type[Message], list[Callable[[Any], None]]] = {Reply: [self._on_reply]}
+        self._filters: dict[type[Message], Callable[[memoryview], bool]] = {}
         self._pending: dict[int, _Pending] = {}
         # Numbered from the clock, so that a reply meant for an earlier boot matches no request.
         self._numbers = itertools.count(time.time_ns())
@@ -68,21 +73,40 @@ class Bus:
             socket.close()
 
     def on(
-        self, kind: type[MessageT], handler: Callable[[MessageT], None], vehicle: str | None = None
+        self,
+        kind: type[MessageT],
+        handler: Callable[[MessageT], None],
+        vehicle: str | None = None,
+        *,
+        only_if: Callable[[memoryview], bool] | None = None,
     ) -> None:
+        """`only_if` sees each payload of this kind, and saves decoding those that it turns down."""
         self._handlers.setdefault(kind, []).append(handler)
+        if only_if:
+            self._filters[kind] = only_if
         self._subscriber.subscribe(prefix(kind, vehicle))
 
-    def answer(self, kind: type[MessageT], handler: Callable[[MessageT], object]) -> None:
-        """Reply to each such request with what `handler` returns, or with its error."""
+    def answer(
+        self, kind: type[MessageT], handler: Callable[[MessageT], object], *, once: bool = False
+    ) -> None:
+        """Reply to each such request with what `handler` returns, or with its error.
+
+        With `once`, a repeated request gets the first answer again, and nothing is done twice.
+        """
+        answers = Recent[Reply](_ANSWERS_REMEMBERED)
 
         def reply(request: Any) -> None:
+            if once and (answer := answers.get(f"{request.sender} {request.seq}")):
+                self._send(self._dealer, answer, to=request.sender)
+                return
             answer = Reply(seq=request.seq, error=f"{self.name} failed; see its log")
             try:
                 answer = Reply(seq=request.seq, result=msgspec.Raw(encode(handler(request))))
             except DriveprintError as error:
                 answer = Reply(seq=request.seq, error=str(error))
             finally:
+                if once:
+                    answers.put(f"{request.sender} {request.seq}", answer)
                 self._send(self._dealer, answer, to=request.sender)
 
         self._handlers[kind] = [reply]
@@ -128,7 +152,12 @@ class Bus:
     def cancel(self, number: int) -> None:
         self._pending.pop(number, None)
 
-    def call(self, request: Request[ResultT], timeout_s: float = ANSWER_TIMEOUT_S) -> ResultT:
+    def call(
+        self,
+        request: Request[ResultT],
+        timeout_s: float = ANSWER_TIMEOUT_S,
+        meanwhile: Callable[[], object] = lambda: None,
+    ) -> ResultT:
         """Ask, and handle other messages until the answer comes."""
         results: list[ResultT] = []
         errors: list[DriveprintError] = []
@@ -137,6 +166,7 @@ class Bus:
             if errors:
                 raise errors[0]
             self.poll(0.1)
+            meanwhile()
         return results[0]
 
     def poll(self, timeout_s: float) -> None:
@@ -160,22 +190,24 @@ class Bus:
         raise
 
     def _read(self, socket: Socket) -> None:
-        message = unpack(socket.recv(zmq.NOBLOCK))
-        handlers = self._handlers.get(type(message))
-        if handlers is None:
+        topic, _, payload = split(socket.recv(NO_WAIT))
+        if (handlers := self._handlers.get(topic.message)) is None:
             DROPPED.labels("unexpected").inc()
             return
-        RECEIVED.labels(BY_MESSAGE[type(message)].name).inc()
+        if (wanted := self._filters.get(topic.message)) and not wanted(payload):
+            return
+        message = checked(payload, topic.message)
+        count_received[topic.name]()
         for handler in handlers:
             handler(message)
 
     def _send(self, socket: Socket, message: Message, to: str | None = None) -> None:
         try:
-            socket.send(pack(message, to), zmq.NOBLOCK)
+            socket.send(pack(message, to), NO_WAIT)
         except zmq.Again:
             DROPPED.labels("overload").inc()
         else:
-            SENT.labels(BY_MESSAGE[type(message)].name).inc()
+            count_sent[BY_MESSAGE[type(message)].name]()
 
     def _on_reply(self, reply: Reply) -> None:
         if (pending := self._pending.get(reply.seq)) is None:

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from driveprint.apps.base import Decision, Label
 from driveprint.learning.network import Network
 from driveprint.pipeline import FeatureBlock
+from driveprint.profiles.listing import Driver, TripEntry
 from driveprint.profiles.plan import Plan
-from driveprint.recordings.trip import SignalBlock, TripInfo
-from driveprint_proto.checks import check_samples, check_span
+from driveprint.recordings.trip import TripInfo
+from driveprint_proto.blocks import PackedBlock, check_span
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
 ResultT = TypeVar("ResultT")
@@ -54,6 +55,8 @@ class Setup(msgspec.Struct, frozen=True):
     """For `features` and `apps`, the instance that serves this trip. If none is named, all do."""
     vss: dict[str, str] = {}
     """The COVESA VSS path of each signal that has one. Values are in SI units all the same."""
+    labels: tuple[Label, ...] = ()
+    """What a person has confirmed of this trip, to be stored with it."""
 
 
 class TripMessage(Message, frozen=True, kw_only=True):
@@ -68,12 +71,7 @@ class TripMessage(Message, frozen=True, kw_only=True):
 
 
 class Signals(TripMessage, frozen=True, kw_only=True):
-    block: SignalBlock
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_span(self.block.start_us, self.block.until_us)
-        check_samples(self.block)
+    block: PackedBlock
 
 
 class Features(TripMessage, frozen=True, kw_only=True):
@@ -176,6 +174,14 @@ class AskStatus(Request[list[InstanceStatus]], frozen=True, kw_only=True):
 
 class Scale(Request[None], frozen=True, kw_only=True):
     accelerators: int
+
+
+class AskDrivers(Request[list[Driver]], frozen=True, kw_only=True):
+    """Of the envelope's vehicle; if that is empty, of every real one."""
+
+
+class AskTrips(Request[list[TripEntry]], frozen=True, kw_only=True):
+    """Of the envelope's vehicle; if that is empty, of every real one."""
 
 
 class Confirm(Request[str], frozen=True, kw_only=True):

@@ -5,15 +5,37 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
+import msgspec
+
+from driveprint.profiles.plan import Plan
 from driveprint_proto.bus import Bus
 from driveprint_proto.messages import Features, Message, Resend, Signals
 from driveprint_proto.metrics import DROPPED, MISSED
+from driveprint_proto.topics import checked
 
 BlockT = TypeVar("BlockT", Signals, Features)
 FollowerT = TypeVar("FollowerT", bound="Follower")
 
 ABANDONED_AFTER_S = 600.0
 MAX_TRIPS = 4096
+
+
+class _Driver(msgspec.Struct):
+    driver: str | None = None
+
+
+class _SetupHeader(msgspec.Struct):
+    info: _Driver
+    replicas: dict[str, str] = {}
+
+
+class _Header(msgspec.Struct):
+    setup: _SetupHeader
+
+
+def header_of(payload: memoryview) -> _Header:
+    """Just enough of a block to tell whether it is worth decoding."""
+    return checked(payload, _Header)
 
 
 class Follower(Protocol):
@@ -23,6 +45,7 @@ class Follower(Protocol):
 @dataclass
 class _Stream(Generic[FollowerT]):
     follower: FollowerT
+    plan: Plan
     next_seq: int
     next_us: int
     heard_at: float = 0.0
@@ -32,7 +55,8 @@ class PerTrip(Generic[BlockT, FollowerT]):
     """Hands each trip's blocks, in order, to a follower of its own.
 
     A replay with a block missing is asked for again. A live trip cannot be, so it carries on with
-    a fresh follower, or with what `resume` makes of the old one.
+    a fresh follower, or with what `resume` makes of the old one; so too when its plan changes.
+    A replica of the `sharded` service leaves alone the trips that name another.
     """
 
     def __init__(
@@ -41,6 +65,7 @@ class PerTrip(Generic[BlockT, FollowerT]):
         kind: type[BlockT],
         start: Callable[[BlockT], FollowerT],
         *,
+        sharded: str | None = None,
         resume: Callable[[FollowerT], FollowerT] | None = None,
         abandon: Callable[[FollowerT], None] = lambda _: None,
     ) -> None:
@@ -49,10 +74,11 @@ class PerTrip(Generic[BlockT, FollowerT]):
         self._resume = resume
         self._abandon = abandon
         self._streams: dict[tuple[str, str, int], _Stream[FollowerT]] = {}
-        bus.on(kind, self._on_block)
 
-    def followers(self) -> list[FollowerT]:
-        return [stream.follower for stream in self._streams.values()]
+        def is_ours(payload: memoryview) -> bool:
+            return header_of(payload).setup.replicas.get(sharded or "", bus.name) == bus.name
+
+        bus.on(kind, self._on_block, only_if=is_ours if sharded else None)
 
     def abandon_all(self) -> None:
         while self._streams:
@@ -69,9 +95,11 @@ class PerTrip(Generic[BlockT, FollowerT]):
 
     def report_fault(self, message: Message, error: Exception) -> None:
         """Give up on this sending of the trip, and tell its source why."""
-        self._streams.pop(message.stream, None)
+        stream = self._streams.pop(message.stream, None)
         fault = str(error) or type(error).__name__
         self._bus.publish(Resend(**message.envelope(), service=self._bus.name, fault=fault))
+        if stream:
+            self._abandon(stream.follower)
 
     def _on_block(self, message: BlockT) -> None:
         try:
@@ -91,14 +119,17 @@ class PerTrip(Generic[BlockT, FollowerT]):
     def _stream_for(self, message: BlockT) -> _Stream[FollowerT] | None:
         stream, place = self._streams.get(message.stream), (message.seq, message.block.start_us)
         expected = (stream.next_seq, stream.next_us) if stream else (0, 0)
-        if place == expected:
-            return stream or _Stream(self._start(message), *place)
+        plan = message.setup.plan
+        if place == expected and (stream is None or stream.plan == plan):
+            return stream or _Stream(self._start(message), plan, *place)
         if place[0] < expected[0] or place[1] < expected[1]:
             return None
         if not message.setup.live:
             self._bus.publish(Resend(**message.envelope(), service=self._bus.name))
             return None
-        MISSED.inc(message.seq - expected[0])
-        if stream and self._resume:
-            return _Stream(self._resume(stream.follower), *place)
-        return _Stream(self._start(message), *place)
+        if stream:
+            MISSED.inc(message.seq - stream.next_seq)
+            if self._resume:
+                return _Stream(self._resume(stream.follower), plan, *place)
+            self._abandon(stream.follower)
+        return _Stream(self._start(message), plan, *place)

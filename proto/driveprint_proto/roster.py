@@ -1,5 +1,6 @@
 """Who is alive, going by heartbeats."""
 
+import hashlib
 import time
 from collections.abc import Callable
 
@@ -7,6 +8,7 @@ from driveprint_proto.messages import Heartbeat
 
 HEARTBEAT_INTERVAL_S = 0.25
 SILENCE_S = 3.0
+SHARDED = ("features", "apps")
 
 
 class Roster:
@@ -28,3 +30,11 @@ class Roster:
         self._heard = {name: heard for name, heard in self._heard.items() if heard[0] >= since}
         beats = (beat for _, beat in self._heard.values())
         return {beat.instance: beat for beat in beats if not services or beat.service in services}
+
+    def replicas_for(self, vehicle: str) -> dict[str, str]:
+        """Rendezvous hashing: a replica that comes or goes moves only its own vehicles."""
+
+        def affinity(beat: Heartbeat) -> bytes:
+            return hashlib.sha256(f"{vehicle}\0{beat.instance}".encode()).digest()
+
+        return {b.service: b.instance for b in sorted(self.alive(*SHARDED).values(), key=affinity)}

@@ -1,13 +1,16 @@
 """The one table of topics, and the frame that carries a message."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 from driveprint.codec import decode, encode
+from driveprint.profiles.listing import Driver, TripEntry
 from driveprint.profiles.plan import Plan
 from driveprint_proto import messages as m
+
+T = TypeVar("T")
 
 MAX_FRAME_BYTES = 64 << 20
 
@@ -45,6 +48,8 @@ TOPICS = (
     Topic("infer", m.Infer, "Evaluate a network on rows of inputs.", "broker", m.Inference),
     Topic("status", m.AskStatus, "Each instance's health.", "supervisor", list[m.InstanceStatus]),
     Topic("scale", m.Scale, "Run this many accelerators.", "supervisor", type(None)),
+    Topic("drivers", m.AskDrivers, "Who is enrolled.", "trainer", list[Driver]),
+    Topic("trips", m.AskTrips, "The trips in the store.", "trainer", list[TripEntry]),
     Topic("confirm", m.Confirm, "Name the driver of a trip, stored or under way.", "trainer", str),
     Topic("label", m.LabelStretch, "Label a stretch of such a trip.", "trainer", type(None)),
     Topic("erase", m.ForgetDriver, "Forget a driver, in every vehicle.", "trainer", type(None)),
@@ -79,7 +84,11 @@ def split(frame: bytes) -> tuple[Topic, bytes, memoryview]:
 def unpack(frame: bytes) -> m.Message:
     """Raises `msgspec.DecodeError` for anything malformed."""
     topic, _, payload = split(frame)
+    return checked(payload, topic.message)
+
+
+def checked(payload: memoryview, kind: type[T]) -> T:
     try:
-        return decode(payload, topic.message)
-    except (ValueError, RecursionError) as error:
+        return decode(payload, kind)
+    except (ValueError, TypeError, OverflowError, RecursionError) as error:
         raise msgspec.DecodeError(str(error)) from None

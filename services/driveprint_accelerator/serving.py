@@ -3,10 +3,10 @@
 import argparse
 import time
 
-from driveprint_hdl.limits import check_fits
 from prometheus_client import Counter
 
 from driveprint.learning.network import Core
+from driveprint_hdl.limits import check_fits
 from driveprint_proto.messages import Forget, Infer, Inference
 from driveprint_proto.networks import Networks
 from driveprint_proto.service import Service, service_options
@@ -32,11 +32,12 @@ def serve(core: Core, argv: list[str]) -> None:
             return Inference(None)
         started, cycles = time.perf_counter(), core.cycles
         outputs = core.infer(network, request.inputs)
-        BUSY.inc(time.perf_counter() - started)
+        BUSY.inc(busy_s := time.perf_counter() - started)
         CYCLES.inc(core.cycles - cycles)
         INFERENCES.inc(len(outputs))
         service.details["inferences"] += len(outputs)
         service.details["cycles"] = core.cycles
+        service.details["busy_s"] += busy_s
         return Inference(outputs)
 
     def forget(_: Forget) -> None:
@@ -44,7 +45,7 @@ def serve(core: Core, argv: list[str]) -> None:
         core.clear()
 
     with Service(options, patience_s=30) as service:
-        service.details.update(backend=options.backend, inferences=0, cycles=0)
+        service.details.update(backend=options.backend, inferences=0, cycles=0, busy_s=0.0)
         service.answer(Infer, infer)
         service.on(Forget, forget)
         service.run()

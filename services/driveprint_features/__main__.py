@@ -12,16 +12,24 @@ class Extraction:
         self._extractor = TripExtractor(first.setup.info, load_apps(first.setup.plan.settings))
 
     def push(self, signals: Signals) -> None:
-        block = self._extractor.push(signals.block)
+        block = self._extractor.push(signals.block.unpacked())
         self._bus.publish(
-            Features(**signals.envelope(), setup=signals.setup, last=signals.last, block=block)
+            Features(
+                **signals.envelope(),
+                setup=signals.setup,
+                last=signals.last,
+                sent_at=signals.sent_at,
+                block=block,
+            )
         )
 
 
 def main() -> None:
     with Service(service_options("features").parse_args()) as service:
         load_apps()
-        trips = PerTrip(service, Signals, lambda first: Extraction(service, first))
+        trips = PerTrip(
+            service, Signals, lambda first: Extraction(service, first), sharded="features"
+        )
         service.run(trips.expire)
 
 

@@ -1,56 +1,74 @@
+import argparse
 from pathlib import Path
 
 import msgspec
 
-from driveprint.codec import decode, encode
 from driveprint.errors import DriveprintError
-from driveprint.profiles.plan import Plan
-from driveprint_ingest.feeds import NewFeed, Source
-from driveprint_ingest.player import Player
+from driveprint_ingest.feeds import Source
+from driveprint_ingest.live import LiveVehicle
+from driveprint_ingest.programme import Programme
+from driveprint_proto.gaps import Gaps
+from driveprint_proto.messages import Decisions, Heartbeat, PlayRecording, Steer
+from driveprint_proto.metrics import MISSED
+from driveprint_proto.roster import Roster
 from driveprint_proto.service import Service, service_options
 
 # Reading a long log holds up the loop, and is no hang.
 PATIENCE_S = 1800
+LIVE_BLOCK_S = 0.1
 
 
-class Bookmark(msgspec.Struct, frozen=True):
-    """Lets a restarted ingest carry on with the same trip and the same models."""
-
-    trip: int = 0
-    plan: Plan | None = None
-
-    def save(self, path: Path) -> None:
-        draft = path.with_suffix(".new")
-        draft.write_bytes(encode(self))
-        draft.replace(path)
+def play(service: Service, source: Source, options: argparse.Namespace) -> None:
+    programme = Programme(service, source, options.speed)
+    service.join()
+    programme.play_source(options.source and options.source.with_name("bookmark"))
+    service.details["state"] = "ended"
+    service.beat_now()
+    if not options.once:
+        programme.play_on()
 
 
-def play_all(player: Player, feeds: list[NewFeed], path: Path) -> None:
-    bookmark = decode(path.read_bytes(), Bookmark) if path.exists() else Bookmark()
-    while bookmark.trip < len(feeds):
-        new_feed = feeds[bookmark.trip]
-        plan = bookmark.plan or player.plan(new_feed().info)
-        Bookmark(bookmark.trip, plan).save(path)
-        player.play(new_feed, plan)
-        bookmark = Bookmark(bookmark.trip + 1)
-        bookmark.save(path)
+def bridge(service: Service, source: Source, interface: str) -> None:
+    from driveprint_ingest.can_bridge import CanBridge
+
+    def refuse(_: object) -> None:
+        raise DriveprintError("the source is a live car; `driveprint replay` plays beside it")
+
+    roster = Roster()
+    vehicle = LiveVehicle(service, roster, source.vehicle, interface, source.enroll)
+    service.details["vehicle"] = source.vehicle
+    service.on(Heartbeat, roster.hear)
+    gaps = Gaps()
+    service.on(Decisions, lambda decided: MISSED.inc(gaps.before(decided)), source.vehicle)
+    service.answer(Steer, refuse)
+    service.answer(PlayRecording, refuse)
+    service.join()
+    with CanBridge(interface, source.bitrate, source.dbc, source.mapping, source.allow_ack) as can:
+        while True:
+            vehicle.push(can.read(LIVE_BLOCK_S), can.origins)
+            service.details.update(can.counts)
+            service.poll(0)
 
 
 def main() -> None:
     parser = service_options("ingest")
-    parser.add_argument("--source", type=Path, required=True, help="a JSON file: what to play")
+    parser.add_argument("--source", type=Path, help="JSON: what to play; default: the virtual car")
     parser.add_argument("--speed", type=float)
+    parser.add_argument("--once", action="store_true", help="play nothing after the source")
     options = parser.parse_args()
+    source = msgspec.json.decode(
+        options.source.read_bytes() if options.source else b"{}", type=Source
+    )
     with Service(options, PATIENCE_S) as service:
-        player = Player(service, options.speed)
         service.details["state"] = "playing"
-        service.join()
         try:
-            source = msgspec.json.decode(options.source.read_bytes(), type=Source)
-            play_all(player, source.feeds(), options.source.with_name("bookmark"))
-            service.details["state"] = "ended"
+            if source.can:
+                bridge(service, source, source.can)
+            else:
+                play(service, source, options)
         except DriveprintError as error:
             service.details.update(error=str(error), state="failed")
+            service.beat_now()
         service.run()
 
 

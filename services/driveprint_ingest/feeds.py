@@ -3,18 +3,23 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import msgspec
 
-from driveprint.apps.base import Decision
+from driveprint.apps.base import Decision, Label
+from driveprint.errors import DriveprintError
 from driveprint.recordings.recording import MICROSECONDS
-from driveprint.recordings.trip import SignalBlock, Trip, TripInfo
+from driveprint.recordings.trip import DEFAULT_VEHICLE, SignalBlock, Trip, TripInfo
+from driveprint_proto.bus_log import is_bus_log, logged_trips
 
 
 class Feed(Protocol):
     @property
     def info(self) -> TripInfo: ...
+
+    @property
+    def labels(self) -> Sequence[Label]: ...
 
     @property
     def duration_s(self) -> float: ...
@@ -27,9 +32,12 @@ class Feed(Protocol):
     def closed_loop(self) -> bool:
         """Whether the next block depends on the decisions about all earlier ones."""
 
-    def advance(self, seconds: float) -> SignalBlock: ...
+    def advance(self, seconds: float) -> SignalBlock:
+        """The next block, which may be shorter."""
 
     def hear(self, decisions: Sequence[Decision]) -> None: ...
+
+    def act(self, action: Any) -> None: ...
 
 
 NewFeed = Callable[[], Feed]
@@ -37,6 +45,7 @@ NewFeed = Callable[[], Feed]
 
 
 class RecordedFeed:
+    labels = ()
     pace = 1.0
     closed_loop = False
 
@@ -54,33 +63,31 @@ class RecordedFeed:
     def hear(self, decisions: Sequence[Decision]) -> None:
         pass
 
+    def act(self, action: str) -> None:
+        raise DriveprintError("a recording is playing, and only the virtual car can do that")
+
 
 class Source(msgspec.Struct, frozen=True):
-    """What to play. With no recordings, it is the virtual car."""
+    """What to play: recordings, a live CAN interface, or else the virtual car."""
 
-    recordings: list[str]
-    vehicle: str
+    recordings: list[str] = []
+    vehicle: str = DEFAULT_VEHICLE
     dbc: str | None = None
     mapping: str | None = None
     scenario: str | None = None
     enroll: str | None = None
+    can: str | None = None
+    bitrate: int | None = None
+    allow_ack: bool = False
 
-    def feeds(self) -> list[NewFeed]:
-        if not self.recordings:
-            from driveprint.virtual_car.scenario import load_scenario
+    def recorded_feeds(self) -> list[NewFeed]:
+        logs = [Path(name) for name in self.recordings if is_bus_log(Path(name))]
+        files = [name for name in self.recordings if Path(name) not in logs]
+        trips = [trip for log in logs for trip in logged_trips(log)]
+        if files:
+            from driveprint.recordings.reading import read_trips
 
-            scenario = load_scenario(Path(self.scenario) if self.scenario else None)
-
-            def drive(index: int) -> Feed:
-                return scenario.drives()[index]
-
-            return [partial(drive, index) for index in range(len(scenario.drives()))]
-
-        from driveprint.recordings.reading import read_trips
-
-        trips = read_trips(
-            self.recordings, vehicle=self.vehicle, dbc=self.dbc, mapping=self.mapping
-        )
+            trips += read_trips(files, vehicle=self.vehicle, dbc=self.dbc, mapping=self.mapping)
         if self.enroll is not None:
             from driveprint.profiles.enrolment import learnable
 

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from prometheus_client import Counter
 
@@ -13,6 +14,7 @@ from driveprint.profiles.plan import Plan
 from driveprint.recordings.recording import MICROSECONDS
 from driveprint.recordings.trip import TripInfo
 from driveprint_ingest.feeds import Feed, NewFeed
+from driveprint_ingest.sending import announcement, new_epoch, setup_for, signals_message
 from driveprint_proto.address import BusError
 from driveprint_proto.bus import Bus
 from driveprint_proto.messages import (
@@ -21,24 +23,34 @@ from driveprint_proto.messages import (
     Heartbeat,
     Kept,
     Message,
-    Notice,
     PlanTrip,
+    Request,
     Resend,
     Setup,
-    Signals,
 )
-from driveprint_proto.roster import Roster
+from driveprint_proto.roster import SHARDED, Roster
 
-PIPELINE = ("broker", "features", "trainer", "apps")
+ResultT = TypeVar("ResultT")
+
+PIPELINE = ("broker", "trainer", *SHARDED)
 # Far below the sockets' high-water mark, where blocks would be dropped in silence.
 WINDOW_BLOCKS = 8
-STEP_S, LONGEST_BLOCK_S = 0.1, 256.0
-BLOCK_INTERVAL_S = 0.05
+STEP_US, LONGEST_BLOCK_S = 100_000, 512.0
+BLOCK_INTERVAL_S = 0.1
 FIRST_STALL_S = 10.0
 MAX_FAULTS = 3
 _POLL_S = 0.1
 
 RESENT = Counter("driveprint_trips_resent", "Times that a trip was sent again from its start.")
+
+
+@dataclass
+class _History:
+    """What every sending of a trip must repeat."""
+
+    reached_us: int = 0
+    end_us: float = math.inf
+    actions: list[tuple[int, str]] = field(default_factory=list)
 
 
 @dataclass
@@ -52,10 +64,10 @@ class _Sending:
     sent: int = 0
     decided: int = 0
     kept: int = 0
-    position_s: float = 0.0
+    acted: int = 0
+    position_us: int = 0
     ended: bool = False
     lost: bool = False
-    replan: bool = False
     fault: str | None = None
     refusal: str | None = None
     progressed_at: float = field(default_factory=time.monotonic)
@@ -63,6 +75,11 @@ class _Sending:
     @property
     def unacknowledged(self) -> int:
         return self.sent - min(self.decided, self.kept)
+
+    @property
+    def has_room(self) -> bool:
+        in_lockstep = self.feed.closed_loop and self.decided < self.sent
+        return not (self.ended or in_lockstep) and self.unacknowledged < WINDOW_BLOCKS
 
 
 class Player:
@@ -78,41 +95,42 @@ class Player:
         on_decisions: Callable[[list[Decision]], None] = lambda _: None,
         patience_s: float = math.inf,
     ) -> None:
+        self.speed = speed
+        self.paused = False
         self._bus = bus
-        self._speed = speed
         self._on_decisions = on_decisions
         self._patience_s = patience_s
         self._roster = Roster()
         self._sending: _Sending | None = None
+        self._history = _History()
         self._epoch = 0
-        self._reached_s = 0.0
+        self._forgettings = 0
         bus.on(Heartbeat, self._roster.hear)
-        for kind in (Decisions, Kept, Resend, Forget):
+        bus.on(Forget, self._on_forget)
+        for kind in (Decisions, Kept, Resend):
             bus.on(kind, self._on_message)
 
-    def plan(self, trip: TripInfo) -> Plan:
-        plans: list[Plan] = []
-        errors: list[DriveprintError] = []
+    def call(self, request: Request[ResultT]) -> ResultT:
+        """Wait for as long as the services live: fitting a large store may take minutes."""
         self._await_pipeline()
-        self._bus.ask(PlanTrip(vehicle=trip.vehicle, info=trip), plans.append, errors.append)
-        while not plans:
-            if errors:
-                raise errors[0]
-            self._bus.poll(_POLL_S)
-            self._await_pipeline()
-        return plans[0]
+        return self._bus.call(request, math.inf, meanwhile=self._await_pipeline)
+
+    def plan(self, trip: TripInfo) -> Plan:
+        while True:
+            forgettings, plan = (
+                self._forgettings,
+                self.call(PlanTrip(vehicle=trip.vehicle, info=trip)),
+            )
+            if forgettings == self._forgettings:
+                return plan
 
     def play(self, new_feed: NewFeed, plan: Plan) -> None:
         """Return once every block is decided and the trip is stored."""
-        self._reached_s, stall_s, faults = 0.0, FIRST_STALL_S, 0
-        info = new_feed().info
-        self._bus.publish(Notice(vehicle=info.vehicle, trip=info.id, text=info.recording))
+        self._history, stall_s, faults = _History(), FIRST_STALL_S, 0
+        self._bus.publish(announcement(info := new_feed().info))
         while True:
-            # From the clock, so that it also rises across restarts of this process.
-            self._epoch = max(self._epoch + 1, time.time_ns() // 1000)
-            sending = _Sending(new_feed(), Setup(info, plan), self._epoch, self._await_pipeline())
-            self._sending = sending
-            self._send(sending, stall_s)
+            forgettings = self._forgettings
+            sending = self._send(new_feed(), plan, stall_s)
             if sending.refusal:
                 raise DriveprintError(sending.refusal)
             if sending.ended and not sending.unacknowledged:
@@ -120,82 +138,96 @@ class Player:
             faults += sending.fault is not None
             if faults == MAX_FAULTS:
                 raise DriveprintError(f"{info.recording}: {sending.fault}")
-            if sending.replan or sending.fault:
+            if sending.fault or forgettings != self._forgettings:
                 plan = self.plan(info)
             if not sending.lost:
                 stall_s *= 2
             RESENT.inc()
 
-    def _await_pipeline(self) -> set[str]:
-        """The boots of the services on a block's way, once all of them are subscribed."""
+    def act(self, action: str) -> None:
+        """Do something in the car, at the furthest point played."""
+        self._history.actions.append((self._history.reached_us, action))
+
+    def end_trip(self) -> None:
+        self._history.end_us = self._history.reached_us + STEP_US
+
+    def _await_pipeline(self) -> dict[str, Heartbeat]:
+        """The instances on a block's way, once each of their services has one subscribed."""
         deadline = time.monotonic() + self._patience_s
         while True:
-            beats = self._roster.alive(*PIPELINE).values()
-            if not (absent := set(PIPELINE) - {beat.service for beat in beats}):
-                return {beat.boot for beat in beats}
+            beats = self._roster.alive(*PIPELINE)
+            if not (absent := set(PIPELINE) - {beat.service for beat in beats.values()}):
+                return beats
             if time.monotonic() > deadline:
                 raise BusError(f"{', '.join(sorted(absent))}: not running; see `driveprint status`")
             self._bus.poll(_POLL_S)
 
-    def _send(self, sending: _Sending, stall_s: float) -> None:
+    def _send(self, feed: Feed, plan: Plan, stall_s: float) -> _Sending:
         """Until the trip is through, or this epoch cannot be completed."""
-        feed, due = sending.feed, time.monotonic()
+        beats = self._await_pipeline().values()
+        setup = setup_for(
+            feed.info, plan, self._roster, live=False, labels=getattr(feed, "labels", ())
+        )
+        boots = {b.boot for b in beats if setup.replicas.get(b.service, b.instance) == b.instance}
+        self._epoch = new_epoch(self._epoch)
+        sending = self._sending = _Sending(feed, setup, self._epoch, boots)
+        due = time.monotonic()
         while not sending.lost and (sending.unacknowledged or not sending.ended):
             now = time.monotonic()
-            if self._await_pipeline() != sending.boots:
+            # What was played before a restart is caught up on at once.
+            behind = sending.position_us < self._history.reached_us
+            if not boots <= {beat.boot for beat in self._await_pipeline().values()}:
                 sending.lost = True
             elif sending.unacknowledged and now - sending.progressed_at > stall_s:
-                return
-            elif sending.ended or not self._has_room(sending):
+                break
+            elif not sending.has_room or (self.paused and not behind):
                 self._bus.poll(_POLL_S)
             elif now < due:
-                self._bus.poll(due - now)
+                self._bus.poll(min(due - now, _POLL_S))
             else:
-                # What was played before a restart is caught up on at once.
-                behind = sending.position_s < self._reached_s
-                speed = math.inf if behind else self._speed or feed.pace or math.inf
-                block_s = min(speed * BLOCK_INTERVAL_S, LONGEST_BLOCK_S)
-                if behind:
-                    block_s = min(block_s, self._reached_s - sending.position_s)
-                played_s = self._send_block(sending, max(1, round(block_s / STEP_S)) * STEP_S)
-                due = max(due, now - 1) + played_s / speed
+                speed = math.inf if behind else self.speed or feed.pace or math.inf
+                played_s = self._send_block(sending, min(speed * BLOCK_INTERVAL_S, LONGEST_BLOCK_S))
+                due = max(due, now - BLOCK_INTERVAL_S) + played_s / speed
                 self._bus.poll(0)
-
-    @staticmethod
-    def _has_room(sending: _Sending) -> bool:
-        if sending.feed.closed_loop and sending.decided < sending.sent:
-            return False
-        return sending.unacknowledged < WINDOW_BLOCKS
+        return sending
 
     def _send_block(self, sending: _Sending, seconds: float) -> float:
-        block, info = sending.feed.advance(seconds), sending.setup.info
-        sending.position_s = block.until_us / MICROSECONDS
-        sending.ended = sending.position_s >= sending.feed.duration_s
-        self._reached_s = max(self._reached_s, sending.position_s)
+        history, start_us = self._history, sending.position_us
+        stops = [
+            start_us + max(1, round(seconds * MICROSECONDS / STEP_US)) * STEP_US,
+            history.end_us,
+        ]
+        for at_us, action in history.actions[sending.acted :]:
+            if at_us > start_us:
+                stops.append(at_us)
+                break
+            sending.feed.act(action)
+            sending.acted += 1
+        if start_us < history.reached_us:
+            stops.append(history.reached_us)
+        block = sending.feed.advance((min(stops) - start_us) / MICROSECONDS)
+        sending.position_us = block.until_us
+        end_us = min(round(sending.feed.duration_s * MICROSECONDS), history.end_us)
+        sending.ended = block.until_us >= end_us
+        history.reached_us = max(history.reached_us, block.until_us)
         if not sending.unacknowledged:
             sending.progressed_at = time.monotonic()
         self._bus.publish(
-            Signals(
-                vehicle=info.vehicle,
-                trip=info.id,
-                epoch=sending.epoch,
-                seq=sending.sent,
-                t=(info.offset_us + block.until_us) / MICROSECONDS,
-                setup=sending.setup,
-                last=sending.ended,
-                block=block,
-            )
+            signals_message(sending.setup, sending.epoch, sending.sent, block, sending.ended)
         )
         sending.sent += 1
-        return (block.until_us - block.start_us) / MICROSECONDS
+        return (block.until_us - start_us) / MICROSECONDS
+
+    def _on_forget(self, _: Forget) -> None:
+        self._forgettings += 1
+        if self._sending:
+            self._sending.lost = True
 
     def _on_message(self, message: Message) -> None:
         if (sending := self._sending) is None:
             return
         info = sending.setup.info
         match message:
-            case Forget():
-                sending.lost = sending.replan = True
             case _ if message.stream != (info.vehicle, info.id, sending.epoch):
                 return
             case Resend():

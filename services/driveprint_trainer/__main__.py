@@ -1,5 +1,8 @@
+import resource
+
 from driveprint.home import home_folder
 from driveprint_proto.service import Service, service_options
+from driveprint_trainer.desk import Desk
 from driveprint_trainer.trainer import Trainer
 
 # Fitting a large store afresh holds up the loop, and is no hang.
@@ -7,8 +10,16 @@ PATIENCE_S = 600
 
 
 def main() -> None:
+    # Each trip under way has a file open, and a fleet has more than the usual 1,024.
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     with Service(service_options("trainer").parse_args(), PATIENCE_S) as service:
-        service.run(Trainer(service, home_folder()).tidy)
+        trainer = Trainer(service, home_folder())
+        Desk(service, trainer)
+        try:
+            service.run(trainer.tidy)
+        finally:
+            trainer.close()
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     address = find_system(home_folder())
-    feeds, narrator = chosen_source(args).feeds(), Narrator()
+    feeds, narrator = chosen_source(args).recorded_feeds(), Narrator()
     log = DecisionLog(args.decisions) if args.decisions else None
 
     def on_decisions(decisions: list[Decision]) -> None:
@@ -32,7 +32,8 @@ def run(args: argparse.Namespace) -> None:
 
     with Bus(address) as bus:
         player = Player(bus, args.speed, on_decisions, PATIENCE_S)
-        bus.on(Notice, narrator.on_notice, args.vehicle)
+        for vehicle in {new_feed().info.vehicle for new_feed in feeds}:
+            bus.on(Notice, narrator.on_notice, vehicle)
         bus.join()
         for new_feed in feeds:
             player.play(new_feed, player.plan(new_feed().info))

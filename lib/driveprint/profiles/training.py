@@ -61,8 +61,8 @@ def _edition(app: App[Any]) -> str:
     return f"{app.name}/{_code_id('driveprint')}{_code_id(app.__module__.split('.')[0])}/"
 
 
-def _labels_for(app: App[Any], trip: StoredTrip) -> list[Label]:
-    return [label for label in trip.labels if label.app in (app.name, *app.learns_beside)]
+def _labels_for(app: App[Any], labels: Sequence[Label]) -> list[Label]:
+    return [label for label in labels if label.app in (app.name, *app.learns_beside)]
 
 
 def _lesson_id(digest: str, trip: TripInfo, labels: Sequence[Label], beside: Plan) -> str:
@@ -101,14 +101,15 @@ class Training:
             if app.model_type and app.name in plan.models
         }
 
-    def begin_drive(self, trip: TripInfo) -> "EnrolmentDrive":
+    def begin_drive(self, trip: TripInfo, labels: Sequence[Label] = ()) -> "EnrolmentDrive":
         """Start to learn from a trip whose driver is named, while it is driven.
 
         An app that learns beside others gets the trip from the store instead, once it has ended.
         """
         alone = (app for app in self._learning_apps(trip) if not app.learns_beside)
-        apps = (app for app in alone if app.learns_from(trip, ()))
-        return EnrolmentDrive(trip, [(app, self._pupil(self._course(app, trip))) for app in apps])
+        apps = (app for app in alone if app.learns_from(trip, _labels_for(app, labels)))
+        pupils = [(app, self._pupil(self._course(app, trip))) for app in apps]
+        return EnrolmentDrive(trip, labels, pupils)
 
     def drop_learners(self) -> None:
         self._pupils.clear()
@@ -126,10 +127,13 @@ class Training:
             stored
             for stored in confirmed
             if is_simulated(stored.info.vehicle) == simulated
-            and app.learns_from(stored.info, _labels_for(app, stored))
+            and app.learns_from(stored.info, _labels_for(app, stored.labels))
         ]
         trips = {
-            _lesson_id(stored.digest, stored.info, _labels_for(app, stored), plan): (stored, plan)
+            _lesson_id(stored.digest, stored.info, _labels_for(app, stored.labels), plan): (
+                stored,
+                plan,
+            )
             for stored, plan in zip(taught, self._plans_beside(app, taught), strict=True)
         }
         signals = app.shared_signals(trip, [stored.info for stored in taught])
@@ -160,7 +164,7 @@ class Training:
         if app.learns_beside:
             apps, models = self.load(plan)
             beside = decide_trip(trip, [a for a in apps if a.name in app.learns_beside], models)
-        teach(app, learner, trip, _labels_for(app, stored), beside)
+        teach(app, learner, trip, _labels_for(app, stored.labels), beside)
 
     def _fit(self, course: _Course, trip: TripInfo) -> str | None:
         database, key = self._store.database, (course.recipe, course.lessons)
@@ -190,9 +194,15 @@ class Training:
 class EnrolmentDrive:
     """The lessons of a trip under way, fed chunk by chunk."""
 
-    def __init__(self, trip: TripInfo, pupils: Sequence[tuple[App[Any], _Pupil]]) -> None:
+    def __init__(
+        self, trip: TripInfo, labels: Sequence[Label], pupils: Sequence[tuple[App[Any], _Pupil]]
+    ) -> None:
         self._trip = trip
-        self._lessons = [(app, pupil, pupil.learner.begin(trip, ())) for app, pupil in pupils]
+        self._labels = sorted(labels, key=lambda label: (label.app, label.start_s))
+        self._lessons = [
+            (app, pupil, pupil.learner.begin(trip, _labels_for(app, self._labels)))
+            for app, pupil in pupils
+        ]
 
     def push(self, block: FeatureBlock) -> None:
         for app, _, lesson in self._lessons:
@@ -201,8 +211,10 @@ class EnrolmentDrive:
 
     def finish(self, stored: StoredTrip) -> None:
         """Call once the store has the trip."""
-        lesson_id = _lesson_id(stored.digest, self._trip, [], Plan())
-        for _, pupil, lesson in self._lessons:
+        for app, pupil, lesson in self._lessons:
+            lesson_id = _lesson_id(
+                stored.digest, self._trip, _labels_for(app, self._labels), Plan()
+            )
             if lesson_id not in pupil.lessons:
                 lesson.finish()
                 pupil.lessons.add(lesson_id)

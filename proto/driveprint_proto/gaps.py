@@ -1,0 +1,17 @@
+"""Counts the blocks that a listener never heard of, from their sequence numbers."""
+
+from driveprint.recent import Recent
+from driveprint_proto.messages import Message
+
+_STREAMS_REMEMBERED = 4096
+
+
+class Gaps:
+    def __init__(self) -> None:
+        self._expected = Recent[int](_STREAMS_REMEMBERED)
+
+    def before(self, message: Message) -> int:
+        """How many are missing since the last one heard of this sending of the trip."""
+        expected = self._expected.get(stream := repr(message.stream)) or message.seq
+        self._expected.put(stream, max(expected, message.seq + 1))
+        return max(0, message.seq - expected)

@@ -1,0 +1,23 @@
+"""Lets a restarted ingest carry on with the same trip and the same models."""
+
+from pathlib import Path
+
+import msgspec
+
+from driveprint.codec import decode, encode
+from driveprint.profiles.plan import Plan
+
+
+class Bookmark(msgspec.Struct, frozen=True):
+    trip: int = 0
+    plan: Plan | None = None
+
+    @classmethod
+    def load(cls, path: Path | None) -> "Bookmark":
+        return decode(path.read_bytes(), cls) if path and path.exists() else cls()
+
+    def save(self, path: Path | None) -> None:
+        if path:
+            draft = path.with_suffix(".new")
+            draft.write_bytes(encode(self))
+            draft.replace(path)

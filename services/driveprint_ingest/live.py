@@ -1,0 +1,136 @@
+"""Publishes a live vehicle's trips. It never waits: what a service misses is counted and gone."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+
+from driveprint.codec import content_id, encode
+from driveprint.errors import DriveprintError
+from driveprint.profiles.plan import Plan
+from driveprint.recordings.recording import MICROSECONDS, Origin
+from driveprint.recordings.segmenting import Segmenter, TripPart
+from driveprint.recordings.trip import SignalBlock, TripInfo, digest, join_blocks
+from driveprint_ingest.sending import announcement, new_epoch, setup_for, signals_message
+from driveprint_proto.bus import Bus
+from driveprint_proto.messages import Forget, Notice, PlanTrip, Resend, Setup
+from driveprint_proto.roster import SHARDED, Roster
+
+# A trip's first blocks are held back, to hear which signals it has and to get its models.
+LISTENING_US, LONGEST_HOLD_US = 2 * MICROSECONDS, 10 * MICROSECONDS
+# A slow signal first heard this early starts the trip again. A later one waits for the next trip.
+SETTLED_US = 60 * MICROSECONDS
+_BLOCKS_BETWEEN_ROUTINGS = 5
+
+
+class LiveVehicle:
+    """`driver` is enrolled by the first trip alone."""
+
+    def __init__(
+        self, bus: Bus, roster: Roster, vehicle: str, source: str, driver: str | None = None
+    ) -> None:
+        self._bus = bus
+        self._roster = roster
+        self._vehicle = vehicle
+        self._source = source
+        self._driver = driver
+        self._segmenter = Segmenter()
+        self._origins: Mapping[str, Origin] = {}
+        self._trip: _LiveTrip | None = None
+        self._held: list[SignalBlock] = []
+        bus.on(Forget, self._replan)
+        bus.on(Resend, self._replan, vehicle)
+
+    def push(self, block: SignalBlock, origins: Mapping[str, Origin]) -> None:
+        """Take the source's next block, and the signals that it has carried so far."""
+        self._origins = origins
+        if (trip := self._trip) and trip.sent_us < SETTLED_US and trip.lacks(block):
+            self._driver = trip.info.driver
+            self.finish()
+        for part in self._segmenter.push(block):
+            self._take(part)
+
+    def finish(self) -> None:
+        for part in self._segmenter.finish():
+            self._take(part)
+
+    def _take(self, part: TripPart) -> None:
+        self._held.append(part.signals)
+        age_us = part.signals.until_us
+        if self._trip is None and (part.is_last or age_us >= LISTENING_US):
+            self._trip = _LiveTrip(self._bus, self._roster, self._describe(part))
+        trip = self._trip
+        if trip and (part.is_last or trip.is_planned or age_us >= LONGEST_HOLD_US):
+            trip.send(join_blocks(self._held) if self._held[1:] else part.signals, part.is_last)
+            self._held.clear()
+        if part.is_last:
+            self._trip = None
+
+    def _describe(self, part: TripPart) -> TripInfo:
+        heard, driver, self._driver = join_blocks(self._held), self._driver, None
+        started_at = (datetime.now(UTC) - timedelta(microseconds=heard.until_us)).isoformat()
+        trip_id = content_id(encode((self._vehicle, started_at, digest(heard.samples))))
+        origins = dict(self._origins)
+        return TripInfo(
+            trip_id, self._vehicle, origins, self._source, part.offset_us, started_at, driver
+        )
+
+    def _replan(self, message: Forget | Resend) -> None:
+        if self._trip and message.trip in ("", self._trip.info.id):
+            self._trip.ask_for_plan()
+
+
+class _LiveTrip:
+    def __init__(self, bus: Bus, roster: Roster, info: TripInfo) -> None:
+        self.info = info
+        self.is_planned = False
+        self.sent_us = 0
+        self._bus = bus
+        self._roster = roster
+        self._plan = Plan()
+        self._setup: Setup | None = None
+        self._epoch = new_epoch()
+        self._sent = 0
+        self._request: int | None = None
+        bus.publish(announcement(info))
+        self.ask_for_plan()
+
+    def lacks(self, block: SignalBlock) -> bool:
+        new = block.samples.keys() - self.info.signals.keys()
+        return any(len(block.samples[name].values) for name in new)
+
+    def ask_for_plan(self) -> None:
+        """Until the answer comes, the trip goes on with no model."""
+        if self._request is None:
+            self._plan, self._setup = Plan(self._plan.settings), None
+            request = PlanTrip(vehicle=self.info.vehicle, info=self.info)
+            self._request = self._bus.ask(request, self._on_plan, self._on_refusal)
+
+    def send(self, block: SignalBlock, last: bool) -> None:
+        self.is_planned = True
+        if self._setup is None or self._sent % _BLOCKS_BETWEEN_ROUTINGS == 0:
+            self._reroute()
+        assert self._setup is not None
+        # The segmenter ends a trip with an empty part, but a block has a length.
+        self.sent_us = max(block.until_us, block.start_us + 1)
+        block = SignalBlock(block.start_us, self.sent_us, block.samples)
+        self._bus.publish(signals_message(self._setup, self._epoch, self._sent, block, last))
+        self._sent += 1
+        if last and self._request is not None:
+            self._bus.cancel(self._request)
+
+    def _reroute(self) -> None:
+        if self._setup is None or not self._roster.alive().keys() >= self._replicas():
+            self._setup = setup_for(self.info, self._plan, self._roster, live=True)
+
+    def _replicas(self) -> set[str]:
+        assert self._setup is not None
+        return {self._setup.replicas.get(service, "") for service in SHARDED}
+
+    def _on_plan(self, plan: Plan) -> None:
+        self._plan, self._setup, self._request, self.is_planned = plan, None, None, True
+
+    def _on_refusal(self, error: DriveprintError) -> None:
+        self._on_plan(self._plan)
+        info = self.info
+        self._bus.publish(
+            Notice(vehicle=info.vehicle, trip=info.id, epoch=self._epoch, text=str(error))
+        )
