@@ -70,5 +70,14 @@ CATALOGUE = {
         # 0 town, 1 secondary road, 2 motorway.
         Signal("road_type", "1", 0, 2, 120, discrete=True),
         Signal("cruise_active", "1", 0, 1, 8, "Vehicle.ADAS.CruiseControl.IsActive", True),
+        # The cabin's air: relative humidity, and quality from foul at 0 to fresh at 1.
+        Signal("humidity", "1", 0, 1, 60),
+        Signal("air_quality", "1", 0, 1, 60),
+        # Outside minus inside.
+        Signal("temperature_difference", "K", -80, 80, 60),
+        # 0 to the feet, 0.5 to the face, 1 to the windscreen.
+        Signal("airflow_direction", "1", 0, 1, 60),
+        # The share of cabin air that the driver has chosen by hand; NaN while it is automatic.
+        Signal("recirculation_setting", "1", 0, 1, 60, discrete=True),
     )
 }

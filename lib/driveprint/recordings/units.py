@@ -33,6 +33,7 @@ _SPELLINGS = {
         "rpm 1/min r/min rev/min U/min": math.pi / 30,
     },
     "Pa": {"bar": 1e5, "Pa": 1.0, "kPa": 1e3, "MPa": 1e6, "psi": 6894.757},
+    "K": {"K kelvin °C celsius": 1.0, "°F fahrenheit": 5 / 9},  # Differences only.
     "1": {"% pct": 0.01, "1 0-1 fraction ratio bool on/off": 1.0},
 }
 

@@ -1,0 +1,71 @@
+"""The comfort app's parts, put together."""
+
+from collections import Counter
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Annotated
+
+from msgspec import Meta
+
+from driveprint.apps.base import App, Decision, Label
+from driveprint.apps.comfort.decider import ComfortDecider, verdict
+from driveprint.apps.comfort.learner import ComfortLearner
+from driveprint.apps.comfort.model import CONDITIONS, SETTING, ComfortModel
+from driveprint.recordings.trip import TripInfo
+
+
+class Comfort(App[ComfortModel]):
+    """Sets the air recirculation as this driver would, unless they have set it themselves."""
+
+    name = "comfort"
+    signals = (*CONDITIONS, SETTING)
+    required = ("humidity", "temperature_difference")
+    reads = ("identity",)
+    model_type = ComfortModel
+
+    class Settings(App.Settings, frozen=True):
+        neurons: Annotated[int, Meta(ge=1, le=256)] = 64
+        """The paper has 16."""
+
+    settings: Settings
+
+    def learns_from(self, trip: TripInfo, labels: Sequence[Label]) -> bool:
+        return super().learns_from(trip, labels) and (SETTING in trip.signals or bool(labels))
+
+    def shared_signals(self, trip: TripInfo, taught: Sequence[TripInfo]) -> tuple[str, ...]:
+        return tuple(name for name in super().shared_signals(trip, taught) if name != SETTING)
+
+    def learner(self, signals: tuple[str, ...]) -> ComfortLearner:
+        return ComfortLearner(signals, self.settings.neurons)
+
+    def decider(self, trip: TripInfo, model: ComfortModel | None) -> ComfortDecider:
+        return ComfortDecider(trip, model)
+
+    def abstention(self, reason: str) -> Decision:
+        return verdict("undecided", reason)
+
+    def summarize(self, decisions: Sequence[Decision]) -> Decision:
+        seconds = Counter(decision["status"] for decision in decisions)
+        shares = [d["recirculation"] for d in decisions if d["recirculation"] is not None]
+        status = seconds.most_common(1)[0][0]
+        return {
+            "status": status,
+            "recirculation": round(fmean(shares), 3) if shares else None,
+            "learned_s": seconds["learned"],
+            "manual_s": seconds["manual"],
+            "reason": next(d["reason"] for d in reversed(decisions) if d["status"] == status),
+        }
+
+    def describe(self, decision: Decision) -> str:
+        """Silent on a manual setting, which the driver needs no telling of."""
+        if decision["status"] == "learned":
+            return f"sets the air as {decision['driver']} likes it"
+        return (
+            "" if decision["status"] == "manual" else f"leaves the air alone: {decision['reason']}"
+        )
+
+    def describe_summary(self, summary: Decision) -> str:
+        if summary["recirculation"] is None:
+            return f"left the air alone: {summary['reason']}"
+        times = f"learned for {summary['learned_s']} s, manual for {summary['manual_s']} s"
+        return f"{summary['recirculation']:.0%} recirculation on average; {times}"

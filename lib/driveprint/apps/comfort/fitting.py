@@ -1,0 +1,107 @@
+"""Fits one driver's network to their adjustments, and notices when their preference has changed.
+
+People adjust a few times a trip, so the adjustments themselves are kept and refitted. That allows
+what running sums do not: choosing the neurons, the ridge and the memory by how well each predicts
+an adjustment that was left out.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driveprint.apps.comfort.model import INPUT_FRACTION_BITS, Preference
+from driveprint.learning.fixed_point import quantize_hidden, quantize_weights
+from driveprint.learning.network import ACTIVATION_BITS, HiddenLayer, Network
+from driveprint.learning.normal_equations import Matrix
+
+MOST_ADJUSTMENTS = 1000
+
+_CANDIDATES = 512
+_RIDGES = np.logspace(-4, 1, 11)
+_LATEST = 8
+_MEMORIES = (8, 12, 18, 27, 40, 60, 90, 135, 200, 300, 450, 675)
+# Older adjustments are dropped only if that cuts the squared error on the latest by this factor.
+_CHANGE_EVIDENCE = 3.0
+_CHOOSE_FROM_ADJUSTMENTS_PER_NEURON = 2
+
+
+class _Fit(NamedTuple):
+    weights: Matrix
+    intercept: float
+    errors: Matrix
+    """For each adjustment, the squared error of the fit without it."""
+
+
+def fit_preference(inputs: NDArray[np.int16], settings: Matrix, neurons: int) -> Preference:
+    """The adjustments are in order of time."""
+    pool = _candidates(inputs.shape[1])
+    activations = pool.activate(inputs) / (1 << ACTIVATION_BITS)
+    memory = _memory(activations[:, :64], settings)
+    activations, settings = activations[-memory:], settings[-memory:]
+    if memory < _CHOOSE_FROM_ADJUSTMENTS_PER_NEURON * neurons:
+        chosen = list(range(neurons))
+    else:
+        chosen = _most_useful(activations, settings, neurons)
+    fit = _ridge_fit(activations[:, chosen], settings)
+    weights, shift = quantize_weights(fit.weights[:, None])
+    hidden = HiddenLayer(pool.weights[:, chosen].copy(), pool.biases[chosen], pool.shift)
+    network = Network(hidden, weights)
+    return Preference(network, shift + ACTIVATION_BITS, round(fit.intercept, 6), memory)
+
+
+@cache
+def _candidates(inputs: int) -> HiddenLayer:
+    """Random neurons, each of which weighs up to three conditions, as people's rules do."""
+    chance = np.random.default_rng(0)
+    places = chance.permuted(np.tile(np.arange(inputs)[:, None], _CANDIDATES), axis=0)
+    connected = places < chance.integers(1, 3, _CANDIDATES, endpoint=True)
+    weights = connected * chance.choice((-1, 1), places.shape) * chance.uniform(1, 3, places.shape)
+    biases = -(weights * chance.uniform(-0.9, 0.9, places.shape)).sum(axis=0)
+    return quantize_hidden(weights, biases, INPUT_FRACTION_BITS)
+
+
+def _memory(activations: Matrix, settings: Matrix) -> int:
+    """How many of the latest adjustments show the present preference."""
+
+    def latest_error(memory: int) -> float:
+        fit = _ridge_fit(activations[-memory:], settings[-memory:])
+        return float(fit.errors[-max(_LATEST, memory // 2) :].mean())
+
+    whole = _ridge_fit(activations, settings).errors
+    gains = {
+        memory: whole[-max(_LATEST, memory // 2) :].mean() / (latest_error(memory) + 1e-4)
+        for memory in _MEMORIES
+        if memory < len(settings)
+    }
+    best = max(gains, key=gains.__getitem__, default=0)
+    return best if gains.get(best, 0) > _CHANGE_EVIDENCE else len(settings)
+
+
+def _most_useful(activations: Matrix, settings: Matrix, neurons: int) -> list[int]:
+    """Orthogonal least squares: in turn, the neuron that explains most of what is left."""
+    left, unexplained = activations - activations.mean(axis=0), settings - settings.mean()
+    chosen: list[int] = []
+    for _ in range(neurons):
+        sizes = np.einsum("ij,ij->j", left, left) + 1e-3
+        worth = (unexplained @ left) ** 2 / sizes
+        worth[chosen] = -1
+        chosen.append(int(worth.argmax()))
+        direction = left[:, chosen[-1]] / np.sqrt(sizes[chosen[-1]])
+        left -= np.outer(direction, direction @ left)
+        unexplained -= direction * (direction @ unexplained)
+    return chosen
+
+
+def _ridge_fit(activations: Matrix, settings: Matrix) -> _Fit:
+    """At the ridge with the least leave-one-out error, which one decomposition gives for all."""
+    means, mean = activations.mean(axis=0), settings.mean()
+    left, singular, right = np.linalg.svd(activations - means, full_matrices=False)
+    squares, projections = singular[:, None] ** 2, left.T @ (settings - mean)
+    kept = squares / (squares + _RIDGES)
+    residuals = (settings - mean)[:, None] - left @ (kept * projections[:, None])
+    errors = (residuals / (1 - 1 / len(settings) - left**2 @ kept)) ** 2
+    best = int(errors.sum(axis=0).argmin())
+    weights = right.T @ (singular / (singular**2 + _RIDGES[best]) * projections)
+    return _Fit(weights, float(mean - means @ weights), errors[:, best])

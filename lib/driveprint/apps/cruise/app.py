@@ -1,0 +1,88 @@
+"""The cruise app's parts, put together."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from itertools import groupby
+from statistics import median
+from typing import Annotated
+
+from msgspec import Meta
+
+from driveprint.apps.base import App, Decision
+from driveprint.apps.cruise.decider import CruiseDecider, without_advice
+from driveprint.apps.cruise.envelope import RATE_HZ
+from driveprint.apps.cruise.features import OTHER_SIGNALS, SPEEDS, CruiseExtractor
+from driveprint.apps.cruise.learner import CruiseLearner
+from driveprint.apps.cruise.model import CruiseModel
+from driveprint.recordings.trip import TripInfo
+
+
+class Cruise(App[CruiseModel]):
+    """Advises an acceleration that follows the car ahead as this driver would."""
+
+    name = "cruise"
+    rate_hz = RATE_HZ
+    signals = (*SPEEDS, *OTHER_SIGNALS)
+    required = ("speed", "gap")
+    reads = ("identity", "state")
+    learns_beside = ("state",)
+    model_type = CruiseModel
+    vss_paths = {"warning": "Vehicle.ADAS.ObstacleDetection.IsWarning"}  # noqa: RUF012
+
+    class Settings(App.Settings, frozen=True):
+        min_time_gap_s: Annotated[float, Meta(ge=0.5, le=3)] = 0.8
+        default_time_gap_s: Annotated[float, Meta(ge=1, le=4)] = 2.0
+        """Kept whenever the driver's own cannot be."""
+
+    settings: Settings
+
+    def lacks(self, signals: Collection[str]) -> list[str]:
+        """A phone's GPS speed will do for the car's own."""
+        return super().lacks({*signals, "speed"} if "gps_speed" in signals else signals)
+
+    def shared_signals(self, trip: TripInfo, taught: Sequence[TripInfo]) -> tuple[str, ...]:
+        """The features mean the same whichever sensors gave them, so one model serves all trips."""
+        return tuple(self.required)
+
+    def extractor(self, trip: TripInfo) -> CruiseExtractor:
+        return CruiseExtractor(trip)
+
+    def learner(self, signals: tuple[str, ...]) -> CruiseLearner:
+        return CruiseLearner()
+
+    def decider(self, trip: TripInfo, model: CruiseModel | None) -> CruiseDecider:
+        chosen = self.settings
+        return CruiseDecider(trip, model, chosen.min_time_gap_s, chosen.default_time_gap_s)
+
+    def abstention(self, reason: str) -> Decision:
+        return without_advice(reason)
+
+    def summarize(self, decisions: Sequence[Decision]) -> Decision:
+        statuses = Counter(decision["status"] for decision in decisions)
+        status = next(s for s in ("personal", "default", "undecided") if s in statuses)
+        alike = [decision for decision in decisions if decision["status"] == status]
+        time_gaps_s = [d["time_gap_s"] for d in alike if d["time_gap_s"] is not None]
+        return {
+            "status": status,
+            "time_gap_s": round(median(time_gaps_s), 2) if time_gaps_s else None,
+            "personal_s": statuses["personal"] / RATE_HZ,
+            "warnings": sum(warning for warning, _ in groupby(d["warning"] for d in decisions)),
+            "reason": Counter(decision["reason"] for decision in alike).most_common(1)[0][0],
+        }
+
+    def describe(self, decision: Decision) -> str:
+        if decision["warning"]:
+            return "collision warning"
+        if decision["status"] == "undecided":
+            return f"no advice: {decision['reason']}"
+        if decision["status"] == "default":
+            return f"keeps a cautious {decision['time_gap_s']:g} s: {decision['reason']}"
+        widened = f", but further back: {decision['reason']}" if decision["reason"] else ""
+        return f"follows as {decision['driver']} does{widened}"
+
+    def describe_summary(self, summary: Decision) -> str:
+        if summary["status"] == "undecided":
+            return f"no advice: {summary['reason']}"
+        reason = f" ({summary['reason']})" if summary["reason"] else ""
+        time_gap = f"{summary['status']} time gap of {summary['time_gap_s']:.1f} s{reason}"
+        return f"{time_gap}; collision warnings: {summary['warnings']}"

@@ -1,0 +1,88 @@
+"""From the road ahead and a following style to an acceleration."""
+
+from typing import NamedTuple, TypeVar
+
+from driveprint.apps.cruise import envelope
+from driveprint.apps.cruise.envelope import STANDING_GAP_M, STEP_S
+from driveprint.apps.cruise.tracker import SEEN, STALE
+from driveprint.codec import Floats
+
+Number = TypeVar("Number", float, Floats)
+
+FOOT_SHARE = STEP_S / 1.0
+"""People take about a second to act on what they see."""
+_ANTICIPATION = 0.4
+"""The share of the leader's acceleration that is copied at once."""
+_SPEED_LIMIT_GAIN, _SLOWING_FOR_LIMIT, _COASTING = 0.3, 1.0, 0.3
+_TIME_GAP_BUFFER_S = 0.03
+# An approach settles at half of this deceleration, and begins when it needs a third of it.
+_APPROACH_BRAKING = 3.0
+
+
+class Style(NamedTuple):
+    """How someone follows at one speed."""
+
+    time_gap_s: float
+    gap_gain: float
+    """In m/s² for each metre beyond the preferred gap."""
+    speed_gain: float
+    """In m/s² for each m/s that the leader is faster."""
+
+
+# Any style between these two gives a stable controller.
+LEAST_STYLE, MOST_STYLE = Style(0.3, 0.01, 0.15), Style(4.0, 0.15, 1.0)
+
+
+def urge(
+    surplus_m: Number,
+    opening_speed: Number,
+    lead_acceleration: Number,
+    gap_gain: Number,
+    speed_gain: Number,
+) -> Number:
+    """Helly's linear law of car following, with anticipation."""
+    return gap_gain * surplus_m + speed_gain * opening_speed + _ANTICIPATION * lead_acceleration
+
+
+class Controller:
+    def __init__(self, min_time_gap_s: float) -> None:
+        self._least_s = min_time_gap_s + _TIME_GAP_BUFFER_S
+        self._acceleration = 0.0
+
+    def step(
+        self,
+        style: Style,
+        speed_limit: float,
+        speed: float,
+        gap: float,
+        lead_speed: float,
+        lead_acceleration: float,
+        room: float,
+        sight: float,
+    ) -> float:
+        """The acceleration for the next tenth of a second. An unknown limit or gap is NaN."""
+        previous = self._acceleration
+        aim = max((speed_limit - speed) * _SPEED_LIMIT_GAIN, -_SLOWING_FOR_LIMIT)
+        if gap == gap:
+            time_gap_s, gap_gain, speed_gain = style
+            surplus_m = gap - max(time_gap_s * speed, STANDING_GAP_M + 0.5 * speed)
+            following = urge(surplus_m, lead_speed - speed, lead_acceleration, gap_gain, speed_gain)
+            aim = aim if aim < following else following
+        elif aim != aim:
+            aim = 0.0
+        wish = previous + (aim - previous) * FOOT_SHARE
+        if sight == STALE:
+            wish = min(wish, -_COASTING, -envelope.needed_braking(speed, room, 0.0, 0.0))
+        elif gap == gap:
+            braking = envelope.needed_braking(speed, gap, lead_speed, lead_acceleration)
+            wish = min(
+                wish if sight == SEEN else min(wish, 0.0),
+                envelope.keeping_time_gap(speed, gap, lead_speed, self._least_s),
+                _APPROACH_BRAKING * (1 - braking),
+            )
+        acceleration = envelope.smoothed(wish, previous)
+        if gap == gap:
+            acceleration = min(acceleration, envelope.stopping_within(speed, room))
+        # A standing car does not roll backwards.
+        self._acceleration = max(acceleration, -speed / STEP_S)
+        return self._acceleration

@@ -1,0 +1,147 @@
+"""Gives an acceleration and a collision warning ten times a second."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from driveprint.apps.at_the_wheel import CORE_IS_LATE, UNKNOWN_DRIVER, drivers_at_the_wheel
+from driveprint.apps.base import Answer, Decider, Decision, Frame, Query
+from driveprint.apps.cruise.controller import Controller, Style
+from driveprint.apps.cruise.envelope import RATE_HZ, needed_braking
+from driveprint.apps.cruise.features import SIGHT, SPEED, SPEED_LIMIT
+from driveprint.apps.cruise.model import CruiseModel, speed_code
+from driveprint.apps.cruise.tracker import CLEAR, SEEN, STALE
+from driveprint.recordings.trip import TripInfo
+
+STALE_GAP = "the gap is stale"
+DROWSY_DRIVER = "the driver seems drowsy"
+
+_DEFAULT_GAINS = (0.05, 0.45)
+_DROWSY_EXTRA_GAP_S = 1.0
+_DROWSY_FOR_TICKS = 30 * RATE_HZ
+_REACTION_S, _DROWSY_REACTION_S = 1.0, 2.0
+_WARN_AT_BRAKING = 4.0
+_WARN_ABOVE_CLOSING_SPEED = 1.5
+
+
+def without_advice(reason: str) -> Decision:
+    keys = ("acceleration", "time_gap_s", "default_time_gap_s", "driver")
+    return {"status": "undecided", **dict.fromkeys(keys), "warning": False, "reason": reason}
+
+
+def must_warn(
+    reaction_s: float, speed: float, gap: float, lead_speed: float, lead_acceleration: float
+) -> bool:
+    """Whether a driver who reacts only after `reaction_s` would have to brake hard."""
+    if speed - lead_speed < _WARN_ABOVE_CLOSING_SPEED:
+        return False
+    lead_speed_then = max(0.0, lead_speed + min(lead_acceleration, 0.0) * reaction_s)
+    gap_then = gap + ((lead_speed + lead_speed_then) / 2 - speed) * reaction_s
+    return needed_braking(speed, gap_then, lead_speed_then, lead_acceleration) > _WARN_AT_BRAKING
+
+
+class CruiseDecider(Decider):
+    def __init__(
+        self,
+        trip: TripInfo,
+        model: CruiseModel | None,
+        min_time_gap_s: float,
+        default_time_gap_s: float,
+    ) -> None:
+        self._trip = trip
+        self._models = model.drivers if model else {}
+        self._min_time_gap_s = min_time_gap_s
+        self._default = Style(max(default_time_gap_s, min_time_gap_s), *_DEFAULT_GAINS)
+        self._controller = Controller(min_time_gap_s)
+        self._drowsy_until = -1
+        self._asked_for: str | None = None
+        self._style: Style | None = None
+        self._rows: list[list[float]] = []
+        self._drivers: list[str | None] = []
+        self._codes: list[int | None] = []
+        self._questions: dict[str, dict[int, None]] = {}
+
+    def ask(self, frame: Frame) -> list[Query]:
+        """Each speed once. On a clear road the style is only shown, so once a second will do."""
+        self._rows = frame.features.tolist()
+        self._drivers = drivers_at_the_wheel(self._trip, frame)
+        self._codes, self._questions = [], {}
+        for tick, row, driver in zip(frame.ticks, self._rows, self._drivers, strict=True):
+            code = None
+            if driver not in self._models or row[SPEED] != row[SPEED]:
+                self._asked_for = None
+            elif row[SIGHT] != CLEAR or driver != self._asked_for or not tick % RATE_HZ:
+                code, self._asked_for = speed_code(row[SPEED]), driver
+                self._questions.setdefault(driver, {})[code] = None
+            self._codes.append(code)
+        return [
+            Query(self._models[driver].network, np.array(list(codes), np.int16)[:, None])
+            for driver, codes in self._questions.items()
+        ]
+
+    def decide(self, frame: Frame, answers: Sequence[Answer]) -> list[Decision]:
+        states = frame.latest.get("state") or [None] * len(self._rows)
+        styles = self._styles(answers)
+        return list(map(self._decision, frame.ticks, self._rows, self._drivers, styles, states))
+
+    def _styles(self, answers: Sequence[Answer]) -> Iterator[Style | None]:
+        answered: dict[str | None, dict[int, Style]] = {
+            driver: dict(zip(codes, self._models[driver].styles(outputs), strict=True))
+            for (driver, codes), outputs in zip(self._questions.items(), answers, strict=True)
+            if outputs is not None
+        }
+        for driver, code in zip(self._drivers, self._codes, strict=True):
+            if code is not None:
+                self._style = answered[driver][code] if driver in answered else None
+            yield self._style
+
+    def _decision(
+        self,
+        tick: int,
+        row: list[float],
+        driver: str | None,
+        style: Style | None,
+        state: Decision | None,
+    ) -> Decision:
+        speed, gap, lead_speed, lead_acceleration, room, sight = row[:SPEED_LIMIT]
+        if speed != speed:
+            return without_advice("speed is missing")
+        reason = self._obstacle(sight, driver, style)
+        if reason or style is None:
+            style, driver = self._default, None
+        elif style.time_gap_s < self._min_time_gap_s:
+            style = Style(self._min_time_gap_s, *style[1:])
+        if state and "drowsy" in (state.get("alert"), state.get("state")):
+            self._drowsy_until = tick + _DROWSY_FOR_TICKS
+        reaction_s = _REACTION_S
+        if tick <= self._drowsy_until:
+            style = Style(
+                style.time_gap_s + _DROWSY_EXTRA_GAP_S, *map(max, style[1:], _DEFAULT_GAINS)
+            )
+            reaction_s, reason = (
+                _DROWSY_REACTION_S,
+                f"{reason}; {DROWSY_DRIVER}" if reason else DROWSY_DRIVER,
+            )
+        acceleration = self._controller.step(
+            style, row[SPEED_LIMIT], speed, gap, lead_speed, lead_acceleration, room, sight
+        )
+        return {
+            "status": "personal" if driver else "default",
+            "acceleration": round(acceleration * 1000) / 1000,
+            "time_gap_s": round(style.time_gap_s * 100) / 100,
+            "default_time_gap_s": self._default.time_gap_s,
+            "driver": driver,
+            "warning": sight == SEEN
+            and must_warn(reaction_s, speed, gap, lead_speed, lead_acceleration),
+            "reason": reason,
+        }
+
+    def _obstacle(self, sight: float, driver: str | None, style: Style | None) -> str | None:
+        """Why the driver's own style cannot be used."""
+        if sight == STALE:
+            return STALE_GAP
+        if driver is None:
+            return UNKNOWN_DRIVER
+        if driver not in self._models:
+            return "too little of this driver's steady following is known"
+        return CORE_IS_LATE if style is None else None

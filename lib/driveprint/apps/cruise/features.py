@@ -1,0 +1,74 @@
+"""Ten times a second: the car, its leader, and for how long it has followed undisturbed."""
+
+from math import nan
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driveprint.apps.cruise.envelope import RATE_HZ
+from driveprint.apps.cruise.tracker import Tracker
+from driveprint.codec import Floats
+from driveprint.recordings.recording import MICROSECONDS
+from driveprint.recordings.resampling import Resampler
+from driveprint.recordings.trip import SignalBlock, TripInfo
+
+SPEEDS = ("speed", "gps_speed")
+OTHER_SIGNALS = ("gap", "closing_speed", "speed_limit", "lane_offset", "cruise_active")
+SPEED, GAP, LEAD_SPEED, LEAD_ACCELERATION, ROOM, SIGHT, SPEED_LIMIT, UNDISTURBED = range(8)
+"""The columns. The last counts ticks behind one leader, in one lane, with cruise control off."""
+
+_TICK_US = MICROSECONDS // RATE_HZ
+_LEAVING_LANE_M = 1.3
+_STEADY_AFTER_TICKS = 15 * RATE_HZ
+
+
+class CruiseExtractor:
+    def __init__(self, trip: TripInfo) -> None:
+        speed = next(name for name in SPEEDS if name in trip.signals)
+        self._resampler = Resampler((speed, *OTHER_SIGNALS), RATE_HZ)
+        self._tracker = Tracker()
+        self._unread: float | None = None
+        self._undisturbed = 0
+
+    def push(self, block: SignalBlock) -> Floats:
+        tracker, rows = self._tracker, []
+        held = self._resampler.push(block).tolist()
+        for signals, reading in zip(held, self._readings(block), strict=True):
+            speed, held_gap, closing_speed, speed_limit, lane_offset, cruise_active = signals
+            if speed != speed:
+                tracker = self._tracker = Tracker()
+            else:
+                frozen = held_gap != held_gap and reading == reading
+                tracker.step(speed, None if frozen else reading, closing_speed)
+            disturbed = cruise_active > 0 or abs(lane_offset) > _LEAVING_LANE_M
+            self._undisturbed = 0 if disturbed else self._undisturbed + 1
+            rows.append((*situation(speed, tracker), speed_limit, self._steady_ticks()))
+        return np.array(rows, dtype=np.float32).reshape(-1, UNDISTURBED + 1)
+
+    def _steady_ticks(self) -> int:
+        return min(self._undisturbed, self._tracker.followed_ticks)
+
+    def _readings(self, block: SignalBlock) -> list[float | None]:
+        """For each tick, the latest gap that came since the tick before."""
+        ticks = block.ticks(RATE_HZ)
+        readings: list[float | None] = [self._unread] + [None] * len(ticks)
+        if (gaps := block.samples.get("gap")) is not None:
+            for time_us, gap in zip(gaps.times_us.tolist(), gaps.values.tolist(), strict=True):
+                readings[-(-time_us // _TICK_US) - ticks.start] = gap
+        self._unread = readings.pop()
+        return readings
+
+
+def situation(speed: float, tracker: Tracker) -> tuple[float, float, float, float, float, int]:
+    """The columns up to `SIGHT`."""
+    gap = tracker.gap
+    lead_speed = tracker.lead_speed if gap == gap else nan
+    return speed, gap, lead_speed, tracker.lead_acceleration, tracker.room, tracker.sight
+
+
+def steady_stretches(undisturbed: NDArray[np.float32]) -> list[slice]:
+    """The paper's car following: one leader for more than 15 s, and no change of lane."""
+    ends = np.flatnonzero(np.diff(undisturbed, append=0) <= 0) + 1
+    ends = ends[undisturbed[ends - 1] > _STEADY_AFTER_TICKS].tolist()
+    starts = (max(0, end - int(undisturbed[end - 1])) for end in ends)
+    return list(map(slice, starts, ends))

@@ -1,0 +1,54 @@
+"""A network for each driver, which gives their following style at the present speed."""
+
+from functools import cache
+
+import msgspec
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from driveprint.apps.cruise.controller import LEAST_STYLE, MOST_STYLE, Style
+from driveprint.learning.fixed_point import quantize_hidden
+from driveprint.learning.network import HiddenLayer, Network
+
+TOP_SPEED = 48
+NEURONS = 16
+UNITS = (1e-3, 1e-4, 1e-3)
+"""What 1 stands for in each of the fitted outputs, in the order of `Style`."""
+
+_SPEED_FRACTION_BITS = 4
+_NEURON_WIDTH = 3.0
+
+
+class DriverModel(msgspec.Struct, frozen=True, eq=False):
+    network: Network
+    shift: int
+    intercepts: tuple[int, int, int]
+    following_s: int
+    """How much steady following it was learned from."""
+
+    def styles(self, outputs: NDArray[np.int64]) -> list[Style]:
+        """Whatever the core has answered, the styles lie within their bounds."""
+        values = (np.rint(outputs * 2.0**-self.shift) + self.intercepts) * UNITS
+        bounded = np.minimum(np.maximum(values, LEAST_STYLE), MOST_STYLE)
+        return list(map(Style._make, bounded.tolist()))
+
+
+class CruiseModel(msgspec.Struct, frozen=True, eq=False):
+    drivers: dict[str, DriverModel]
+
+
+def speed_code(speed: float) -> int:
+    """The core's one input."""
+    return int(min(max(speed, 0), TOP_SPEED) * (1 << _SPEED_FRACTION_BITS))
+
+
+def core_inputs(speeds: ArrayLike) -> NDArray[np.int16]:
+    return np.array([[speed_code(speed)] for speed in np.ravel(speeds).tolist()], dtype=np.int16)
+
+
+@cache
+def hidden_layer() -> HiddenLayer:
+    """Soft steps at even speeds. With one input, chance could only place them worse."""
+    steps = np.linspace(0, TOP_SPEED, NEURONS, endpoint=False)
+    weights = np.full((1, NEURONS), 1 / _NEURON_WIDTH)
+    return quantize_hidden(weights, -steps / _NEURON_WIDTH, _SPEED_FRACTION_BITS)
