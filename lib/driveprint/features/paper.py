@@ -46,6 +46,11 @@ _LANES = 16
 _WINDOWS_AT_ONCE = 2 * _LANES
 
 
+def feature_names(signals: Sequence[str]) -> list[str]:
+    """In the order of the columns, which for `SIGNALS` is that of the paper's numbers 1 to 42."""
+    return [f"{signal}_{kind}" for kind in KINDS for signal in signals]
+
+
 def _cepstral_kernel() -> NDArray[np.float32]:
     """A sum of cepstral coefficients is linear in the log power: these are its weights."""
     bins, quefrencies = np.arange(WINDOW // 2 + 1), np.arange(1, CEPSTRAL_COEFFICIENTS + 1)
@@ -90,7 +95,7 @@ class PaperExtractor:
     """The features as an app's extractor: a row each second, NaN until a window has filled."""
 
     def __init__(self, signals: Sequence[str] = SIGNALS) -> None:
-        self.names = [f"{signal}_{kind}" for kind in KINDS for signal in signals]
+        self.names = feature_names(signals)
         self._resampler = Resampler(signals, RATE_HZ)
         self._windows = PaperWindows(len(signals))
         # So that the trip's first sample, and each second's after it, ends a window.

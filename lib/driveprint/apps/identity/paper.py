@@ -1,0 +1,128 @@
+"""The method of del Campo et al., sections 4.2 and 4.3, as a preset of the identity app."""
+
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from driveprint.apps.base import Decider, Frame, Label
+from driveprint.apps.identity import paper_inputs, paper_model
+from driveprint.apps.identity.decider import Abstainer, missing_reason
+from driveprint.apps.identity.paper_decider import PaperDecider
+from driveprint.apps.identity.paper_inputs import WindowReader, signal_of, signals_for
+from driveprint.apps.identity.paper_model import PaperModel
+from driveprint.apps.identity.settings import IdentitySettings
+from driveprint.codec import Floats
+from driveprint.errors import DriveprintError
+from driveprint.features.paper import RATE_HZ, PaperExtractor
+from driveprint.recordings.trip import TripInfo
+
+_LIKE_RATES_WITHIN = 1.25
+
+
+class PaperPreset:
+    model_type: type[Any] = PaperModel
+
+    def __init__(self, settings: IdentitySettings) -> None:
+        if unknown := [name for name in settings.features if name not in paper_inputs.FEATURES]:
+            raise DriveprintError(
+                f"the paper has no feature {unknown[0]!r}; write SIGNAL_mean, SIGNAL_energy or "
+                f"SIGNAL_cepstrum, of {', '.join(paper_inputs.SIGNALS)}"
+            )
+        self.settings = settings
+        self.signals: Sequence[str] = signals_for(settings.features or paper_inputs.FEATURES)
+
+    def lacks(self, signals: Collection[str]) -> list[str]:
+        return [] if "speed" in signals else ["speed"]
+
+    def extractor(self, trip: TripInfo) -> PaperExtractor:
+        return PaperExtractor(self._extracted(trip))
+
+    def reader(self, trip: TripInfo, features: Sequence[str]) -> WindowReader:
+        return WindowReader(self._extracted(trip), features)
+
+    def learner(self, signals: tuple[str, ...]) -> "PaperLearner":
+        if self.settings.features:
+            chosen = dict.fromkeys(self.settings.features)
+            return PaperLearner(self, [name for name in chosen if signal_of(name) in signals])
+        return PaperLearner(self, paper_inputs.features_among(signals)[: paper_inputs.INPUTS])
+
+    def decider(self, trip: TripInfo, model: PaperModel) -> Decider:
+        if absent := [name for name in signals_for(model.features) if name not in trip.signals]:
+            return Abstainer(missing_reason(absent))
+        reader = self.reader(trip, model.features)
+        return PaperDecider(model, reader, _lasting_doubt(trip, model), armed=self.settings.armed)
+
+    def _extracted(self, trip: TripInfo) -> list[str]:
+        return [name for name in self.signals if name in trip.signals]
+
+
+class _Taught(NamedTuple):
+    trip: TripInfo
+    windows: Floats
+
+
+class PaperLearner:
+    """Keeps each window's few features, since the inputs' scales follow from all of them."""
+
+    def __init__(self, preset: PaperPreset, features: Sequence[str]) -> None:
+        self._preset = preset
+        self._features = features
+        self._taught: list[_Taught] = []
+
+    def begin(self, trip: TripInfo, labels: Sequence[Label]) -> "_PaperLesson":
+        """A trip without a driver is of the reference population, and teaches "others"."""
+        usable = self._features and all(s in trip.signals for s in signals_for(self._features))
+        reader = self._preset.reader(trip, self._features) if usable else None
+        return _PaperLesson(reader, partial(self._add, trip))
+
+    def _add(self, trip: TripInfo, windows: Floats) -> None:
+        self._taught.append(_Taught(trip, windows))
+
+    def model(self) -> PaperModel | None:
+        windows = {
+            person: np.concatenate([t.windows for t in self._taught if t.trip.driver == person])
+            for person in {taught.trip.driver for taught in self._taught}
+        }
+        if not windows.keys() - {None}:
+            return None
+        chosen = self._preset.settings
+        neurons, ridge = chosen.neurons or paper_model.NEURONS, chosen.ridge or paper_model.RIDGE
+        model = paper_model.fit(windows, self._features, neurons, ridge, chosen.seed)
+        rates_hz = {
+            signal: sorted(_rate_hz(taught.trip, signal) for taught in self._taught)
+            for signal in map(signal_of, self._features)
+        }
+        ranges = {signal: (rates[0], rates[-1]) for signal, rates in rates_hz.items()}
+        return msgspec.structs.replace(model, rates_hz=ranges)
+
+
+class _PaperLesson:
+    def __init__(self, reader: WindowReader | None, deliver: Callable[[Floats], None]) -> None:
+        self._reader = reader
+        self._deliver = deliver
+        self._windows: list[Floats] = []
+
+    def push(self, frame: Frame) -> None:
+        if self._reader and len(windows := self._reader.read(frame.features)[1]):
+            self._windows.append(windows)
+
+    def finish(self) -> None:
+        if self._windows:
+            self._deliver(np.concatenate(self._windows))
+
+
+def _rate_hz(trip: TripInfo, signal: str) -> float:
+    return float(min(trip.signals[signal].rate_hz, RATE_HZ))
+
+
+def _lasting_doubt(trip: TripInfo, model: PaperModel) -> str | None:
+    if len(model.intercepts) == 1:
+        return "only one driver is enrolled, and there is no reference population to compare with"
+    # The steps of a held signal fill its spectrum, so a logger's rate would pass for a habit.
+    rates_hz = {name: (*span, _rate_hz(trip, name)) for name, span in model.rates_hz.items()}
+    if unlike := [name for name, hz in rates_hz.items() if max(hz) > _LIKE_RATES_WITHIN * min(hz)]:
+        return f"this trip and the enrolled ones record {', '.join(unlike)} at different rates"
+    return None

@@ -1,0 +1,96 @@
+"""The paper's n-L-m network, with every word 10 bits long."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from driveprint.apps.identity.paper_inputs import FEATURES, WORD_BITS, InputScales
+from driveprint.codec import Floats
+from driveprint.learning.fixed_point import quantize_weights
+from driveprint.learning.network import HiddenLayer, Network
+from driveprint.learning.normal_equations import NormalEquations, solve_balanced
+
+NEURONS = 32
+MOST_NEURONS = 1024
+RIDGE = 0.01
+"""The paper has none, but without one the output weights outgrow 10 bits."""
+
+_LARGEST_WORD = (1 << WORD_BITS - 1) - 1
+# Products have 18 fraction bits and the sigmoid's table has 6, so a weight stands for -2 to 2.
+_HIDDEN_SHIFT = 11
+_ROWS_AT_ONCE = 4096
+
+
+class OutputLayer(NamedTuple):
+    weights: NDArray[np.int32]
+    intercepts: NDArray[np.int64]
+    """Added on the host. They make up for the 1/2 that the core takes off each sigmoid."""
+    shift: int
+
+
+class PaperModel(msgspec.Struct, frozen=True, eq=False):
+    drivers: tuple[str, ...]
+    """One for each output, in alphabetical order. A further output stands for all others."""
+    features: tuple[str, ...]
+    scales: InputScales
+    network: Network
+    intercepts: NDArray[np.int64]
+    shift: int
+    """An output of 2**`shift` is what the fit aims at for the driver, and 0 for the rest."""
+    rates_hz: dict[str, tuple[float, float]] = {}
+    """The slowest and fastest rate of each signal over the trips that it learned from."""
+
+    @property
+    def has_others(self) -> bool:
+        return len(self.intercepts) > len(self.drivers)
+
+    def scores(self, windows: Floats) -> NDArray[np.int64]:
+        """On the bit-exact model of the core, for rows of its own `features`."""
+        return self.network.evaluate(self.scales.inputs(windows)) + self.intercepts
+
+
+@cache
+def _random_words(seed: int) -> NDArray[np.int16]:
+    shape = (len(FEATURES) + 1, MOST_NEURONS)
+    random = np.random.default_rng(seed)
+    return random.integers(-_LARGEST_WORD, _LARGEST_WORD, shape, np.int16, endpoint=True)
+
+
+def hidden_layer(features: Sequence[str], neurons: int, seed: int) -> HiddenLayer:
+    """A weight depends on its feature and neuron alone, so a small layer begins each larger one."""
+    words = _random_words(seed)[:, :neurons]
+    weights = words[[FEATURES.index(feature) for feature in features]]
+    return HiddenLayer(weights, words[-1].astype(np.int32) << WORD_BITS - 1, _HIDDEN_SHIFT)
+
+
+def output_layer(classes: Sequence[NormalEquations], ridge: float) -> OutputLayer:
+    """From the sums of each class's activations."""
+    weights, shift = quantize_weights(solve_balanced(classes, ridge).weights, WORD_BITS)
+    # Taken after the rounding, the intercepts cancel its mean error.
+    means = sum(sums.feature_sums / sums.count for sums in classes) / len(classes)
+    intercepts = np.rint(2.0**shift / len(classes) - means @ weights).astype(np.int64)
+    return OutputLayer(weights, intercepts, shift)
+
+
+def fit(
+    windows: Mapping[str | None, Floats],
+    features: Sequence[str],
+    neurons: int = NEURONS,
+    ridge: float = RIDGE,
+    seed: int = 0,
+) -> PaperModel:
+    """From each driver's rows of `features`, in any order. Under None are other people's."""
+    drivers = sorted(name for name in windows if name is not None)
+    scales = InputScales.spanning(np.concatenate(list(windows.values())))
+    hidden, classes = hidden_layer(features, neurons, seed), []
+    for own in (windows[name] for name in (*drivers, None) if name in windows):
+        classes.append(NormalEquations.empty(neurons))
+        for start in range(0, len(own), _ROWS_AT_ONCE):
+            classes[-1].add(hidden.activate(scales.inputs(own[start : start + _ROWS_AT_ONCE])))
+    weights, intercepts, shift = output_layer(classes, ridge)
+    network = Network(hidden, weights)
+    return PaperModel(tuple(drivers), tuple(features), scales, network, intercepts, shift)
