@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from driveprint.apps.base import Decision
+from driveprint.apps.state import DrivingState
 from driveprint.errors import RecordingError
 from driveprint.home import home_folder
 from driveprint.names import checked_name
@@ -55,6 +56,11 @@ class Analysis:
         return self.longest.summaries["identity"]
 
     @property
+    def state(self) -> Decision:
+        """Over all of the recording's trips."""
+        return DrivingState().summarize([d for d in self.decisions if d["app"] == "state"])
+
+    @property
     def decisions(self) -> list[Decision]:
         return [decision for trip in self.trips for decision in trip.decisions]
 
@@ -64,6 +70,7 @@ class Analysis:
             "recording": self.recording,
             "trips": [trip.summary() for trip in self.trips],
             **self.longest.summaries,
+            "state": self.state,
             "warnings": self.warnings,
         }
 

@@ -123,6 +123,10 @@ class App(ABC, Generic[ModelT]):
         """Whether a stored trip teaches it anything. `labels` are those that its lesson gets."""
         return trip.driver is not None and not self.lacks(trip.signals)
 
+    def sets_signals(self, labels: Sequence[Label]) -> bool:
+        """Whether a trip that teaches it, with these labels, has a say in `shared_signals`."""
+        return True
+
     def shared_signals(self, trip: TripInfo, taught: Sequence[TripInfo]) -> tuple[str, ...]:
         """The signals that a model for `trip` is fitted on, given the confirmed trips."""
         trips = (trip, *taught)

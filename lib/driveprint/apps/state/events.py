@@ -1,0 +1,53 @@
+"""Harsh manoeuvres, told by fixed limits and so without any model."""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driveprint.apps.state.cues import mean, slope
+from driveprint.codec import Floats
+from driveprint.recordings.trip import TripInfo
+
+LIMITS = {"harsh_braking": 3.0, "harsh_acceleration": 2.5, "harsh_cornering": 4.0}
+"""In m/s², for a second on end. Bit k of a row's `EVENTS` stands for the kth."""
+
+_IMPOSSIBLE = 11.0
+"""More than tyres can give: a receiver has found its satellites, or a phone has fallen."""
+_LEAST_RATE_HZ = 0.8
+"""A slower logger gathers several seconds of change into one step."""
+_BITS = 1 << np.arange(len(LIMITS))
+
+
+class HarshEvents:
+    """Reads the best sensor that a trip has, along the road and across it."""
+
+    FILTERS = (
+        mean("acceleration_x", 1),
+        slope("speed", 2),
+        mean("turning", 1),
+        mean("acceleration_y", 1),
+    )
+    _SIGNALS = ("acceleration_x", "speed", "yaw_rate", "acceleration_y")
+
+    def __init__(self, trip: TripInfo) -> None:
+        usable = [
+            name in trip.signals and trip.signals[name].rate_hz >= _LEAST_RATE_HZ
+            for name in self._SIGNALS
+        ]
+        along, across = (0 if usable[0] else 1), (2 if usable[2] else 3)
+        self._columns = [along, along, across]
+        self._scales = np.array([-1, 1, 1]) * np.take(usable, self._columns)
+        self._limits = np.array(list(LIMITS.values()))
+
+    def bits(self, filtered: Floats) -> NDArray[np.int64]:
+        """What is going on in each second, given the values of `FILTERS`."""
+        loads = filtered[:, self._columns] * self._scales
+        np.abs(loads[:, -1], out=loads[:, -1])
+        bits: NDArray[np.int64] = ((loads >= self._limits) & (loads < _IMPOSSIBLE)) @ _BITS
+        return bits
+
+
+@cache
+def event_names(bits: int) -> tuple[str, ...]:
+    return tuple(name for place, name in enumerate(LIMITS) if bits >> place & 1)

@@ -1,0 +1,43 @@
+"""Forests are grown by scikit-learn, and then flattened."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from driveprint.learning.forest import LEAF, Forest
+
+
+def grow_forest(rows: ArrayLike, labels: ArrayLike, classes: int, trees: int, seed: int) -> Forest:
+    """Unpruned Gini trees on bootstrap samples. The labels are whole numbers below `classes`."""
+    from sklearn.ensemble import RandomForestClassifier
+
+    return flatten(RandomForestClassifier(trees, random_state=seed).fit(rows, labels), classes)
+
+
+def flatten(fitted: Any, classes: int) -> Forest:
+    """A fitted `RandomForestClassifier` whose trees each cast one vote."""
+    trees = [estimator.tree_ for estimator in fitted.estimators_]
+    roots = np.cumsum([0, *(tree.node_count for tree in trees)])
+    starts = np.repeat(roots[:-1], np.diff(roots))
+    left, right, features, limits = (
+        np.concatenate([getattr(tree, name) for tree in trees])
+        for name in ("children_left", "children_right", "feature", "threshold")
+    )
+    inner = left >= 0
+    pairs = np.column_stack((left, right))[inner] + starts[inner, None]
+    order = np.concatenate((roots[:-1], pairs.ravel()))
+
+    targets = fitted.classes_[np.concatenate([tree.value[:, 0].argmax(axis=1) for tree in trees])]
+    targets[inner] = len(trees) + 2 * np.arange(len(pairs))
+    # Rounded down, a threshold parts float32 values exactly as its float64 form does.
+    narrow = limits.astype(np.float32)
+    narrow = np.where(narrow > limits, np.nextafter(narrow, np.float32(-np.inf)), narrow)
+    questions, thresholds = np.full(len(inner), LEAF), []
+    for feature in range(fitted.n_features_in_):
+        asks = inner & (features == feature)
+        own, places = np.unique(narrow[asks], return_inverse=True)
+        questions[asks] = sum(map(len, thresholds)) + places
+        thresholds.append(own)
+    nodes = (column[order].astype(np.int32) for column in (questions, targets))
+    return Forest(len(trees), classes, thresholds, *nodes)
