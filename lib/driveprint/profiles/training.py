@@ -136,7 +136,7 @@ class Training:
             )
             for stored, plan in zip(taught, self._plans_beside(app, taught), strict=True)
         }
-        with_a_say = [s.info for s in taught if app.sets_signals(_labels_for(app, s))]
+        with_a_say = [s.info for s in taught if app.sets_signals(_labels_for(app, s.labels))]
         signals = app.shared_signals(trip, with_a_say)
         choices = content_id(encode((app.settings, vehicle, simulated, signals)))
         return _Course(app, signals, _edition(app) + choices, trips, erasures)
