@@ -5,9 +5,11 @@ from pathlib import Path
 import msgspec
 
 from driveprint.errors import DriveprintError
-from driveprint_supervisor.processes import Instance
+from driveprint_supervisor.reconciling import Instance
 
 MAX_ACCELERATORS = 32
+SERVICES = ("broker", "trainer", "ingest", "features", "apps", "accelerator")
+"""What no system can do without."""
 
 
 def checked_scale(accelerators: int) -> int:
@@ -20,16 +22,16 @@ class System(msgspec.Struct):
     """Kept in a file, so that a restarted supervisor keeps the scale that the user chose."""
 
     arguments: dict[str, list[str]]
-    """For each service, beyond those that all of them take."""
+    """For each service, beyond those that all of them take. An optional one runs if named."""
     accelerators: int = 1
+    dashboard: bool = False
 
     def instances(self) -> list[Instance]:
+        services = dict.fromkeys([*SERVICES, *self.arguments])
         names = [
-            *(
-                (service, service)
-                for service in ("broker", "trainer", "ingest", "features", "apps")
-            ),
+            *((service, service) for service in services if service != "accelerator"),
             *(("accelerator", f"accelerator-{n + 1}") for n in range(self.accelerators)),
+            *([("dashboard", "dashboard")] if self.dashboard else []),
         ]
         return [
             Instance(service, name, tuple(self.arguments.get(service, ())))

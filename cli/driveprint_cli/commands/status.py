@@ -1,8 +1,10 @@
 import argparse
 
+from driveprint.home import home_folder
 from driveprint_cli.options import add_json_option
 from driveprint_cli.output import print_json, print_table
 from driveprint_proto.control import status
+from driveprint_proto.dashboard_link import read_link
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -11,8 +13,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     services = status()
+    serves_page = any(service.name == "dashboard" and service.healthy for service in services)
+    link = read_link(home_folder()) if serves_page else None
     if args.json:
-        print_json({"services": services})
+        print_json({"services": services, "dashboard": link})
         return
     print_table(
         ("service", "pid", "health", "restarts", "metrics", ""),
@@ -28,3 +32,5 @@ def run(args: argparse.Namespace) -> None:
             for service in services
         ),
     )
+    if link:
+        print(f"\nDashboard: {link}")

@@ -11,15 +11,17 @@ from driveprint_cli.narration import Narrator
 from driveprint_cli.options import add_playing_options, count
 from driveprint_cli.output import counted, say
 from driveprint_cli.sources import chosen_source
+from driveprint_dashboard.listening import DEFAULT_PORT, port_number
 from driveprint_hdl import toolchain
 from driveprint_ingest.feeds import Source
 from driveprint_proto.address import Address, TcpAddress, claim
 from driveprint_proto.bus import Bus
+from driveprint_proto.dashboard_link import read_link
 from driveprint_proto.messages import Decisions, Heartbeat, Notice
 from driveprint_proto.roster import Roster
 from driveprint_proto.service import STOP_GRACE_S
-from driveprint_supervisor.processes import Instance, Processes
-from driveprint_supervisor.reconciling import Reconciler
+from driveprint_supervisor.processes import Processes
+from driveprint_supervisor.reconciling import Instance, Reconciler
 from driveprint_supervisor.system import System, checked_scale
 
 _POLL_S = 0.05
@@ -50,7 +52,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="HOST:PORT",
         help="admit holders of `driveprint keys` on this port and the next two",
     )
-    parser.add_argument("--once", action="store_true", help="exit when the source ends")
+    parser.add_argument(
+        "--port", type=port_number, metavar="N", help=f"the dashboard's (default: {DEFAULT_PORT})"
+    )
+    parser.add_argument(
+        "--once", action="store_true", help="exit when the source ends; no dashboard without --port"
+    )
 
 
 def run(args: argparse.Namespace) -> None:
@@ -70,8 +77,10 @@ def run(args: argparse.Namespace) -> None:
             "broker": _option("--listen", args.listen),
             "apps": _option("--decisions", args.decisions),
             "accelerator": ["--backend", backend],
+            "dashboard": _option("--port", args.port),
         }
-        System(arguments, accelerators).save(system_path)
+        dashboard = args.port is not None or not args.once
+        System(arguments, accelerators, dashboard).save(system_path)
         supervisor = Instance("supervisor", "supervisor", ("--system", str(system_path)))
         processes = Processes(address)
         try:
@@ -128,7 +137,7 @@ def _watch(
     """Keep the supervisor alive, as it does the rest, and tell what is decided."""
     reconciler, roster = Reconciler(processes), Roster()
     reconciler.reconcile([supervisor], {}, time.monotonic())
-    narrator, state = Narrator(), "starting"
+    narrator, state, link_is_due = Narrator(), "starting", True
     with Bus(address, observer=True) as bus:
 
         def on_notice(notice: Notice) -> None:
@@ -144,6 +153,9 @@ def _watch(
         while True:
             bus.poll(_POLL_S)
             reconciler.reconcile([supervisor], roster.alive(), time.monotonic())
+            if link_is_due and "dashboard" in roster.alive():
+                print(f"Dashboard: {read_link(home_folder())}", flush=True)
+                link_is_due = False
             ingest = roster.alive().get("ingest")
             if ingest is None or ingest.details["state"] == state:
                 continue
@@ -156,3 +168,4 @@ def _watch(
                 # The virtual car drives on, but its lines would push the link off the screen.
                 narrator.tells_simulated = False
                 say("\nThe source has ended. `driveprint replay` plays more; Ctrl-C stops.")
+                link_is_due = True

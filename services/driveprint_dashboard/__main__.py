@@ -1,0 +1,26 @@
+from driveprint.home import home_folder
+from driveprint_dashboard.fleet import Fleet
+from driveprint_dashboard.listening import DEFAULT_PORT, LOOPBACK, listen, port_number
+from driveprint_proto.service import Service, service_options
+
+
+def main() -> None:
+    parser = service_options("dashboard")
+    parser.add_argument("--host", default=LOOPBACK, help="default: %(default)s")
+    parser.add_argument("--port", type=port_number, default=DEFAULT_PORT, help="0 is any free one")
+    parser.add_argument("--print-link", action="store_true", help="for a container's log")
+    options = parser.parse_args()
+    with Service(options, observer=True) as service:
+        fleet = Fleet(service)
+        # Imported once subscribed, since a short replay at full speed would be over before.
+        from driveprint_dashboard.site import serve
+
+        door = listen(options.host, options.port, home_folder())
+        service.details["port"] = door.port
+        if options.print_link:
+            print(f"Dashboard: {door.link}", flush=True)
+        serve(service, fleet, door)
+
+
+if __name__ == "__main__":
+    main()

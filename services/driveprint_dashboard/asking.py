@@ -1,0 +1,68 @@
+"""Requests on the bus, awaited."""
+
+import asyncio
+import contextlib
+import math
+import time
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from driveprint.codec import encode
+from driveprint.errors import DriveprintError
+from driveprint.recent import Recent
+from driveprint_proto.bus import ANSWER_TIMEOUT_S, Bus
+from driveprint_proto.messages import Forget, Request
+
+ResultT = TypeVar("ResultT")
+
+_FRESH_S, _FIRST_WAIT_S = 1.0, 0.3
+_QUESTIONS_KEPT = 64
+
+
+@dataclass
+class _Answer:
+    result: Any = None
+    at: float = -math.inf
+    asking: asyncio.Task[None] | None = None
+
+
+class Asker:
+    def __init__(self, bus: Bus) -> None:
+        self._bus = bus
+        self._answers = Recent[_Answer](_QUESTIONS_KEPT)
+        bus.on(Forget, lambda _: self._answers.clear())
+
+    async def change(self, request: Request[ResultT], timeout_s: float) -> ResultT:
+        """Ask for a change, after which earlier answers are out of date."""
+        result = await self._ask(request, timeout_s)
+        self._answers.clear()
+        return result
+
+    async def recent(self, question: Request[ResultT]) -> ResultT | None:
+        """The last answer, renewed in the background, so that a busy service holds up no page.
+
+        None while the service does not answer.
+        """
+        key = f"{type(question).__name__} {encode(question).hex()}"
+        answer = self._answers.get(key) or _Answer()
+        self._answers.put(key, answer)
+        if answer.asking is None and time.monotonic() - answer.at > _FRESH_S:
+            answer.asking = asyncio.create_task(self._renew(question, answer))
+            if answer.result is None:
+                await asyncio.wait([answer.asking], timeout=_FIRST_WAIT_S)
+        result: ResultT | None = answer.result
+        return result
+
+    async def _renew(self, question: Request[Any], answer: _Answer) -> None:
+        result = None
+        with contextlib.suppress(DriveprintError):
+            result = await self._ask(question, ANSWER_TIMEOUT_S)
+        answer.result, answer.at, answer.asking = result, time.monotonic(), None
+
+    async def _ask(self, request: Request[ResultT], timeout_s: float) -> ResultT:
+        reply: asyncio.Future[ResultT] = asyncio.get_running_loop().create_future()
+        number = self._bus.ask(request, reply.set_result, reply.set_exception, timeout_s)
+        try:
+            return await reply
+        finally:
+            self._bus.cancel(number)

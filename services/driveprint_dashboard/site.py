@@ -1,0 +1,110 @@
+"""The web server, on one thread with the bus.
+
+Browsers ask for a view again once they have drawn the last. Nothing is ever queued for them, so a
+slow or closed one costs nothing.
+"""
+
+import asyncio
+from urllib.parse import parse_qsl
+
+import msgspec
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from driveprint.errors import DriveprintError
+from driveprint.names import checked_name
+from driveprint.recordings.trip import DEFAULT_VEHICLE, is_simulated
+from driveprint.reports.templates import templates
+from driveprint_dashboard.actions import parse_action
+from driveprint_dashboard.asking import Asker
+from driveprint_dashboard.fleet import Fleet
+from driveprint_dashboard.guard import Guard
+from driveprint_dashboard.health import Vitals
+from driveprint_dashboard.listening import Door
+from driveprint_dashboard.uploads import TOO_LARGE, read_upload
+from driveprint_dashboard.views import Place, Views
+from driveprint_proto.messages import MAX_UPLOAD_BYTES
+from driveprint_proto.service import Service
+
+_VISITED_TURN_S, _IDLE_TURN_S = 0.02, 0.1
+# Forgetting rewrites the store, and a long recording takes a while to read.
+_ACTION_TIMEOUT_S = 60.0
+
+
+def serve(service: Service, fleet: Fleet, door: Door) -> None:
+    views = Views(fleet, Vitals(service), Asker(service))
+    service.join()
+    asyncio.run(_run(service, views, door))
+
+
+async def _run(service: Service, views: Views, door: Door) -> None:
+    # No access log: it would hold the token.
+    runner = web.AppRunner(_Site(views, Guard(door)).app, access_log=None, shutdown_timeout=0.1)
+    await runner.setup()
+    await web.SockSite(runner, door.socket).start()
+    fleet = views.fleet
+    try:
+        while True:
+            service.poll(0)
+            fleet.tend(paused=bool(views.vitals.source().get("paused")))
+            turn_s = _VISITED_TURN_S if fleet.is_visited else _IDLE_TURN_S
+            await asyncio.sleep(0 if fleet.has_backlog else turn_s)
+    finally:
+        await runner.cleanup()
+
+
+@web.middleware
+async def _refusals_in_words(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except (DriveprintError, msgspec.ValidationError) as error:
+        raise web.HTTPBadRequest(text=str(error)) from None
+
+
+def _place(request: web.Request) -> Place:
+    place = msgspec.convert(dict(request.query), Place, strict=False)
+    vehicle = place.vehicle and checked_name(place.vehicle, of="vehicle")
+    return msgspec.structs.replace(place, vehicle=vehicle)
+
+
+class _Site:
+    def __init__(self, views: Views, guard: Guard) -> None:
+        self._views = views
+        self._guard = guard
+        self.app = web.Application(
+            middlewares=[guard.admit, _refusals_in_words], client_max_size=MAX_UPLOAD_BYTES
+        )
+        self.app.on_response_prepare.append(guard.seal)
+        self.app.router.add_get("/", self._page)
+        self.app.router.add_get("/view", self._view)
+        self.app.router.add_post("/act", self._act)
+        self.app.router.add_post("/upload", self._upload)
+
+    async def _page(self, _: web.Request) -> web.Response:
+        """With its styles, script and first view, so that one request paints it."""
+        page = templates("driveprint_dashboard").get_template("shell.html")
+        html = page.render(
+            view=await self._views.render(Place()),
+            guard=self._guard,
+            upload_bytes=MAX_UPLOAD_BYTES,
+            too_large=TOO_LARGE,
+        )
+        return web.Response(text=html, content_type="text/html")
+
+    async def _view(self, request: web.Request) -> web.Response:
+        html = await self._views.render(_place(request))
+        return web.Response(text=html, content_type="text/html")
+
+    async def _act(self, request: web.Request) -> web.Response:
+        form = dict(parse_qsl((await request.read()).decode(errors="replace"), True))
+        action, bus_request = parse_action(form)
+        result = await self._views.asker.change(bus_request, _ACTION_TIMEOUT_S)
+        return web.json_response({"text": action.outcome(result)})
+
+    async def _upload(self, request: web.Request) -> web.Response:
+        # A real recording never meets the virtual car's models.
+        shown = self._views.vehicle_name(_place(request))
+        play = await read_upload(request, DEFAULT_VEHICLE if is_simulated(shown) else shown)
+        self._views.fleet.show(play.vehicle)
+        await self._views.asker.change(play, _ACTION_TIMEOUT_S)
+        return web.json_response({"text": f"Playing {play.name}.", "vehicle": play.vehicle})
