@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from driveprint.profiles.people import rename_driver as rename_driver
     from driveprint.profiles.people import trips as trips
     from driveprint.profiles.people import ungroup_vehicles as ungroup_vehicles
+    from driveprint.profiles.settings import configure as configure
+    from driveprint.profiles.settings import settings as settings
     from driveprint.recordings.inspection import inspect as inspect
     from driveprint.recordings.reading import read_recording as read_recording
     from driveprint.recordings.reading import read_trips as read_trips
@@ -52,6 +54,8 @@ _MODULES = {
     "rename_driver": "profiles.people",
     "trips": "profiles.people",
     "ungroup_vehicles": "profiles.people",
+    "configure": "profiles.settings",
+    "settings": "profiles.settings",
     "inspect": "recordings.inspection",
     "read_recording": "recordings.reading",
     "read_trips": "recordings.reading",
