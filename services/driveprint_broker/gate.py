@@ -13,7 +13,7 @@ from driveprint.errors import DriveprintError
 from driveprint_broker.rights import readable, refusal
 from driveprint_proto.address import BusError, Channel, TcpAddress
 from driveprint_proto.keys import Grant, Keyring
-from driveprint_proto.messages import Heartbeat, Hello, Message, Reply, Request
+from driveprint_proto.messages import Heartbeat, Hello, Reply, Request
 from driveprint_proto.metrics import DROPPED, REFUSED
 from driveprint_proto.service import Service
 from driveprint_proto.sockets import Socket, connected, listener

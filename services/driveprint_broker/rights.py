@@ -37,7 +37,8 @@ def refusal(grant: Grant, message: m.Message) -> str | None:
             if not info.vehicle == message.vehicle == grant.vehicle:
                 return f"{key} is for the vehicle {grant.vehicle!r}; give that as --vehicle"
             # Otherwise whoever stole the car could enrol as its owner.
-            if info.driver is not None and not grant.may_enroll:
+            labels = isinstance(message, m.Signals) and message.setup.labels
+            if (info.driver is not None or labels) and not grant.may_enroll:
                 return f"{key} may not enrol drivers; issue one with --may-enroll"
             return None
     return f"{key} can only send its vehicle's trips; run this command beside the system"

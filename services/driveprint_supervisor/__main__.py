@@ -1,54 +1,117 @@
 import os
+import sys
 import time
+from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
+from prometheus_client import Gauge
+
+from driveprint.errors import DriveprintError
 from driveprint_proto.messages import AskStatus, Heartbeat, InstanceStatus, Scale
 from driveprint_proto.roster import Roster
 from driveprint_proto.service import STOP_GRACE_S, Service, service_options
 from driveprint_supervisor.processes import Processes
-from driveprint_supervisor.reconciling import Reconciler
-from driveprint_supervisor.system import System, checked_scale
+from driveprint_supervisor.reconciling import RESTARTS, Reconciler
+from driveprint_supervisor.system import SERVICES, System, checked_scale
+from driveprint_supervisor.witness import Witness
+
+INSTANCES = Gauge("driveprint_instances", "Instances, by their heartbeats.", ["watched", "health"])
 
 
-class Supervisor:
-    def __init__(self, service: Service, system_path: Path) -> None:
-        self._service = service
-        self._system_path = system_path
-        self._system = System.load(system_path)
-        self._roster = Roster()
-        self.processes = Processes(service.address)
-        self._reconciler = Reconciler(self.processes)
-        service.on(Heartbeat, self._roster.hear)
-        service.answer(AskStatus, self._status)
-        service.answer(Scale, self._scale)
+def supervise_processes(service: Service, system_path: Path) -> None:
+    system, processes, roster = System.load(system_path), Processes(service.address), Roster()
+    reconciler = Reconciler(processes)
 
-    def reconcile(self) -> None:
-        self._reconciler.reconcile(self._system.instances(), self._roster.alive(), time.monotonic())
-        self.processes.reap()
+    def reconcile() -> None:
+        reconciler.reconcile(system.instances(), roster.alive(), time.monotonic())
+        processes.reap()
 
-    def _status(self, _: AskStatus) -> list[InstanceStatus]:
-        name, url = self._service.name, self._service.metrics_url
-        own = InstanceStatus("supervisor", name, os.getpid(), healthy=True, metrics_url=url)
-        return [own, *self._reconciler.statuses()]
+    def scale(request: Scale) -> None:
+        system.accelerators = checked_scale(request.accelerators)
+        system.save(system_path)
+        reconcile()
 
-    def _scale(self, request: Scale) -> None:
-        self._system.accelerators = checked_scale(request.accelerators)
-        self._system.save(self._system_path)
-        self.reconcile()
+    service.on(Heartbeat, roster.hear)
+    service.answer(Scale, scale)
+    try:
+        reconcile()
+        service.run(reconcile, _reporting(service, reconciler.statuses))
+    finally:
+        # Sooner than its own lifeline would end it.
+        processes.stop_all(STOP_GRACE_S / 2)
+
+
+def supervise_containers(service: Service, engine: Path) -> None:
+    from driveprint_supervisor.containers import Containers
+
+    containers, roster = Containers(engine), Roster()
+    reconciler = Reconciler(containers)
+
+    def reconcile() -> None:
+        reconciler.reconcile(containers.instances(), roster.alive(), time.monotonic())
+
+    service.on(Heartbeat, roster.hear)
+    service.answer(Scale, _refuse_to_scale)
+    service.run(reconcile, _reporting(service, reconciler.statuses))
+
+
+def only_report(service: Service) -> None:
+    witness = Witness(SERVICES)
+
+    def hear(beat: Heartbeat) -> None:
+        if beat.instance != service.name:
+            witness.hear(beat, time.monotonic())
+
+    service.on(Heartbeat, hear)
+    service.answer(Scale, _refuse_to_scale)
+    service.run(_reporting(service, lambda: witness.statuses(time.monotonic())))
+
+
+def _refuse_to_scale(request: Scale) -> None:
+    raise DriveprintError(
+        "this system's containers are counted by what started them; run "
+        f"`docker compose up -d --no-recreate --scale accelerator={request.accelerators}`"
+    )
+
+
+def _reporting(
+    service: Service, statuses: Callable[[], list[InstanceStatus]]
+) -> Callable[[], None]:
+    """Answer `status`, and return the chore that keeps the metrics current."""
+    own = InstanceStatus("supervisor", service.name, os.getpid(), True, 0, service.metrics_url)
+    service.answer(AskStatus, lambda _: [own, *statuses()])
+    known = set(SERVICES)
+
+    def count() -> None:
+        counts = Counter((status.name, status.healthy) for status in statuses())
+        known.update(name for name, _ in counts)
+        for name in known:
+            INSTANCES.labels(name, "healthy").set(counts[name, True])
+            INSTANCES.labels(name, "silent").set(counts[name, False])
+            # Prometheus sees no increase in a series that is born at 1.
+            RESTARTS.labels(name, "died")
+            RESTARTS.labels(name, "hung")
+
+    return count
 
 
 def main() -> None:
     parser = service_options("supervisor")
-    parser.add_argument("--system", type=Path, required=True, help="a JSON file: what to run")
+    runtime = parser.add_mutually_exclusive_group()
+    runtime.add_argument("--system", type=Path, help="a JSON file: the processes to run")
+    runtime.add_argument("--engine", type=Path, help="Docker's socket, to restart containers by")
     options = parser.parse_args()
-    with Service(options) as service:
-        supervisor = Supervisor(service, options.system)
-        try:
-            supervisor.reconcile()
-            service.run(supervisor.reconcile)
-        finally:
-            # Sooner than its own lifeline would end it.
-            supervisor.processes.stop_all(STOP_GRACE_S / 2)
+    try:
+        with Service(options, patience_s=30 if options.engine else 10) as service:
+            if options.system:
+                supervise_processes(service, options.system)
+            elif options.engine:
+                supervise_containers(service, options.engine)
+            else:
+                only_report(service)
+    except DriveprintError as error:
+        sys.exit(f"supervisor: {error}")
 
 
 if __name__ == "__main__":

@@ -4,20 +4,14 @@ import os
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
 
 from driveprint_proto.address import Address
+from driveprint_proto.messages import Heartbeat
 from driveprint_proto.service import STOP_GRACE_S
+from driveprint_supervisor.reconciling import Instance
 
 # The services run side by side, so a thread pool in each would only make them fight for the cores.
 _ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-
-
-@dataclass(frozen=True)
-class Instance:
-    service: str
-    name: str
-    arguments: tuple[str, ...] = ()
 
 
 class Processes:
@@ -42,6 +36,15 @@ class Processes:
         """None unless the instance runs."""
         process = self._running.get(name)
         return process.pid if process and process.poll() is None else None
+
+    def sent(self, beat: Heartbeat) -> bool:
+        return beat.pid == self.pid(beat.instance)
+
+    def seems_well(self, name: str) -> bool:
+        return False
+
+    def kill(self, name: str) -> None:
+        self.stop(name, 0)
 
     def stop(self, name: str, grace_s: float = STOP_GRACE_S) -> None:
         """Ask it to stop. `reap` kills it if it has not within `grace_s`."""

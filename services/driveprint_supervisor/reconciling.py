@@ -9,23 +9,40 @@ from prometheus_client import Counter
 
 from driveprint_proto.messages import Heartbeat, InstanceStatus
 from driveprint_proto.roster import SILENCE_S
-from driveprint_supervisor.processes import Instance
 
 START_TIMEOUT_S = 60.0
 STABLE_AFTER_S = 10.0
 FIRST_BACKOFF_S, LONGEST_BACKOFF_S = 0.25, 30.0
 
-RESTARTS = Counter("driveprint_restarts", "Instances restarted.", ["service", "cause"])
+# Prometheus gives the label "service" to the one that is scraped.
+RESTARTS = Counter("driveprint_restarts", "Instances restarted.", ["watched", "cause"])
 
 _log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Instance:
+    service: str
+    name: str
+    arguments: tuple[str, ...] = ()
 
 
 class Runtime(Protocol):
     def start(self, instance: Instance) -> None: ...
 
-    def pid(self, name: str) -> int | None: ...
+    def stop(self, name: str) -> None:
+        """It is wanted no longer."""
 
-    def stop(self, name: str, grace_s: float = ...) -> None: ...
+    def kill(self, name: str) -> None: ...
+
+    def pid(self, name: str) -> int | None:
+        """None unless the instance runs."""
+
+    def sent(self, beat: Heartbeat) -> bool:
+        """False if the beat is known to come from an earlier run of its instance."""
+
+    def seems_well(self, name: str) -> bool:
+        """Whether something other than a heartbeat shows that it does not hang."""
 
 
 @dataclass
@@ -33,6 +50,7 @@ class _Record:
     instance: Instance
     start_at: float
     running: bool = False
+    pid: int | None = None
     beat: Heartbeat | None = None
     silent_until: float = 0.0
     """When its silence will count as a hang."""
@@ -58,9 +76,9 @@ class Reconciler:
             if record.running:
                 self._watch(record, alive.get(instance.name), can_hear, now)
             if not record.running and now >= record.start_at:
-                self._runtime.start(instance)
-                record.running, record.start_at = True, now
-                record.silent_until = now + START_TIMEOUT_S
+                if self._runtime.pid(instance.name) is None:
+                    self._runtime.start(instance)
+                self._note_start(record, now)
 
     def statuses(self) -> list[InstanceStatus]:
         return [
@@ -77,23 +95,36 @@ class Reconciler:
         ]
 
     def _watch(self, record: _Record, beat: Heartbeat | None, can_hear: bool, now: float) -> None:
-        pid = self._runtime.pid(record.instance.name)
-        record.beat = beat if beat and beat.pid == pid else None
+        name = record.instance.name
+        pid = self._runtime.pid(name)
+        record.beat = beat if beat and self._runtime.sent(beat) else None
         if pid is None:
             self._restart(record, "died", now)
+        elif pid != record.pid:
+            # A container's restart policy got there first.
+            self._count_restart(record, "died")
+            self._note_start(record, now)
         elif record.beat:
             record.silent_until = now + SILENCE_S / 3
         elif not can_hear and record.instance.service != "broker":
             record.silent_until = max(record.silent_until, now + SILENCE_S)
-        elif now > record.silent_until:
+        elif now > record.silent_until and not self._runtime.seems_well(name):
             self._restart(record, "hung", now)
 
     def _restart(self, record: _Record, cause: str, now: float) -> None:
-        self._runtime.stop(record.instance.name, 0)
+        self._runtime.kill(record.instance.name)
         if now - record.start_at > STABLE_AFTER_S:
             record.backoff_s = 0.0
         _log.warning("%s %s; restarting it", record.instance.name, cause)
-        RESTARTS.labels(record.instance.service, cause).inc()
+        self._count_restart(record, cause)
         record.running, record.start_at = False, now + record.backoff_s
         record.backoff_s = min(max(2 * record.backoff_s, FIRST_BACKOFF_S), LONGEST_BACKOFF_S)
+
+    def _note_start(self, record: _Record, now: float) -> None:
+        record.running, record.start_at = True, now
+        record.pid = self._runtime.pid(record.instance.name)
+        record.silent_until = now + START_TIMEOUT_S
+
+    def _count_restart(self, record: _Record, cause: str) -> None:
+        RESTARTS.labels(record.instance.service, cause).inc()
         record.restarts += 1
