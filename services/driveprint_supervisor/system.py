@@ -22,14 +22,13 @@ class System(msgspec.Struct):
     """Kept in a file, so that a restarted supervisor keeps the scale that the user chose."""
 
     arguments: dict[str, list[str]]
-    """For each service, beyond those that all of them take. An optional one runs if named."""
+    """For each service, beyond those that all of them take."""
     accelerators: int = 1
     dashboard: bool = False
 
     def instances(self) -> list[Instance]:
-        services = dict.fromkeys([*SERVICES, *self.arguments])
         names = [
-            *((service, service) for service in services if service != "accelerator"),
+            *((service, service) for service in SERVICES if service != "accelerator"),
             *(("accelerator", f"accelerator-{n + 1}") for n in range(self.accelerators)),
             *([("dashboard", "dashboard")] if self.dashboard else []),
         ]
