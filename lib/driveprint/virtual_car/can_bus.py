@@ -11,7 +11,7 @@ from driveprint.recordings.can.dbc import Dbc
 from driveprint.recordings.can.decoding import CanDecoder
 from driveprint.recordings.can.frames import CanFrames
 from driveprint.recordings.mapping import load_mapping
-from driveprint.virtual_car.sensors import SIGNALS
+from driveprint.virtual_car.sensors import SIGNALS, SILENT
 
 DBC_PATH = Path(__file__).with_name("car.dbc")
 MAPPING_PATH = Path(__file__).with_name("mapping.toml")
@@ -44,16 +44,17 @@ class CanBus:
         return CanDecoder(self._dbc, self._mapping)
 
     def pack(self, times_us: NDArray[np.int64], rows: NDArray[np.float64]) -> CanFrames:
-        """Every message once for each row of `SIGNALS`. NaN is sent as the highest value."""
+        """For each row of `SIGNALS`, every message that is not silent. NaN is the highest value."""
         codes = np.maximum(np.fmin(np.rint(rows / self._steps), self._highest), self._lowest)
         fields = (codes.astype(np.int64) & self._masks) << self._starts
         # Fields do not overlap, so their sum is the payload.
         payloads = (fields @ self._carries).astype("<i8")
+        steps, messages = np.nonzero((rows == SILENT) @ self._carries == 0)
         return CanFrames(
-            times_us=times_us.repeat(len(self._ids)),
-            ids=np.tile(self._ids, len(rows)),
-            data=payloads.view(np.uint8).reshape(-1, _FRAME_BYTES),
-            lengths=np.full(payloads.size, _FRAME_BYTES),
+            times_us=times_us[steps],
+            ids=self._ids[messages],
+            data=payloads[steps, messages].view(np.uint8).reshape(-1, _FRAME_BYTES),
+            lengths=np.full(len(steps), _FRAME_BYTES),
         )
 
     def _slot(self, name: str) -> _Slot:

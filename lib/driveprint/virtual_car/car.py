@@ -3,10 +3,8 @@
 from bisect import bisect
 from typing import NamedTuple
 
+from driveprint.apps.cruise.envelope import FULL_BRAKING
 from driveprint.virtual_car.motion import STEP_S, Lag
-
-FULL_BRAKING = 9.0
-"""In m/s²."""
 
 _WHEELBASE_M = 2.7
 _STEERING_RATIO = 15.0
@@ -25,6 +23,8 @@ class Controls(NamedTuple):
     brake: float
     """Both pedals travel from 0 to 1."""
     steering_angle: float
+    cruise: float | None = None
+    """The acceleration that cruise control asks for, while it is in charge."""
 
 
 class Car:
@@ -62,8 +62,12 @@ class Car:
         self._change_gear()
 
     def _move_along(self) -> None:
-        drive = self._drive.follow(self.controls.pedal * self.traction)
-        push = drive - self.drag - self.controls.brake * FULL_BRAKING
+        pedal, brake, _, cruise = self.controls
+        if cruise is None:
+            push = self._drive.follow(pedal * self.traction) - self.drag - brake * FULL_BRAKING
+        else:
+            push = max(-FULL_BRAKING, min(cruise, self.traction - self.drag))
+            self._drive.value = max(0.0, push + self.drag)
         speed = max(0.0, self.speed + push * STEP_S)
         acceleration = (speed - self.speed) / STEP_S
         self.pitch_rate = _PITCH_GAIN * (acceleration - self.acceleration_x) / STEP_S

@@ -1,35 +1,59 @@
-"""A driver, a car, a route and its traffic, stepped together."""
+"""A driver, a car, its cabin, a route and its traffic, stepped together."""
 
-from collections.abc import Sequence
 from random import Random
 
 import numpy as np
 from numpy.typing import NDArray
 
+from driveprint.virtual_car.cabin import Cabin
 from driveprint.virtual_car.car import Car
-from driveprint.virtual_car.driver import Driver, Habits
-from driveprint.virtual_car.route import RoadName, Route
-from driveprint.virtual_car.sensors import measure, sense
+from driveprint.virtual_car.driver import Driver
+from driveprint.virtual_car.habits import Habits
+from driveprint.virtual_car.motion import RATE_HZ
+from driveprint.virtual_car.plan import Action, Plan
+from driveprint.virtual_car.route import Route
+from driveprint.virtual_car.sensors import Sensors
 from driveprint.virtual_car.traffic import Traffic
 
 
 class Simulation:
     """Each part has its own random numbers, so that another driver meets the same road."""
 
-    def __init__(self, seed: str, habits: Habits, roads: Sequence[RoadName]) -> None:
-        self._car = Car()
-        self._route = Route(Random(f"{seed}/route"), roads)
-        self._traffic = Traffic(Random(f"{seed}/traffic"))
-        self._driver = Driver(Random(f"{seed}/driver"), habits)
-        self._noise = np.random.default_rng(Random(f"{seed}/sensors").getrandbits(64))
+    def __init__(self, seed: str, habits: Habits, plan: Plan) -> None:
+        self.car = Car()
+        self.cabin = Cabin(Random(f"{seed}/cabin"), habits.air_rules)
+        self.traffic = Traffic(Random(f"{seed}/traffic"), plan.traffic)
+        self.driver = Driver(Random(f"{seed}/driver"), habits)
+        self.cruise_on = False
+        self._route = Route(Random(f"{seed}/route"), plan.roads)
+        self._sensors = Sensors(Random(f"{seed}/sensors"))
+        self._steps = 0
 
-    def run(self, steps: int) -> NDArray[np.float64]:
-        """What the sensors read before each of the next steps."""
-        car, route, traffic, driver = self._car, self._route, self._traffic, self._driver
+    def act(self, action: Action) -> None:
+        match action:
+            case "cruise_on" | "cruise_off":
+                self.cruise_on = action == "cruise_on"
+            case "lead_brakes":
+                self.traffic.brake_hard(self.car.speed)
+            case "cut_in":
+                self.traffic.cut_in(self.car.speed)
+            case "radar_dropout":
+                self._sensors.silence_radar()
+            case _:
+                self.driver.feel(action)
+
+    def run(self, steps: int, advice: float | None = None) -> NDArray[np.float64]:
+        """What the sensors read after each step. `advice` is cruise control's acceleration."""
+        car, route, traffic, cabin = self.car, self._route, self.traffic, self.cabin
         truths = []
-        for _ in range(steps):
-            truths.append(sense(car, route, traffic.lead))
-            car.step(driver.step(car, route, traffic.lead), route.curvature)
+        for step in range(self._steps, self._steps + steps):
+            car.step(self.driver.step(car, route, traffic.lead, advice), route.curvature)
             route.step(car.speed)
             traffic.step(route, car.speed)
-        return measure(truths, self._noise)
+            if new_second := not step % RATE_HZ:
+                cabin.step(car.speed, route.stretch.road.road_type)
+            truths.append(
+                self._sensors.sense(car, route, traffic.lead, cabin if new_second else None)
+            )
+        self._steps += steps
+        return self._sensors.measure(truths)

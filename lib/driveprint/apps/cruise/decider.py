@@ -111,7 +111,7 @@ class CruiseDecider(Decider):
             style, driver = self._default, None
         elif style.time_gap_s < self._min_time_gap_s:
             style = Style(self._min_time_gap_s, *style[1:])
-        if state and "drowsy" in (state.get("alert"), state.get("state")):
+        if state and state.get("alert") == "drowsy":
             self._drowsy_until = tick + _DROWSY_FOR_TICKS
         reaction_s = _REACTION_S
         if tick <= self._drowsy_until:
