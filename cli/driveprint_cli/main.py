@@ -20,11 +20,14 @@ COMMANDS = {
     "keys": "issue and revoke keys for outside clients and remote vehicles",
     "inspect": "show what is in a recording, and which apps it can feed",
     "enroll": "learn a driver from recordings of their driving",
+    "train": "learn drowsy and aggressive driving from labelled recordings",
     "analyze": "say who drove each recording, and how",
     "drivers": "list, rename, forget, export and import drivers; arm the alarm",
     "trips": "list the stored trips, say who drove them, or remove them",
     "settings": "show or change the apps' settings",
     "evaluate": "measure an app on a data set, beside its baselines",
+    "optimize": "search for the best small networks of the first paper's kind",
+    "study": "repeat the driving-state paper's analysis on UAH-DriveSet, as one page",
     "hdl": "the core's tools",
 }
 BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from driveprint.analysis import analyze_many as analyze_many
     from driveprint.apps.base import App as App
     from driveprint.errors import DriveprintError as DriveprintError
+    from driveprint.evaluation.topology.optimizing import optimize as optimize
     from driveprint.learning.oselm import OSELMClassifier as OSELMClassifier
     from driveprint.learning.oselm import OSELMRegressor as OSELMRegressor
     from driveprint.profiles.people import add_reference as add_reference
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from driveprint.profiles.people import ungroup_vehicles as ungroup_vehicles
     from driveprint.profiles.settings import configure as configure
     from driveprint.profiles.settings import settings as settings
+    from driveprint.profiles.state_training import train_state as train_state
     from driveprint.recordings.inspection import inspect as inspect
     from driveprint.recordings.reading import read_recording as read_recording
     from driveprint.recordings.reading import read_trips as read_trips
@@ -39,6 +41,7 @@ _MODULES = {
     "analyze_many": "analysis",
     "App": "apps.base",
     "DriveprintError": "errors",
+    "optimize": "evaluation.topology.optimizing",
     "OSELMClassifier": "learning.oselm",
     "OSELMRegressor": "learning.oselm",
     "add_reference": "profiles.people",
@@ -56,6 +59,7 @@ _MODULES = {
     "ungroup_vehicles": "profiles.people",
     "configure": "profiles.settings",
     "settings": "profiles.settings",
+    "train_state": "profiles.state_training",
     "inspect": "recordings.inspection",
     "read_recording": "recordings.reading",
     "read_trips": "recordings.reading",

@@ -11,7 +11,7 @@ from driveprint_cli.output import print_json, print_table
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("app", nargs="?", metavar="APP", help="default: show every app's")
     parser.add_argument(
-        "changes", nargs="*", type=_change, metavar="KEY=VALUE", help="holds from the next trip on"
+        "changes", nargs="*", type=setting_change, metavar="KEY=VALUE", help="holds from the next trip on"
     )
     parser.add_argument("--reset", action="store_true", help="go back to the app's defaults")
     add_vehicle_option(parser)
@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> None:
         print_table(("app", "setting", "value"), rows)
 
 
-def _change(text: str) -> tuple[str, Any]:
+def setting_change(text: str) -> tuple[str, Any]:
     key, equals, value = text.partition("=")
     if not equals:
         raise argparse.ArgumentTypeError(f"{text!r} is not KEY=VALUE")

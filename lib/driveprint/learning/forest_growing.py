@@ -1,5 +1,6 @@
 """Forests are grown by scikit-learn, and then flattened."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,20 @@ from numpy.typing import ArrayLike
 from driveprint.learning.forest import LEAF, Forest
 
 
-def grow_forest(rows: ArrayLike, labels: ArrayLike, classes: int, trees: int, seed: int) -> Forest:
-    """Unpruned Gini trees on bootstrap samples. The labels are whole numbers below `classes`."""
+def paper_forest(features: int, trees: int, leaf_size: int = 1, seed: int = 0) -> Any:
+    """Unpruned Gini trees on bootstrap samples, as in Yi et al."""
     from sklearn.ensemble import RandomForestClassifier
 
-    return flatten(RandomForestClassifier(trees, random_state=seed).fit(rows, labels), classes)
+    # scikit-learn would round the root down, and try only two of the paper's seven features.
+    tried = math.ceil(math.sqrt(features))
+    return RandomForestClassifier(
+        trees, min_samples_leaf=leaf_size, max_features=tried, random_state=seed
+    )
+
+
+def grow_forest(rows: ArrayLike, labels: ArrayLike, classes: int, trees: int, seed: int) -> Forest:
+    """The labels are whole numbers below `classes`."""
+    return flatten(paper_forest(np.shape(rows)[1], trees, seed=seed).fit(rows, labels), classes)
 
 
 def flatten(fitted: Any, classes: int) -> Forest:

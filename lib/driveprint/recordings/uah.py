@@ -95,6 +95,14 @@ def read_uah(folder: Path, draft: Draft) -> Recording:
     return draft.finish("uah", clock_zero=_start(folder), stands_alone=True)
 
 
+def raw_columns(folder: Path, name: str) -> Floats:
+    """One sensor's file as it is, but for its clock. This is for the study: it holds headings."""
+    draft = Draft(str(folder))
+    columns = _read_columns(folder / name, _SENSORS[name][0], draft)
+    kept, times_us = _mend_times(name, columns[0], draft)
+    return np.vstack((times_us / MICROSECONDS, columns[1:, kept]))
+
+
 def _mend_times(
     name: str, seconds: Floats, draft: Draft
 ) -> tuple[NDArray[np.bool_], NDArray[np.int64]]:

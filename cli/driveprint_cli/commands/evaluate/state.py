@@ -1,0 +1,54 @@
+import argparse
+from pathlib import Path
+
+from driveprint.apps.state.labelled import load_labelled
+from driveprint.evaluation.state import report
+from driveprint.evaluation.state.evaluation import BASELINE_TREES, evaluate_state
+from driveprint.evaluation.state.protocols import PROTOCOLS
+from driveprint_cli.commands.settings import setting_change
+from driveprint_cli.options import add_recording_options, count
+from driveprint_cli.output import print_json, print_table, say
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("dataset", type=Path, metavar="DATASET", help="as for `train state`")
+    parser.add_argument(
+        "--protocol", action="append", choices=list(PROTOCOLS), help="default: all of them"
+    )
+    parser.add_argument(
+        "--set",
+        action="append",
+        type=setting_change,
+        default=[],
+        metavar="KEY=VALUE",
+        help="one of the app's settings, such as model=forest",
+    )
+    parser.add_argument(
+        "--trees",
+        type=count,
+        default=BASELINE_TREES,
+        metavar="N",
+        help="in the baseline forests (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--quick", action="store_true", help="leave out the baseline forests, which take longest"
+    )
+    add_recording_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    labelled = load_labelled(args.dataset, vehicle=args.vehicle, dbc=args.dbc, mapping=args.mapping)
+    for warning in labelled.warnings:
+        say(warning)
+    protocols = [name for name in PROTOCOLS if name in (args.protocol or PROTOCOLS)]
+    found = evaluate_state(labelled, protocols, dict(args.set), 0 if args.quick else args.trees)
+    if args.report:
+        report.page(found).write(args.report)
+    if args.json:
+        print_json(found)
+        return
+    print_table(*report.accuracy_table(found))
+    if found.alerts:
+        print()
+        print_table(*report.alert_table(found))
+    print("", *found.notes, sep="\n")

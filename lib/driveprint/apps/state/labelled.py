@@ -1,0 +1,154 @@
+"""Trips with their states: UAH-DriveSet as published, or recordings with a label file."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from driveprint.apps.base import Label
+from driveprint.apps.state.app import DrivingState
+from driveprint.apps.state.label_file import LABEL_FILE, Stretch, read_label_file
+from driveprint.apps.state.model import STATES
+from driveprint.errors import RecordingError
+from driveprint.progress import progress
+from driveprint.recordings.reading import read_recording
+from driveprint.recordings.recording import MICROSECONDS, Recording
+from driveprint.recordings.segmenting import trips_by_recording
+from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
+
+UAH_VEHICLE = "uah-driveset"
+"""The published trips are kept apart from the user's own cars."""
+
+_UAH_FOLDER = re.compile(
+    rf"(D\d+)-({'|'.join(STATES)})\d*-(motorway|secondary)$", flags=re.IGNORECASE
+)
+_UAH_DEPTHS = (".", "*", "*/*", "*/*/*")
+
+
+@dataclass(frozen=True)
+class LabelledTrip:
+    trip: Trip
+    """Its `info.driver` is set only where a label file names one."""
+    labels: list[Label]
+    person: str
+    """Who drove, for keeping people apart in an evaluation; empty if nothing tells."""
+    road: str | None
+
+
+@dataclass(frozen=True)
+class LabelledSet:
+    name: str
+    trips: list[LabelledTrip]
+    is_uah: bool
+    warnings: list[str]
+
+
+def load_labelled(
+    path: str | Path,
+    *,
+    vehicle: str = DEFAULT_VEHICLE,
+    dbc: str | Path | None = None,
+    mapping: str | Path | None = None,
+) -> LabelledSet:
+    """`path` is a label file, a folder that holds `LABEL_FILE`, or UAH-DriveSet."""
+    path, warnings = Path(path), list[str]()
+    label_file = path / LABEL_FILE if path.is_dir() else path
+    is_uah = path.is_dir() and not label_file.exists()
+    if not path.exists():
+        raise RecordingError(f"{path}: there is no such folder or file; check the path")
+    stretches = list(_uah_stretches(path)) if is_uah else read_label_file(label_file)
+
+    recordings: dict[Path, Recording] = {}
+    files = list(dict.fromkeys(stretch.recording for stretch in stretches))
+    for file in progress(files, "Reading", len(files)):
+        try:
+            recordings[file] = read_recording(file, dbc=dbc, mapping=mapping)
+        except RecordingError as error:
+            if not is_uah:
+                raise
+            warnings.append(f"left out {error}")
+        else:
+            warnings += [f"{file}: {warning}" for warning in recordings[file].warnings]
+    said = _by_trip(stretches, recordings, UAH_VEHICLE if is_uah else vehicle)
+    trips = [_labelled(trip, own, label_file.parent, is_uah=is_uah) for trip, own in said]
+    if not trips:
+        cause = warnings[0] if warnings else f"add a {LABEL_FILE}, or give UAH-DriveSet's folder"
+        raise RecordingError(f"{path}: no labelled trip was found; {cause}")
+    return LabelledSet(str(path), trips, is_uah, warnings)
+
+
+def _uah_stretches(root: Path) -> Iterator[Stretch]:
+    for folder in sorted(found for depth in _UAH_DEPTHS for found in _folders(root, depth)):
+        if named := _UAH_FOLDER.search(folder.resolve().name):
+            driver, state, road = named.groups()
+            known = STATES[STATES.index(state.lower())]
+            yield Stretch(folder, known, 0, math.inf, driver.upper(), road.lower(), str(folder))
+
+
+def _folders(root: Path, pattern: str) -> list[Path]:
+    found = [root] if pattern == "." else root.glob(pattern)
+    return [path for path in found if path.is_dir() and "__MACOSX" not in path.parts]
+
+
+def _by_trip(
+    stretches: Sequence[Stretch], recordings: dict[Path, Recording], vehicle: str
+) -> list[tuple[Trip, list[Stretch]]]:
+    """Each trip with the stretches that fall in it, counted from the trip's start."""
+    trips = dict(zip(recordings, trips_by_recording([*recordings.values()], vehicle), strict=True))
+    by_name = {recording.name: recording for recording in recordings.values()}
+    said: dict[str, tuple[Trip, list[Stretch]]] = {}
+    for stretch in (stretch for stretch in stretches if stretch.recording in recordings):
+        recording, found = recordings[stretch.recording], False
+        for trip in trips[stretch.recording]:
+            lead_s = _start_s(trip, by_name[trip.info.recording], recording)
+            start_s = max(stretch.start_s - lead_s, 0)
+            end_s = min(min(stretch.end_s, recording.duration_s + 1) - lead_s, trip.duration_s)
+            if start_s < end_s:
+                own = said.setdefault(trip.info.id, (trip, []))[1]
+                own.append(stretch._replace(start_s=start_s, end_s=end_s))
+                found = True
+        if not found:
+            raise RecordingError(
+                f"{stretch.place}: nothing was driven then in {recording.name}, which lasts "
+                f"{recording.duration_s:.0f} s; count from the recording's start"
+            )
+    return list(said.values())
+
+
+def _start_s(trip: Trip, first: Recording, recording: Recording) -> float:
+    """Where a trip starts in `recording`'s time, although it may have begun in an earlier file."""
+    start_s = trip.info.offset_us / MICROSECONDS
+    if first.started_at and recording.started_at:
+        start_s -= (recording.started_at - first.started_at).total_seconds()
+    return start_s
+
+
+def _labelled(trip: Trip, stretches: list[Stretch], root: Path, *, is_uah: bool) -> LabelledTrip:
+    ordered = sorted(stretches, key=lambda stretch: stretch.start_s)
+    labels = [Label(DrivingState.name, s.start_s, s.end_s, s.state) for s in ordered[:1]]
+    for later in ordered[1:]:
+        last = labels[-1]
+        if later.state == last.value and later.start_s <= last.end_s:
+            labels[-1] = replace(last, end_s=max(last.end_s, later.end_s))
+        elif later.start_s < last.end_s - 1:
+            raise RecordingError(
+                f"{later.place}: this stretch is labelled {last.value} too; give it one state"
+            )
+        else:
+            labels[-1] = replace(last, end_s=min(last.end_s, later.start_s))
+            labels.append(Label(DrivingState.name, later.start_s, later.end_s, later.state))
+
+    named = [stretch for stretch in ordered if stretch.driver]
+    driver = named[0].driver if named else None
+    for stretch in named:
+        if str(stretch.driver).casefold() != str(driver).casefold():
+            raise RecordingError(f"{stretch.place}: this trip is {driver}'s; give it one driver")
+    file, roads = ordered[0].recording, {stretch.road for stretch in ordered}
+    folders = file.relative_to(root).parts[:-1] if file.is_relative_to(root) else ()
+    person = driver or next(iter(folders), "")
+    if not is_uah:
+        trip = Trip(replace(trip.info, driver=driver), trip.signals)
+    return LabelledTrip(trip, labels, person, roads.pop() if len(roads) == 1 else None)

@@ -1,0 +1,1 @@
+"""How well the state app tells drowsy and aggressive driving from normal."""

@@ -1,0 +1,125 @@
+"""The evaluation's tables, for the terminal and for a page."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from driveprint.apps.state import STATES
+from driveprint.evaluation.state.alert_tally import Delays
+from driveprint.evaluation.state.evaluation import MODELS, StateEvaluation
+from driveprint.evaluation.state.protocols import PROTOCOLS
+from driveprint.evaluation.state.tally import ANSWERS, Tally, percent
+from driveprint.reports.page import Page
+from driveprint.words import clock, counted
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Table = tuple[list[str], list[list[str]]]
+
+
+def accuracy_table(found: StateEvaluation) -> Table:
+    rows = [
+        [title, *(_accuracy(tallies.get(model)) for tallies in found.protocols.values())]
+        for model, title in MODELS.items()
+        if any(model in tallies for tallies in found.protocols.values())
+    ]
+    return ["Seconds named rightly", *(PROTOCOLS[name].title for name in found.protocols)], rows
+
+
+def _accuracy(tally: Tally | None) -> str:
+    if tally is None:
+        return "–"
+    low, high = tally.interval
+    return f"{tally.accuracy:.1%} ({100 * low:.0f}–{100 * high:.0f})"
+
+
+def alert_table(found: StateEvaluation) -> Table:
+    header = ["New driver", "Alert", "False an hour", "Alerted", "In 3 min", "Median", "Longest"]
+    rows = [
+        [
+            MODELS[model],
+            state,
+            f"{own.false_alerts_per_hour} ({own.false_alerts} in {own.normal_hours} h)",
+            *_delay_cells(own.first_alert),
+            _after_normal(own.first_alert_after_normal_driving),
+        ]
+        for model, by_state in found.alerts.items()
+        for state, own in by_state.items()
+    ]
+    return [*header, "After normal driving"], rows
+
+
+def _delay_cells(delays: Delays) -> list[str]:
+    times = ("–" if s is None else clock(s) for s in (delays.median_s, delays.longest_s))
+    return [f"{delays.alerted} of {delays.stretches}", str(delays.alerted_within_3_minutes), *times]
+
+
+def _after_normal(delays: Delays) -> str:
+    alerted, _, median, _ = _delay_cells(delays)
+    return f"{alerted}, median {median}"
+
+
+def page(found: StateEvaluation) -> Page:
+    size = f"{counted(found.drivers, 'driver')}, {counted(found.trips, 'trip')}"
+    sheet = Page("Driving state", f"{found.dataset}: {size}")
+    for note in found.notes:
+        sheet.caution(note)
+    honest = {name: own for name, own in found.protocols.items() if name != "shuffled"}
+    sheet.headline(
+        {PROTOCOLS[n].title: percent(t["all_signals"].accuracy) for n, t in honest.items()}
+    )
+    sheet.table(
+        *accuracy_table(found),
+        "In brackets, 95% intervals from resampling whole trips. Driveprint's figures come from "
+        "the fixed-point model, and a second that it does not judge counts as wrong.",
+    )
+    if found.alerts:
+        sheet.heading("Alerts")
+        sheet.table(
+            *alert_table(found),
+            "Each model sets its thresholds from its own training drivers. In the last column, "
+            "each trip is joined to the end of a normal one, as when a driver's state changes.",
+        )
+    for name, tallies in found.protocols.items():
+        sheet.heading(PROTOCOLS[name].title)
+        sheet.paragraph(PROTOCOLS[name].method)
+        drivers = list(tallies["all_signals"].by_driver)
+        sheet.table(
+            ["Model", *drivers, "Drowsy missed", "Falsely drowsy"],
+            (
+                [
+                    MODELS[model],
+                    *(percent(own.by_driver.get(driver)) for driver in drivers),
+                    *map(percent, (own.drowsy_missed, own.drowsy_false)),
+                ]
+                for model, own in tallies.items()
+            ),
+        )
+        shown = {
+            MODELS[m]: tallies[m]
+            for m in ("all_signals", "gps_imu", "paper_forest")
+            if m in tallies
+        }
+        with sheet.chart("What each true state (rows) was called (columns).", 2.8) as figure:
+            draw_confusions(figure, shown)
+    return sheet
+
+
+def draw_confusions(figure: "Figure", tallies: Mapping[str, Tally]) -> None:
+    panels = figure.subplots(1, len(tallies), sharey=True, squeeze=False)[0]
+    for axes, (title, own) in zip(panels, tallies.items(), strict=True):
+        counts = np.array(own.confusion)
+        counts = counts if counts[:, -1].any() else counts[:, :-1]
+        shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+        axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1)
+        for (row, column), part in np.ndenumerate(shares):
+            text, colour = f"{part:.0%}\n{counts[row, column]}", "white" if part > 0.5 else "black"
+            axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", c=colour, size=8)
+        answers = ANSWERS[: counts.shape[1]]
+        axes.set_xticks(np.arange(len(answers)) + 0.5, answers, size=8, rotation=20)
+        axes.set_yticks(np.arange(len(STATES)) + 0.5, STATES, size=8)
+        axes.set_ylim(len(STATES), 0)
+        axes.set_title(title, size=9)
+        axes.grid(False)
