@@ -131,7 +131,12 @@ def solve_ridge(equations: NormalEquations, ridge: float) -> LinearModel:
 
 
 def solve_balanced(classes: Sequence[NormalEquations], ridge: float) -> LinearModel:
-    """`solve_ridge` with every class weighing the same, however many rows it has.
+    """`solve_ridge` with every class weighing the same, however many rows it has."""
+    return solve_ridge(balanced(classes), ridge)
+
+
+def balanced(classes: Sequence[NormalEquations]) -> NormalEquations:
+    """The sums of a classifier in which each class counts as one row.
 
     Output k aims at 1 for the rows of `classes[k]` and at 0 for all others.
     """
@@ -141,5 +146,4 @@ def solve_balanced(classes: Sequence[NormalEquations], ridge: float) -> LinearMo
     gram = np.zeros_like(classes[0].gram)
     for rows in classes:
         gram += rows.gram / rows.count
-    pooled = NormalEquations(gram, means, means.sum(axis=1), np.ones(len(classes)), len(classes))
-    return solve_ridge(pooled, ridge)
+    return NormalEquations(gram, means, means.sum(axis=1), np.ones(len(classes)), len(classes))

@@ -12,7 +12,7 @@ from driveprint.apps.identity import paper_inputs, paper_model
 from driveprint.apps.identity.decider import Abstainer, missing_reason
 from driveprint.apps.identity.paper_decider import PaperDecider
 from driveprint.apps.identity.paper_inputs import WindowReader, signal_of, signals_for
-from driveprint.apps.identity.paper_model import PaperModel
+from driveprint.apps.identity.paper_model import PaperModel, Windows
 from driveprint.apps.identity.settings import IdentitySettings
 from driveprint.codec import Floats
 from driveprint.errors import DriveprintError
@@ -44,10 +44,8 @@ class PaperPreset:
         return WindowReader(self._extracted(trip), features)
 
     def learner(self, signals: tuple[str, ...]) -> "PaperLearner":
-        if self.settings.features:
-            chosen = dict.fromkeys(self.settings.features)
-            return PaperLearner(self, [name for name in chosen if signal_of(name) in signals])
-        return PaperLearner(self, paper_inputs.features_among(signals)[: paper_inputs.INPUTS])
+        wanted = self.settings.features or paper_inputs.FEATURES
+        return PaperLearner(self, [f for f in paper_inputs.features_among(signals) if f in wanted])
 
     def decider(self, trip: TripInfo, model: PaperModel) -> Decider:
         if absent := [name for name in signals_for(model.features) if name not in trip.signals]:
@@ -65,7 +63,7 @@ class _Taught(NamedTuple):
 
 
 class PaperLearner:
-    """Keeps each window's few features, since the inputs' scales follow from all of them."""
+    """Keeps each window's features, since the inputs and their scales follow from all of them."""
 
     def __init__(self, preset: PaperPreset, features: Sequence[str]) -> None:
         self._preset = preset
@@ -82,18 +80,22 @@ class PaperLearner:
         self._taught.append(_Taught(trip, windows))
 
     def model(self) -> PaperModel | None:
-        windows = {
+        windows: Windows = {
             person: np.concatenate([t.windows for t in self._taught if t.trip.driver == person])
             for person in {taught.trip.driver for taught in self._taught}
         }
-        if not windows.keys() - {None}:
+        chosen, columns = self._preset.settings, list(range(len(self._features)))
+        if windows and not chosen.features:
+            columns = paper_inputs.mostly_present(windows.values()).tolist()
+            if people := paper_model.in_output_order(_complete_in(windows, columns)):
+                columns = [columns[place] for place in paper_inputs.most_telling(people)]
+        windows, features = _complete_in(windows, columns), [self._features[c] for c in columns]
+        if not features or not windows.keys() - {None}:
             return None
-        chosen = self._preset.settings
-        neurons, ridge = chosen.neurons or paper_model.NEURONS, chosen.ridge or paper_model.RIDGE
-        model = paper_model.fit(windows, self._features, neurons, ridge, chosen.seed)
+        model = paper_model.fit(windows, features, chosen.paper_neurons, chosen.seed)
         rates_hz = {
             signal: sorted(_rate_hz(taught.trip, signal) for taught in self._taught)
-            for signal in map(signal_of, self._features)
+            for signal in map(signal_of, features)
         }
         ranges = {signal: (rates[0], rates[-1]) for signal, rates in rates_hz.items()}
         return msgspec.structs.replace(model, rates_hz=ranges)
@@ -106,12 +108,18 @@ class _PaperLesson:
         self._windows: list[Floats] = []
 
     def push(self, frame: Frame) -> None:
-        if self._reader and len(windows := self._reader.read(frame.features)[1]):
-            self._windows.append(windows)
+        if self._reader:
+            self._windows.append(self._reader.read(frame.features))
 
     def finish(self) -> None:
         if self._windows:
             self._deliver(np.concatenate(self._windows))
+
+
+def _complete_in(windows: Windows, columns: Sequence[int]) -> Windows:
+    picked = ((person, own[:, columns]) for person, own in windows.items())
+    kept = ((person, own[paper_inputs.complete(own)]) for person, own in picked)
+    return {person: own for person, own in kept if own.size}
 
 
 def _rate_hz(trip: TripInfo, signal: str) -> float:

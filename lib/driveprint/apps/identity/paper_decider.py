@@ -6,7 +6,7 @@ import numpy as np
 
 from driveprint.apps.base import Answer, Decider, Decision, Frame, Query
 from driveprint.apps.identity.decider import without_evidence
-from driveprint.apps.identity.paper_inputs import WindowReader
+from driveprint.apps.identity.paper_inputs import WindowReader, complete
 from driveprint.apps.identity.paper_model import PaperModel
 
 _LEAST_WINDOWS = 52
@@ -27,10 +27,11 @@ class PaperDecider(Decider):
         self._votes = [0] * len(model.intercepts)
 
     def ask(self, frame: Frame) -> list[Query]:
-        self._usable, windows = self._reader.read(frame.features)
-        if not len(windows):
+        windows = self._reader.read(frame.features)
+        self._usable = complete(windows)
+        if not self._usable.any():
             return []
-        return [Query(self._model.network, self._model.scales.inputs(windows))]
+        return [Query(self._model.network, self._model.scales.inputs(windows[self._usable]))]
 
     def decide(self, frame: Frame, answers: Sequence[Answer]) -> list[Decision]:
         if not answers or answers[0] is None:

@@ -9,29 +9,17 @@ from numpy.typing import NDArray
 from driveprint.codec import Floats
 from driveprint.features import paper
 from driveprint.learning.fixed_point import quantize_inputs
+from driveprint.learning.normal_equations import NormalEquations
 from driveprint.signals import STANDSTILL_SPEED
 
 WORD_BITS = 10
 INPUTS = 8
-STAND_INS = {"brake": "brake_pressure", "throttle": "pedal"}
-"""What ordinary cars offer in place of two of the instrumented car's signals."""
-SIGNALS = (*paper.SIGNALS, *STAND_INS)
+SIGNALS = (*paper.SIGNALS, "brake", "throttle")
+"""The last two are what ordinary cars offer in place of the paper's two pedal pressures."""
 FEATURES = tuple(paper.feature_names(SIGNALS))
 
 _SPAN_PERCENTILES = (1, 99)
-_AFTER_THE_PEDALS = (
-    *("speed", "engine_speed", "acceleration_x", "steering_angle", "steering_rate"),
-    *("acceleration_y", "yaw_rate", "roll_rate", "pitch_rate", "acceleration_z"),
-)
-# The five that section 4.2.1 finds most telling come first. The gap is last, as it is often absent.
-_BY_PREFERENCE = (
-    *paper.feature_names(["pedal_pressure"]),
-    *("brake_pressure_energy", "brake_pressure_cepstrum", "brake_energy", "brake_cepstrum"),
-    *paper.feature_names(["pedal", "throttle"]),
-    *(f"{signal}_{kind}" for kind in reversed(paper.KINDS) for signal in _AFTER_THE_PEDALS),
-    *("brake_pressure_mean", "brake_mean"),
-    *paper.feature_names(["gap"]),
-)
+_MOSTLY_PRESENT = 0.8
 
 
 def signal_of(feature: str) -> str:
@@ -39,9 +27,7 @@ def signal_of(feature: str) -> str:
 
 
 def features_among(signals: Collection[str]) -> list[str]:
-    """Every feature that these signals give, the likeliest to tell drivers apart first."""
-    usable = {name for name in signals if STAND_INS.get(name) not in signals}
-    return [feature for feature in _BY_PREFERENCE if signal_of(feature) in usable]
+    return [feature for feature in FEATURES if signal_of(feature) in signals]
 
 
 def signals_for(features: Iterable[str]) -> list[str]:
@@ -58,11 +44,22 @@ class WindowReader:
         self._columns = [names.index(feature) for feature in features]
         self._speed_column = names.index("speed_mean")
 
-    def read(self, rows: Floats) -> tuple[NDArray[np.bool_], Floats]:
-        """Which rows hold a whole window in which the car moved, and those rows' features."""
-        features = rows[:, self._columns]
-        usable = (rows[:, self._speed_column] > STANDSTILL_SPEED) & ~np.isnan(features).any(axis=1)
-        return usable, features[usable]
+    def read(self, rows: Floats) -> Floats:
+        """All NaN for a window in which the car stood."""
+        moving = rows[:, self._speed_column, None] > STANDSTILL_SPEED
+        return np.where(moving, rows[:, self._columns], np.nan)
+
+
+def complete(windows: Floats) -> NDArray[np.bool_]:
+    """The rows that lack no feature."""
+    return np.asarray(~np.isnan(windows).any(axis=1))
+
+
+def mostly_present(people: Iterable[Floats]) -> NDArray[np.intp]:
+    """The columns that nearly all of each person's driving has. The gap often is not one."""
+    known = (~np.isnan(windows) for windows in people)
+    enough = [own.sum(axis=0) >= _MOSTLY_PRESENT * own.any(axis=1).sum() for own in known]
+    return np.flatnonzero(np.all(enough, axis=0))
 
 
 class InputScales(msgspec.Struct, frozen=True, eq=False):
@@ -78,3 +75,27 @@ class InputScales(msgspec.Struct, frozen=True, eq=False):
 
     def inputs(self, windows: Floats) -> NDArray[np.int16]:
         return quantize_inputs((windows - self.centres) / self.half_spans, WORD_BITS - 1, WORD_BITS)
+
+
+def most_telling(people: Sequence[Floats], count: int = INPUTS) -> list[int]:
+    """The columns that set people apart, by forward selection on Wilks' lambda.
+
+    It takes milliseconds, and so stands in for the paper's search until `optimize` has been run.
+    """
+    scales, width = InputScales.spanning(np.concatenate(people)), people[0].shape[1]
+    means, within = [], np.eye(width)  # The rounding's variance keeps a constant column harmless.
+    for windows in people:
+        sums = NormalEquations.empty(width)
+        sums.add(scales.inputs(windows))
+        means.append(sums.feature_sums / sums.count)
+        within += (sums.gram / sums.count - np.outer(means[-1], means[-1])) / len(people)
+    total = within + np.cov(means, rowvar=False, bias=True)
+    chosen: list[int] = []
+
+    def separation(column: int) -> float:
+        square = np.ix_([*chosen, column], [*chosen, column])
+        return float(np.linalg.slogdet(total[square])[1] - np.linalg.slogdet(within[square])[1])
+
+    while len(chosen) < min(count, width):
+        chosen.append(max((c for c in range(width) if c not in chosen), key=separation))
+    return sorted(chosen)

@@ -12,17 +12,19 @@ from driveprint.apps.identity.paper_inputs import FEATURES, WORD_BITS, InputScal
 from driveprint.codec import Floats
 from driveprint.learning.fixed_point import quantize_weights
 from driveprint.learning.network import HiddenLayer, Network
-from driveprint.learning.normal_equations import NormalEquations, solve_balanced
+from driveprint.learning.normal_equations import NormalEquations, balanced, solve_ridge
 
-NEURONS = 32
-MOST_NEURONS = 1024
-RIDGE = 0.01
+_MOST_NEURONS = 1024
+_RIDGE = 0.001
 """The paper has none, but without one the output weights outgrow 10 bits."""
 
 _LARGEST_WORD = (1 << WORD_BITS - 1) - 1
 # Products have 18 fraction bits and the sigmoid's table has 6, so a weight stands for -2 to 2.
 _HIDDEN_SHIFT = 11
 _ROWS_AT_ONCE = 4096
+
+Windows = Mapping[str | None, Floats]
+"""Each driver's rows of features, in any order. Under None are other people's."""
 
 
 class OutputLayer(NamedTuple):
@@ -55,7 +57,7 @@ class PaperModel(msgspec.Struct, frozen=True, eq=False):
 
 @cache
 def _random_words(seed: int) -> NDArray[np.int16]:
-    shape = (len(FEATURES) + 1, MOST_NEURONS)
+    shape = (len(FEATURES) + 1, _MOST_NEURONS)
     random = np.random.default_rng(seed)
     return random.integers(-_LARGEST_WORD, _LARGEST_WORD, shape, np.int16, endpoint=True)
 
@@ -67,30 +69,26 @@ def hidden_layer(features: Sequence[str], neurons: int, seed: int) -> HiddenLaye
     return HiddenLayer(weights, words[-1].astype(np.int32) << WORD_BITS - 1, _HIDDEN_SHIFT)
 
 
-def output_layer(classes: Sequence[NormalEquations], ridge: float) -> OutputLayer:
-    """From the sums of each class's activations."""
-    weights, shift = quantize_weights(solve_balanced(classes, ridge).weights, WORD_BITS)
+def output_layer(sums: NormalEquations) -> OutputLayer:
+    weights, shift = quantize_weights(solve_ridge(sums, _RIDGE).weights, WORD_BITS)
     # Taken after the rounding, the intercepts cancel its mean error.
-    means = sum(sums.feature_sums / sums.count for sums in classes) / len(classes)
-    intercepts = np.rint(2.0**shift / len(classes) - means @ weights).astype(np.int64)
-    return OutputLayer(weights, intercepts, shift)
+    intercepts = (sums.target_sums * 2.0**shift - sums.feature_sums @ weights) / sums.count
+    return OutputLayer(weights, np.rint(intercepts).astype(np.int64), shift)
 
 
-def fit(
-    windows: Mapping[str | None, Floats],
-    features: Sequence[str],
-    neurons: int = NEURONS,
-    ridge: float = RIDGE,
-    seed: int = 0,
-) -> PaperModel:
-    """From each driver's rows of `features`, in any order. Under None are other people's."""
+def in_output_order(windows: Windows) -> list[Floats]:
+    return [windows[name] for name in sorted(windows, key=lambda name: (name is None, name))]
+
+
+def fit(windows: Windows, features: Sequence[str], neurons: int, seed: int) -> PaperModel:
+    """Every row must be complete, and everyone must have one."""
     drivers = sorted(name for name in windows if name is not None)
     scales = InputScales.spanning(np.concatenate(list(windows.values())))
     hidden, classes = hidden_layer(features, neurons, seed), []
-    for own in (windows[name] for name in (*drivers, None) if name in windows):
+    for own in in_output_order(windows):
         classes.append(NormalEquations.empty(neurons))
         for start in range(0, len(own), _ROWS_AT_ONCE):
             classes[-1].add(hidden.activate(scales.inputs(own[start : start + _ROWS_AT_ONCE])))
-    weights, intercepts, shift = output_layer(classes, ridge)
+    weights, intercepts, shift = output_layer(balanced(classes))
     network = Network(hidden, weights)
     return PaperModel(tuple(drivers), tuple(features), scales, network, intercepts, shift)

@@ -13,7 +13,8 @@ class IdentitySettings(App.Settings, frozen=True):
     """Whether an unknown driver raises the alarm."""
     neurons: Annotated[int, Meta(ge=1, le=1024)] | None = None
     ridge: Annotated[float, Meta(gt=0, le=1000)] | None = None
-    """For each example, on standardised features. Like `neurons`, None leaves it to the preset."""
+    """For each example, on standardised features. Like `neurons`, for the default preset only."""
     features: tuple[str, ...] = ()
     """The inputs of the paper's preset, as `optimize` chooses them."""
+    paper_neurons: Annotated[int, Meta(ge=1, le=1024)] = 32
     seed: Annotated[int, Meta(ge=0)] = 0
