@@ -86,12 +86,13 @@ class ArmAlarm(Action, tag="arm"):
 class Steer(Action, tag="steer"):
     move: str = "speed"
     speed: float | Literal["own"] = "own"
-    driver: str | None = None
+    driver: str = ""
 
     def request(self) -> m.Steer:
         action = "driver" if self.driver else self.move
         speed = None if self.speed == "own" else self.speed
-        return msgspec.convert({"action": action, "speed": speed, "driver": self.driver}, m.Steer)
+        fields = {"action": action, "speed": speed, "driver": self.driver or None}
+        return msgspec.convert(fields, m.Steer)
 
 
 class Scale(Action, tag="scale"):

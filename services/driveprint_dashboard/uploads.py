@@ -21,22 +21,26 @@ async def read_upload(request: web.Request, vehicle: str) -> PlayRecording:
         raise web.HTTPRequestEntityTooLarge(
             MAX_UPLOAD_BYTES, request.content_length, text=TOO_LARGE
         )
-    recordings: list[tuple[str, bytes]] = []
-    dbcs: list[bytes] = []
-    if request.content_type == "multipart/form-data":
-        async for part in await request.multipart():
-            if isinstance(part, BodyPartReader) and part.filename:
-                name, data = _caption(part.filename), bytes(await part.read())
-                if name.lower().endswith(".dbc"):
-                    dbcs.append(data)
-                else:
-                    recordings.append((name, data))
+    files = await _files(request) if request.content_type == "multipart/form-data" else []
+    recordings = [(name, data) for name, data in files if not name.lower().endswith(".dbc")]
+    dbcs = [data for name, data in files if name.lower().endswith(".dbc")]
     if len(recordings) != 1 or len(dbcs) > 1:
         raise DriveprintError("give one recording, and with a CAN log at most one DBC file")
     if dbcs and len(dbcs[0]) > _MAX_DBC_BYTES:
         raise DriveprintError(f"a DBC file may have {_MAX_DBC_BYTES >> 20} MB")
     (name, data), dbc = recordings[0], dbcs[0] if dbcs else None
     return PlayRecording(vehicle=checked_name(vehicle, of="vehicle"), name=name, data=data, dbc=dbc)
+
+
+async def _files(request: web.Request) -> list[tuple[str, bytes]]:
+    try:
+        return [
+            (_caption(part.filename), bytes(await part.read()))
+            async for part in await request.multipart()
+            if isinstance(part, BodyPartReader) and part.filename
+        ]
+    except ValueError as error:
+        raise DriveprintError(f"the upload is damaged ({error}); try again") from None
 
 
 def _caption(filename: str) -> str:

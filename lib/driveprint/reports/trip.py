@@ -105,13 +105,15 @@ class _TripSections:
             "cruise": ("Following style", self._following),
             "comfort": ("Cabin air", self._comfort),
         }
-        for name in self._analysis.summaries:
-            if name not in details:
-                details[name] = (name, lambda: None)
-        for name, (title, detail) in details.items():
-            if (summary := self._analysis.summaries.get(name)) is not None:
-                self._heading(title)
-                self._page.paragraph(self._history.apps[name].describe_summary(summary))
+        history = self._history
+        for name in dict.fromkeys((*details, *history.decisions)):
+            if name not in history.decisions:
+                continue
+            title, detail = details.get(name, (name, None))
+            self._heading(title)
+            if summary := self._analysis.summaries.get(name):
+                self._page.paragraph(history.apps[name].describe_summary(summary))
+            if detail:
                 detail()
         self._moments()
 

@@ -1,0 +1,68 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+
+from driveprint.apps.registry import load_apps
+from driveprint.recordings.recording import Origin, Samples
+from driveprint.recordings.trip import SignalBlock, Trip, TripInfo
+from driveprint.reports.history import MOST_CELLS, TripHistory
+
+
+def trip_of(**signals):
+    """A sample a second."""
+    seconds = len(next(iter(signals.values())))
+    samples = {n: Samples(np.arange(seconds) * 10**6, np.float32(v)) for n, v in signals.items()}
+    info = TripInfo("t", "car", {name: Origin(name, 1) for name in signals})
+    return Trip(info, SignalBlock(0, seconds * 10**6, samples))
+
+
+def history_of(trip, block_s=1024):
+    history = TripHistory(trip.info, [])
+    for block in trip.blocks(block_s):
+        history.add_signals(block)
+    return history
+
+
+def test_the_time_gap_is_the_gap_over_the_speed_and_absent_at_a_crawl():
+    history = history_of(trip_of(speed=[20, 10, 1, 20], gap=[30, 30, 5, np.nan]))
+    assert history.following().lines[0].cells == {0: 1.5, 1: 3}
+    assert history.signals == {"speed": 20}
+
+
+def test_a_phones_speed_stands_in_for_the_cars():
+    assert history_of(trip_of(gps_speed=[10])).overview().lines[0].cells == {0: 36}
+
+
+@pytest.mark.parametrize("block_s", [0.7, 33])
+def test_how_a_trip_is_cut_changes_no_chart(block_s):
+    trip = trip_of(speed=np.random.default_rng(0).uniform(5, 30, 1100))
+    cut, whole = history_of(trip, block_s).overview(), history_of(trip).overview()
+    assert cut.cell_s == whole.cell_s == 4
+    assert cut.lines[0].cells == pytest.approx(whole.lines[0].cells)
+
+
+def test_a_warning_of_one_tick_still_shows_after_ten_hours():
+    history = history_of(trip_of(speed=[20]))
+    history.add_decisions(
+        {"app": "cruise", "t": t, "warning": t == 100} for t in range(0, 36_000, 10)
+    )
+    (ribbon,) = history.overview().ribbons
+    assert ribbon.cells == {0: "collision warning"}
+
+
+def test_memory_stays_flat_over_a_long_drive():
+    def decisions(start, end):
+        for t in range(start, end, 4):
+            driver = "Ada" if t % 8 else "Ben"
+            known = {"status": "known", "driver": driver, "best_match": driver, "alarm": False}
+            yield {"app": "identity", "t": t, "evidence": {"Ada": 0.5, "Ben": 0.4}, **known}
+
+    history, sizes = TripHistory(trip_of(speed=[20]).info, load_apps()), []
+    tracemalloc.start()
+    for start, end in ((0, 4 * MOST_CELLS), (4 * MOST_CELLS, 128 * MOST_CELLS)):
+        history.add_decisions(decisions(start, end))
+        sizes.append(tracemalloc.get_traced_memory()[0])
+    tracemalloc.stop()
+    assert sizes[1] < 1.5 * sizes[0]
+    assert len(history.evidence().lines[0].cells) == MOST_CELLS
