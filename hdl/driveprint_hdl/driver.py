@@ -1,127 +1,167 @@
-"""Loads networks into the core and runs them, over any bus that reaches it."""
+"""Loads networks into the core and runs them, on a board or in a simulator.
 
-from dataclasses import dataclass
-from typing import Protocol
+`hdl export` ships this file and what it imports, so they keep to Python 3.10 and NumPy.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
+from driveprint.errors import CoreError
 from driveprint.learning.network import Network
 from driveprint_hdl.limits import check_fits, check_inputs
-from driveprint_hdl.parameters import SHIPPED, Parameters
-from driveprint_hdl.registers import EVERY_COLUMN, Register
+from driveprint_hdl.parameters import Parameters
+from driveprint_hdl.registers import BUILD_REGISTERS, CORE_ID, Command, Mode, Register, Status
+from driveprint_hdl.residency import Residency
+
+_MOST_POLLS = 100_000
+_WORD = 0xFFFF_FFFF
 
 
-class Bus(Protocol):
-    """A simulator, or a board's mapped registers and DMA engine."""
+class Registers(Protocol):
+    """The core's AXI4-Lite window, in unsigned 32-bit words. `pynq.MMIO` has this form."""
 
-    @property
-    def cycles(self) -> int: ...
+    def read(self, offset: int, /) -> int: ...
 
-    def read(self, address: int) -> int: ...
-
-    def write(self, address: int, words: ArrayLike) -> None:
-        """Write one 32-bit word, or several in turn, to one address."""
-
-    def stream(self, inputs: NDArray[np.int16], outputs: int) -> NDArray[np.int64]:
-        """Send rows of inputs, and receive `outputs` words for each."""
+    def write(self, offset: int, value: int, /) -> None: ...
 
 
-@dataclass
-class _Resident:
-    rows: range
-    first_output: int | None = None
-    """Which pass's output weights the rows hold."""
+Stream = Callable[[NDArray[np.int16], NDArray[Any]], None]
+"""Sends the first array as a packet, and fills the second with the reply: a DMA engine."""
 
 
 class Driver:
-    """A `Core` in hardware. Networks stay resident until their rows are needed."""
+    """Networks stay resident until their rows are needed. Without `stream`, it polls registers."""
 
-    def __init__(self, bus: Bus, core: Parameters = SHIPPED) -> None:
-        self._bus = bus
-        self._core = core
-        self._residents: dict[str, _Resident] = {}  # least recently used first
+    def __init__(self, registers: Registers, stream: Stream | None = None) -> None:
+        self._registers, self._stream = registers, stream
+        if (found := self._read(Register.ID)) != CORE_ID:
+            raise CoreError(f"The ID register reads {found:#x}: check the core's base address.")
+        build: dict[str, Any] = {name: self._read(at) for name, at in BUILD_REGISTERS.items()}
+        self.parameters = Parameters(**build)
+        self._residency = Residency(self.parameters.rows)
         self._staged: dict[Register, int] = {}
-
-    @property
-    def cycles(self) -> int:
-        return self._bus.cycles
+        self._active_rows = range(0)
+        self._command(Command.STOP)
 
     def infer(self, network: Network, inputs: NDArray[np.int16]) -> NDArray[np.int64]:
-        if network.id not in self._residents:
-            check_fits(network, self._core)
-        check_inputs(network, inputs, self._core)
-        resident = self._residents.pop(network.id, None) or self._load_hidden_layer(network)
-        self._residents[network.id] = resident
-
+        """A row of outputs for each row of inputs. Outputs beyond the core's take more passes."""
+        self._check(network, inputs)
         outputs = np.empty((len(inputs), network.output_weights.shape[1]), np.int64)
-        passes = range(0, outputs.shape[1], self._core.outputs)
-        for first in sorted(passes, key=lambda first: first != resident.first_output):
-            columns = slice(first, first + self._core.outputs)
-            weights = network.output_weights[:, columns]
-            if first != resident.first_output:
-                self._write_columns(self._core.inputs + 1, resident.rows, weights)
-                resident.first_output = first
-            self._switch(resident.rows, inputs.shape[1], weights.shape[1], network.hidden.shift)
-            outputs[:, columns] = self._bus.stream(inputs, weights.shape[1])
+        passes = range(0, outputs.shape[1], self.parameters.outputs)
+        for first in sorted(passes, key=lambda first: (network.id, first) not in self._residency):
+            words = self._start(network, first, mode=0)
+            outputs[:, first : first + words] = self._evaluate(inputs, words)
         return outputs
 
+    def classify(self, network: Network, inputs: NDArray[np.int16]) -> NDArray[np.int64]:
+        """For each row of inputs, the index of the first highest output."""
+        self._check(network, inputs)
+        if network.output_weights.shape[1] > self.parameters.outputs:
+            return np.array(self.infer(network, inputs).argmax(axis=1), np.int64)
+        self._start(network, 0, Mode.CLASSIFY.mask)
+        return self._evaluate(inputs, words=1)[:, 0].astype(np.int64)
+
     def clear(self) -> None:
-        self._residents.clear()
-        rows = range(self._core.neurons // self._core.lanes)
-        self._write_columns(EVERY_COLUMN, rows, np.zeros((self._core.neurons, 1), np.int32))
-        # An inference flushes the last weights and inputs from the pipeline's registers.
-        self._switch(rows, inputs=1, outputs=1, shift=0)
-        self._bus.stream(np.zeros((1, 1), np.int16), 1)
+        """Erase every weight, and the inputs and results that linger in the pipeline."""
+        core = self.parameters
+        self._residency = Residency(core.rows)
+        self._command(Command.STOP)
+        every_column = core.inputs + 1 + core.outputs
+        self._write_columns(every_column, range(core.rows), np.zeros((core.neurons, 1), np.int32))
+        self._activate(range(1), core.inputs, core.outputs, shift=0, mode=Mode.CLASSIFY.mask)
+        self._evaluate(np.zeros((1, core.inputs), np.int16), words=1)
+        self._command(Command.STOP)
 
-    def _load_hidden_layer(self, network: Network) -> _Resident:
-        hidden = network.hidden
-        rows = self._make_room(-(-len(hidden.biases) // self._core.lanes))
-        self._write_columns(0, rows, hidden.weights.T)
-        self._write_columns(self._core.inputs, rows, hidden.biases[:, None])
-        return _Resident(rows)
+    def _check(self, network: Network, inputs: NDArray[np.int16]) -> None:
+        if (network.id, 0) not in self._residency:
+            check_fits(network, self.parameters)
+        check_inputs(network, inputs, self.parameters)
 
-    def _make_room(self, count: int) -> range:
-        """Free rows, after evicting the least recently used networks that are in the way."""
-        capacity = self._core.neurons // self._core.lanes
-        kept = [resident.rows for resident in self._residents.values()]
-        while (rows := _first_gap(kept, count)).stop > capacity:
-            del kept[0]
-        self._residents = {
-            network_id: resident
-            for network_id, resident in self._residents.items()
-            if resident.rows.stop <= rows.start or resident.rows.start >= rows.stop
-        }
-        return rows
+    def _start(self, network: Network, first_output: int, mode: int) -> int:
+        """Make one pass of a network active, and return its number of outputs."""
+        core, hidden, key = self.parameters, network.hidden, (network.id, first_output)
+        output_weights = network.output_weights[:, first_output : first_output + core.outputs]
+        if key in self._residency:
+            rows = self._residency.use(key)
+        else:
+            rows = self._residency.make_room(-(-len(hidden.biases) // core.lanes))
+            if rows.start < self._active_rows.stop and self._active_rows.start < rows.stop:
+                self._command(Command.STOP)
+            self._write_columns(0, rows, hidden.weights.T)
+            self._write_columns(core.inputs, rows, hidden.biases[:, None])
+            self._write_columns(core.inputs + 1, rows, output_weights)
+            self._residency.add(key, rows)
+        outputs: int = output_weights.shape[1]
+        self._activate(rows, len(hidden.weights), outputs, hidden.shift, mode)
+        return outputs
 
-    def _write_columns(self, first_column: int, rows: range, weights: NDArray[np.integer]) -> None:
+    def _write_columns(self, first_column: int, rows: range, weights: NDArray[Any]) -> None:
+        lanes, write, weight = self.parameters.lanes, self._registers.write, int(Register.WEIGHT)
         # Zero weights silence the lanes that the last row does not use.
-        padded = np.pad(weights, ((0, len(rows) * self._core.lanes - len(weights)), (0, 0)))
-        for column, words in enumerate(padded.T, first_column):
-            self._bus.write(Register.COLUMN, column)
-            self._bus.write(Register.NEURON, rows.start * self._core.lanes)
-            self._bus.write(Register.WEIGHT, words)
+        padded = np.pad(weights.astype(np.int64), ((0, len(rows) * lanes - len(weights)), (0, 0)))
+        for column, words in enumerate((padded.T & _WORD).tolist(), first_column):
+            self._write(Register.COLUMN, column)
+            self._write(Register.NEURON, rows.start * lanes)
+            for word in words:
+                write(weight, word)
 
-    def _switch(self, rows: range, inputs: int, outputs: int, shift: int) -> None:
+    def _activate(self, rows: range, inputs: int, outputs: int, shift: int, mode: int) -> None:
         wanted = {
             Register.FIRST_ROW: rows[0],
             Register.LAST_ROW: rows[-1],
             Register.LAST_INPUT: inputs - 1,
             Register.LAST_OUTPUT: outputs - 1,
-            Register.SHIFT: min(shift, self._core.largest_shift),
+            Register.SHIFT: min(shift, self.parameters.largest_shift),
+            Register.MODE: mode if self._stream else mode | Mode.REGISTERS.mask,
         }
-        if wanted != self._staged:
+        if wanted != self._staged or not self._active_rows:
             for register, value in wanted.items() - self._staged.items():
-                self._bus.write(register, value)
-            # The core is idle between calls, so the switch needs no waiting for.
-            self._bus.write(Register.SWITCH, 1)
+                self._write(register, value)
             self._staged = wanted
+            self._command(Command.START)
+            self._active_rows = rows
 
+    def _command(self, command: Command) -> None:
+        self._active_rows = range(0)
+        self._write(Register.COMMAND, command)
+        for _ in range(_MOST_POLLS):
+            if not (status := self._read(Register.STATUS)) & Status.SWITCHING.mask:
+                return
+            if status & Status.RESULT.mask:  # left by a program that was interrupted
+                self._write(Register.COMMAND, Command.RELEASE)
+        raise CoreError("The core stays busy: finish the packet that has begun, or reset it.")
 
-def _first_gap(taken: list[range], count: int) -> range:
-    start = 0
-    for rows in sorted(taken, key=lambda rows: rows.start):
-        if rows.start - start >= count:
-            break
-        start = rows.stop
-    return range(start, start + count)
+    def _evaluate(self, inputs: NDArray[np.int16], words: int) -> NDArray[Any]:
+        if self._stream is None:
+            results = [self._evaluate_by_registers(row, words) for row in inputs.tolist()]
+            return np.array(results, np.uint64).view(np.int64).reshape(len(inputs), words)
+        core, (count, width) = self.parameters, inputs.shape
+        packet = np.zeros((count, width + -width % core.inputs_per_beat), np.int16)
+        packet[:, :width] = inputs
+        word_type = np.int64 if core.output_word_bits == 64 else np.int32
+        reply = np.empty((count, words + -words % core.outputs_per_beat), word_type)
+        if count:
+            self._stream(packet, reply)
+        return reply[:, :words]
+
+    def _evaluate_by_registers(self, row: list[int], words: int) -> list[int]:
+        for i, value in enumerate(row):
+            self._write(Register.INPUT + 4 * i, value & _WORD)
+        if not any(self._read(Register.STATUS) & Status.RESULT.mask for _ in range(_MOST_POLLS)):
+            raise CoreError("The core gives no result: check its clock, or reset it.")
+        offsets = range(Register.OUTPUT, Register.OUTPUT + 8 * words, 8)
+        result = [self._read(offset) | self._read(offset + 4) << 32 for offset in offsets]
+        self._write(Register.COMMAND, Command.RELEASE)
+        return result
+
+    # PYNQ takes plain integers only, and may return NumPy's.
+    def _read(self, offset: int) -> int:
+        return int(self._registers.read(int(offset)))
+
+    def _write(self, offset: int, value: int) -> None:
+        self._registers.write(int(offset), int(value))

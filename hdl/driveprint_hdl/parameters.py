@@ -18,12 +18,35 @@ class Parameters:
     activation_bits: int = 10
     output_weight_bits: int = 18
     ternary: bool = False
+    inputs_per_beat: int = 4
+    outputs_per_beat: int = 1
+
+    @property
+    def rows(self) -> int:
+        return self.neurons // self.lanes
+
+    @property
+    def multipliers(self) -> int:
+        return self.lanes * (self.outputs + (0 if self.ternary else self.inputs))
 
     @property
     def largest_shift(self) -> int:
         """Shifting a neuron's sum this far leaves only its sign."""
-        widest_term = max(self.input_bits + self.hidden_weight_bits, self.bias_bits)
-        return widest_term + (self.inputs - 1).bit_length()
+        product_bits = self.input_bits + (1 if self.ternary else self.hidden_weight_bits)
+        return max(product_bits + (self.inputs - 1).bit_length(), self.bias_bits)
+
+    @property
+    def output_word_bits(self) -> int:
+        product_bits = self.activation_bits + self.output_weight_bits - 1
+        return 64 if product_bits + (self.neurons - 1).bit_length() > 32 else 32
+
+    @property
+    def input_beat_bits(self) -> int:
+        return 16 * self.inputs_per_beat
+
+    @property
+    def output_beat_bits(self) -> int:
+        return self.output_word_bits * self.outputs_per_beat
 
     def for_hdl(self) -> dict[str, int]:
         return {name.upper(): int(value) for name, value in asdict(self).items()}

@@ -1,37 +1,82 @@
-"""The core's register map: the one source of the RTL's constants and the driver's."""
+"""The register map: the one source of the RTL's constants, the driver, the C header and the docs."""
 
+from __future__ import annotations
+
+from dataclasses import fields
 from enum import IntEnum
 
-EVERY_COLUMN = -1
+from driveprint_hdl.parameters import Parameters
+
+CORE_ID = 0x454C4D01
+"""ELM in ASCII, then the map's version."""
 
 
-class Register(IntEnum):
-    """Byte addresses of 32-bit registers."""
+class _Described(IntEnum):
+    meaning: str
+    access: str
 
-    BUSY = 0x00
-    """Reads 1 while an inference is under way."""
-    SWITCH = 0x04
-    """A write makes the staged model active between two inferences. Reads 1 until then."""
-    FIRST_ROW = 0x08
-    """The staged model's first row. A row holds one neuron for each lane."""
-    LAST_ROW = 0x0C
-    """The staged model's last row."""
-    LAST_INPUT = 0x10
-    """The staged model's number of inputs, less one."""
-    LAST_OUTPUT = 0x14
-    """The staged model's number of outputs, less one."""
-    SHIFT = 0x18
-    """The staged model's right shift before the sigmoid."""
-    COLUMN = 0x1C
-    """Where weights go: a column for each input, the biases, then a column for each output."""
-    NEURON = 0x20
-    """The neuron that takes the next weight."""
-    WEIGHT = 0x24
-    """A write stores a weight and moves on to the next neuron."""
+    def __new__(cls, value: int, meaning: str = "", access: str = "") -> _Described:
+        member = int.__new__(cls, value)
+        member._value_, member.meaning, member.access = value, meaning, access
+        return member
 
 
-def systemverilog_package() -> str:
-    constants = "".join(
-        f"  localparam logic [7:0] {register.name} = 8'h{register:02X};\n" for register in Register
+class Register(_Described):
+    """Byte offsets of 32-bit registers."""
+
+    ID = 0x000, f"{CORE_ID:#010x}", "R"
+    STATUS = 0x004, "The STATUS bits", "R"
+    COMMAND = 0x008, "One of the COMMAND values", "W"
+    EVENTS = 0x00C, "The EVENT bits; writing 1 to a bit clears it", "RW"
+    INTERRUPTS = 0x010, "The EVENT bits that raise the interrupt", "RW"
+    FIRST_ROW = 0x020, "The staged model's first row; a row holds a neuron for each lane", "W"
+    LAST_ROW = 0x024, "Its last row", "W"
+    LAST_INPUT = 0x028, "Its number of inputs, less one", "W"
+    LAST_OUTPUT = 0x02C, "Its number of outputs, less one", "W"
+    SHIFT = 0x030, "Its right shift before the sigmoid", "W"
+    MODE = 0x034, "Its MODE bits", "W"
+    COLUMN = (
+        0x040,
+        "Where weights go: input i is i, the biases are INPUTS, output j is INPUTS + 1 + j, "
+        "and INPUTS + 1 + OUTPUTS is every column",
+        "W",
     )
-    return f"// Generated from {__name__}.\npackage elm_map;\n{constants}endpackage\n"
+    NEURON = 0x044, "The neuron that takes the next weight: row * LANES + lane", "W"
+    WEIGHT = 0x048, "Stores a weight and moves on to the next neuron", "W"
+    BUILD = 0x080, "The parameters that the core was built with, one a register", "R"
+    INPUT = 0x400, "Input i is at + 4i; writing the model's last input starts an inference", "W"
+    OUTPUT = 0x800, "Output j is at + 8j, as a signed 64-bit word with its low half first", "R"
+
+
+class Command(_Described):
+    START = 1, "Make the staged model active, once the packets that have begun are answered"
+    STOP = 2, "Likewise, but leave no model active"
+    RELEASE = 3, "Let go of the result in OUTPUT"
+
+
+class _Bit(_Described):
+    @property
+    def mask(self) -> int:
+        return 1 << self
+
+
+class Status(_Bit):
+    RUNNING = 0, "A model is active"
+    SWITCHING = 1, "START or STOP has not yet taken effect"
+    BUSY = 2, "A packet has begun, or an inference or its result is in the core"
+    RESULT = 3, "OUTPUT holds a result"
+
+
+class Event(_Bit):
+    DONE = 0, "A packet's last result has left, or OUTPUT has a new result"
+    SWITCHED = 1, "START or STOP has taken effect"
+    SHORT_PACKET = 2, "TLAST came before an inference's last beat; the missing inputs were 0"
+
+
+class Mode(_Bit):
+    CLASSIFY = 0, "The result is one word: the index of the first highest output"
+    REGISTERS = 1, "Inferences use INPUT and OUTPUT instead of the streams"
+
+
+BIT_FIELDS = (Status, Event, Mode)
+BUILD_REGISTERS = {field.name: Register.BUILD + 4 * i for i, field in enumerate(fields(Parameters))}

@@ -2,49 +2,60 @@
 
 import json
 import os
+import subprocess
 import sys
-from dataclasses import asdict
-from pathlib import Path
+from collections.abc import Sequence
 from typing import NoReturn
 
-from driveprint_hdl import toolchain
+from driveprint_hdl import sources, toolchain
 from driveprint_hdl.parameters import SHIPPED, Parameters
+from driveprint_hdl.simulators import HARNESS, Compiler, Simulator, verilator
 
 CALL_VARIABLE = "DRIVEPRINT_SIMULATED_CALL"
 
 
-def ensure_built(core: Parameters = SHIPPED) -> Path:
-    """The simulator, built now if it is not cached. Raises `CoreError` without the tools."""
-    return toolchain.build(core)
+def ensure_built(
+    core: Parameters = SHIPPED,
+    compiler: Compiler = verilator,
+    design: sources.Sources | None = None,
+) -> Simulator:
+    """The core in its harness, built now if it is not cached. Raises `CoreError` without the tools.
+
+    `design` stands in for the RTL: a netlist, for example.
+    """
+    harnessed = (design or sources.rtl(core)) | sources.read(f"sim/{HARNESS}.sv")
+    return compiler(harnessed, HARNESS, harness_parameters(core))
 
 
-def run(entry: str, argv: list[str], core: Parameters = SHIPPED) -> NoReturn:
+def harness_parameters(core: Parameters) -> dict[str, int]:
+    return {"IN_BITS": core.input_beat_bits, "OUT_BITS": core.output_beat_bits, "ROWS": core.rows}
+
+
+def run(entry: str, argv: Sequence[str], simulator: Simulator | None = None) -> NoReturn:
     """Replace this process with the simulator, which calls `entry(core, argv)` and exits.
 
     `entry` is "package.module:function". The function runs on the main thread, and must use the
-    core from there. Simulated time stands still between its calls to the core. The process ends
+    core from there. The clock stands still between its calls to the core. The process ends
     without running `atexit` handlers or joining threads.
     """
-    simulator = ensure_built(core)
-    environment = cocotb_environment("driveprint_hdl.sim.host", toolchain.HARNESS)
-    environment[CALL_VARIABLE] = json.dumps([entry, argv, asdict(core)])
+    simulator = simulator or ensure_built()
     sys.stdout.flush()
     sys.stderr.flush()
-    os.execve(simulator, [simulator], environment)
+    os.execve(simulator.command[0], simulator.command, _environment(entry, argv, simulator))
 
 
-def cocotb_environment(test_module: str, top: str) -> dict[str, str]:
-    """The environment in which a simulator quietly runs `test_module` with this interpreter."""
-    from cocotb_tools.config import pygpi_entry_point
+def call(entry: str, argv: Sequence[str], simulator: Simulator | None = None) -> str:
+    """Like `run`, but in a child process. Returns what the function prints."""
+    simulator = simulator or ensure_built()
+    environment = _environment(entry, argv, simulator)
+    result = subprocess.run(
+        simulator.command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True
+    )
+    printed, result.stdout = result.stdout, result.stdout + result.stderr
+    toolchain.check(result, "The simulation")
+    return printed
 
-    return {
-        **os.environ,
-        "GPI_USERS": f"{toolchain.shared_libpython()};{pygpi_entry_point()}",
-        "GPI_LOG_LEVEL": "ERROR",
-        "PYGPI_PYTHON_BIN": sys.executable,
-        "PYTHONPATH": os.pathsep.join(sys.path),
-        "COCOTB_TOPLEVEL": top,
-        "COCOTB_TEST_MODULES": test_module,
-        "COCOTB_LOG_LEVEL": "ERROR",
-        "COCOTB_REWRITE_ASSERTION_FILES": "",
-    }
+
+def _environment(entry: str, argv: Sequence[str], simulator: Simulator) -> dict[str, str]:
+    call = {CALL_VARIABLE: json.dumps([entry, list(argv)])}
+    return simulator.environment("driveprint_hdl.sim.host") | call

@@ -1,40 +1,42 @@
-// values · weights + offset, all signed, 1 + clog2(TERMS) advances later.
-// The products are registered, and so is every level of the adder tree.
+// values · weights, all signed, 1 + clog2(TERMS) advances later.
+// The products are registered, and so is every level of the adder tree. Terms are used in groups
+// of eight: a group that is not used counts as 0 and stands still, which saves power.
 `default_nettype none
 
 module elm_dot_product #(
     parameter int TERMS = 8,
     parameter int VALUE_BITS = 10,
     parameter int WEIGHT_BITS = 10,
-    parameter int TERNARY = 0,
-    parameter int TERM_BITS = 21  // holds a product plus the offset
+    parameter int PRODUCT_BITS = 20,
+    parameter int TERNARY = 0
 ) (
-    input  wire                                clk_i,
-    input  wire                                advance_i,
-    input  wire [        TERMS*VALUE_BITS-1:0] values_i,
-    input  wire [       TERMS*WEIGHT_BITS-1:0] weights_i,
-    input  wire [               TERM_BITS-1:0] offset_i,
-    output wire [TERM_BITS+$clog2(TERMS)-1:0] sum_o
+    input  wire                                  clk_i,
+    input  wire                                  advance_i,
+    input  wire [                     TERMS-1:0] used_i,
+    input  wire [          TERMS*VALUE_BITS-1:0] values_i,
+    input  wire [         TERMS*WEIGHT_BITS-1:0] weights_i,
+    output wire [PRODUCT_BITS+$clog2(TERMS)-1:0] sum_o
 );
   localparam int LEVELS = $clog2(TERMS);
+  localparam int GROUP_LEVEL = 3;
 
   for (genvar level = 0; level <= LEVELS; level++) begin : g_level
-    localparam int BITS = TERM_BITS + level;
+    localparam int BITS = PRODUCT_BITS + level;
 
     for (genvar node = 0; (node << level) < TERMS; node++) begin : g_node
       logic signed [BITS-1:0] sum_d, sum_q;
+      wire in_use = level > GROUP_LEVEL || used_i[node << level];
 
       if (level == 0) begin : g_product
         wire signed [VALUE_BITS-1:0] value = values_i[node*VALUE_BITS+:VALUE_BITS];
         wire signed [WEIGHT_BITS-1:0] weight = weights_i[node*WEIGHT_BITS+:WEIGHT_BITS];
-        wire signed [BITS-1:0] product;
 
         if (TERNARY != 0) begin : g_select
-          assign product = weight[1] ? -(BITS'(value)) : weight[0] ? BITS'(value) : '0;
+          wire [BITS-1:0] flipped = BITS'(value) ^ {BITS{weight[1]}};
+          assign sum_d = weight[0] ? flipped + BITS'(weight[1]) : '0;
         end else begin : g_multiply
-          assign product = BITS'(value) * BITS'(weight);
+          assign sum_d = BITS'(value) * BITS'(weight);
         end
-        assign sum_d = node == 0 ? product + $signed(offset_i) : product;
       end else if (((2 * node + 1) << (level - 1)) < TERMS) begin : g_pair
         wire signed [BITS-2:0] left = g_level[level-1].g_node[2*node].sum_q;
         wire signed [BITS-2:0] right = g_level[level-1].g_node[2*node+1].sum_q;
@@ -44,7 +46,10 @@ module elm_dot_product #(
         assign sum_d = BITS'(left);
       end
 
-      always_ff @(posedge clk_i) if (advance_i) sum_q <= sum_d;
+      always_ff @(posedge clk_i)
+        if (advance_i)
+          if (in_use) sum_q <= sum_d;
+          else if (level == GROUP_LEVEL) sum_q <= '0;
     end
   end
 

@@ -3,42 +3,46 @@
 
 module elm_output_neuron #(
     parameter int LANES = 1,
+    parameter int ROWS = 32,
     parameter int ROW_BITS = 5,
     parameter int ACTIVATION_BITS = 10,
     parameter int WEIGHT_BITS = 10,
-    parameter int TOTAL_BITS = 25
+    parameter int TOTAL_BITS = 24
 ) (
-    input  wire                              clk_i,
-    input  wire  [                LANES-1:0] write_i,
-    input  wire  [             ROW_BITS-1:0] write_row_i,
-    input  wire  [          WEIGHT_BITS-1:0] weight_i,
-    input  wire                              advance_i,
-    input  wire  [             ROW_BITS-1:0] row_i,
-    input  wire  [LANES*ACTIVATION_BITS-1:0] activations_i,  // one advance after the row
-    input  wire                              restart_i,  // 2 + clog2(LANES) after the first row
-    output logic [           TOTAL_BITS-1:0] total_o
+    input  wire                                     clk_i,
+    input  wire         [                LANES-1:0] write_lanes_i,
+    input  wire                                     write_column_i,
+    input  wire         [             ROW_BITS-1:0] write_row_i,
+    input  wire         [          WEIGHT_BITS-1:0] weight_i,
+    input  wire                                     advance_i,
+    input  wire         [             ROW_BITS-1:0] row_i,
+    input  wire         [LANES*ACTIVATION_BITS-1:0] activations_i,  // one advance after the row
+    input  wire                                     restart_i,  // 2 + clog2(LANES) after the first
+    output logic signed [           TOTAL_BITS-1:0] total_o
 );
-  localparam int TERM_BITS = ACTIVATION_BITS + WEIGHT_BITS;
+  // No activation is the most negative word, which saves the product a bit.
+  localparam int PRODUCT_BITS = ACTIVATION_BITS + WEIGHT_BITS - 1;
 
   wire [LANES*WEIGHT_BITS-1:0] weights;
-  wire signed [TERM_BITS+$clog2(LANES)-1:0] sum;
-  wire signed [TOTAL_BITS-1:0] addend = TOTAL_BITS'(sum);
+  wire signed [PRODUCT_BITS+$clog2(LANES)-1:0] sum;
+  wire signed [TOTAL_BITS-1:0] so_far = restart_i ? '0 : total_o;
 
   for (genvar lane = 0; lane < LANES; lane++) begin : g_lane
-    elm_weight_memory #(.BITS(WEIGHT_BITS), .ROW_BITS(ROW_BITS)) u_weights (
-        .clk_i, .write_i(write_i[lane]), .write_row_i, .weight_i,
+    elm_weight_memory #(.BITS(WEIGHT_BITS), .ROWS(ROWS), .ROW_BITS(ROW_BITS)) u_weights (
+        .clk_i, .write_i(write_lanes_i[lane]), .selected_i(write_column_i), .write_row_i, .weight_i,
         .read_i(advance_i), .read_row_i(row_i), .weight_o(weights[lane*WEIGHT_BITS+:WEIGHT_BITS])
     );
   end
 
   elm_dot_product #(
-      .TERMS(LANES), .VALUE_BITS(ACTIVATION_BITS), .WEIGHT_BITS(WEIGHT_BITS), .TERM_BITS(TERM_BITS)
-  ) u_sum (
-      .clk_i, .advance_i, .values_i(activations_i), .weights_i(weights),
-      .offset_i(TERM_BITS'(0)), .sum_o(sum)
+      .TERMS(LANES), .VALUE_BITS(ACTIVATION_BITS), .WEIGHT_BITS(WEIGHT_BITS),
+      .PRODUCT_BITS(PRODUCT_BITS)
+  ) u_dot (
+      .clk_i, .advance_i, .used_i({LANES{1'b1}}),
+      .values_i(activations_i), .weights_i(weights), .sum_o(sum)
   );
 
-  always_ff @(posedge clk_i) if (advance_i) total_o <= (restart_i ? '0 : total_o) + addend;
+  always_ff @(posedge clk_i) if (advance_i) total_o <= so_far + TOTAL_BITS'(sum);
 endmodule
 
 `default_nettype wire
