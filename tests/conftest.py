@@ -1,4 +1,7 @@
+import contextlib
 import os
+import random
+import socket
 from pathlib import Path
 
 import pytest
@@ -20,5 +23,22 @@ def real_data():
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """No test touches the profiles of whoever runs it."""
+    for name in ("BUS", "KEY", "KEYS", "METRICS"):
+        monkeypatch.delenv(f"DRIVEPRINT_{name}", raising=False)
     monkeypatch.setenv("DRIVEPRINT_HOME", str(tmp_path / "home"))
     return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def free_ports():
+    """Gives the first of so many free ports in a row, below those that the kernel hands out."""
+
+    def find(count):
+        while True:
+            first = random.SystemRandom().randrange(20_000, 32_000)
+            with contextlib.suppress(OSError):
+                for port in range(first, first + count):
+                    socket.create_server(("127.0.0.1", port)).close()
+                return first
+
+    return find
