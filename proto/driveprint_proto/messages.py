@@ -217,6 +217,8 @@ class Steer(Request[None], frozen=True, kw_only=True):
         "normal",
         "cruise_on",
         "cruise_off",
+        "lead_brakes",
+        "cut_in",
     ]
     speed: Annotated[float, msgspec.Meta(gt=0)] | None = None
     """For "speed": times real time, which may be infinite. None leaves the pace to the source."""
