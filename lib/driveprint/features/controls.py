@@ -1,8 +1,8 @@
 """What the driver is doing each second, as small whole numbers on one scale.
 
-The scales are constants, never estimates from data, so they hold no trace of any driver. Square
-roots spread out the gentle inputs, where drivers spend their time, and let one scale serve both
-a town car and a sports car.
+The scales are constants, never estimates from data, so they hold no trace of any driver. Roots
+and logarithms spread out the gentle inputs, where drivers spend their time, and let one scale
+serve both a town car and a sports car.
 """
 
 from collections.abc import Sequence
@@ -13,13 +13,13 @@ from numpy.typing import ArrayLike
 
 from driveprint.codec import Floats
 from driveprint.features.history import History
-from driveprint.signals import STANDSTILL_SPEED
 
-UNIT = 256
+UNIT = 192
 """About one standard deviation of everyday driving."""
 LARGEST = 8 * UNIT - 1
-INPUTS_PER_CONTROL = 3
-"""The level, its change over the last second, and its change over the second before."""
+INPUTS_PER_CONTROL = 4
+"""The level now and a second ago, then the change that led to each."""
+LOOKBACK_S = 2
 
 
 class Scale(NamedTuple):
@@ -30,24 +30,33 @@ class Scale(NamedTuple):
     """Everyday driving lies between `low` and `high`, which become -2 and 2 times `UNIT`."""
     step: float
     """An ordinary change in one second, which becomes `UNIT`."""
+    share: float
+    """How much it tells of a driver, beside the others."""
 
 
 SPEEDS = ("speed", "gps_speed")
+ACCELERATORS = ("pedal", "throttle")
+"""A foot works in proportions, so their scales are of the logarithm of the opening."""
 CONTROLS = {
-    "speed": Scale(0, 35, 1),
-    "gps_speed": Scale(0, 35, 1),
-    "pedal": Scale(0, 0.4, 0.05),
-    "throttle": Scale(0.03, 0.4, 0.04),
-    "brake": Scale(0, 1, 0.5),
-    "engine_speed": Scale(60, 320, 20),
-    "acceleration_x": Scale(-2.5, 2.5, 0.5),
-    "steering_angle": Scale(-2, 2, 0.1),
-    "acceleration_y": Scale(-2.5, 2.5, 0.5),
-    "brake_pressure": Scale(0, 4e6, 3e5),
-    "pedal_pressure": Scale(0, 4e5, 3e4),
-    "yaw_rate": Scale(-0.4, 0.4, 0.03),
+    "speed": Scale(0, 35, 1, share=1),
+    "gps_speed": Scale(0, 35, 1, share=1),
+    "pedal": Scale(-1.1, 1.1, 0.28, share=3),
+    "throttle": Scale(-1.1, 1.1, 0.28, share=3),
+    "brake": Scale(0, 1, 0.5, share=1),
+    "acceleration_x": Scale(-2.5, 2.5, 0.5, share=1.5),
+    "steering_angle": Scale(-2, 2, 0.1, share=1.5),
+    "engine_speed": Scale(60, 320, 20, share=1),
+    "acceleration_y": Scale(-2.5, 2.5, 0.5, share=1),
+    "brake_pressure": Scale(0, 4e6, 3e5, share=1.5),
+    "pedal_pressure": Scale(0, 4e5, 3e4, share=1.5),
+    "yaw_rate": Scale(-0.4, 0.4, 0.03, share=1),
 }
-"""The signals that a driver's hands and feet move, the most telling first."""
+"""The signals that a driver's hands and feet move, the most useful first."""
+
+_USUAL_OPENING = 0.12
+_LEAST_OPENING = 0.03
+_IDLE_OPENING = 0.05
+"""Added to a pedal's travel, which then reads much as a throttle does."""
 
 
 class ControlInputs:
@@ -55,20 +64,27 @@ class ControlInputs:
 
     def __init__(self, signals: Sequence[str]) -> None:
         scales = np.array([CONTROLS[name] for name in signals]).reshape(-1, len(Scale._fields))
-        self._low, self._high, self._step = scales.T
+        low, high, self._step, _ = scales.T
+        self._accelerators = np.array([name in ACCELERATORS for name in signals], dtype=bool)
+        bottom, top = (np.where(self._accelerators, x, _signed_root(x)) for x in (low, high))
+        self._middle, self._gain = (top + bottom) / 2, 4 / (top - bottom)
         self._pedal = signals.index("pedal") if "pedal" in signals else None
         self._pedal_rest = RestingLevel()
-        self._history = History(INPUTS_PER_CONTROL - 1, len(signals))
+        self._history = History(LOOKBACK_S, len(signals))
 
     def push(self, rows: Floats) -> Floats:
         """Indexed by second, signal and input."""
-        recent = self._history.extend(rows)
-        changes = UNIT * _signed_root(np.diff(recent, axis=0) / self._step)
         if self._pedal is not None:
             rows = rows.copy()
-            rows[:, self._pedal] = self._pedal_rest.remove(rows[:, self._pedal])
-        inputs = np.stack((_level(rows, self._low, self._high), changes[1:], changes[:-1]), axis=2)
-        return _whole(inputs)
+            rows[:, self._pedal] = self._pedal_rest.remove(rows[:, self._pedal]) + _IDLE_OPENING
+        openings = np.log(np.maximum(rows, _LEAST_OPENING) / _USUAL_OPENING)
+        recent = self._history.extend(np.where(self._accelerators, openings, rows))
+        spread = np.where(self._accelerators, recent[1:], _signed_root(recent[1:]))
+        levels = (spread - self._middle) * self._gain
+        changes = _signed_root((recent[1:] - recent[:-1]) / self._step)
+        inputs = np.stack((levels[1:], levels[:-1], changes[1:], changes[:-1]), axis=2)
+        # Adding zero turns -0.0 into 0.0, so that equal features have equal bytes.
+        return np.array(np.rint(inputs * UNIT).clip(-LARGEST, LARGEST) + 0, dtype=np.float32)
 
 
 class RestingLevel:
@@ -95,15 +111,6 @@ def _signed_root(values: ArrayLike) -> Floats:
     return roots
 
 
-def _level(values: ArrayLike, low: ArrayLike, high: ArrayLike) -> Floats:
-    bottom, top = _signed_root(low), _signed_root(high)
-    return (_signed_root(values) - bottom) / (top - bottom) * (4 * UNIT) - 2 * UNIT
-
-
-def _whole(values: Floats) -> Floats:
-    # Adding zero turns -0.0 into 0.0, so that equal features have equal bytes.
-    return np.array(np.rint(values).clip(-LARGEST, LARGEST) + 0, dtype=np.float32)
-
-
-STANDSTILL_LEVEL = float(np.rint(_level(STANDSTILL_SPEED, *CONTROLS["speed"][:2])))
-"""The level of either speed below which the car stands still."""
+def speed_level(speed: float) -> int:
+    """The first input of either speed."""
+    return int(ControlInputs(["speed"]).push(np.full((1, 1), speed))[0, 0, 0])

@@ -53,7 +53,27 @@ class Identity(App[Any]):
     def describe(self, decision: Decision) -> str:
         if decision["driver"] is not None:
             return f"{decision['driver']} is driving"
+        if decision["status"] == "unknown":
+            return "ALARM: a stranger is driving" if decision["alarm"] else "a stranger is driving"
         return f"not sure who is driving: {decision['reason']}"
+
+    def summarize(self, decisions: Sequence[Decision]) -> Decision:
+        """The verdict at the end, and whether the alarm was raised at any time."""
+        raised = any(decision["alarm"] for decision in decisions)
+        return {**super().summarize(decisions), "alarm": raised}
+
+    def describe_summary(self, summary: Decision) -> str:
+        if summary["status"] == "known":
+            said = f"{summary['driver']} ({summary['confidence']:.0%} sure)"
+        else:
+            said = "a stranger" if summary["status"] == "unknown" else "not sure"
+            if summary["best_match"]:
+                said += f", most like {summary['best_match']}"
+            if summary["status"] == "undecided":
+                said += f": {summary['reason']}"
+        if summary["driver_changes"]:
+            said += "; the driver changed at a stop"
+        return f"{said}; the alarm was raised" if summary["alarm"] else said
 
 
 def _preset(settings: IdentitySettings) -> Preset:

@@ -1,20 +1,31 @@
 """Says each second who is driving, or why that is not known."""
 
+import math
 from collections.abc import Sequence
 from itertools import compress
 
 import numpy as np
+from numpy.typing import NDArray
 
 from driveprint.apps.base import Answer, Decider, Decision, Frame, Query
-from driveprint.apps.identity.evidence import Evidence
-from driveprint.apps.identity.features import FeatureReader
+from driveprint.apps.identity.envelope import first_neurons
+from driveprint.apps.identity.evidence import Evidence, step_evidence
+from driveprint.apps.identity.features import STEP_S, FeatureReader, step_sums, whole_steps
+from driveprint.apps.identity.limits import LEAST_UNKNOWN_S
 from driveprint.apps.identity.model import IdentityModel
+from driveprint.apps.identity.rates import rate_doubts
+from driveprint.apps.identity.stint import Standing, Stint
+from driveprint.apps.identity.verdict import Judge
+from driveprint.apps.identity.windows import WINDOW_STEPS
+from driveprint.features.controls import INPUTS_PER_CONTROL
 from driveprint.recordings.trip import TripInfo
 
-_LEAST_EVIDENCE_S = 60
-_NAME_AT = 0.9
-_KEEP_NAME_AT = 0.8
-"""Lower than `_NAME_AT`, so that a name does not flicker."""
+TOO_LITTLE = "too little driving so far"
+
+_LEAST_KNOWN_S = 60
+_NAME_AT, _KEEP_NAME_AT = 0.9, 0.75
+_UNKNOWN_AT, _KEEP_UNKNOWN_AT = 1.0, 0.85
+"""A status is kept more easily than gained, so that it does not flicker."""
 
 
 def without_evidence(reason: str) -> Decision:
@@ -23,9 +34,11 @@ def without_evidence(reason: str) -> Decision:
         "driver": None,
         "best_match": None,
         "confidence": 0.0,
+        "strangeness": None,
         "alarm": False,
         "evidence": {},
         "evidence_s": 0,
+        "driver_changes": 0,
         "reason": reason,
     }
 
@@ -45,71 +58,110 @@ class Abstainer(Decider):
 
 
 class IdentityDecider(Decider):
-    def __init__(self, trip: TripInfo, model: IdentityModel) -> None:
+    """The core is asked once a step. In between, and while no second counts, the verdict holds."""
+
+    def __init__(
+        self, trip: TripInfo, model: IdentityModel, candidates: Sequence[int], *, armed: bool
+    ) -> None:
         self._model = model
+        self._armed = armed
+        self._names = [model.drivers[place].name for place in candidates]
         self._reader = FeatureReader(trip, model.signals)
-        self._evidence = Evidence(model)
-        self._lasting_doubt = _lasting_doubt(trip, model)
-        self._named: str | None = None
+        self._envelope_layer = first_neurons(model.network.hidden)
+        self._no_name, self._no_stranger = _lasting_doubts(trip, model, candidates)
+        self._stint = Stint(Judge(model, candidates), strangers=not self._no_stranger)
+        self._waiting = self._asked = np.empty((0, len(self._envelope_layer.weights)), np.int16)
+        self._recent: NDArray[np.integer] = np.empty(
+            (0, len(self._envelope_layer.biases)), np.int16
+        )
+        self._counted_s = self._stood_s = 0
+        self._latest = without_evidence(self._no_name or TOO_LITTLE)
 
     def ask(self, frame: Frame) -> list[Query]:
-        inputs = self._reader.read(frame.features).inputs
-        return [Query(self._model.network, inputs)] if len(inputs) else []
+        self._seconds = seconds = self._reader.read(frame.features)
+        self._counting = seconds.telling & (seconds.inputs[:, 0] <= self._model.top_speed)
+        new = seconds.inputs[self._counting].astype(np.int16)
+        inputs = np.concatenate((self._waiting, new))
+        self._asked = whole_steps(inputs)
+        self._waiting = inputs[len(self._asked) :]
+        return [Query(self._model.network, self._asked)] if len(self._asked) else []
 
     def decide(self, frame: Frame, answers: Sequence[Answer]) -> list[Decision]:
-        seconds = self._reader.read(frame.features)
-        outputs = answers[0] if answers else None
-        if outputs is None:
-            telling = np.zeros_like(seconds.telling)
-            scores = np.empty((0, len(self._model.drivers)), dtype=np.int64)
-        else:
-            telling, scores = seconds.telling, self._model.scores(outputs, seconds.statistics)
+        steps = iter(self._evidence(answers[0]) if answers and answers[0] is not None else ())
+        decisions = []
+        states = zip(self._seconds.moving.tolist(), self._counting.tolist(), strict=True)
+        for second, (moving, counts) in enumerate(states):
+            if moving and self._stood_s:
+                self._stint.stopped(self._stood_s)
+            self._stood_s = 0 if moving else self._stood_s + 1
+            self._counted_s += counts
+            obstacle = None if counts else self._obstacle(second)
+            if counts and self._counted_s % STEP_S == 0:
+                if (step := next(steps, None)) is None:
+                    obstacle = "the core did not answer in time"
+                else:
+                    self._stint.add(step)
+                    self._latest = self._decision()
+            decisions.append({**self._latest, "reason": obstacle} if obstacle else self._latest)
+        return decisions
 
-        obstacles: list[str | None] = [None] * len(telling)
-        for second in np.flatnonzero(seconds.telling & ~telling):
-            obstacles[second] = "the core did not answer in time"
-        for second in np.flatnonzero(seconds.missing.any(axis=1)):
-            lost = compress(self._model.signals, seconds.missing[second])
-            obstacles[second] = missing_reason(list(lost))
-        standings = (column.tolist() for column in self._evidence.add(telling, scores))
-        return list(map(self._decision, obstacles, *standings))
+    def _evidence(self, outputs: NDArray[np.int64]) -> Evidence:
+        new = step_sums(self._envelope_layer.activate(self._asked), np.int16)
+        activations = np.concatenate((self._recent, new))
+        self._recent = activations[1 - WINDOW_STEPS :]
+        return step_evidence(self._model, step_sums(outputs, np.int64), activations)
 
-    def _decision(
-        self,
-        obstacle: str | None,
-        evidence_s: int,
-        mean_scores: list[float],
-        best: int,
-        confidence: float,
-    ) -> Decision:
-        best_match = self._model.drivers[best]
-        doubt = self._doubt(best_match, confidence, evidence_s)
-        self._named = None if doubt else best_match
+    def _obstacle(self, second: int) -> str | None:
+        """Why a second gives no evidence, where that is more than a standing car."""
+        if self._seconds.cruising[second]:
+            return "cruise control is driving"
+        if self._seconds.telling[second]:
+            return "this is faster than the enrolled trips"
+        levels = self._seconds.inputs[second, ::INPUTS_PER_CONTROL].tolist()
+        lost = list(compress(self._model.signals, map(math.isnan, levels)))
+        return missing_reason(lost) if lost else None
+
+    def _decision(self) -> Decision:
+        standing = self._stint.standing
+        assert standing
+        status, reason = self._status(standing)
+        best_match, chances = self._names[standing.best], [round(x, 3) for x in standing.chances]
+        judged = standing.seconds >= LEAST_UNKNOWN_S and not self._no_stranger
         return {
-            "status": "undecided" if doubt else "known",
-            "driver": self._named,
-            "best_match": best_match if evidence_s else None,
-            "confidence": confidence if evidence_s else 0.0,
-            "alarm": False,
-            "evidence": dict(zip(self._model.drivers, mean_scores, strict=True)),
-            "evidence_s": evidence_s,
-            "reason": obstacle or doubt,
+            "status": status,
+            "driver": best_match if status == "known" else None,
+            "best_match": best_match,
+            "confidence": 0.0 if self._no_name else chances[standing.best],
+            "strangeness": round(standing.strangeness, 2) if judged else None,
+            "alarm": self._armed and status == "unknown",
+            "evidence": dict(zip(self._names, chances, strict=True)),
+            "evidence_s": standing.seconds,
+            "driver_changes": self._stint.changes,
+            "reason": reason,
         }
 
-    def _doubt(self, best_match: str, confidence: float, evidence_s: int) -> str | None:
-        if self._lasting_doubt:
-            return self._lasting_doubt
-        if evidence_s < _LEAST_EVIDENCE_S:
-            return "too little driving so far"
-        if confidence < (_KEEP_NAME_AT if best_match == self._named else _NAME_AT):
-            return "no driver stands out yet"
-        return None
+    def _status(self, standing: Standing) -> tuple[str, str | None]:
+        if self._no_name or standing.seconds < _LEAST_KNOWN_S:
+            return "undecided", self._no_name or TOO_LITTLE
+        was_unknown = self._latest["status"] == "unknown"
+        strange = standing.strangeness >= (_KEEP_UNKNOWN_AT if was_unknown else _UNKNOWN_AT)
+        if strange and standing.seconds >= LEAST_UNKNOWN_S:
+            if self._no_stranger:
+                return "undecided", f"this is unlike the enrolled trips, but {self._no_stranger}"
+            return "unknown", "this is not how anybody enrolled drives"
+        was_named = self._latest["driver"] == self._names[standing.best]
+        if standing.confidence >= (_KEEP_NAME_AT if was_named else _NAME_AT):
+            return "known", None
+        return "undecided", "no driver stands out yet"
 
 
-def _lasting_doubt(trip: TripInfo, model: IdentityModel) -> str | None:
-    """Why no amount of this trip's driving can justify a name."""
-    if len(model.drivers) == 1:
-        return "only one driver is enrolled, so there is nobody to compare with"
-    if unlike := model.unlike_rates(trip):
-        return f"this trip and the enrolled ones record {', '.join(unlike)} at different rates"
-    return None
+def _lasting_doubts(
+    trip: TripInfo, model: IdentityModel, candidates: Sequence[int]
+) -> tuple[str | None, str | None]:
+    """Why no amount of this trip's driving can justify a name, and why none can an alarm."""
+    no_name, no_stranger = rate_doubts(trip, model)
+    if untested := [d.name for c in candidates if not (d := model.drivers[c]).held_out_trips]:
+        no_stranger = no_stranger or f"more trips of {', '.join(untested)} are needed"
+        if len(model.intercepts) == 1:
+            no_name = no_name or f"another trip of {untested[0]} is needed to compare with"
+    return no_name, no_stranger

@@ -1,60 +1,84 @@
-"""How the scores of single seconds add up to a confidence."""
+"""How steps of driving add up to a confidence in each driver, or to the sense of a stranger.
+
+The evidence of any stretch of a trip is one row of integers, the sum of its steps' rows: the
+seconds, the windows, each person's score, and the direction away from each driver.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from driveprint.apps.identity.envelope import DIRECTION_LENGTH
+from driveprint.apps.identity.features import STEP_S
 from driveprint.apps.identity.model import IdentityModel
+from driveprint.apps.identity.output_layer import softmax
+from driveprint.apps.identity.windows import WINDOW_S, windows
+from driveprint.codec import Floats
 
-_PARTS = 1000
-"""Evidence and confidence are given to three decimals."""
-_HALF_SHARP_S = 90
+Evidence = NDArray[np.int64]
+SECONDS, _WINDOWS, _FIRST_SCORE = range(3)
+
+_SHARPNESS = 5.0
+_HALF_SHARP_S = 200
+"""Sharpness levels off, since no length of trip averages out that day's traffic."""
+_TRUST_IN_ONE_TRIP = 0.5
+"""A single trip cannot tell a driver's habits from that day's traffic."""
+_DAY_TO_DAY = 0.015
+"""The squared length that an owner's mean direction keeps, however long the trip."""
+_RIVALRY = 0.1
+"""How much it adds to a driver's straying that somebody else fits better."""
+
+
+def step_evidence(
+    model: IdentityModel, outputs: NDArray[np.integer], activations: NDArray[np.integer]
+) -> Evidence:
+    """A row for each step, from its sums of the core's outputs and of the envelope's neurons.
+
+    `activations` may begin with earlier steps, which then complete the first windows.
+    """
+    steps, people = outputs.shape
+    directions = model.envelope.directions(windows(activations))
+    rows = np.zeros((steps, _FIRST_SCORE + people + model.envelope.centres.size), dtype=np.int64)
+    rows[:, SECONDS] = STEP_S
+    rows[:, _FIRST_SCORE : _FIRST_SCORE + people] = outputs + STEP_S * model.intercepts
+    if ended := len(directions):
+        rows[-ended:, _WINDOWS] = 1
+        rows[-ended:, _FIRST_SCORE + people :] = directions.reshape(ended, -1)
+    return rows
 
 
 class Standings(NamedTuple):
-    """Where the evidence stands after each second of a frame."""
+    """A row for each stretch, and a column for each enrolled driver."""
 
     seconds: NDArray[np.int64]
-    """How many telling seconds it rests on."""
-    mean_scores: NDArray[np.float64]
-    """A column for each driver: near 1 for driving just like theirs, near 0 for another's."""
-    best: NDArray[np.intp]
-    confidence: NDArray[np.float64]
-    """The chance that `best` is driving, given that one of the enrolled drivers is."""
+    scores: NDArray[np.int64]
+    chances: Floats
+    """That each is driving, if it is somebody whom the model has learned."""
+    straying: Floats
+    """A logarithm: near 0 for a driver's own trip of any length, and growing for another's."""
 
 
-class Evidence:
-    """Each driver's total score since the trip began."""
+class Scales:
+    """Weighs evidence."""
 
     def __init__(self, model: IdentityModel) -> None:
-        self._shift = model.shift
-        self._sharpness = model.sharpness
-        self._totals = np.zeros(len(model.drivers), dtype=np.int64)
-        self._seconds = 0
+        self._drivers = len(model.drivers)
+        self._centres_shape = model.envelope.centres.shape
+        self._scores = slice(_FIRST_SCORE, _FIRST_SCORE + len(model.intercepts))
+        trust = np.mean([1 if d.trips > 1 else _TRUST_IN_ONE_TRIP for d in model.drivers])
+        self._sharpness = _SHARPNESS * trust / 2.0**model.shift
+        # A centre is itself a mean of windows, and as uncertain.
+        self._floor = _DAY_TO_DAY + WINDOW_S / np.array([d.driving_s for d in model.drivers])
 
-    def add(self, telling: NDArray[np.bool_], scores: NDArray[np.int64]) -> Standings:
-        """`scores` has a row for each second that is `telling`."""
-        gained = telling.cumsum()
-        totals = np.vstack((self._totals, scores)).cumsum(axis=0)[gained]
-        seconds = self._seconds + gained
-        self._totals, self._seconds = totals[-1].copy(), int(seconds[-1])
-        means = np.ldexp(totals / np.maximum(seconds, 1)[:, None], -self._shift)
-        # Sharpness levels off, since no length of trip averages out that day's traffic.
-        sharpness = self._sharpness * seconds / (seconds + _HALF_SHARP_S)
-        confidence = _softmax_of_best(means * sharpness[:, None])
-        return Standings(seconds, _rounded(means), totals.argmax(axis=1), _rounded(confidence))
-
-
-def _softmax_of_best(log_odds: NDArray[np.float64]) -> NDArray[np.float64]:
-    """0 for a lone driver, who would otherwise be certain whoever drove."""
-    if log_odds.shape[1] == 1:
-        return np.zeros(len(log_odds))
-    odds = np.exp(log_odds - log_odds.max(axis=1, keepdims=True))
-    # Whole numbers add up to the same in any order, and so for any length of frame.
-    chances: NDArray[np.float64] = 2**20 / np.rint(odds * 2**20).sum(axis=1)
-    return chances
-
-
-def _rounded(values: NDArray[np.float64]) -> NDArray[np.float64]:
-    return np.rint(values * _PARTS).astype(np.int64) / _PARTS
+    def weigh(self, evidence: Evidence) -> Standings:
+        seconds, ended = evidence[:, SECONDS, None], evidence[:, _WINDOWS, None]
+        scores = evidence[:, self._scores]
+        log_odds = scores * (self._sharpness / (seconds + _HALF_SHARP_S))
+        chances = softmax(log_odds.T).T[:, : self._drivers]
+        directions = evidence[:, self._scores.stop :].reshape(-1, *self._centres_shape)
+        length = np.maximum(ended, 1) * float(DIRECTION_LENGTH)
+        drift = (directions * directions).sum(axis=2) / (length * length)
+        by_chance = WINDOW_S / np.maximum(seconds, WINDOW_S) + self._floor
+        straying = np.log(drift / by_chance + 1e-3) - _RIVALRY * np.log(chances + 1e-9)
+        return Standings(seconds[:, 0], scores[:, : self._drivers], chances, straying)

@@ -1,7 +1,7 @@
 """The identity app's row of features for each second, and how a model reads it.
 
-A row has the same columns for each control that the trip records: the core's inputs, then the
-window percentiles of the level and of its change. A model reads only the controls it was fitted on.
+A row has the core's inputs for each control that the trip records, and then whether cruise
+control is on. A model reads only the controls that it was fitted on.
 """
 
 from collections.abc import Collection, Sequence
@@ -14,74 +14,86 @@ from driveprint.codec import Floats
 from driveprint.features.controls import (
     CONTROLS,
     INPUTS_PER_CONTROL,
-    STANDSTILL_LEVEL,
+    SPEEDS,
     ControlInputs,
+    speed_level,
 )
-from driveprint.features.window_statistics import PERCENTILES, WindowPercentiles
+from driveprint.features.stuck_controls import StuckControls
 from driveprint.recordings.resampling import Resampler
 from driveprint.recordings.trip import SignalBlock, TripInfo
+from driveprint.signals import STANDSTILL_SPEED
 
 RATE_HZ = 1
-_SERIES_PER_CONTROL = 2
-STATISTICS_PER_CONTROL = _SERIES_PER_CONTROL * len(PERCENTILES)
-_COLUMNS_PER_CONTROL = INPUTS_PER_CONTROL + STATISTICS_PER_CONTROL
+STEP_S = 8
+"""Evidence comes in steps of this many telling seconds."""
+
+_MOST_CONTROLS = 8
+"""More would leave too few neurons for each."""
+_STANDSTILL_LEVEL = speed_level(STANDSTILL_SPEED)
 
 
 def controls_among(signals: Collection[str]) -> list[str]:
     return [name for name in CONTROLS if name in signals]
 
 
-def effective_rates_hz(trip: TripInfo, signals: Sequence[str]) -> tuple[float, ...]:
-    """How often each signal is new to the features, which cannot tell faster rates apart."""
-    return tuple(float(min(trip.signals[name].rate_hz, RATE_HZ)) for name in signals)
+def model_signals(available: Collection[str]) -> tuple[str, ...]:
+    """One speed, then the most useful other controls. Empty without a speed."""
+    controls = controls_among(available)
+    speeds = [name for name in controls if name in SPEEDS]
+    others = [name for name in controls if name not in SPEEDS]
+    return (speeds[0], *others)[:_MOST_CONTROLS] if speeds else ()
 
 
 class IdentityExtractor:
     def __init__(self, trip: TripInfo) -> None:
         controls = controls_among(trip.signals)
-        self._width = len(controls) * _COLUMNS_PER_CONTROL
-        self._resampler = Resampler(controls, RATE_HZ)
+        self._nothing = np.empty((0, len(controls) * INPUTS_PER_CONTROL + 1), dtype=np.float32)
+        self._resampler = Resampler([*controls, "cruise_active"], RATE_HZ)
+        self._stuck = StuckControls(controls)
         self._inputs = ControlInputs(controls)
-        self._statistics = WindowPercentiles(len(controls) * _SERIES_PER_CONTROL)
 
     def push(self, block: SignalBlock) -> Floats:
         rows = self._resampler.push(block)
-        if not (seconds := len(rows)):
-            return np.empty((0, self._width), dtype=np.float32)
-        inputs = self._inputs.push(rows)
-        statistics = self._statistics.push(inputs[..., :_SERIES_PER_CONTROL].reshape(seconds, -1))
-        statistics = statistics.reshape(seconds, -1, STATISTICS_PER_CONTROL)
-        return np.concatenate((inputs, statistics), axis=2).reshape(seconds, self._width)
+        if not len(rows):
+            return self._nothing
+        cruising = rows[:, -1:] > 0
+        inputs = self._inputs.push(self._stuck.blank(np.where(cruising, np.nan, rows[:, :-1])))
+        return np.concatenate((inputs.reshape(len(rows), -1), cruising), axis=1)
 
 
 class Seconds(NamedTuple):
     """A frame as one model sees it."""
 
-    missing: NDArray[np.bool_]
-    """For each second and each of the model's signals."""
+    inputs: Floats
+    """The first column is the speed's level."""
+    moving: NDArray[np.bool_]
+    """Under cruise control too, but not while the speed is missing."""
+    cruising: NDArray[np.bool_]
     telling: NDArray[np.bool_]
-    """The seconds that count: the car moves, and no feature is missing."""
-    inputs: NDArray[np.int16]
-    statistics: Floats
-    """Like `inputs`, a row for each telling second."""
+    """The seconds that count: a person drives, the car moves, and no input is missing."""
+
+    def telling_inputs(self) -> NDArray[np.int16]:
+        return self.inputs[self.telling].astype(np.int16)
 
 
 class FeatureReader:
     """Picks `signals`, of which the first is a speed, out of the features of `trip`."""
 
     def __init__(self, trip: TripInfo, signals: Sequence[str]) -> None:
-        recorded = controls_among(trip.signals)
-        self._places = [recorded.index(name) for name in signals]
+        firsts = [controls_among(trip.signals).index(name) * INPUTS_PER_CONTROL for name in signals]
+        self._columns = np.add.outer(firsts, range(INPUTS_PER_CONTROL)).ravel()
 
     def read(self, features: Floats) -> Seconds:
-        controls = features.reshape(len(features), -1, _COLUMNS_PER_CONTROL)[:, self._places]
-        levels = controls[..., 0]
-        telling = (levels[:, 0] >= STANDSTILL_LEVEL) & ~np.isnan(controls).any(axis=(1, 2))
-        inputs = controls[telling, :, :INPUTS_PER_CONTROL]
-        statistics = controls[telling, :, INPUTS_PER_CONTROL:]
-        return Seconds(np.isnan(levels), telling, _flat(inputs).astype(np.int16), _flat(statistics))
+        inputs, cruising = features.take(self._columns, axis=1), features[:, -1] > 0
+        driven = inputs[:, 0] >= _STANDSTILL_LEVEL
+        return Seconds(inputs, driven | cruising, cruising, driven & ~np.isnan(inputs.sum(axis=1)))
 
 
-def _flat(controls: Floats) -> Floats:
-    seconds, signals, columns = controls.shape
-    return controls.reshape(seconds, signals * columns)
+def whole_steps(seconds: NDArray[np.int16]) -> NDArray[np.int16]:
+    """As many rows as make whole steps."""
+    return seconds[: len(seconds) - len(seconds) % STEP_S]
+
+
+def step_sums(seconds: NDArray[np.integer], dtype: type[np.integer]) -> NDArray[np.integer]:
+    sums: NDArray[np.integer] = seconds.reshape(-1, STEP_S, seconds.shape[1]).sum(1, dtype)
+    return sums

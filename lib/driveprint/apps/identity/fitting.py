@@ -1,92 +1,102 @@
-"""From each driver's sums to the model's integers."""
+"""From each person's trips to the model's integers."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 
-from driveprint.apps.identity.model import IdentityModel
+from driveprint.apps.identity import envelope
+from driveprint.apps.identity.evidence import Scales, step_evidence
+from driveprint.apps.identity.limits import LEAST_TRIP_S, USUAL_LIMIT, calibrated, peak
+from driveprint.apps.identity.model import Driver, IdentityModel
+from driveprint.apps.identity.output_layer import fit_softmax
+from driveprint.apps.identity.windows import TripSteps, examples
+from driveprint.features.controls import UNIT
 from driveprint.learning.fixed_point import quantize_weights
-from driveprint.learning.network import HiddenLayer, Network
-from driveprint.learning.normal_equations import Matrix, NormalEquations, solve_balanced
+from driveprint.learning.network import ACTIVATION_BITS, HiddenLayer, Network
 
-EXAMPLE_S = 32
-"""The output layer is linear, so weights fitted to sums of seconds also score single seconds."""
+People = Mapping[str, Sequence[TripSteps]]
 
-_TRIP_VARIATION_WEIGHT = 32
-_NOISE = 4 * EXAMPLE_S
-"""As if each feature's mean over an example were uncertain by four of its smallest steps."""
-_SHARPNESS_PER_RIVAL = 3.2
-_TRUST_IN_ONE_TRIP = 0.3
+_FOLDS = 2
+_RIDGE_PER_NEURON = 2e-8
+_USUAL_TOP_PERCENTILE = 98
+_SPEED_MARGIN = 0.6 * UNIT
+"""About 30 km/h above a town's speeds."""
 
 
-class TripSummary(NamedTuple):
-    examples: float
-    mean: tuple[float, ...]
-    rates_hz: tuple[float, ...]
+@dataclass(frozen=True)
+class Recipe:
+    signals: tuple[str, ...]
+    hidden: HiddenLayer
+    ridge: float
+
+    def fit(self, drivers: People, reference: People) -> IdentityModel:
+        """With each driver's limit set by their own trips, held out half at a time."""
+        from threadpoolctl import threadpool_limits
+
+        drivers, reference = _in_order(drivers), _in_order(reference)
+        testable = {name: _testable(trips) for name, trips in drivers.items()}
+        peaks: dict[str, list[float]] = {name: [] for name in drivers}
+        # The same trips must give the same bytes on any number of cores.
+        with threadpool_limits(1):
+            for fold in range(_FOLDS * any(testable.values())):
+                held_out = {name: places[fold::_FOLDS] for name, places in testable.items()}
+                kept = {
+                    name: [trip for place, trip in enumerate(trips) if place not in held_out[name]]
+                    for name, trips in drivers.items()
+                }
+                partial = self._solve(kept, reference)
+                for column, (name, trips) in enumerate(drivers.items()):
+                    peaks[name] += (_peak(partial, column, trips[i]) for i in held_out[name])
+            model = self._solve(drivers, reference)
+        return replace(model, drivers=tuple(calibrated(d, peaks[d.name]) for d in model.drivers))
+
+    def _solve(self, drivers: People, reference: People) -> IdentityModel:
+        people = [*drivers.values(), *reference.values()]
+        rows = [examples(trips) for trips in people]
+        fitted = fit_softmax(rows, self.ridge * _RIDGE_PER_NEURON * len(self.hidden.biases))
+        weights, shift = quantize_weights(np.ldexp(fitted.weights, -ACTIVATION_BITS))
+        rates_hz = np.array([trip.rates_hz for trips in people for trip in trips])
+        return IdentityModel(
+            drivers=tuple(_driver(name, trips) for name, trips in drivers.items()),
+            signals=self.signals,
+            slowest_hz=tuple(rates_hz.min(axis=0).tolist()),
+            fastest_hz=tuple(rates_hz.max(axis=0).tolist()),
+            top_speed=round(min(map(_usual_top_speed, drivers.values())) + _SPEED_MARGIN),
+            network=Network(self.hidden, weights),
+            intercepts=np.rint(np.ldexp(fitted.intercepts, shift)).astype(np.int64),
+            shift=shift,
+            envelope=envelope.fit_envelope(rows[: len(drivers)]),
+        )
 
 
-class DriverSums:
-    """All that is remembered of one driver."""
-
-    def __init__(self, width: int) -> None:
-        self.total = NormalEquations.empty(width)
-        self.trips: list[TripSummary] = []
-
-    def add(self, trip: NormalEquations, rates_hz: tuple[float, ...]) -> None:
-        self.total += trip
-        mean = tuple((trip.feature_sums / trip.count).tolist())
-        self.trips.append(TripSummary(trip.count, mean, rates_hz))
-        # Floating-point sums over the trips must not depend on the order of enrolment.
-        self.trips.sort()
-
-    @property
-    def mean(self) -> Matrix:
-        return self.total.feature_sums / self.total.count
-
-    def with_more_variation(self) -> NormalEquations:
-        """The sums, had this driver's trips differed more from each other and been noisier.
-
-        What differs between one person's trips is traffic and weather, so exaggerating it turns
-        the fit away from it. The noise keeps a feature that hardly varied during enrolment from
-        earning a huge weight.
-        """
-        offsets = np.array([trip.mean for trip in self.trips]) - self.mean
-        weights = np.array([trip.examples * _TRIP_VARIATION_WEIGHT for trip in self.trips])
-        gram = (offsets.T * weights) @ offsets + self.total.gram
-        gram[np.diag_indices_from(gram)] += _NOISE**2 * self.total.count
-        return replace(self.total, gram=gram)
+def _in_order(people: People) -> People:
+    """By content, so that no sum and no fold depends on the order of enrolment."""
+    return {
+        name: sorted(trips, key=lambda trip: (trip.driving_s, trip.activations.tobytes()))
+        for name, trips in sorted(people.items())
+    }
 
 
-def fit(
-    drivers: Mapping[str, DriverSums], signals: tuple[str, ...], hidden: HiddenLayer, ridge: float
-) -> IdentityModel:
-    names = tuple(sorted(drivers))
-    sums = [drivers[name] for name in names]
-    # A small household shows little of how driving varies, so its fit is held back more.
-    fitted = solve_balanced([driver.with_more_variation() for driver in sums], ridge / len(sums))
-    # A lone driver's weights are zero but for rounding errors, which must not set the shift.
-    weights, shift = quantize_weights(fitted.weights * EXAMPLE_S * (len(sums) > 1))
-    output_weights, statistic_weights = np.split(weights, [len(hidden.biases)])
-    rates_hz = np.array([trip.rates_hz for driver in sums for trip in driver.trips])
-    return IdentityModel(
-        drivers=names,
-        signals=signals,
-        slowest_hz=tuple(rates_hz.min(axis=0).tolist()),
-        fastest_hz=tuple(rates_hz.max(axis=0).tolist()),
-        network=Network(hidden, output_weights),
-        statistic_weights=statistic_weights,
-        intercepts=np.rint(np.ldexp(fitted.intercepts, shift)).astype(np.int64),
-        shift=shift,
-        sharpness=_sharpness(sums),
-    )
+def _driver(name: str, trips: Sequence[TripSteps]) -> Driver:
+    lengths_s = [trip.driving_s for trip in trips]
+    long_trips = sum(length_s >= LEAST_TRIP_S for length_s in lengths_s)
+    return Driver(name, len(trips), long_trips, sum(lengths_s), USUAL_LIMIT)
 
 
-def _sharpness(drivers: Sequence[DriverSums]) -> float:
-    """Scores share out a total of 1, so the more rivals there are, the more a lead means.
+def _testable(trips: Sequence[TripSteps]) -> list[int]:
+    places = [place for place, trip in enumerate(trips) if trip.driving_s >= LEAST_TRIP_S]
+    return places if len(places) >= _FOLDS else []
 
-    A single trip cannot tell a driver's habits from that day's traffic, and earns less trust.
-    """
-    trust = [1 if len(driver.trips) > 1 else _TRUST_IN_ONE_TRIP for driver in drivers]
-    return _SHARPNESS_PER_RIVAL * (len(drivers) - 1) * sum(trust) / len(trust)
+
+def _usual_top_speed(trips: Sequence[TripSteps]) -> float:
+    return float(np.percentile(np.concatenate([t.speeds for t in trips]), _USUAL_TOP_PERCENTILE))
+
+
+def _peak(model: IdentityModel, driver: int, trip: TripSteps) -> float:
+    steps = trip.activations[trip.speeds <= model.top_speed]
+    outputs = (steps.astype(np.float64) @ model.network.output_weights).astype(np.int64)
+    evidence = step_evidence(model, outputs, steps[:, : envelope.NEURONS]).cumsum(axis=0)
+    standings = Scales(model).weigh(evidence)
+    return peak(standings.seconds, standings.straying[:, driver])

@@ -1,105 +1,110 @@
-"""Learns each driver chunk by chunk, into sums that are exact in any order."""
+"""Collects the confirmed trips, and fits a model on the controls that worked in all of them."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import partial
+from itertools import compress
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from driveprint.apps.base import Frame, Label, Lesson
+from driveprint.apps.base import Frame, Label
 from driveprint.apps.identity.features import (
-    STATISTICS_PER_CONTROL,
+    STEP_S,
     FeatureReader,
-    effective_rates_hz,
+    controls_among,
+    model_signals,
+    step_sums,
+    whole_steps,
 )
-from driveprint.apps.identity.fitting import EXAMPLE_S, DriverSums, fit
-from driveprint.apps.identity.model import IdentityModel, hidden_layer
+from driveprint.apps.identity.fitting import People, Recipe
+from driveprint.apps.identity.hidden import hidden_layer
+from driveprint.apps.identity.model import IdentityModel
+from driveprint.apps.identity.reference import reference_person
+from driveprint.apps.identity.settings import IdentitySettings
+from driveprint.apps.identity.windows import WINDOW_S, TripSteps
+from driveprint.codec import Floats
 from driveprint.features.controls import INPUTS_PER_CONTROL
-from driveprint.learning.network import HiddenLayer
-from driveprint.learning.normal_equations import NormalEquations
 from driveprint.recordings.trip import TripInfo
 
-_STEP_S = 16
-"""An example starts this often; closer ones would be near copies of each other."""
-_STEPS_PER_EXAMPLE = EXAMPLE_S // _STEP_S
-_CHUNK_S = 512
-"""Adding to the sums costs much the same for one example as for dozens."""
+_LEAST_DRIVING_S = 2 * WINDOW_S
+_WORKING_SHARE = 0.5
+"""A control that is missing or stuck for more of a trip's driving than this counts as absent."""
+_CHUNK_S = 8 * STEP_S
+"""So many seconds' activations stay in the processor's cache."""
+
+
+class TaughtTrip:
+    """One trip's features. Its sums are exact, so they do not depend on how it was cut."""
+
+    def __init__(self, info: TripInfo, features: Floats) -> None:
+        self._info = info
+        self._features = features
+        self._steps: tuple[tuple[str, ...], TripSteps] | None = None
+        controls = controls_among(info.signals)
+        seconds = FeatureReader(info, controls).read(features)
+        levels = seconds.inputs[seconds.moving & ~seconds.cruising, ::INPUTS_PER_CONTROL]
+        working = (~np.isnan(levels)).sum(axis=0) >= _WORKING_SHARE * len(levels)
+        self.controls = (
+            set(compress(controls, working)) if len(levels) >= _LEAST_DRIVING_S else None
+        )
+
+    def steps(self, recipe: Recipe) -> TripSteps:
+        if self._steps is None or self._steps[0] != recipe.signals:
+            seconds = FeatureReader(self._info, recipe.signals).read(self._features)
+            inputs = whole_steps(seconds.telling_inputs())
+            chunks = np.split(inputs, range(_CHUNK_S, len(inputs), _CHUNK_S))
+            sums = [step_sums(recipe.hidden.activate(chunk), np.int16) for chunk in chunks]
+            steps = TripSteps(
+                np.concatenate(sums, dtype=np.int16),
+                inputs[:, 0].reshape(-1, STEP_S).max(axis=1),
+                tuple(float(self._info.signals[name].rate_hz) for name in recipe.signals),
+            )
+            self._steps = recipe.signals, steps
+        return self._steps[1]
+
+
+Taught = dict[str, list[TaughtTrip]]
 
 
 class IdentityLearner:
-    def __init__(self, signals: tuple[str, ...], neurons: int, ridge: float, seed: int) -> None:
-        self._signals = signals
-        self._ridge = ridge
-        self._hidden = hidden_layer(len(signals) * INPUTS_PER_CONTROL, neurons, seed)
-        self._width = neurons + len(signals) * STATISTICS_PER_CONTROL
-        self._drivers: dict[str, DriverSums] = defaultdict(partial(DriverSums, self._width))
+    def __init__(self, signals: Sequence[str], settings: IdentitySettings) -> None:
+        self._signals = set(signals)
+        self._settings = settings
+        self._drivers: Taught = {}
+        self._reference: Taught = {}
 
-    def begin(self, trip: TripInfo, labels: Sequence[Label]) -> Lesson:
-        has_signals = self._signals and all(name in trip.signals for name in self._signals)
-        if trip.driver is None or not has_signals:
-            return _EmptyLesson()
-        deliver = partial(self._add, trip.driver, effective_rates_hz(trip, self._signals))
-        return _TripLesson(FeatureReader(trip, self._signals), self._hidden, self._width, deliver)
+    def begin(self, trip: TripInfo, labels: Sequence[Label]) -> "_Lesson":
+        return _Lesson(lambda features: self.add(TaughtTrip(trip, features), trip.driver, labels))
 
-    def _add(self, driver: str, rates_hz: tuple[float, ...], trip: NormalEquations) -> None:
-        if trip.count:
-            self._drivers[driver].add(trip, rates_hz)
+    def add(self, trip: TaughtTrip, driver: str | None, labels: Sequence[Label] = ()) -> None:
+        if (person := driver or reference_person(labels)) and trip.controls is not None:
+            (self._drivers if driver else self._reference).setdefault(person, []).append(trip)
 
     def model(self) -> IdentityModel | None:
-        if not self._drivers:
+        trips = [t for own in (*self._drivers.values(), *self._reference.values()) for t in own]
+        signals = model_signals(self._signals.intersection(*(t.controls or () for t in trips)))
+        if not signals:
             return None
-        return fit(self._drivers, self._signals, self._hidden, self._ridge)
+        chosen = self._settings
+        recipe = Recipe(signals, hidden_layer(signals, chosen.neurons, chosen.seed), chosen.ridge)
+        drivers = _steps(self._drivers, recipe)
+        return recipe.fit(drivers, _steps(self._reference, recipe)) if drivers else None
 
 
-class _TripLesson:
-    """An example is the sum of the activations and statistics of `EXAMPLE_S` telling seconds."""
+def _steps(people: Taught, recipe: Recipe) -> People:
+    steps = {name: [trip.steps(recipe) for trip in trips] for name, trips in people.items()}
+    kept = {
+        name: [s for s in own if s.driving_s >= _LEAST_DRIVING_S] for name, own in steps.items()
+    }
+    return {name: own for name, own in kept.items() if own}
 
-    def __init__(
-        self,
-        reader: FeatureReader,
-        hidden: HiddenLayer,
-        width: int,
-        deliver: Callable[[NormalEquations], None],
-    ) -> None:
-        self._reader = reader
-        self._hidden = hidden
+
+class _Lesson:
+    def __init__(self, deliver: Callable[[Floats], None]) -> None:
         self._deliver = deliver
-        self._sums = NormalEquations.empty(width)
-        self._waiting = [np.empty((0, width), dtype=np.int16)]
-        self._waiting_s = 0
+        self._features: list[Floats] = []
 
     def push(self, frame: Frame) -> None:
-        seconds = self._reader.read(frame.features)
-        if not len(seconds.inputs):
-            return
-        activations = self._hidden.activate(seconds.inputs)
-        self._waiting.append(np.hstack((activations, seconds.statistics.astype(np.int16))))
-        self._waiting_s += len(activations)
-        if self._waiting_s >= _CHUNK_S:
-            self._add_waiting()
+        self._features.append(frame.features)
 
     def finish(self) -> None:
-        self._add_waiting()
-        self._deliver(self._sums)
-
-    def _add_waiting(self) -> None:
-        if self._waiting_s < EXAMPLE_S:
-            return
-        rows = np.concatenate(self._waiting)
-        whole_steps = rows[: len(rows) - len(rows) % _STEP_S].reshape(-1, _STEP_S, rows.shape[1])
-        steps = whole_steps.sum(axis=1, dtype=np.int32)
-        examples = sliding_window_view(steps, _STEPS_PER_EXAMPLE, axis=0)
-        self._sums.add(examples.sum(axis=2))
-        self._waiting = [rows[len(examples) * _STEP_S :]]
-        self._waiting_s = len(self._waiting[0])
-
-
-class _EmptyLesson:
-    """For a trip that names no driver, or lacks the learner's signals."""
-
-    def push(self, frame: Frame) -> None:
-        pass
-
-    def finish(self) -> None:
-        pass
+        if self._features:
+            self._deliver(np.concatenate(self._features))

@@ -5,9 +5,9 @@ from typing import Any, Protocol
 
 from driveprint.apps.base import Decider, Extractor, Learner
 from driveprint.apps.identity.decider import Abstainer, IdentityDecider, missing_reason
-from driveprint.apps.identity.features import IdentityExtractor
+from driveprint.apps.identity.features import IdentityExtractor, model_signals
 from driveprint.apps.identity.learner import IdentityLearner
-from driveprint.apps.identity.model import IdentityModel, model_signals
+from driveprint.apps.identity.model import IdentityModel
 from driveprint.apps.identity.settings import IdentitySettings
 from driveprint.features.controls import CONTROLS
 from driveprint.recordings.trip import TripInfo
@@ -29,7 +29,7 @@ class Preset(Protocol):
 
 
 class DefaultPreset:
-    signals: Sequence[str] = tuple(CONTROLS)
+    signals: Sequence[str] = (*CONTROLS, "cruise_active")
     model_type: type[Any] = IdentityModel
 
     def __init__(self, settings: IdentitySettings) -> None:
@@ -43,12 +43,13 @@ class DefaultPreset:
         return IdentityExtractor(trip)
 
     def learner(self, signals: tuple[str, ...]) -> IdentityLearner:
-        chosen = self._settings
-        return IdentityLearner(
-            model_signals(signals), chosen.neurons or 256, chosen.ridge or 0.4, chosen.seed
-        )
+        return IdentityLearner(signals, self._settings)
 
     def decider(self, trip: TripInfo, model: IdentityModel) -> Decider:
         if absent := [name for name in model.signals if name not in trip.signals]:
             return Abstainer(missing_reason(absent))
-        return IdentityDecider(trip, model)
+        listed = {name.casefold() for name in self._settings.candidates or model.names}
+        candidates = [place for place, name in enumerate(model.names) if name.casefold() in listed]
+        if not candidates:
+            return Abstainer("none of this vehicle's candidate drivers is enrolled")
+        return IdentityDecider(trip, model, candidates, armed=self._settings.armed)

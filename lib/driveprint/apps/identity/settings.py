@@ -11,9 +11,11 @@ class IdentitySettings(App.Settings, frozen=True):
     preset: Literal["default", "paper"] = "default"
     armed: bool = False
     """Whether an unknown driver raises the alarm."""
-    neurons: Annotated[int, Meta(ge=1, le=1024)] | None = None
-    ridge: Annotated[float, Meta(gt=0, le=1000)] | None = None
-    """For each example, on standardised features. Like `neurons`, for the default preset only."""
+    candidates: tuple[str, ...] = ()
+    """The enrolled drivers who may be named in this vehicle; all, if there are none."""
+    neurons: Annotated[int, Meta(ge=16, le=1024)] = 1024
+    ridge: Annotated[float, Meta(ge=0.1, le=1000)] = 1.0
+    """Times the usual one. Like `neurons`, it is of the default preset."""
     features: tuple[str, ...] = ()
     """The inputs of the paper's preset, as `optimize` chooses them."""
     paper_neurons: Annotated[int, Meta(ge=1, le=1024)] = 32

@@ -1,0 +1,48 @@
+"""What the evidence of a stretch of driving says: a name, a stranger, or neither yet."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driveprint.apps.identity.evidence import Evidence, Scales
+from driveprint.apps.identity.model import IdentityModel
+from driveprint.codec import Floats
+
+_FAMILIAR_ODDS = 1.0
+"""The log odds, before any driving, that it is nobody new."""
+_FAMILIAR_SLOPE = 8.0
+_HALF_FAMILIAR_S = 200
+_EVEN_ODDS_AT = -0.1
+
+
+class Verdicts(NamedTuple):
+    """A row for each stretch. Drivers are counted among the candidates."""
+
+    seconds: NDArray[np.int64]
+    best: NDArray[np.intp]
+    chances: Floats
+    """That each candidate is driving, allowing that it may be somebody new."""
+    strangeness: Floats
+    """1 where the driving has just left every candidate's limit."""
+
+
+class Judge:
+    def __init__(self, model: IdentityModel, candidates: Sequence[int]) -> None:
+        """`candidates` are the places, among the model's drivers, of those who may be named."""
+        self._scales = Scales(model)
+        self._candidates = np.array(candidates)
+        self._limits = np.array([model.drivers[place].limit for place in candidates])
+
+    def verdicts(self, evidence: Evidence) -> Verdicts:
+        seconds, scores, chances, straying = self._scales.weigh(evidence)
+        excess = straying.take(self._candidates, axis=1) - self._limits
+        slope = _FAMILIAR_SLOPE * seconds / (seconds + _HALF_FAMILIAR_S)
+        familiar = 1 / (1 + np.exp(slope[:, None] * (excess - _EVEN_ODDS_AT) - _FAMILIAR_ODDS))
+        return Verdicts(
+            seconds,
+            scores.take(self._candidates, axis=1).argmax(axis=1),
+            chances.take(self._candidates, axis=1) * familiar,
+            np.exp(excess.min(axis=1)),
+        )
