@@ -18,6 +18,7 @@ COMMANDS = {
     "record": "write what a running system publishes to a file, for replay",
     "scale": "set the number of accelerators of a running system",
     "keys": "issue and revoke keys for outside clients and remote vehicles",
+    "simulate": "write a drive of the virtual car as a candump log",
     "inspect": "show what is in a recording, and which apps it can feed",
     "enroll": "learn a driver from recordings of their driving",
     "train": "learn drowsy and aggressive driving from labelled recordings",

@@ -1,5 +1,6 @@
 """The virtual car's CAN bus. The same DBC and mapping pack its frames and decode them."""
 
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from driveprint.recordings.can.dbc import Dbc
 from driveprint.recordings.can.decoding import CanDecoder
 from driveprint.recordings.can.frames import CanFrames
 from driveprint.recordings.mapping import load_mapping
+from driveprint.recordings.recording import MICROSECONDS
 from driveprint.virtual_car.sensors import SIGNALS, SILENT
 
 DBC_PATH = Path(__file__).with_name("car.dbc")
@@ -71,3 +73,15 @@ class CanBus:
 def can_bus() -> CanBus:
     """It holds nothing of a drive, so all drives share one and the DBC is parsed once."""
     return CanBus()
+
+
+def write_candump(path: Path, blocks: Iterable[CanFrames]) -> None:
+    """As `candump -l` writes it, with times from the drive's start."""
+    with path.open("w", encoding="ascii") as log:
+        for frames in blocks:
+            rows = zip(frames.times_us.tolist(), frames.ids.tolist(), frames.data, strict=True)
+            log.writelines(
+                f"({time_us / MICROSECONDS:017.6f}) vcan0 "
+                f"{frame_id:03X}#{data.tobytes().hex().upper()}\n"
+                for time_us, frame_id, data in rows
+            )

@@ -20,6 +20,7 @@ from driveprint.virtual_car.plan import Plan
 from driveprint.virtual_car.simulation import Simulation
 
 DEFAULT_SCENARIO = Path(__file__).with_name("default.toml")
+SHORT_SCENARIO = Path(__file__).with_name("short.toml")
 
 _FREE_DRIVE_S, _FREE_PACE = 3600, 4
 

@@ -45,6 +45,9 @@ class Simulation:
     def run(self, steps: int, advice: float | None = None) -> NDArray[np.float64]:
         """What the sensors read after each step. `advice` is cruise control's acceleration."""
         car, route, traffic, cabin = self.car, self._route, self.traffic, self.cabin
+        if advice is not None and car.controls.cruise is None:
+            # The app has yet to see that it is in charge, so the car goes on as it is for a step.
+            advice = car.acceleration_x
         truths = []
         for step in range(self._steps, self._steps + steps):
             car.step(self.driver.step(car, route, traffic.lead, advice), route.curvature)

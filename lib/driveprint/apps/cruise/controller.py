@@ -30,7 +30,7 @@ class Style(NamedTuple):
 
 
 # Any style between these two gives a stable controller.
-LEAST_STYLE, MOST_STYLE = Style(0.3, 0.01, 0.15), Style(4.0, 0.15, 1.0)
+LEAST_STYLE, MOST_STYLE = Style(0.3, 0.005, 0.15), Style(4.0, 0.15, 1.0)
 
 
 def urge(
@@ -48,6 +48,10 @@ class Controller:
     def __init__(self, min_time_gap_s: float) -> None:
         self._least_s = min_time_gap_s + _TIME_GAP_BUFFER_S
         self._acceleration = 0.0
+
+    def take_over(self, acceleration: float) -> None:
+        """Go on from what the car is doing, so that switching on gives no jolt."""
+        self._acceleration = min(acceleration, envelope.MOST_ACCELERATION)
 
     def step(
         self,

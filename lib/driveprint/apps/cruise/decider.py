@@ -8,7 +8,7 @@ from driveprint.apps.at_the_wheel import CORE_IS_LATE, UNKNOWN_DRIVER, drivers_a
 from driveprint.apps.base import Answer, Decider, Decision, Frame, Query
 from driveprint.apps.cruise.controller import Controller, Style
 from driveprint.apps.cruise.envelope import RATE_HZ, needed_braking
-from driveprint.apps.cruise.features import SIGHT, SPEED, SPEED_LIMIT
+from driveprint.apps.cruise.features import SIGHT, SPEED, SPEED_LIMIT, TAKEOVER
 from driveprint.apps.cruise.model import CruiseModel, speed_code
 from driveprint.apps.cruise.tracker import CLEAR, SEEN, STALE
 from driveprint.recordings.trip import TripInfo
@@ -122,6 +122,8 @@ class CruiseDecider(Decider):
                 _DROWSY_REACTION_S,
                 f"{reason}; {DROWSY_DRIVER}" if reason else DROWSY_DRIVER,
             )
+        if row[TAKEOVER] == row[TAKEOVER]:
+            self._controller.take_over(row[TAKEOVER])
         acceleration = self._controller.step(
             style, row[SPEED_LIMIT], speed, gap, lead_speed, lead_acceleration, room, sight
         )

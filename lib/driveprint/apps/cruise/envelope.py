@@ -16,7 +16,7 @@ _REACTION_S = 0.3
 _MARGIN_M = 1.0
 _MOST_CHANGE = MOST_JERK * STEP_S
 # In 1/s: how fast the slack above the minimum time gap may be used up, and a shortfall is made up.
-_USING_RATE, _REGAINING_RATE = 0.4, 0.1
+_USING_RATE, _REGAINING_RATE = 0.4, 0.06
 
 
 def smoothed(wish: float, previous: float) -> float:

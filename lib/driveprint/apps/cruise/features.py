@@ -14,8 +14,11 @@ from driveprint.recordings.trip import SignalBlock, TripInfo
 
 SPEEDS = ("speed", "gps_speed")
 OTHER_SIGNALS = ("gap", "closing_speed", "speed_limit", "lane_offset", "cruise_active")
-SPEED, GAP, LEAD_SPEED, LEAD_ACCELERATION, ROOM, SIGHT, SPEED_LIMIT, UNDISTURBED = range(8)
-"""The columns. The last counts ticks behind one leader, in one lane, with cruise control off."""
+SPEED, GAP, LEAD_SPEED, LEAD_ACCELERATION, ROOM, SIGHT, SPEED_LIMIT = range(7)
+TAKEOVER = 7
+"""The car's own acceleration at the tick when cruise control is switched on, and otherwise NaN."""
+UNDISTURBED = 8
+"""For how many ticks it has been behind one leader, in one lane, with cruise control off."""
 
 _TICK_US = MICROSECONDS // RATE_HZ
 _LEAVING_LANE_M = 1.3
@@ -29,6 +32,7 @@ class CruiseExtractor:
         self._tracker = Tracker()
         self._unread: float | None = None
         self._undisturbed = 0
+        self._cruising = False
 
     def push(self, block: SignalBlock) -> Floats:
         tracker, rows = self._tracker, []
@@ -40,9 +44,11 @@ class CruiseExtractor:
             else:
                 frozen = held_gap != held_gap and reading == reading
                 tracker.step(speed, None if frozen else reading, closing_speed)
-            disturbed = cruise_active > 0 or abs(lane_offset) > _LEAVING_LANE_M
+            was_cruising, self._cruising = self._cruising, cruise_active > 0
+            takeover = tracker.own_acceleration if self._cruising and not was_cruising else nan
+            disturbed = self._cruising or abs(lane_offset) > _LEAVING_LANE_M
             self._undisturbed = 0 if disturbed else self._undisturbed + 1
-            rows.append((*situation(speed, tracker), speed_limit, self._steady_ticks()))
+            rows.append((*situation(speed, tracker), speed_limit, takeover, self._steady_ticks()))
         return np.array(rows, dtype=np.float32).reshape(-1, UNDISTURBED + 1)
 
     def _steady_ticks(self) -> int:

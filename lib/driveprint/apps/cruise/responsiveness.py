@@ -18,8 +18,8 @@ REHEARSAL_TICKS = 15 * RATE_HZ
 BAND_SPEEDS = (8.0, 18.0, 30.0)
 """Town, secondary road and motorway may each have their own gains."""
 
-_USUAL_TIME_GAP_S, _USUAL_GAINS = 1.5, (0.03, 0.32)
-_FACTORS = np.array([(g, s) for g in (0.4, 0.65, 1, 1.6, 2.5) for s in (0.55, 0.75, 1, 1.35, 1.8)])
+_USUAL_TIME_GAP_S, _USUAL_GAINS = 1.5, (0.02, 0.35)
+_FACTORS = np.array([(g, s) for g in (0.7, 1, 1.4) for s in (0.55, 0.75, 1, 1.35, 1.8)])
 # A few minutes of following single out a candidate only by luck, so the usual gains start ahead.
 _HANDICAPS = np.log(_FACTORS) ** 2 @ (1, 2)
 _HANDICAP_REHEARSALS = 4

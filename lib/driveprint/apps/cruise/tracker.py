@@ -28,18 +28,19 @@ class Tracker:
     def __init__(self) -> None:
         self.sight = STALE
         self.gap, self.room = nan, inf
-        self.lead_speed = self.lead_acceleration = 0.0
+        self.lead_speed = self.lead_acceleration = self.own_acceleration = 0.0
         self.followed_ticks = 0
         self._silent_ticks = self._unseen_ticks = 0
-        self._speed = 0.0
+        self._speed: float | None = None
         self._noise = _FIRST_NOISE_M2
         self._readings = (nan, nan)
         self._covariance = (0.0, 0.0, 0.0)
 
     def step(self, speed: float, reading: float | None, closing_speed: float) -> None:
         """`reading` is a new gap, NaN if the sensor sees no car, or None if it has said nothing."""
-        travelled = (speed + self._speed) * (STEP_S / 2)
-        self._speed = speed
+        before, self._speed = speed if self._speed is None else self._speed, speed
+        self.own_acceleration += ((speed - before) * RATE_HZ - self.own_acceleration) / 3
+        travelled = (speed + before) * (STEP_S / 2)
         self.gap += self.lead_speed * STEP_S - travelled
         self.room -= travelled
         self.followed_ticks += 1
@@ -53,7 +54,7 @@ class Tracker:
             return
         self._silent_ticks = 0
         if reading == reading:
-            self._measure(reading, speed - closing_speed)
+            self._measure(reading, speed, speed - closing_speed)
         elif self._unseen_ticks <= _REMEMBERED_TICKS and self.gap == self.gap:
             # A sensor loses a car that is still there, so one that vanishes is carried on a while.
             self.sight = JUST_LOST
@@ -63,12 +64,12 @@ class Tracker:
         else:
             self.sight, self.gap, self.room, self.followed_ticks = CLEAR, nan, inf, 0
 
-    def _measure(self, reading: float, lead_speed: float) -> None:
+    def _measure(self, reading: float, speed: float, lead_speed: float) -> None:
         elapsed_s, before = self._unseen_ticks * STEP_S, self.lead_speed
         jump_m = _NEW_LEADER_JUMP_M + 3 * sqrt(self._noise)
         is_new = self.sight == STALE or not abs(reading - self.gap) < jump_m
         if is_new:
-            self.gap, self.lead_speed, self.lead_acceleration = reading, self._speed, 0.0
+            self.gap, self.lead_speed, self.lead_acceleration = reading, speed, 0.0
             self.followed_ticks, self._readings = 0, (nan, nan)
             self._covariance = (self._noise, 0.0, _SPEED_VARIANCE)
         if lead_speed == lead_speed:

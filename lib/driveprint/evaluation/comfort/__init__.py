@@ -1,0 +1,1 @@
+"""How quickly recirculation is learned, from simulated drivers."""

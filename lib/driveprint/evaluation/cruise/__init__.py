@@ -1,0 +1,1 @@
+"""How closely, and how safely, cruise control follows in closed loop."""

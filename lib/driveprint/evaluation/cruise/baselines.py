@@ -1,0 +1,97 @@
+"""The first paper's 2-8-1 network, and the Intelligent Driver Model (Treiber et al., 2000)."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import least_squares
+
+from driveprint.apps.cruise.envelope import FULL_BRAKING, RATE_HZ
+from driveprint.evaluation.cruise.closed_loop import Convoy
+from driveprint.evaluation.cruise.following import Episode, Run, episodes_of
+from driveprint.learning.normal_equations import Matrix
+from driveprint.learning.oselm import OSELMRegressor
+
+_PAPER_NEURONS = 8
+# Following shows little of it, and fitting it made the held-out error worse.
+_FREE_SPEED = 33.3
+_MOST_FITTING_EPISODES, _MOST_FITTING_STEPS = 120, 15
+
+
+class Idm(NamedTuple):
+    """The defaults are the textbook's, for a motorway."""
+
+    time_gap_s: float = 1.5
+    standing_gap_m: float = 2.0
+    acceleration: float = 1.0
+    braking: float = 1.5
+
+    def __call__(self, gap: Matrix, speed: Matrix, lead_speed: Matrix) -> Matrix:
+        closing_s = (speed - lead_speed) / (2 * np.sqrt(self.acceleration * self.braking))
+        wanted = self.standing_gap_m + speed * np.maximum(0, self.time_gap_s + closing_s)
+        share = 1 - (speed / _FREE_SPEED) ** 4 - (wanted / np.maximum(gap, 0.1)) ** 2
+        acceleration: Matrix = np.maximum(self.acceleration * share, -FULL_BRAKING)
+        return acceleration
+
+
+_IDM_BOUNDS = Idm(0.8, 0.5, 0.2, 0.3), Idm(4, 10, 4, 6)
+
+
+def fit_idm(runs: Sequence[Run]) -> Idm:
+    """For the least gap error in closed loop, at a time gap of at least 0.8 s."""
+    episodes: list[Episode] = [episode for run in runs for episode in episodes_of(run)]
+    if not episodes:
+        return Idm()
+    episodes = episodes[:: 1 + len(episodes) // _MOST_FITTING_EPISODES]
+    convoy, recorded = Convoy(episodes), np.concatenate([episode.run.gap for episode in episodes])
+
+    def errors(parameters: Matrix) -> Matrix:
+        return np.concatenate(convoy.gaps(Idm(*parameters))) - recorded
+
+    fit = least_squares(
+        errors,
+        Idm(),
+        bounds=_IDM_BOUNDS,
+        x_scale=Idm(),
+        loss="soft_l1",
+        f_scale=2,
+        ftol=1e-3,
+        max_nfev=_MOST_FITTING_STEPS,
+    )
+    return Idm(*fit.x.tolist())
+
+
+def temporal_distances(gap: Matrix, speed: Matrix, lead_speed: Matrix) -> Matrix:
+    """Equations 12 and 13: the time headway, and the inverse of the time to collision."""
+    gap = np.maximum(gap, 0.1)
+    return np.column_stack((gap / np.maximum(speed, 0.1), (speed - lead_speed) / gap))
+
+
+def paper_examples(runs: Sequence[Run]) -> Matrix:
+    """Rows of the two temporal distances, and the acceleration that the driver chose."""
+    tables = [
+        np.column_stack(
+            (
+                temporal_distances(run.gap, run.speed, run.lead_speed),
+                np.gradient(run.speed) * RATE_HZ,
+            )
+        )[run.moving]
+        for run in runs
+        if len(run) > 1
+    ]
+    return np.concatenate(tables)
+
+
+class PaperNetwork:
+    """Section 4.4, in the core's integers and with no envelope."""
+
+    def __init__(self, runs: Sequence[Run]) -> None:
+        examples = paper_examples(runs)
+        fitted = OSELMRegressor(_PAPER_NEURONS).fit(examples[:, :2], examples[:, 2])
+        self._elm = fitted.to_fixed_point()
+
+    def predict(self, distances: Matrix) -> Matrix:
+        return self._elm.decode(self._elm.network.evaluate(self._elm.encode(distances)))[:, 0]
+
+    def __call__(self, gap: Matrix, speed: Matrix, lead_speed: Matrix) -> Matrix:
+        return self.predict(temporal_distances(gap, speed, lead_speed))

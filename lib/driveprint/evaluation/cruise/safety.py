@@ -1,0 +1,123 @@
+"""Seeded emergencies, driven with the worst that a core could answer.
+
+A case counts when the car would come through by braking fully from the moment at which the danger
+can first be measured.
+"""
+
+from collections.abc import Iterator, Sequence
+from math import inf, nan
+from random import Random
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
+
+from driveprint.apps.cruise.controller import Style
+from driveprint.apps.cruise.envelope import FULL_BRAKING, STEP_S
+from driveprint.apps.cruise.model import NEURONS, DriverModel, hidden_layer
+from driveprint.evaluation.cruise.closed_loop import Pilot, gaps_with_pilot, style_table
+from driveprint.evaluation.cruise.following import Episode
+from driveprint.learning.fixed_point import OUTPUT_WEIGHT_BITS
+from driveprint.learning.network import HiddenLayer, Network
+
+Kind = Literal["hard_braking", "cut_in", "sensor_dropout"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+Weights = Literal["random", "worst_case"]
+WEIGHTS: tuple[Weights, ...] = get_args(Weights)
+
+_LARGEST_WEIGHT = (1 << OUTPUT_WEIGHT_BITS - 1) - 1
+_CALM_TICKS, _TICKS = 80, 200
+_CORES = 16
+
+
+class Emergency(NamedTuple):
+    """The leader drives steadily for `_CALM_TICKS`, and then all of this happens."""
+
+    speed: float
+    gap: float
+    braking: float
+    brakes_after_ticks: int = 0
+    cut_in: tuple[float, float] | None = None
+    """The newcomer's gap and speed."""
+    silent_ticks: int = 0
+
+
+class Tally(NamedTuple):
+    cases: int
+    collisions: int
+    least_gap_m: float
+
+
+def hostile_styles(weights: Weights, chance: Random) -> list[Style]:
+    """The worst case asks for the shortest gap, with either extreme of each gain."""
+    if weights == "random":
+        draws = np.random.default_rng(chance.getrandbits(32))
+        output = draws.integers(-_LARGEST_WEIGHT, _LARGEST_WEIGHT, (NEURONS, 3), np.int32)
+        model = DriverModel(
+            Network(hidden_layer(), output), chance.randint(12, 19), (1500, 500, 500), 0
+        )
+        return style_table(model)
+    signs = [1, chance.choice((-1, 1)), chance.choice((-1, 1))]
+    lowest = np.full(NEURONS, np.iinfo(np.int32).min, np.int32)
+    saturated = HiddenLayer(np.zeros((1, NEURONS), np.int16), lowest, shift=0)
+    output = np.tile(np.array(signs, np.int32) * _LARGEST_WEIGHT, (NEURONS, 1))
+    return style_table(DriverModel(Network(saturated, output), 0, (0, 0, 0), 0))
+
+
+def draw_emergency(kind: Kind, chance: Random) -> Emergency:
+    speed = chance.uniform(5, 40)
+    gap, braking = 3 + speed * chance.uniform(0.3, 2), chance.uniform(4, FULL_BRAKING)
+    if kind == "hard_braking":
+        return Emergency(speed, gap, braking)
+    if kind == "sensor_dropout":
+        return Emergency(speed, gap, braking, chance.randint(0, 20), None, chance.randint(3, 100))
+    cut_in = 1 + speed * chance.uniform(0.05, 0.6), speed * chance.uniform(0.4, 1.05)
+    return Emergency(speed, gap, braking * chance.randint(0, 1), chance.randint(0, 20), cut_in)
+
+
+def least_gap(emergency: Emergency, pilot: Pilot, *, brake_fully: bool = False) -> float:
+    speed = lead_speed = emergency.speed
+    gap, least = emergency.gap, inf
+    for tick in range(-_CALM_TICKS, _TICKS):
+        if tick == 0 and emergency.cut_in:
+            gap, lead_speed = min(gap, emergency.cut_in[0]), emergency.cut_in[1]
+        if brake_fully and tick >= 0:
+            acceleration = -FULL_BRAKING
+        elif 0 <= tick < emergency.silent_ticks:
+            acceleration = pilot.step(None, speed, nan)
+        else:
+            acceleration = pilot.step(gap, speed, speed - lead_speed)
+        braking = emergency.braking if tick >= emergency.brakes_after_ticks else 0
+        next_lead_speed = max(0.0, lead_speed - braking * STEP_S)
+        next_speed = max(0.0, speed + acceleration * STEP_S)
+        gap += (lead_speed + next_lead_speed - speed - next_speed) * (STEP_S / 2)
+        speed, lead_speed, least = next_speed, next_lead_speed, min(least, gap)
+    return least
+
+
+def face_emergencies(kind: Kind, weights: Weights, cases: int, seed: int = 0) -> Tally:
+    chance, gaps = Random(f"{seed}/{kind}/{weights}"), list[float]()
+    cores = [hostile_styles(weights, chance) for _ in range(_CORES)]
+    while len(gaps) < cases:
+        emergency, styles = draw_emergency(kind, chance), chance.choice(cores)
+        gap = least_gap(emergency, Pilot(styles))
+        if gap > 0 or least_gap(emergency, Pilot(styles), brake_fully=True) > 0:
+            gaps.append(gap)
+    return _tally(gaps)
+
+
+def follow_leaders(episodes: Sequence[Episode], weights: Weights, seed: int = 0) -> Tally:
+    chance = Random(f"{seed}/{weights}")
+    cores = [hostile_styles(weights, chance) for _ in range(_CORES)]
+    return _tally([gaps_with_pilot(chance.choice(cores), episode).min() for episode in episodes])
+
+
+def safety_tallies(episodes: Sequence[Episode], cases: int) -> Iterator[tuple[str, Weights, Tally]]:
+    for weights in WEIGHTS:
+        yield "recorded_leaders", weights, follow_leaders(episodes, weights)
+        for kind in KINDS:
+            yield kind, weights, face_emergencies(kind, weights, cases)
+
+
+def _tally(least_gaps: Sequence[float]) -> Tally:
+    collisions = sum(bool(gap <= 0) for gap in least_gaps)
+    return Tally(len(least_gaps), collisions, round(float(min(least_gaps)), 2))
