@@ -4,6 +4,7 @@ import random
 import socket
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -42,3 +43,23 @@ def free_ports():
                 return first
 
     return find
+
+
+@pytest.fixture
+def made_up_log(tmp_path):
+    """Writes a CSV trip. Each `habit` from 0 up presses the pedal harder and more restlessly."""
+
+    def write(name, habit=0, trip=0, seconds=400, rate_hz=1, columns=3):
+        noise = np.random.default_rng([habit, trip]).normal(size=(3, seconds * rate_hz))
+        time_s = np.arange(seconds * rate_hz) / rate_hz
+        speed = 50 + 20 * np.sin(time_s / 15 + trip) + noise[0]
+        pedal = (15 + 12 * habit + (2 + 2 * habit) * noise[1]).clip(0, 100)
+        table = np.column_stack((time_s, speed, pedal, 900 + 25 * speed + 30 * noise[2]))
+        header = ["Time (s)", "Speed (km/h)", "Accelerator pedal (%)", "Engine speed (rpm)"]
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        kept = slice(columns + 1)
+        np.savetxt(path, table[:, kept], "%.2f", ",", header=",".join(header[kept]), comments="")
+        return path
+
+    return write

@@ -1,44 +1,54 @@
 """Tells in the terminal what the apps decide, a line each time that it changes."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from driveprint.apps.base import Decision
 from driveprint.apps.registry import load_apps
 from driveprint.decision_log import NewDecisions
 from driveprint.recent import Recent
 from driveprint.recordings.trip import is_simulated
-from driveprint_cli.output import clock
+from driveprint.words import clock
 from driveprint_proto.messages import Notice
 
-_LINES_REMEMBERED = 4096
+_TRIPS_REMEMBERED = 4096
 
 
 class Narrator:
     def __init__(self) -> None:
-        self._apps = {app.name: app for app in load_apps()}
         self.tells_simulated = True
+        self._apps = {app.name: app for app in load_apps()}
         self._new = NewDecisions()
-        self._said = Recent[str](_LINES_REMEMBERED)
+        self._said = Recent[dict[str, str]](_TRIPS_REMEMBERED)
 
     def on_notice(self, notice: Notice) -> None:
         if not self._tells(notice.vehicle):
             return
         if notice.epoch:
-            print(f"{'':9}{notice.text}", flush=True)
+            _tell(f"{'':9}{notice.text}")
         else:
-            simulated = " (simulated)" if is_simulated(notice.vehicle) else ""
-            print(f"\n{notice.text}{simulated}", flush=True)
+            print()
+            _tell(notice.text + (" (simulated)" if is_simulated(notice.vehicle) else ""))
 
-    def on_decisions(self, decisions: Iterable[Decision]) -> None:
+    def on_decisions(self, decisions: Sequence[Decision]) -> None:
+        """Those of one block, and so of one trip."""
+        if not decisions or not self._tells(decisions[0]["vehicle"]):
+            return
+        trip = f"{decisions[0]['vehicle']} {decisions[0]['trip']}"
+        self._said.put(trip, said := self._said.get(trip) or {})
         for decision in self._new.among(decisions):
-            if (app := self._apps.get(decision["app"])) is None or not self._tells(
-                decision["vehicle"]
-            ):
-                continue
-            key, words = f"{decision['trip']} {app.name}", app.describe(decision)
-            if words and words != self._said.get(key):
-                self._said.put(key, words)
-                print(f"{clock(decision['t']):>7}  {app.name:<9} {words}", flush=True)
+            name = decision["app"]
+            try:
+                words = self._apps[name].describe(decision)
+            except (LookupError, TypeError, ValueError, AttributeError):
+                continue  # Anyone on the bus can publish one, for any app or none.
+            if words and words != said.get(name):
+                said[name] = words
+                _tell(f"{clock(decision['t']):>7}  {name:<9} {words}")
 
     def _tells(self, vehicle: str) -> bool:
         return self.tells_simulated or not is_simulated(vehicle)
+
+
+def _tell(line: str) -> None:
+    """A file's name may hold escape codes, which the terminal would obey."""
+    print("".join(letter if letter.isprintable() else "?" for letter in line), flush=True)

@@ -18,6 +18,7 @@ Count = Annotated[int, msgspec.Meta(ge=0)]
 ResultT = TypeVar("ResultT")
 
 MAX_UPLOAD_BYTES = 48 << 20
+_LATEST_T = 1e12
 
 
 class Message(msgspec.Struct, frozen=True, kw_only=True):
@@ -87,6 +88,13 @@ class Decisions(Message, frozen=True, kw_only=True):
     last: bool = False
     vss: dict[str, dict[str, str]] = {}
     """For each app, the COVESA VSS path of each of its decisions' keys that has one."""
+
+    def __post_init__(self) -> None:
+        for decision in self.decisions:
+            t, app = decision.get("t"), decision.get("app")
+            is_ours = decision.get("trip") == self.trip and decision.get("vehicle") == self.vehicle
+            if not (is_ours and type(app) is str and type(t) is float and 0 <= t < _LATEST_T):
+                raise ValueError("a decision names the envelope's vehicle and trip, an app and t")
 
 
 class Kept(Message, frozen=True, kw_only=True):
@@ -217,6 +225,9 @@ class Steer(Request[None], frozen=True, kw_only=True):
         "normal",
         "cruise_on",
         "cruise_off",
+        "lead_brakes",
+        "cut_in",
+        "radar_dropout",
         "lead_brakes",
         "cut_in",
     ]

@@ -19,6 +19,10 @@ class Feed(Protocol):
     def info(self) -> TripInfo: ...
 
     @property
+    def driver(self) -> str | None:
+        """Who is really at the wheel, which only a simulation knows."""
+
+    @property
     def labels(self) -> Sequence[Label]: ...
 
     @property
@@ -45,6 +49,7 @@ NewFeed = Callable[[], Feed]
 
 
 class RecordedFeed:
+    driver = None
     labels = ()
     pace = 1.0
     closed_loop = False

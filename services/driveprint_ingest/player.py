@@ -165,9 +165,7 @@ class Player:
     def _send(self, feed: Feed, plan: Plan, stall_s: float) -> _Sending:
         """Until the trip is through, or this epoch cannot be completed."""
         beats = self._await_pipeline().values()
-        setup = setup_for(
-            feed.info, plan, self._roster, live=False, labels=getattr(feed, "labels", ())
-        )
+        setup = setup_for(feed.info, plan, self._roster, live=False, labels=feed.labels)
         boots = {b.boot for b in beats if setup.replicas.get(b.service, b.instance) == b.instance}
         self._epoch = new_epoch(self._epoch)
         sending = self._sending = _Sending(feed, setup, self._epoch, boots)

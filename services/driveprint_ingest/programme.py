@@ -54,7 +54,7 @@ class Programme:
         if self._scenario and self._player.speed == math.inf:
             self._steer(Steer(action="speed"))
         while True:
-            if hasattr(self._scenario, "free_drive") and not self._asked_for:
+            if self._scenario and not self._asked_for:
                 self._asked_for.append(self._free_drive(self._at_wheel))
             self._play_what_was_asked_for()
             self._service.poll(0.1)
@@ -64,12 +64,12 @@ class Programme:
 
         path = self._source.scenario
         scenario = self._scenario = load_scenario(Path(path) if path else None)
-        strangers = list(getattr(scenario, "strangers", ()))
+        strangers = scenario.strangers
         household = [name for name in scenario.drivers if name not in strangers]
         self._service.details.update(drivers=household, strangers=strangers)
-        for app, changes in getattr(scenario, "settings", {}).items():
+        for app, changes in scenario.settings.items():
             self._player.call(Configure(vehicle=VIRTUAL_VEHICLE, app=app, changes=changes))
-        return [partial(lambda n: scenario.drives()[n], n) for n in range(len(scenario.drives()))]
+        return [partial(scenario.drive, place) for place in range(len(scenario.plans))]
 
     def _free_drive(self, driver: str | None) -> NewFeed:
         assert self._scenario is not None
@@ -90,7 +90,7 @@ class Programme:
         feed = new_feed()
         self._in_the_car = not isinstance(feed, RecordedFeed)
         self._may_be_cut = asked_for or (self._in_the_car and feed.info.driver is None)
-        at_wheel = getattr(feed, "driver", None)
+        at_wheel = feed.driver
         self._service.details.update(vehicle=feed.info.vehicle, at_wheel=at_wheel, actions=[])
         try:
             self._player.play(new_feed, plan)

@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 
+from driveprint.apps.identity import Identity
 from driveprint.apps.registry import load_app
 from driveprint.errors import ProfileError
 from driveprint.names import checked_name
@@ -12,7 +13,9 @@ from driveprint.profiles.enrolment import known_spelling
 from driveprint.profiles.forgetting import forget_driver
 from driveprint.profiles.keeping import add_labels, stored_trip
 from driveprint.profiles.listing import list_drivers, list_trips
+from driveprint.profiles.protection import set_alarm
 from driveprint.profiles.settings import change_settings
+from driveprint.recordings.trip import is_simulated
 from driveprint_proto.bus import Bus
 from driveprint_proto.messages import (
     AskDrivers,
@@ -68,6 +71,9 @@ class Desk:
 
     def _configure(self, request: Configure) -> dict[str, Any]:
         vehicle = checked_name(request.vehicle, of="vehicle")
+        arms = request.app == Identity.name and request.changes.get("armed")
+        if arms and not is_simulated(vehicle):
+            set_alarm(self._store, vehicle, armed=True)
         if request.changes:
             change_settings(self._store, vehicle, request.app, request.changes)
         app = load_app(request.app, self._store.settings(vehicle).get(request.app))

@@ -1,30 +1,21 @@
 import argparse
 import signal
-import time
 from pathlib import Path
 
 import msgspec
 
 from driveprint.errors import DriveprintError
 from driveprint.home import home_folder
-from driveprint_cli.narration import Narrator
+from driveprint_cli.launcher import Launcher
 from driveprint_cli.options import add_playing_options, count
-from driveprint_cli.output import counted, say
+from driveprint_cli.output import counted
 from driveprint_cli.sources import chosen_source
 from driveprint_dashboard.listening import DEFAULT_PORT, port_number
 from driveprint_hdl import toolchain
 from driveprint_ingest.feeds import Source
-from driveprint_proto.address import Address, TcpAddress, claim
-from driveprint_proto.bus import Bus
-from driveprint_proto.dashboard_link import read_link
-from driveprint_proto.messages import Decisions, Heartbeat, Notice
-from driveprint_proto.roster import Roster
-from driveprint_proto.service import STOP_GRACE_S
-from driveprint_supervisor.processes import Processes
-from driveprint_supervisor.reconciling import Instance, Reconciler
+from driveprint_proto.address import TcpAddress, claim
+from driveprint_supervisor.reconciling import Instance
 from driveprint_supervisor.system import System, checked_scale
-
-_POLL_S = 0.05
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -82,14 +73,12 @@ def run(args: argparse.Namespace) -> None:
         dashboard = args.port is not None or not args.once
         System(arguments, accelerators, dashboard).save(system_path)
         supervisor = Instance("supervisor", "supervisor", ("--system", str(system_path)))
-        processes = Processes(address)
+        launcher = Launcher(address, home_folder(), _greeting(backend, args))
         try:
-            _watch(address, processes, supervisor, _greeting(backend, args), once=args.once)
+            launcher.run(supervisor, once=args.once)
         except KeyboardInterrupt:
             if args.once:
                 raise
-        finally:
-            processes.stop_all(STOP_GRACE_S)
 
 
 def _source(args: argparse.Namespace) -> Source:
@@ -129,43 +118,3 @@ def _greeting(backend: str, args: argparse.Namespace) -> str:
         return f"{cores} on the RTL back end (SystemVerilog under cocotb and Verilator)."
     hint = "" if args.backend else " For the RTL core, run `driveprint hdl setup` once."
     return f"{cores} on the model back end (bit-exact).{hint}"
-
-
-def _watch(
-    address: Address, processes: Processes, supervisor: Instance, greeting: str, *, once: bool
-) -> None:
-    """Keep the supervisor alive, as it does the rest, and tell what is decided."""
-    reconciler, roster = Reconciler(processes), Roster()
-    reconciler.reconcile([supervisor], {}, time.monotonic())
-    narrator, state, link_is_due = Narrator(), "starting", True
-    with Bus(address, observer=True) as bus:
-
-        def on_notice(notice: Notice) -> None:
-            nonlocal greeting
-            if greeting:
-                say(greeting)
-                greeting = ""
-            narrator.on_notice(notice)
-
-        bus.on(Heartbeat, roster.hear)
-        bus.on(Notice, on_notice)
-        bus.on(Decisions, lambda message: narrator.on_decisions(message.decisions))
-        while True:
-            bus.poll(_POLL_S)
-            reconciler.reconcile([supervisor], roster.alive(), time.monotonic())
-            if link_is_due and "dashboard" in roster.alive():
-                print(f"Dashboard: {read_link(home_folder())}", flush=True)
-                link_is_due = False
-            ingest = roster.alive().get("ingest")
-            if ingest is None or ingest.details["state"] == state:
-                continue
-            state = ingest.details["state"]
-            if state == "failed":
-                raise DriveprintError(ingest.details["error"])
-            if state == "ended":
-                if once:
-                    return
-                # The virtual car drives on, but its lines would push the link off the screen.
-                narrator.tells_simulated = False
-                say("\nThe source has ended. `driveprint replay` plays more; Ctrl-C stops.")
-                link_is_due = True

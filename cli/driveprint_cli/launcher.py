@@ -1,0 +1,70 @@
+"""Keeps the supervisor alive, as it does the rest, and tells in the terminal what happens."""
+
+import time
+from pathlib import Path
+
+from driveprint.errors import DriveprintError
+from driveprint_cli.narration import Narrator
+from driveprint_cli.output import say
+from driveprint_proto.address import Address
+from driveprint_proto.bus import Bus
+from driveprint_proto.dashboard_link import read_link
+from driveprint_proto.messages import Decisions, Heartbeat, Notice
+from driveprint_proto.roster import Roster
+from driveprint_proto.service import STOP_GRACE_S
+from driveprint_supervisor.processes import Processes
+from driveprint_supervisor.reconciling import Instance, Reconciler
+
+_POLL_S = 0.2
+
+
+class Launcher:
+    def __init__(self, address: Address, home: Path, greeting: str) -> None:
+        self._address = address
+        self._home = home
+        self._greeting = greeting
+        self._roster = Roster()
+        self._has_ended = False
+        self._link_is_due = True
+
+    def run(self, supervisor: Instance, *, once: bool) -> None:
+        """Until Ctrl-C, or with `once` until the source ends."""
+        processes = Processes(self._address)
+        reconciler = Reconciler(processes)
+        try:
+            reconciler.reconcile([supervisor], {}, time.monotonic())
+            self._narrator = Narrator()
+            with Bus(self._address, observer=True) as bus:
+                bus.on(Heartbeat, self._roster.hear)
+                bus.on(Notice, self._on_notice)
+                bus.on(Decisions, lambda message: self._narrator.on_decisions(message.decisions))
+                while not (once and self._has_ended):
+                    bus.poll(_POLL_S)
+                    alive = self._roster.alive()
+                    reconciler.reconcile([supervisor], alive, time.monotonic())
+                    if "ingest" in alive:
+                        self._follow_source(alive["ingest"], once=once)
+                    if self._link_is_due and "dashboard" in alive:
+                        print(f"Dashboard: {read_link(self._home)}", flush=True)
+                        self._link_is_due = False
+        finally:
+            processes.stop_all(STOP_GRACE_S)
+
+    def _on_notice(self, notice: Notice) -> None:
+        """Greets with the first trip, so that a bad file gives its one line alone."""
+        if self._greeting:
+            say(self._greeting)
+            self._greeting = ""
+        self._narrator.on_notice(notice)
+
+    def _follow_source(self, ingest: Heartbeat, *, once: bool) -> None:
+        state = ingest.details.get("state")
+        if state == "failed":
+            raise DriveprintError(ingest.details.get("error"))
+        if state == "ended" and not self._has_ended:
+            self._has_ended = True
+            if not once:
+                # The virtual car drives on, but its lines would push the link off the screen.
+                self._narrator.tells_simulated = False
+                say("\nThe source has ended. `driveprint replay` plays more; Ctrl-C stops.")
+                self._link_is_due = True

@@ -1,0 +1,52 @@
+import msgspec
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from driveprint.codec import decode, encode
+from driveprint.recordings.recording import Samples
+from driveprint.recordings.trip import SignalBlock, digest
+from driveprint_proto.blocks import PackedBlock
+
+SOUND = {
+    "start_us": 100,
+    "until_us": 200,
+    "signals": ("speed", "pedal"),
+    "counts": (2, 1),
+    "times_us": np.array([100, 199, 150]),
+    "values": np.array([3, np.nan, 1], np.float32),
+}
+
+
+@given(st.dictionaries(st.sampled_from(["speed", "gap", "pedal"]), st.lists(st.integers(0, 99))))
+def test_a_block_crosses_the_wire_unchanged(times):
+    samples = {
+        name: Samples(np.array(sorted(own), np.int64), np.float32(own) / np.float32(100))
+        for name, own in times.items()
+    }
+    packed = encode(PackedBlock.of(SignalBlock(0, 100, samples)))
+    assert digest(decode(packed, PackedBlock).unpacked().samples) == digest(samples)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"until_us": 100}, "runs forward"),
+        ({"until_us": 10**12}, "runs forward"),
+        ({"signals": ("speed", "speed")}, "named twice"),
+        ({"signals": ("speed", "latitude")}, "not in the catalogue"),
+        ({"counts": (4, -1)}, "each signal has a count"),
+        ({"counts": (2, 10**12)}, "add up"),
+        ({"times_us": np.array([99, 199, 150])}, "outside its block"),
+        ({"times_us": np.array([100, 200, 150])}, "outside its block"),
+        ({"times_us": np.array([199, 100, 150])}, "times fall"),
+        ({"values": np.array([3, np.inf, 1], np.float32)}, "range"),
+        ({"values": np.array([3, 3, -0.1], np.float32)}, "range"),
+        ({"values": np.array([3.0, 3, 1])}, "float32"),
+    ],
+)
+def test_an_unsound_block_is_refused_with_the_cause(change, cause):
+    decode(encode(SOUND), PackedBlock)
+    with pytest.raises(msgspec.ValidationError, match=cause):
+        decode(encode(SOUND | change), PackedBlock)

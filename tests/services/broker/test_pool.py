@@ -1,0 +1,134 @@
+import random
+
+import msgspec
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from driveprint.codec import decode, encode
+from driveprint.learning.network import HiddenLayer, Network
+from driveprint_broker import pool
+from driveprint_broker.pool import Pool
+from driveprint_proto.messages import Infer, Inference, Reply
+
+
+def network(seed, neurons=512):
+    chance = np.random.default_rng(seed)
+    weights = chance.integers(-9, 9, (3, neurons), np.int16)
+    hidden = HiddenLayer(weights, np.zeros(neurons, np.int32), shift=0)
+    return Network(hidden, chance.integers(-99, 99, (neurons, 2), np.int32))
+
+
+def request(seq, net, rows=1, sender="apps"):
+    inputs = np.random.default_rng(seq).integers(-50, 50, (rows, 3), np.int16)
+    return Infer(sender=sender, seq=seq, network=net.id, inputs=inputs, weights=net)
+
+
+class Bench:
+    """A pool, with cores that answer when the test says so."""
+
+    def __init__(self, *cores):
+        self.pool, self.replies, self.now = Pool(self._send), [], 0.0
+        self.inboxes, self._known, self._boots = {}, {}, 0
+        for core in cores:
+            self.start(core)
+
+    def start(self, core):
+        self._boots += 1
+        self.inboxes[core], self._known[core] = [], {"boot": str(self._boots)}
+        self.look()
+
+    def look(self):
+        self.pool.set_cores({core: self._known[core]["boot"] for core in self.inboxes}, self.now)
+        self.pool.dispatch(self.now)
+
+    def submit(self, infer):
+        accepted = self.pool.submit(infer)
+        self.pool.dispatch(self.now)
+        return accepted
+
+    def answer(self, core, error=None):
+        infer = self.inboxes[core].pop(0)
+        net = self._known[core][infer.network] = infer.weights or self._known[core].get(
+            infer.network
+        )
+        result = encode(Inference(net.evaluate(infer.inputs) if net else None))
+        reply = Reply(seq=infer.seq, result=msgspec.Raw(result), error=error)
+        self.pool.on_reply(core, reply, self.now)
+        self.pool.dispatch(self.now)
+        return reply
+
+    def drain(self):
+        while busy := [core for core, inbox in self.inboxes.items() if inbox]:
+            self.answer(busy[0])
+
+    def _send(self, to, message):
+        if isinstance(message, Reply):
+            self.replies.append(message)
+        elif to in self.inboxes:
+            self.inboxes[to].append(message)
+        return isinstance(message, Reply) or to in self.inboxes
+
+
+@given(st.integers(0, 10_000))
+def test_each_request_is_answered_rightly_and_once_while_cores_come_and_go(seed):
+    chance, bench, nets, sent = random.Random(seed), Bench("a"), [network(0), network(1)], []
+    for _ in range(80):
+        core = chance.choice("abc")
+        match chance.randrange(7):
+            case 0 | 1:
+                sent.append(request(len(sent), chance.choice(nets), chance.choice((0, 1, 5, 300))))
+                bench.submit(sent[-1])
+            case 2:
+                bench.start(core)
+            case 3:
+                bench.inboxes.pop(core, None)
+                bench.look()
+            case _ if bench.inboxes.get(core):
+                # A second copy of a reply changes nothing.
+                bench.pool.on_reply(core, bench.answer(core), 0)
+    bench.start("d")
+    bench.drain()
+    assert sorted(reply.seq for reply in bench.replies) == list(range(len(sent)))
+    for reply in bench.replies:
+        outputs, infer = decode(memoryview(reply.result), Inference).outputs, sent[reply.seq]
+        assert np.array_equal(outputs, infer.weights.evaluate(infer.inputs))
+
+
+def test_work_goes_to_the_least_busy_core():
+    bench, net = Bench("a", "b"), network(0)
+    for seq, rows in enumerate((100, 1, 1)):
+        bench.submit(request(seq, net, rows))
+    assert [[len(i.inputs) for i in inbox] for inbox in bench.inboxes.values()] == [[100], [1, 1]]
+
+
+def test_rows_of_several_vehicles_wait_and_go_in_one_batch():
+    bench, net = Bench(), network(0)
+    for seq in range(5):
+        bench.submit(request(seq, net, sender=f"apps-{seq}"))
+    bench.start("a")
+    assert [len(infer.inputs) for infer in bench.inboxes["a"]] == [5]
+
+
+def test_work_that_a_core_sits_on_is_redone():
+    bench = Bench("a")
+    bench.submit(request(0, network(0)))
+    bench.inboxes["a"].clear()
+    bench.now = pool.BATCH_TIMEOUT_S + 1
+    bench.look()
+    bench.drain()
+    assert len(bench.replies) == 1
+
+
+def test_a_refusal_by_the_core_reaches_the_asker_once():
+    bench = Bench("a")
+    bench.submit(request(0, network(0), rows=300))
+    while bench.inboxes["a"]:
+        bench.answer("a", error="too many neurons")
+    assert [reply.error for reply in bench.replies] == ["too many neurons"]
+
+
+def test_requests_past_the_limit_are_turned_away(monkeypatch):
+    monkeypatch.setattr(pool, "MAX_WAITING_REQUESTS", 3)
+    bench, net = Bench(), network(0)
+    assert [bench.submit(request(seq, net)) for seq in (0, 1, 1, 2, 3)] == [True] * 4 + [False]
