@@ -19,7 +19,7 @@ from zmq.utils.monitor import recv_monitor_message
 
 from driveprint.errors import DriveprintError
 from driveprint.home import private_file
-from driveprint_proto.keys import Key, Keyring, read_key
+from driveprint_proto.keys import Key, Keyring, KeysError, read_key
 
 # On TCP they take consecutive ports, in this order.
 Channel = Literal["subscribe", "publish", "request", "observe"]
@@ -113,7 +113,7 @@ class TcpAddress(Address):
                 "that DRIVEPRINT_BUS is its address, and that it issued this key"
             )
         if event != zmq.Event.HANDSHAKE_SUCCEEDED:
-            raise BusError(
+            raise KeysError(
                 f"{self}: the broker refuses {self.key_file}; "
                 "get a new key with `driveprint keys issue`"
             )

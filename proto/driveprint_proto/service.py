@@ -16,8 +16,9 @@ from typing import Any
 
 import zmq
 
-from driveprint_proto.address import Address
+from driveprint_proto.address import Address, BusError, TcpAddress
 from driveprint_proto.bus import Bus
+from driveprint_proto.keys import KeysError
 from driveprint_proto.messages import Heartbeat
 from driveprint_proto.metrics import DROPPED, totals
 from driveprint_proto.probes import host_and_port, serve_probes
@@ -53,6 +54,18 @@ def service_options(service: str) -> argparse.ArgumentParser:
     return parser
 
 
+def _check_key(address: Address) -> None:
+    """Waiting mends neither a bad key file nor a refused key, but a broker may yet come up."""
+    try:
+        if isinstance(address, TcpAddress) and address.key.role != "service":
+            address.knock()
+    except KeysError as error:
+        print(f"driveprint: {error}", file=sys.stderr)
+        sys.exit(2)
+    except BusError as error:
+        print(f"driveprint: {error}", file=sys.stderr)
+
+
 class Stopped(BaseException):
     """Unwinds a service that was asked to stop, wherever it was waiting on the bus."""
 
@@ -63,6 +76,7 @@ class Service(Bus):
     def __init__(
         self, options: argparse.Namespace, patience_s: float = 10.0, *, observer: bool = False
     ) -> None:
+        _check_key(options.bus)
         super().__init__(options.bus, options.instance, observer=observer)
         logging.basicConfig(format=f"{self.name}: %(message)s")
         self.details: dict[str, Any] = {}

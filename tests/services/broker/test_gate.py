@@ -15,9 +15,9 @@ from driveprint.profiles.plan import Plan
 from driveprint.recordings.trip import SignalBlock, TripInfo
 from driveprint_ingest.sending import signals_message
 from driveprint_proto import messages as m
-from driveprint_proto.address import BusError, TcpAddress
+from driveprint_proto.address import TcpAddress
 from driveprint_proto.bus import Bus
-from driveprint_proto.keys import Grant, Keyring
+from driveprint_proto.keys import Grant, Keyring, KeysError
 from driveprint_proto.topics import pack, unpack
 
 MANUAL = Path(__file__).parents[3] / "docs/deployment.md"
@@ -131,7 +131,7 @@ def test_no_key_or_an_unknown_one_neither_reads_nor_publishes(broker):
             sender = broker.socket(zmq.PUSH, address, "publish", with_key=with_key)
             sender.send(pack(notice("van", "forged")), zmq.NOBLOCK)
         if with_key:
-            with pytest.raises(BusError, match="refuses"):
+            with pytest.raises(KeysError, match="refuses"):
                 address.knock()
 
     broker.read(broker.socket(zmq.SUB, van, "subscribe"), notice("van"))
@@ -235,6 +235,15 @@ def test_a_stray_message_from_a_subscriber_shuts_nobody_out(broker):
         broker.until(lambda: monitor.poll(0))
         screen.disable_monitor()
     assert broker.read(screen, notice("van", "after"))
+
+
+def test_a_vehicles_ingest_with_a_revoked_key_says_so_and_ends(broker, monkeypatch):
+    monkeypatch.setenv("DRIVEPRINT_KEY", str((van := broker.issue("van", "vehicle")).key_file))
+    broker.keyring.revoke("van")
+    command = [sys.executable, "-m", "driveprint_ingest", "--bus", str(van)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert "refuses" in done.stderr
 
 
 def test_the_manuals_client_reads_decisions(broker):
