@@ -1,0 +1,63 @@
+"""A vehicle enrolled alike in the stack and on the host, where `analyze` says what to expect."""
+
+import math
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import cached_property
+
+from driveprint.decision_log import DecisionLog
+from driveprint_ingest.feeds import Source
+from driveprint_ingest.player import Player
+from driveprint_proto.bus import Bus
+
+from .stack import output
+
+
+class Vehicle:
+    def __init__(self, stack, name, enrolments, recording):
+        self._stack, self.name, self.recording = stack, name, recording
+        self.folder = stack.folder / name
+        self.folder.mkdir()
+        self.folder.chmod(0o777)
+        for driver, path in enrolments.items():
+            mount = ("--volume", f"{path}:/data/{path.name}:ro")
+            stack.cli("enroll", driver, path.name, "--vehicle", name, options=mount)
+            self._on_host("enroll", driver, path)
+        self._on_host("analyze", recording, "--decisions", self.folder / "offline.jsonl")
+        self.expected = (self.folder / "offline.jsonl").read_text().splitlines()
+        assert any('"status":"known"' in line for line in self.expected)
+
+    @cached_property
+    def address(self):
+        return self._stack.issue(self.name, "--role", "vehicle")
+
+    def replay(self, meanwhile=lambda: None):
+        """The decisions of a trip that lasts until `meanwhile` is done, and ends at full speed."""
+        (new_feed,) = Source([str(self.recording)], self.name).recorded_feeds()
+        path, disturbances = self.folder / "replayed.jsonl", []
+        with (
+            Bus(self.address) as bus,
+            closing(DecisionLog(path)) as log,
+            ThreadPoolExecutor() as pool,
+        ):
+
+            def on_decisions(decisions):
+                log.write(decisions)
+                if not disturbances:
+                    disturbances.append(pool.submit(meanwhile))
+                elif disturbances[0].done():
+                    player.speed = math.inf
+
+            player = Player(bus, 1, on_decisions, patience_s=180)
+            bus.join(60)
+            player.play(new_feed, player.plan(new_feed().info))
+            assert disturbances[0].done(), "the trip ended before the disturbance did"
+        disturbances[0].result()
+        return path.read_text().splitlines()
+
+    def _on_host(self, *arguments):
+        settings = {"DRIVEPRINT_HOME": str(self.folder / "home"), "OPENBLAS_NUM_THREADS": "1"}
+        command = (sys.executable, "-m", "driveprint_cli", *arguments, "--vehicle", self.name)
+        output(*command, environment=os.environ | settings)
