@@ -81,7 +81,10 @@ class Car:
             return Headline("known", f"{identity['driver']} {verb} driving", detail)
         title = "Not sure who was driving" if ended else "Who is driving?"
         reason = identity.get("reason") or "no evidence has come in"
-        return Headline("undecided", title, f"Not sure{'' if ended else ' yet'}: {reason}.")
+        closest = f" Closest match: {name}." if (name := identity.get("best_match")) else ""
+        return Headline(
+            "undecided", title, f"Not sure{'' if ended else ' yet'}: {reason}.{closest}"
+        )
 
     def alerts(self) -> list[str]:
         state, alerts = self.decision("state"), []
@@ -103,22 +106,23 @@ class Car:
         cruise, gaps = self.decision("cruise"), []
         if cruise.get("status") == "personal" and (seconds := cruise.get("time_gap_s")):
             driver = self.decision("identity").get("driver") or self.trip.driver or "This driver"
-            gaps.append(Gap("preferred", f"{driver} prefers {seconds:.1f} s", seconds))
+            gaps.append(Gap("preferred", f"{driver}'s gap: {seconds:.1f} s", seconds))
         if seconds := cruise.get("default_time_gap_s"):
-            gaps.append(Gap("default", f"Default {seconds:.1f} s", seconds))
+            gaps.append(Gap("default", f"Default gap: {seconds:.1f} s", seconds))
         return gaps
 
     def _card(self, name: str) -> Card:
         app, decision = self.history.apps.get(name), self.history.decisions.get(name)
         # An app says only once that it lacks a signal, perhaps before anyone looked.
         if app and (lacking := app.lacks(self.trip.signals)):
-            missing = ", ".join(signal.replace("_", " ") for signal in lacking)
-            return Card({}, "Cannot tell", f"this vehicle sends no {missing} signal")
+            missing = " or ".join(signal.replace("_", " ") for signal in lacking)
+            return Card({}, "Lacks a signal", f"this vehicle sends no {missing}")
         if decision is None:
             return Card({}, "Nothing to say yet", "")
         words = (app.describe(decision) if app else "") or str(decision.get("status") or "")
         reason = str(decision.get("reason") or "")
-        return Card(decision, words or "Nothing to say", "" if reason in words else reason)
+        words = words.removesuffix(f": {reason}")
+        return Card(decision, words or "Cannot tell", "" if reason in words else reason)
 
 
 def _scaled(value: float | None, factor: float) -> int | None:

@@ -18,6 +18,7 @@ FOLLOWING_SPEED = 5.0
 MOST_CELLS, MOST_MOMENTS = 512, 100
 _RATE_HZ = 10
 _SHORTEST_AXIS_S = 60
+_SAME_EVENT_S = 3
 _SIGNALS = (
     *("speed", "gps_speed", "gap", "pedal", "throttle", "brake", "brake_pressure"),
     *("steering_angle", "speed_limit", "cruise_active"),
@@ -75,6 +76,7 @@ class TripHistory:
         self._cell_s = 1
         self._traces = defaultdict[str, dict[str, _Trace]](dict)
         self._said: dict[str, str] = {}
+        self._interruptions: dict[str, Moment] = {}
         self._followed = [name for name in _SIGNALS if name in trip.signals]
         self._resampler = Resampler(self._followed, _RATE_HZ)
 
@@ -98,8 +100,7 @@ class TripHistory:
             self._trace(decision, self._cell(t - self.start_s))
             words = self.apps[name].describe(decision) if name in self.apps else ""
             if words and words != self._said.get(name):
-                self._said[name] = words
-                self.moments.append(Moment(t, name, words))
+                self._tell(Moment(t, name, words), decision)
 
     def overview(self) -> Timeline:
         """Speed, with the state and the warnings beneath it."""
@@ -107,7 +108,7 @@ class TripHistory:
         return self._timeline("km/h", lines, self._state_ribbons())
 
     def states(self) -> Timeline:
-        return self._timeline("", (), self._state_ribbons())
+        return self._timeline("", (), self._ribbon("state", "State", look.STATES))
 
     def state_scores(self) -> Timeline:
         return self._timeline("score, 0 to 1", self._lines("scores", look.STATES))
@@ -117,7 +118,7 @@ class TripHistory:
         colours = self.driver_colours()
         verdicts = {**colours, "a stranger": look.INK}
         ribbons = self._ribbon("verdict", "Verdict", verdicts)
-        return self._timeline("match, 1 is just like them", self._lines("match", colours), ribbons)
+        return self._timeline("match, 0 to 1", self._lines("match", colours), ribbons)
 
     def strangeness(self) -> Timeline:
         colours = {"strangeness": look.INK, "a stranger above this": look.VERMILION}
@@ -136,6 +137,16 @@ class TripHistory:
     def recirculation(self) -> Timeline:
         return self._timeline("% of the air", self._lines("air", {"recirculated": look.BLUE}))
 
+    def _tell(self, moment: Moment, decision: Decision) -> None:
+        """An event or a warning only interrupts: that things then go on as before is no news."""
+        if decision.get("events") or decision.get("warning"):
+            last, self._interruptions[moment.app] = self._interruptions.get(moment.app), moment
+            if last and last.words == moment.words and moment.t - last.t < _SAME_EVENT_S:
+                return
+        else:
+            self._said[moment.app] = moment.words
+        self.moments.append(moment)
+
     def _present(self, row: list[float]) -> dict[str, float]:
         signals = {n: v for n, v in zip(self._followed, row, strict=True) if not math.isnan(v)}
         if "gps_speed" in signals:
@@ -148,7 +159,7 @@ class TripHistory:
             case "identity":
                 if get("best_match") is not None:
                     for driver, score in decision["evidence"].items():
-                        self._add("match", driver, cell, score)
+                        self._add("match", driver, cell, min(max(score, 0), 1))
                 if get("strangeness") is not None:
                     self._add("stranger", "strangeness", cell, get("strangeness"))
                     self._add("stranger", "a stranger above this", cell, 1)

@@ -64,11 +64,16 @@ class Page:
         self._blocks.append({"kind": "headline", "figures": figures})
 
     def table(
-        self, header: Sequence[str], rows: Iterable[Sequence[object]], caption: str = ""
+        self,
+        header: Sequence[str],
+        rows: Iterable[Sequence[object]],
+        caption: str = "",
+        *,
+        folded: bool = False,
     ) -> None:
-        self._blocks.append(
-            {"kind": "table", "header": header, "rows": list(rows), "caption": caption}
-        )
+        """A `folded` table shows only its caption, until that is clicked."""
+        table = {"header": header, "rows": list(rows), "caption": caption, "folded": folded}
+        self._blocks.append({"kind": "table", **table})
 
     def timeline(self, chart: Timeline, caption: str) -> None:
         self._blocks.append({"kind": "timeline", "chart": chart, "caption": caption})

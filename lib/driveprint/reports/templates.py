@@ -18,11 +18,11 @@ def templates(*packages: str) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(clock=clock, counted=counted, sentence=_sentence)
+    environment.filters.update(clock=clock, counted=counted, sentence=sentence)
     return environment
 
 
-def _sentence(words: object) -> str:
+def sentence(words: object) -> str:
     """Unlike `capitalize`, this leaves the names in it alone."""
     text = str(words)
     return text[:1].upper() + text[1:]

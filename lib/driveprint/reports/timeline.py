@@ -11,7 +11,7 @@ from driveprint.words import clock
 _SIDE = 1000
 """The drawing's width and height in its own units. The browser stretches it."""
 _TIME_STEPS_S = (5, 15, 30, 60, 120, 300, 600, 900, 1800, 3600)
-_MOST_TIME_TICKS, _MOST_VALUE_TICKS = 6, 4
+_MOST_TIME_TICKS, _MOST_VALUE_TICKS = 8, 4
 
 
 @dataclass(frozen=True)

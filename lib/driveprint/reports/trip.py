@@ -1,5 +1,6 @@
 """The page behind `analyze --report`."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import PurePath
 
@@ -7,50 +8,63 @@ import numpy as np
 
 from driveprint.analysis import Analysis, TripAnalysis
 from driveprint.apps.registry import load_apps
+from driveprint.codec import Floats
 from driveprint.recordings.resampling import Resampler
 from driveprint.recordings.trip import Trip, is_simulated
 from driveprint.reports.history import FOLLOWING_SPEED, KMH, MOST_MOMENTS, TripHistory
 from driveprint.reports.page import Page
+from driveprint.reports.templates import sentence
 from driveprint.words import clock, counted
 
 MOST_DETAILED_TRIPS = 40
 """Keeps the file small. Beyond it, the shortest trips have only their row in the overview."""
 _SPEED_BANDS_KMH = ((FOLLOWING_SPEED * KMH, 50), (50, 90), (90, np.inf))
 _LEAST_FOLLOWING_S = 10
+_MOST_ROWS_UNFOLDED = 12
 
 
 def trip_report(analyses: Sequence[Analysis]) -> Page:
     """One page on every trip of these recordings."""
     # Files that continue each other share a trip.
     trips = list({t.trip.info.id: t for analysis in analyses for t in analysis.trips}.values())
-    names = [PurePath(analysis.recording).name for analysis in analyses]
-    source = names[0] if len(names) == 1 else counted(len(names), "recording")
+    paths = {analysis.recording for analysis in analyses}
+    names = _short_names(paths | {trip.trip.info.recording for trip in trips})
+    source = names[paths.pop()] if len(paths) == 1 else counted(len(paths), "recording")
     vehicle = trips[0].trip.info.vehicle
     title = "Trip report" if len(trips) == 1 else f"Report on {len(trips)} trips"
     page = Page(title, f"{source} · vehicle: {vehicle}")
     if is_simulated(vehicle):
         page.caution("Simulated: these data come from the virtual car, not from a road.")
-    for name, analysis in zip(names, analyses, strict=True):
+    for analysis in analyses:
         for warning in analysis.warnings:
-            page.caution(f"{name}: {warning}")
+            page.caution(f"{names[analysis.recording]}: {warning}")
     if len(trips) == 1:
         _TripSections(page, trips[0], nested=False).write()
         return page
-    _overview(page, trips)
+    _overview(page, trips, names)
     by_length = sorted(trips, key=lambda trip: trip.trip.duration_s, reverse=True)
     detailed = {trip.trip.info.id for trip in by_length[:MOST_DETAILED_TRIPS]}
     for number, trip in enumerate(trips, 1):
         if trip.trip.info.id in detailed:
-            page.heading(f"Trip {number}: {PurePath(trip.trip.info.recording).name}")
+            page.heading(f"Trip {number}: {names[trip.trip.info.recording]}")
             _TripSections(page, trip, nested=True).write()
     return page
 
 
-def _overview(page: Page, trips: Sequence[TripAnalysis]) -> None:
+def _short_names(paths: set[str]) -> dict[str, str]:
+    """A report is passed on, so it names a folder only where files share a name."""
+    uses = Counter(PurePath(path).name for path in paths)
+    return {
+        path: "/".join(PurePath(path).parts[-1 if uses[PurePath(path).name] == 1 else -2 :])
+        for path in paths
+    }
+
+
+def _overview(page: Page, trips: Sequence[TripAnalysis], names: dict[str, str]) -> None:
     rows = (
         (
             number,
-            PurePath(trip.trip.info.recording).name,
+            names[trip.trip.info.recording],
             _start(trip),
             _minutes(trip.trip.duration_s),
             _driver(trip),
@@ -80,7 +94,7 @@ def _driver(trip: TripAnalysis) -> str:
     return verdicts.get(identity.get("status", "")) or "Not sure"
 
 
-def _speeds_and_gaps(trip: Trip) -> np.ndarray:
+def _speeds_and_gaps(trip: Trip) -> Floats:
     """Each second's."""
     speed = "speed" if "speed" in trip.info.signals else "gps_speed"
     return Resampler((speed, "gap"), 1).push(trip.signals).T
@@ -112,7 +126,9 @@ class _TripSections:
             title, detail = details.get(name, (name, None))
             self._heading(title)
             if summary := self._analysis.summaries.get(name):
-                self._page.paragraph(history.apps[name].describe_summary(summary))
+                words = history.apps[name].describe_summary(summary)
+                begins_with_a_name = words.startswith(tuple(history.driver_colours()))
+                self._page.paragraph(words if begins_with_a_name else sentence(words))
             if detail:
                 detail()
         self._moments()
@@ -143,6 +159,10 @@ class _TripSections:
     def _state(self) -> None:
         if (chart := self._history.state_scores()).lines:
             self._page.timeline(chart, "How much the driving looks like each state.")
+        alerts = self._analysis.summaries.get("state", {}).get("alerts", [])
+        if rows := [(a["alert"], clock(a["start_s"]), clock(a["end_s"])) for a in alerts]:
+            folded, caption = len(rows) > _MOST_ROWS_UNFOLDED, counted(len(rows), "alert")
+            self._page.table(("Alert", "From", "To"), rows, caption, folded=folded)
         if events := self._history.events.most_common():
             self._page.headline({name.replace("_", " "): f"{n}×" for name, n in events})
 
@@ -168,4 +188,5 @@ class _TripSections:
         self._heading("What happened")
         rows = ((clock(moment.t), moment.app, moment.words) for moment in moments)
         last = f"The last {MOST_MOMENTS} changes" if len(moments) == MOST_MOMENTS else "Each change"
-        self._page.table(("Time", "App", "Decision"), rows, f"{last} in what an app decided.")
+        caption, folded = f"{last} in what an app decided.", len(moments) > _MOST_ROWS_UNFOLDED
+        self._page.table(("Time", "App", "Decision"), rows, caption, folded=folded)

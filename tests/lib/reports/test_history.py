@@ -51,6 +51,13 @@ def test_a_warning_of_one_tick_still_shows_after_ten_hours():
     assert ribbon.cells == {0: "collision warning"}
 
 
+def test_a_flickering_warning_is_told_once_and_what_it_interrupts_is_not_told_again():
+    history = TripHistory(trip_of(speed=[20]).info, load_apps())
+    following = {"app": "cruise", "status": "personal", "driver": "Ada", "reason": None}
+    history.add_decisions({**following, "t": t, "warning": t in (5, 7, 30)} for t in range(40))
+    assert [moment.t for moment in history.moments] == [0, 5, 30]
+
+
 def test_memory_stays_flat_over_a_long_drive():
     def decisions(start, end):
         for t in range(start, end, 4):

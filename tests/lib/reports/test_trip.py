@@ -68,11 +68,15 @@ def test_analyze_reports_a_trips_figures_and_following_style(tmp_path):
 
 
 def test_several_recordings_share_one_report_and_a_bad_one_is_passed_over(tmp_path):
-    drives = [write_drive(tmp_path / f"{top}.csv", 200, top) for top in (60, 120)]
+    drives = []
+    for folder, top_kmh in (("town", 60), ("motorway", 120)):
+        (tmp_path / folder).mkdir()
+        drives.append(write_drive(tmp_path / folder / "a.csv", 200, top_kmh))
     report = tmp_path / "trips.html"
     assert main(["analyze", drives[0], "absent.csv", drives[1], "--report", str(report)]) == 2
-    assert "Trip 1: 60.csv" in report.read_text()
-    assert "Trip 2: 120.csv" in report.read_text()
+    assert "Trip 1: town/a.csv" in report.read_text()
+    assert "Trip 2: motorway/a.csv" in report.read_text()
+    assert str(tmp_path) not in report.read_text()
 
 
 def test_a_report_never_replaces_its_recording(tmp_path, capsys):

@@ -48,9 +48,9 @@ def test_the_preferred_gap_stands_beside_the_default(site, recognised):
     cruise |= {"warning": True, "reason": None}
     signals = {"speed": 25, "gap": 30, "closing_speed": 0}
     html = shown(
-        site, "gaps", "Ben prefers 1.2 s", signals, identity=recognised("Ben"), cruise=cruise
+        site, "gaps", "Ben&#39;s gap: 1.2 s", signals, identity=recognised("Ben"), cruise=cruise
     )
-    assert "Default 2.0 s" in html
+    assert "Default gap: 2.0 s" in html
     assert "Collision warning" in html
 
 
