@@ -103,7 +103,7 @@ def _rename(args: argparse.Namespace) -> None:
 def _forget(args: argparse.Namespace) -> None:
     gone = people.forget_driver(args.name)
     for vehicle in gone.vehicles_named:
-        say(f"vehicle {vehicle} keeps its name, since other trips are stored in it")
+        say(f"vehicle {vehicle} keeps its name, since it still has trips, settings or a group")
     doubtful = counted(gone.unconfirmed_trips, "unconfirmed trip")
     also = f" and {doubtful} that may have been theirs" if gone.unconfirmed_trips else ""
     print(f"{gone.driver} is forgotten, with {counted(gone.trips, 'trip')}{also}")

@@ -7,7 +7,6 @@ from driveprint.decision_log import check_output
 from driveprint.errors import DriveprintError
 from driveprint.evaluation.topology import report
 from driveprint.evaluation.topology.optimizing import Optimization, Point, optimize
-from driveprint.evaluation.topology.report import paper_cost as cost
 from driveprint.learning.topology_search import Budget
 from driveprint.parallel import workers
 from driveprint.profiles import settings
@@ -19,6 +18,7 @@ from driveprint_cli.options import (
     count,
 )
 from driveprint_cli.output import print_json, print_table, say
+from driveprint_hdl.cycles import cost
 
 _COMPROMISE = "compromise"
 _BUDGET = {

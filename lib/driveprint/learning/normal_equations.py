@@ -112,6 +112,31 @@ def solve_ridge(equations: NormalEquations, ridge: float) -> LinearModel:
     """
     from scipy.linalg import solve
 
+    correlation, cross, scales = _standardised(equations, ridge)
+    weights = scales * solve(correlation, cross, assume_a="pos", overwrite_a=True)
+    means = equations.feature_sums / equations.count
+    return LinearModel(weights, equations.target_sums / equations.count - means @ weights)
+
+
+def solve_nested(equations: NormalEquations, ridge: float, sizes: Sequence[int]) -> Matrix:
+    """For each size, `solve_ridge`'s weights on only that many first features, padded with zeros.
+
+    One factorisation serves them all: the Cholesky factor of a corner is a corner of the factor.
+    """
+    from scipy.linalg.lapack import dtrtrs
+
+    correlation, cross, scales = _standardised(equations, ridge)
+    upper = np.linalg.cholesky(correlation).T
+    halfway = dtrtrs(upper, cross, trans=1)[0]
+    used = np.arange(len(cross))[:, None] < sizes
+    weights = (
+        scales * dtrtrs(upper, (used[..., None] * halfway[:, None]).reshape(len(cross), -1))[0]
+    )
+    return np.asarray(weights).reshape(len(cross), len(sizes), -1).swapaxes(0, 1)
+
+
+def _standardised(equations: NormalEquations, ridge: float) -> tuple[Matrix, Matrix, Matrix]:
+    """Both sides of the equations for standardised features, and the scales that make them so."""
     if equations.count <= 0:
         raise LearningError("there is nothing to learn from: add at least one row")
     if not ridge > 0:
@@ -124,10 +149,9 @@ def solve_ridge(equations: NormalEquations, ridge: float) -> LinearModel:
     scales = (1 / np.sqrt(np.where(varies, variances, np.inf)))[:, None]
 
     correlation = covariance * scales * scales.T
-    correlation[np.diag_indices_from(correlation)] += ridge
+    correlation.flat[:: len(correlation) + 1] += ridge
     cross = equations.cross / equations.count - np.outer(means, target_means)
-    weights = scales * solve(correlation, scales * cross, assume_a="pos", overwrite_a=True)
-    return LinearModel(weights, target_means - means @ weights)
+    return correlation, scales * cross, scales
 
 
 def solve_balanced(classes: Sequence[NormalEquations], ridge: float) -> LinearModel:

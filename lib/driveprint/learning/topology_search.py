@@ -13,8 +13,8 @@ from driveprint.progress import progress
 _CROSSOVER_RATE = 0.7
 _NEURON_SPREAD = 5
 """The index of the polynomial mutation: smaller ones leap further."""
-_SIZES_OF_A_CHILD = 4
-_TRIES_FOR_A_NEW_SIZE = 3
+_SIZES_OF_A_CHILD = 8
+_TRIES_FOR_A_NEW_SIZE = 2
 
 
 class Topology(NamedTuple):
@@ -25,7 +25,7 @@ class Topology(NamedTuple):
 class Budget(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     most_neurons: Annotated[int, msgspec.Meta(ge=1, le=1024)] = 64
     population: Annotated[int, msgspec.Meta(ge=4, le=2000)] = 100
-    generations: Annotated[int, msgspec.Meta(ge=1, le=10_000)] = 50
+    generations: Annotated[int, msgspec.Meta(ge=1, le=10_000)] = 100
     seed: Annotated[int, msgspec.Meta(ge=0)] = 0
 
 

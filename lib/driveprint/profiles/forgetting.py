@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from driveprint.errors import ProfileError
 from driveprint.profiles.enrolment import known_spelling, not_enrolled, trips_of_person
-from driveprint.profiles.groups import ungroup_vehicles
 from driveprint.profiles.mentions import blank_sources, name_finder, replace_mentions
 from driveprint.profiles.store import Store, StoredTrip
 
@@ -16,7 +15,7 @@ class Forgotten:
     unconfirmed_trips: int
     """Those that went too, since they may have been this person's."""
     vehicles_named: list[str]
-    """Vehicles that seem to be named after the person, and stay since they hold others' trips."""
+    """Vehicles that seem to be named after the person, and stay since they are still in use."""
 
 
 def forget_driver(store: Store, name: str) -> Forgotten:
@@ -30,7 +29,7 @@ def forget_driver(store: Store, name: str) -> Forgotten:
         store.erase([*own, *doubtful])
         blank_sources(store, name)
         replace_mentions(store, name, None)
-        forgotten = Forgotten(name, len(own), len(doubtful), _clear_vehicles_named(store, name))
+        forgotten = Forgotten(name, len(own), len(doubtful), _vehicles_named(store, name, own))
     try:
         store.sweep()
     except ProfileError:
@@ -54,15 +53,14 @@ def _perhaps_theirs(store: Store, name: str, own: list[StoredTrip]) -> list[Stor
     return [trip for trip in store.trips() if trip.person is None and is_doubtful(trip)]
 
 
-def _clear_vehicles_named(store: Store, name: str) -> list[str]:
-    """Drop the empty vehicles that are named after a person, and return the others."""
+def _vehicles_named(store: Store, name: str, own: list[StoredTrip]) -> list[str]:
+    """Those that stay. One that was theirs alone goes with its settings."""
+    holds_name = name_finder(name)
+    for vehicle in filter(holds_name, {trip.info.vehicle for trip in own}):
+        if store.group(vehicle) == [vehicle] and not store.trips(vehicle):
+            store.database.write("DELETE FROM settings WHERE vehicle = ?", vehicle)
     rows = store.database.read(
         "SELECT vehicle FROM trips UNION SELECT vehicle FROM settings"
         " UNION SELECT vehicle FROM groups"
     )
-    named = list(filter(name_finder(name), (vehicle for (vehicle,) in rows)))
-    empty = [vehicle for vehicle in named if not store.trips(vehicle)]
-    for vehicle in empty:
-        store.database.write("DELETE FROM settings WHERE vehicle = ?", vehicle)
-    ungroup_vehicles(store, [vehicle for vehicle in empty if len(store.group(vehicle)) > 1])
-    return [vehicle for vehicle in named if vehicle not in empty]
+    return [vehicle for (vehicle,) in rows if holds_name(vehicle)]

@@ -12,6 +12,7 @@ from driveprint.apps.registry import app_classes
 from driveprint.profiles.store import Store
 
 _SHORTEST_INSIDE_WORDS = 3
+"""In bytes, so that one character is enough in a script that has no spaces."""
 _NOBODY = "\0"
 """No name can be this, so it marks where one stood."""
 
@@ -19,7 +20,7 @@ _NOBODY = "\0"
 def name_finder(name: str) -> Callable[[str], bool]:
     """Finds any word of a name as paths spell it: Zoë Smith in `logs/zoe2.csv` or `SMITH_1`."""
     words = re.findall(r"[^\W_]+", _plain(name)) or [_plain(name)]
-    telling = [re.escape(word) for word in words if len(word) >= _SHORTEST_INSIDE_WORDS]
+    telling = [re.escape(word) for word in words if len(word.encode()) >= _SHORTEST_INSIDE_WORDS]
     alone = r"(?<![^\W\d_])" + r"[\W_]*".join(map(re.escape, words)) + r"(?![^\W\d_])"
     pattern = re.compile("|".join([*telling, alone]))
     return lambda text: pattern.search(_plain(text)) is not None

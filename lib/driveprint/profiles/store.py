@@ -182,9 +182,11 @@ class Store:
         return {app: json.loads(settings) for app, settings in rows}
 
     def set_settings(self, vehicle: str, app: str, settings: Mapping[str, Any]) -> None:
-        self.database.write(
-            "INSERT OR REPLACE INTO settings VALUES (?, ?, ?)", vehicle, app, json.dumps(settings)
-        )
+        if settings:
+            text = json.dumps(settings)
+            self.database.write("REPLACE INTO settings VALUES (?, ?, ?)", vehicle, app, text)
+        else:
+            self.database.write("DELETE FROM settings WHERE vehicle = ? AND app = ?", vehicle, app)
 
     def _select(self, condition: str, *values: object) -> list[StoredTrip]:
         labels: dict[int, list[Label]] = {}

@@ -12,7 +12,7 @@ from driveprint.apps.identity.paper_inputs import FEATURES, WORD_BITS, InputScal
 from driveprint.codec import Floats
 from driveprint.learning.fixed_point import quantize_weights
 from driveprint.learning.network import HiddenLayer, Network
-from driveprint.learning.normal_equations import NormalEquations, balanced, solve_ridge
+from driveprint.learning.normal_equations import NormalEquations, balanced, solve_nested
 
 _MOST_NEURONS = 1024
 _RIDGE = 0.001
@@ -27,11 +27,11 @@ Windows = Mapping[str | None, Floats]
 """Each driver's rows of features, in any order. Under None are other people's."""
 
 
-class OutputLayer(NamedTuple):
+class OutputLayers(NamedTuple):
     weights: NDArray[np.int32]
     intercepts: NDArray[np.int64]
     """Added on the host. They make up for the 1/2 that the core takes off each sigmoid."""
-    shift: int
+    shifts: list[int]
 
 
 class PaperModel(msgspec.Struct, frozen=True, eq=False):
@@ -69,11 +69,14 @@ def hidden_layer(features: Sequence[str], neurons: int, seed: int) -> HiddenLaye
     return HiddenLayer(weights, words[-1].astype(np.int32) << WORD_BITS - 1, _HIDDEN_SHIFT)
 
 
-def output_layer(sums: NormalEquations) -> OutputLayer:
-    weights, shift = quantize_weights(solve_ridge(sums, _RIDGE).weights, WORD_BITS)
+def output_layers(sums: NormalEquations, sizes: Sequence[int]) -> OutputLayers:
+    """For each of `sizes`, a layer on that many first neurons. The others' weights are 0."""
+    scaled = [quantize_weights(own, WORD_BITS) for own in solve_nested(sums, _RIDGE, sizes)]
+    weights, shifts = np.array([own.integers for own in scaled]), [own.shift for own in scaled]
     # Taken after the rounding, the intercepts cancel its mean error.
-    intercepts = (sums.target_sums * 2.0**shift - sums.feature_sums @ weights) / sums.count
-    return OutputLayer(weights, np.rint(intercepts).astype(np.int64), shift)
+    aims = np.ldexp(sums.target_sums, np.array(shifts)[:, None])
+    intercepts = (aims - sums.feature_sums @ weights) / sums.count
+    return OutputLayers(weights, np.rint(intercepts).astype(np.int64), shifts)
 
 
 def in_output_order(windows: Windows) -> list[Floats]:
@@ -89,6 +92,6 @@ def fit(windows: Windows, features: Sequence[str], neurons: int, seed: int) -> P
         classes.append(NormalEquations.empty(neurons))
         for start in range(0, len(own), _ROWS_AT_ONCE):
             classes[-1].add(hidden.activate(scales.inputs(own[start : start + _ROWS_AT_ONCE])))
-    weights, intercepts, shift = output_layer(balanced(classes))
+    (weights,), (intercepts,), (shift,) = output_layers(balanced(classes), [neurons])
     network = Network(hidden, weights)
     return PaperModel(tuple(drivers), tuple(features), scales, network, intercepts, shift)

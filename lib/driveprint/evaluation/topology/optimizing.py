@@ -32,7 +32,7 @@ class Point:
     features: tuple[str, ...]
     neurons: int
     error: float
-    """The share of windows named wrongly in the search's folds. Selection flatters it."""
+    """The mean share of a driver's windows named wrongly in the search, which flatters it."""
     unseen_error: Estimate | None
     """The same on the trips that were kept from the search; None if none could be spared."""
     settings: dict[str, Any]
@@ -119,7 +119,10 @@ class Problem:
             != model.drivers.index(driver_of(trip))
             for trip in self.split.test
         ]
-        return share([own.sum() for own in wrong], [len(own) for own in wrong])
+        drivers = np.unique([driver_of(trip) for trip in self.split.test], return_inverse=True)[1]
+        misses, totals = np.array([(own.sum(), len(own)) for own in wrong]).T
+        weights = 1 / np.bincount(drivers, totals)[drivers]
+        return share(misses * weights, totals * weights)
 
     def names(self, topology: Topology) -> tuple[str, ...]:
         return tuple(self.features[place] for place in topology.features)

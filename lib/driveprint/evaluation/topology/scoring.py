@@ -1,12 +1,11 @@
 """The held-out error of many topologies, from as few passes over the windows as can be.
 
 A set of features is taken through the hidden layer once, at the largest size asked for. A smaller
-layer's sums are a corner of those, and each fold's are a weighted total of the trips' sums.
+layer's sums are a corner of those, and each fold's are a weighted total of its parts' sums.
 """
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,11 +13,14 @@ from numpy.typing import NDArray
 
 from driveprint.apps.identity import paper_model
 from driveprint.learning.network import HiddenLayer, sigmoid_table
-from driveprint.learning.normal_equations import Matrix, NormalEquations
+from driveprint.learning.normal_equations import NormalEquations
 from driveprint.learning.topology_search import Topology
 from driveprint.parallel import in_parallel
 
 _TASKS_OF_A_GENERATION = 8
+
+Words = NDArray[np.float32]
+"""A column for each window. Sums of up to 64 products of 10-bit words are exact in float32."""
 
 
 class Part(NamedTuple):
@@ -31,7 +33,10 @@ class Part(NamedTuple):
 
 
 class Scorer:
-    """Every driver needs a part in at least two folds."""
+    """Gives the share of windows named wrongly, with every driver weighing the same.
+
+    Every driver needs a part in at least two folds.
+    """
 
     def __init__(self, parts: Sequence[Part], features: Sequence[str], seed: int) -> None:
         self._features = features
@@ -44,11 +49,11 @@ class Scorer:
         self._spans = list(map(slice, [0, *ends], ends))
         self._places = [(part.driver, part.fold) for part in parts]
         drivers, folds = np.array(self._places).T
-        teaches = (folds != np.arange(folds.max() + 1)[:, None, None]) & (
-            drivers == np.arange(drivers.max() + 1)[:, None]
-        )
-        # For each fold, driver and part: what a window weighs when every driver weighs the same.
-        self._weights = teaches / (teaches @ counts)[..., None]
+        owns = drivers == np.arange(drivers.max() + 1)[:, None]
+        teaches = owns & (folds != np.arange(folds.max() + 1)[:, None, None])
+        # What a window weighs: in the error for each part, in a fit for each fold, driver and part.
+        self._test_weights = 1 / (len(owns) * (owns @ counts)[drivers])
+        self._fit_weights = teaches / (teaches @ counts)[..., None]
 
     def __call__(self, topologies: Sequence[Topology]) -> list[float]:
         sizes: dict[tuple[int, ...], list[int]] = defaultdict(list)
@@ -74,52 +79,49 @@ class Scorer:
         names = [self._features[place] for place in features]
         hidden = paper_model.hidden_layer(names, max(sizes), self._seed)
         activations = self._activations(hidden, self._inputs[[*features, -1]])
-        tests = [partial(_hits, *_layers(pooled, sizes)) for pooled in self._pooled(activations)]
-        hits = sum(
-            tests[fold](own, driver)
+        layers = [_output_words(sums, sizes) for sums in self._training_sums(activations)]
+        misses = [
+            _misses(layers[fold], own, driver)
             for own, (driver, fold) in zip(activations, self._places, strict=True)
-        )
-        return list(map(float, 1 - np.asarray(hits) / self._inputs.shape[1]))
-
-    def _activations(self, hidden: HiddenLayer, inputs: NDArray[np.float32]) -> list[Matrix]:
-        """`hidden.activate` of each part, transposed. Sums of 10-bit words are exact in float32."""
-        table = sigmoid_table().astype(np.float64)
-        words = np.column_stack(
-            (hidden.weights.T, hidden.biases + (len(table) // 2 << hidden.shift))
-        )
-        weights = np.ldexp(words, -hidden.shift).astype(np.float32)
-        return [
-            table.take((weights @ inputs[:, span]).astype(np.intp), mode="clip")
-            for span in self._spans
         ]
+        errors: list[float] = (self._test_weights @ misses).round(9).tolist()
+        return errors
 
-    def _pooled(self, activations: Sequence[Matrix]) -> list[NormalEquations]:
+    def _activations(self, hidden: HiddenLayer, inputs: Words) -> list[Words]:
+        """`hidden.activate` of each part. Like the inputs, it ends in a row of ones."""
+        table = sigmoid_table().astype(np.float32)
+        words = np.zeros((len(hidden.biases) + 1, len(inputs)), np.float32)
+        words[:-1] = np.ldexp(np.vstack((hidden.weights, hidden.biases)).T, -hidden.shift)
+        words[:, -1] += len(table) // 2
+        activations = []
+        for span in self._spans:
+            own = table.take((words @ inputs[:, span]).astype(np.intp), mode="clip")
+            own[-1] = 1
+            activations.append(own)
+        return activations
+
+    def _training_sums(self, activations: Sequence[Words]) -> list[NormalEquations]:
         """For each fold, what `normal_equations.balanced` makes of its training windows."""
-        grams = np.tensordot(self._weights.sum(axis=1), [own @ own.T for own in activations], 1)
-        means = self._weights @ [own.sum(axis=1) for own in activations]
+        exact = (own.astype(np.float64) for own in activations)
+        grams = np.array([own @ own.T for own in exact])
+        pooled = np.tensordot(self._fit_weights.sum(axis=1), grams, 1)[:, :-1, :-1]
+        means = self._fit_weights @ grams[:, -1, :-1]
         drivers = means.shape[1]
         return [
             NormalEquations(gram, own.T, own.sum(axis=0), np.ones(drivers), drivers)
-            for gram, own in zip(grams, means, strict=True)
+            for gram, own in zip(pooled, means, strict=True)
         ]
 
 
-def _layers(pooled: NormalEquations, sizes: Sequence[int]) -> tuple[Matrix, Matrix]:
-    """The output weights and intercepts of each size, for each driver, padded with zeros."""
-    neurons, drivers = pooled.cross.shape
-    weights, intercepts = np.zeros((len(sizes), drivers, neurons)), np.zeros((len(sizes), drivers))
-    for place, size in enumerate(sizes):
-        layer = paper_model.output_layer(pooled.select(range(size)))
-        weights[place, :, :size], intercepts[place] = layer.weights.T, layer.intercepts
-    return weights, intercepts
+def _output_words(sums: NormalEquations, sizes: Sequence[int]) -> NDArray[np.float32]:
+    """For each driver and size: the output weights, and then the intercept."""
+    weights, intercepts, _ = paper_model.output_layers(sums, sizes)
+    return np.hstack((weights, intercepts[:, None]), dtype=np.float32).transpose(2, 0, 1).copy()
 
 
-def _hits(
-    weights: Matrix, intercepts: Matrix, activations: Matrix, driver: int
-) -> NDArray[np.int64]:
-    """For each size, the windows in which the driver's output is above every other."""
-    outputs = (weights.reshape(intercepts.size, -1) @ activations).reshape(*intercepts.shape, -1)
-    outputs += intercepts[..., None]
-    own = outputs[:, driver].copy()
-    outputs[:, driver] = -np.inf
-    return np.asarray((own > outputs.max(axis=1)).sum(axis=1))
+def _misses(words: NDArray[np.float32], activations: Words, driver: int) -> NDArray[np.int64]:
+    """For each size, the windows in which the driver's output is not above every other."""
+    outputs = (words.reshape(-1, len(activations)) @ activations).reshape(*words.shape[:2], -1)
+    own = outputs[driver].copy()
+    outputs[driver] = -np.inf
+    return np.asarray((own <= outputs.max(axis=0)).sum(axis=1))
