@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from timing import real_data
+from timing import Figure, real_data
 
 FOLDER = Path(__file__).parent
 _PREFIXES = ((1, ""), (1e-3, "m"), (1e-6, "µ"), (1e-9, "n"))
@@ -21,6 +21,9 @@ def shown(value: float, unit: str) -> str:
 
 def print_rows(topic: str) -> None:
     for row in importlib.import_module(f"bench_{topic}").measure():
+        if isinstance(row, Figure):
+            print(f"| {row.work} | {shown(row.value, row.unit)} | | | |", flush=True)
+            continue
         ours, peer = shown(row.ours, row.unit), shown(row.peer, row.unit)
         ratio = f"{row.peer / row.ours:,.2f}×" if row.ours else "-"
         print(f"| {row.work} | {ours} | {row.peer_name} | {peer} | {ratio} |", flush=True)

@@ -19,6 +19,15 @@ class Comparison:
     """Less is better, so `peer / ours` is how many times better Driveprint is."""
 
 
+@dataclass(frozen=True)
+class Figure:
+    """A measurement that has no peer."""
+
+    work: str
+    value: float
+    unit: str
+
+
 def seconds(work: Callable[[], object], budget_s: float = 0.5) -> float:
     """The median time of one call, after one to warm up."""
     work()

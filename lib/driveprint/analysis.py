@@ -1,22 +1,29 @@
 """Decisions about recordings, offline."""
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from driveprint.apps.base import Decision
+from driveprint.apps.registry import load_apps
 from driveprint.apps.state import DrivingState
 from driveprint.errors import RecordingError
 from driveprint.home import home_folder
 from driveprint.names import checked_name
-from driveprint.pipeline import decide_trip
+from driveprint.parallel import in_parallel
+from driveprint.pipeline import decide_trip, unpacked_models
 from driveprint.profiles.store import Store
 from driveprint.profiles.training import Training
 from driveprint.recordings.reading import read_recording
 from driveprint.recordings.recording import MICROSECONDS, Recording
 from driveprint.recordings.segmenting import driving_seconds, trips_by_recording
 from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
+
+# Starting a worker takes about as long as deciding on several hours of driving.
+_WORTH_PROCESSES_S = 12 * 3600
 
 
 @dataclass(frozen=True)
@@ -97,10 +104,12 @@ def analyze_many(
     dbc: str | Path | None = None,
     mapping: str | Path | None = None,
     home: str | Path | None = None,
+    every_decision: bool = True,
 ) -> Iterator[Analysis | RecordingError]:
     """A result for each recording in turn; a bad file's is its error.
 
     Files that continue each other make one trip, which is then reported with each of them.
+    Without `every_decision`, only the state app's are kept, which a recording's summary needs.
     """
     vehicle = checked_name(vehicle, of="vehicle")
     read: list[Recording | RecordingError] = []
@@ -109,22 +118,59 @@ def analyze_many(
             read.append(read_recording(path, dbc=dbc, mapping=mapping))
         except RecordingError as error:
             read.append(error)
-    trips = iter(trips_by_recording([r for r in read if isinstance(r, Recording)], vehicle))
+    listed = trips_by_recording([r for r in read if isinstance(r, Recording)], vehicle)
+    trips = {trip.info.id: trip for own in listed for trip in own}
+    analyses = analyze_trips(list(trips.values()), home=home, every_decision=every_decision)
+    uses, own_trips = Counter(trip.info.id for own in listed for trip in own), iter(listed)
+    done: dict[str, TripAnalysis] = {}
+
+    def analysis_of(trip: Trip) -> TripAnalysis:
+        """Held only until its last recording, so that a long batch does not pile up."""
+        if (trip_id := trip.info.id) not in done:
+            done[trip_id] = next(analyses)
+        uses[trip_id] -= 1
+        return done[trip_id] if uses[trip_id] else done.pop(trip_id)
+
+    for recording in read:
+        if isinstance(recording, RecordingError):
+            yield recording
+        else:
+            own = [analysis_of(trip) for trip in next(own_trips)]
+            yield Analysis(recording.name, own, recording.warnings)
+
+
+def analyze_trips(
+    trips: Sequence[Trip], *, home: str | Path | None = None, every_decision: bool = True
+) -> Iterator[TripAnalysis]:
+    """In order, and in parallel inside `parallel.workers`."""
+    jobs, trained_on = [], []
     with Store(home_folder(home)) as store:
         training = Training(store)
-        for recording in read:
-            if isinstance(recording, RecordingError):
-                yield recording
-            else:
-                analyses = [_analyze_trip(store, training, trip) for trip in next(trips)]
-                yield Analysis(recording.name, analyses, recording.warnings)
+        packed_model = cache(training.packed_model)
+        for trip in trips:
+            plan, group = training.plan(trip.info), store.group(trip.info.vehicle)
+            models = {app: packed_model(model_id) for app, model_id in plan.models.items()}
+            jobs.append(_Job(trip, plan.settings, models, every_decision))
+            copies = store.copies(trip.info.id)
+            trained_on.append(any(copy.person for copy in copies if copy.info.vehicle in group))
+    brief = sum(trip.duration_s for trip in trips) < _WORTH_PROCESSES_S
+    decided = in_parallel(_decide, jobs, brief=brief)
+    for trip, (decisions, summaries), trained in zip(trips, decided, trained_on, strict=True):
+        yield TripAnalysis(trip, decisions, summaries, trained)
 
 
-def _analyze_trip(store: Store, training: Training, trip: Trip) -> TripAnalysis:
-    apps, models = training.prepare(trip.info)
-    decisions = decide_trip(trip, apps, models)
-    by_app = ((app, [d for d in decisions if d["app"] == app.name]) for app in apps)
-    summaries = {app.name: app.summarize(own) for app, own in by_app if own}
-    group = store.group(trip.info.vehicle)
-    copies = (copy for copy in store.copies(trip.info.id) if copy.info.vehicle in group)
-    return TripAnalysis(trip, decisions, summaries, any(copy.person for copy in copies))
+class _Job(NamedTuple):
+    trip: Trip
+    settings: dict[str, dict[str, Any]]
+    packed_models: dict[str, bytes]
+    every_decision: bool
+
+
+def _decide(job: _Job) -> tuple[list[Decision], dict[str, Decision]]:
+    apps = load_apps(job.settings)
+    decisions = decide_trip(job.trip, apps, unpacked_models(apps, job.packed_models))
+    by_app: dict[str, list[Decision]] = {app.name: [] for app in apps}
+    for decision in decisions:
+        by_app[decision["app"]].append(decision)
+    summaries = {app.name: app.summarize(by_app[app.name]) for app in apps if by_app[app.name]}
+    return decisions if job.every_decision else by_app[DrivingState.name], summaries

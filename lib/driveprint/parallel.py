@@ -48,14 +48,20 @@ def _setting(jobs: int, *, on_cluster: bool) -> Iterator[None]:
 
 
 def in_parallel(
-    work: Callable[[ItemT], ResultT], items: Sequence[ItemT], title: str = ""
+    work: Callable[[ItemT], ResultT],
+    items: Sequence[ItemT],
+    title: str = "",
+    *,
+    brief: bool = False,
 ) -> Iterator[ResultT]:
     """`map`, in order, with a progress bar if it has a title. Outside `workers` it is serial.
 
     `work` and the items carry all their data: a cluster's workers see none of this machine's files.
+    `brief` work is not worth starting processes for, unless their number was asked for.
     """
     results: Iterator[ResultT]
-    if _jobs.get() == 1 or len(items) < 2:
+    by_default = _jobs.get() == EVERY_CORE and not _on_cluster.get()
+    if _jobs.get() == 1 or len(items) < 2 or (brief and by_default):
         results = map(work, items)
     else:
         import joblib

@@ -9,7 +9,7 @@ import msgspec
 from numpy.typing import NDArray
 
 from driveprint.apps.base import Answer, App, Decision, Frame, Label, Learner, Query
-from driveprint.codec import content_id, encode
+from driveprint.codec import content_id, decode, encode
 from driveprint.recordings.recording import MICROSECONDS
 from driveprint.recordings.trip import SignalBlock, Trip, TripInfo
 
@@ -110,6 +110,11 @@ class TripDecider:
             for t, verdict in zip(times, verdicts, strict=True)
             if verdict is not None
         ]
+
+
+def unpacked_models(apps: Sequence[App[Any]], packed: Mapping[str, bytes]) -> dict[str, Any]:
+    kinds = ((app.name, app.model_type) for app in apps if app.name in packed)
+    return {name: decode(packed[name], kind) for name, kind in kinds if kind}
 
 
 def on_model(deciding: Deciding) -> list[Decision]:

@@ -4,12 +4,14 @@ from driveprint.analysis import Analysis, analyze_many
 from driveprint.apps.registry import load_apps
 from driveprint.decision_log import DecisionLog, check_output
 from driveprint.errors import DriveprintError, RecordingError
+from driveprint.parallel import workers
 from driveprint_cli.main import BAD_INPUT
 from driveprint_cli.options import (
     add_decisions_option,
     add_json_option,
     add_recording_options,
     add_report_option,
+    add_worker_options,
 )
 from driveprint_cli.output import clock, print_json, say
 
@@ -20,9 +22,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_json_option(parser)
     add_decisions_option(parser)
     add_report_option(parser)
+    add_worker_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    with workers(args.jobs, args.dask):
+        return _analyze(args)
+
+
+def _analyze(args: argparse.Namespace) -> int:
     if args.decisions:
         check_output(args.decisions, [*args.recordings, args.dbc, args.mapping])
     if args.report:
@@ -31,7 +39,11 @@ def run(args: argparse.Namespace) -> int:
             raise DriveprintError(f"{args.report}: is named for both outputs; give each its own")
     log, status, reported = None, 0, []
     for result in analyze_many(
-        args.recordings, vehicle=args.vehicle, dbc=args.dbc, mapping=args.mapping
+        args.recordings,
+        vehicle=args.vehicle,
+        dbc=args.dbc,
+        mapping=args.mapping,
+        every_decision=bool(args.decisions or args.report),
     ):
         if isinstance(result, RecordingError):
             say(f"driveprint: {result}")

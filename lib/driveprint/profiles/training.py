@@ -13,9 +13,9 @@ from typing import Any
 
 from driveprint.apps.base import App, Frame, Label, Learner
 from driveprint.apps.registry import app_classes, load_apps
-from driveprint.codec import content_id, decode, encode
+from driveprint.codec import content_id, encode
 from driveprint.errors import ProfileError
-from driveprint.pipeline import FeatureBlock, decide_trip, teach
+from driveprint.pipeline import FeatureBlock, decide_trip, teach, unpacked_models
 from driveprint.profiles.plan import Plan
 from driveprint.profiles.store import Store, StoredTrip
 from driveprint.recent import Recent
@@ -95,11 +95,8 @@ class Training:
 
     def load(self, plan: Plan) -> tuple[list[App[Any]], dict[str, Any]]:
         apps = load_apps(plan.settings)
-        return apps, {
-            app.name: decode(self.packed_model(plan.models[app.name]), app.model_type)
-            for app in apps
-            if app.model_type and app.name in plan.models
-        }
+        packed = {name: self.packed_model(model_id) for name, model_id in plan.models.items()}
+        return apps, unpacked_models(apps, packed)
 
     def begin_drive(self, trip: TripInfo, labels: Sequence[Label] = ()) -> "EnrolmentDrive":
         """Start to learn from a trip whose driver is named, while it is driven.
