@@ -30,6 +30,7 @@ bench: setup
 	$(BIN)/python benchmarks/run.py $(ARGS)
 
 setup: $(INSTALLED)
+	$(BIN)/python -m compileall -q lib proto services cli hdl
 	$(BIN)/driveprint hdl setup
 
 $(INSTALLED): pyproject.toml uv.lock | $(UV)
