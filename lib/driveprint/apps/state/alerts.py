@@ -7,6 +7,8 @@ from driveprint.apps.state.model import STATES, Calm, State
 MEMORY_S = 60
 """The scores' time constant, and the least driving behind an alert."""
 
+_PRIOR_S = 5
+"""A trip starts as if after this much normal driving, so that its first seconds decide nothing."""
 _DEVIATIONS = 3.0
 _LEAST_THRESHOLD = 0.5
 _SENSITIVITY_SPAN = 0.5
@@ -21,14 +23,14 @@ class Vigil:
     """
 
     def __init__(self, drowsy_sensitivity: float) -> None:
-        self.scores = [0.0] * len(STATES)
+        self.scores = [float(state == "normal") for state in STATES]
         self.alert: State | None = None
         self._seconds = 0
         self._offsets = {_DROWSY: (0.5 - drowsy_sensitivity) * _SENSITIVITY_SPAN, _AGGRESSIVE: 0.0}
 
     def add(self, scores: Sequence[float], calm: Calm) -> None:
         self._seconds += 1
-        share = 1 / min(self._seconds, MEMORY_S)
+        share = 1 / min(_PRIOR_S + self._seconds, MEMORY_S)
         self.scores = [
             old + share * (new - old) for old, new in zip(self.scores, scores, strict=True)
         ]

@@ -73,6 +73,7 @@ CUES = (
     Cue("sharp surge", "acceleration_x", step("acceleration_x", 0.5), 0.3, 0.7, 0.02),
     Cue("strong surge", "acceleration_x", step("acceleration_x", 1), 0.3, 0.7, 0.04),
     Cue("cornering", "yaw_rate", mean("turning", 1), 0.8, 2.8, 0.03),
+    Cue("bend", "yaw_rate", mean("yaw_rate", 8), 0, 0.04, 0.2),
     Cue("winding road", "yaw_rate", step("turning", 3), 0, 0.8, 0.25),
     Cue("swerve", "yaw_rate", swing("turning", 0.5), 0, 0.4, 0.2),
     Cue("correction", "yaw_rate", swing("turning", 1), 0, 0.5, 0.2, on_straights=True),
@@ -94,7 +95,9 @@ CUES = (
     Cue("road", "road_type", mean("road_type"), -1, 3, 0.6, signed=True),
 )
 SOURCES = tuple(dict.fromkeys(cue.signal for cue in CUES))
-SIGNALS = tuple(name for name in SOURCES if name != QUICK_SPEED)
+SIGNALS = (*(name for name in SOURCES if name != QUICK_SPEED), "cruise_active")
+FOOTWORK = (QUICK_SPEED, "acceleration_x", "pedal", "gap")
+"""While cruise control is on, these show its doing and not the driver's."""
 INTERMITTENT = ("lane_offset", "gap", "speed_limit", "road_type")
 """Signals that come and go within a trip. Bit k of a row's `SEEN` stands for the kth."""
 

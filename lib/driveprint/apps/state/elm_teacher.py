@@ -6,6 +6,7 @@ inputs and neurons that need the others. So a lost camera costs what it knew, an
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import reduce
 from operator import add
 
@@ -26,6 +27,8 @@ _SHIFT = 1
 """A sum of one `UNIT` then moves the sigmoid's argument by 1."""
 _NOISE = UNIT / 8
 """As if each feature were this uncertain, so that one which hardly varied earns no huge weight."""
+_NEURON_NOISE = 0.5
+"""Of a neuron's own variance. The direct links then carry what they can, and carry over better."""
 
 
 class ElmTeacher:
@@ -65,16 +68,22 @@ class ElmTeacher:
         self, states: Sequence[State], classes: Sequence[NormalEquations]
     ) -> Iterator[tuple[int, Expert]]:
         outputs = [STATES.index(state) for state in states]
+        noisy = [self._with_noise(sums) for sums in classes]
         for seen in (bits for bits in range(self._mask + 1) if not bits & ~self._mask):
             kept = self._features_for(seen)
-            narrowed = [sums.select(kept) for sums in classes]
-            for sums in narrowed:
-                sums.gram[np.diag_indices(len(kept))] += _NOISE**2 * sums.count
-            solved = solve_balanced(narrowed, self._settings.ridge)
-            fitted = LinearModel(np.zeros((len(self._empty.gram), len(STATES))), np.zeros(3))
+            solved = solve_balanced([sums.select(kept) for sums in noisy], self._settings.ridge)
+            fitted = LinearModel(
+                np.zeros((len(self._empty.gram), len(STATES))), np.zeros(len(STATES))
+            )
             fitted.weights[np.ix_(kept, outputs)] = solved.weights
             fitted.intercepts[outputs] = solved.intercepts
             yield seen, self._quantized(fitted, _calm(fitted, classes[states.index("normal")]))
+
+    def _with_noise(self, sums: NormalEquations) -> NormalEquations:
+        variances = sums.gram.diagonal() / sums.count - (sums.feature_sums / sums.count) ** 2
+        variances[self._settings.neurons :] = 0
+        noise = sums.count * (_NOISE**2 + _NEURON_NOISE * variances)
+        return replace(sums, gram=sums.gram + np.diag(noise))
 
     def _features_for(self, seen: int) -> NDArray[np.intp]:
         unseen = [name for bit, name in enumerate(INTERMITTENT) if not seen >> bit & 1]

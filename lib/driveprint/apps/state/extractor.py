@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from driveprint.apps.state.cues import (
     CUES,
+    FOOTWORK,
     INTERMITTENT,
     SIGNALS,
     UNIT,
@@ -42,21 +43,21 @@ _INPUT_GAIN = 12 * UNIT
 _PRIOR_S = 3
 """A window starts out as if it held this many typical seconds."""
 _BEND_RAD_S = 0.02
-_BEND = mean("yaw_rate", 8)
 _OPEN_ROAD_S = 10.0
 _ROAD_PACES = np.array([60, 100]) * 100 / 3.6
 """Without a map, these part a town from a secondary road, and that from a motorway."""
 
 _AVERAGED = ("acceleration_x", "acceleration_y", "yaw_rate", "steering_angle", "pedal", "turning")
-_SAMPLED = ("speed", "lane_offset", "road_type", "time_gap", "over_limit")
+_SAMPLED = ("speed", "lane_offset", "road_type", "cruise_active", "time_gap", "over_limit")
 """These are slow, or have holes that a mean would widen."""
 _SERIES = _AVERAGED + _SAMPLED
-_RECORDED = (*_AVERAGED[:-1], "speed_limit", *_SAMPLED[:3], "gap", "speed_limit")
-_REACH = len(_BEND.taps)
+_RECORDED = (*_AVERAGED[:-1], "speed_limit", *_SAMPLED[:4], "gap", "speed_limit")
+_REACH = max(len(cue.filter.taps) for cue in CUES)
 
 _LOW, _HIGH, _TYPICAL = np.array([(cue.low, cue.high, cue.typical) for cue in CUES]).T
 _UNSIGNED = np.array([not cue.signed for cue in CUES])
 _ON_STRAIGHTS = np.array([cue.on_straights for cue in CUES])
+_FOOTWORK = np.array([cue.signal in FOOTWORK for cue in CUES])
 _PRIOR = _PRIOR_S * _RAMP_STEPS * _TYPICAL
 _CENTRE = np.sqrt(_TYPICAL)
 _WITNESSES = [[cue.signal for cue in CUES].index(signal) for signal in INTERMITTENT]
@@ -97,7 +98,7 @@ class _Series:
 
 
 def _derive(series: Floats) -> None:
-    _, _, yaw_rate, _, _, turning, speed, _, _, gap, limit = series.T
+    _, _, yaw_rate, _, _, turning, speed, _, _, _, gap, limit = series.T
     # Unlike a lateral accelerometer, this does not feel the road's camber or a slipping mount.
     np.multiply(yaw_rate, speed, out=turning)
     np.fmin(gap / np.maximum(speed, 3), _OPEN_ROAD_S, out=gap)
@@ -122,8 +123,10 @@ class _FilterBank:
         return values
 
 
-_BANK = _FilterBank([*(cue.filter for cue in CUES), _BEND, *HarshEvents.FILTERS])
-_SPEED_CUE, _GAP_CUE, _ROAD_CUE = (column(n, WINDOWS_S[0]) for n in ("speed", "tailgating", "road"))
+_BANK = _FilterBank([*(cue.filter for cue in CUES), mean("cruise_active"), *HarshEvents.FILTERS])
+_SPEED_CUE, _BEND_CUE, _GAP_CUE, _ROAD_CUE = (
+    column(n, WINDOWS_S[0]) for n in ("speed", "bend", "tailgating", "road")
+)
 _TELLING = np.flatnonzero([cue.signal not in ("gap", "road_type") for cue in CUES])
 _CM_S_PER_STEP = 100 * CUES[_SPEED_CUE].high / _RAMP_STEPS
 _WINDOW_STARTS = WINDOWS_S[-1] - np.array(WINDOWS_S)
@@ -151,8 +154,9 @@ class StateExtractor:
         missing = np.isnan(values)
         silent = missing[:, _TELLING].all(axis=1)
         moving = ~(silent | (speeds < STANDSTILL_SPEED))
-        in_bend = np.abs(filtered[:, len(CUES), None]) > _BEND_RAD_S
-        counted = moving[:, None] & ~(missing | in_bend & _ON_STRAIGHTS)
+        in_bend = np.abs(values[:, _BEND_CUE, None]) > _BEND_RAD_S
+        cruising = filtered[:, len(CUES), None] > 0
+        counted = moving[:, None] & ~(missing | in_bend & _ON_STRAIGHTS | cruising & _FOOTWORK)
         sums, counts = self._windowed(values, counted)
         means = (sums + _PRIOR) / ((counts + _PRIOR_S) * _RAMP_STEPS)
 

@@ -13,7 +13,7 @@ class StateSettings(App.Settings, frozen=True):
     """More gives earlier drowsiness alerts, and more false ones."""
     driver: str | None = None
     """Whose personal model to use on trips that name no driver, whatever the identity app says."""
-    personal_weight: Annotated[float, Meta(ge=1, le=1000)] = 12
+    personal_weight: Annotated[float, Meta(ge=1, le=1000)] = 4
     """How many seconds of other people's labelled driving one of the driver's own is worth."""
     neurons: Annotated[int, Meta(ge=1, le=512)] = 96
     ridge: Annotated[float, Meta(gt=0, le=1000)] = 0.1

@@ -1,0 +1,36 @@
+import argparse
+from pathlib import Path
+
+from driveprint.decision_log import check_output
+from driveprint.parallel import workers
+from driveprint_cli.options import add_json_option, add_report_option, add_worker_options
+from driveprint_cli.output import print_json, print_table, say
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("dataset", type=Path, metavar="DATASET", help="UAH-DriveSet's folder")
+    parser.add_argument(
+        "--quick", action="store_true", help="small forests and samples: about a minute"
+    )
+    add_report_option(parser)
+    add_json_option(parser)
+    add_worker_options(parser)
+    parser.set_defaults(report=Path("study.html"))
+
+
+def run(args: argparse.Namespace) -> None:
+    from driveprint.apps.state.labelled import load_labelled
+    from driveprint.study import findings, report
+
+    check_output(args.report, [args.dataset])
+    labelled = load_labelled(args.dataset)
+    for warning in labelled.warnings:
+        say(warning)
+    with workers(args.jobs, args.dask):
+        found = findings.study(labelled, findings.QUICK if args.quick else findings.FULL)
+    report.page(found).write(args.report)
+    if args.json:
+        print_json(found.summary())
+    else:
+        print_table(*report.headline_table(found))
+    say(f"wrote {args.report}")
