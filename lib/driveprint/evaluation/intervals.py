@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 _RESAMPLINGS = 1000
+_NORMAL_95 = 1.96
 
 
 class Estimate(NamedTuple):
@@ -34,3 +35,12 @@ def share(hits: ArrayLike, totals: ArrayLike) -> Estimate:
     counted = np.asarray(totals) > 0
     own_hits, own_totals = np.asarray(hits)[counted], np.asarray(totals)[counted]
     return bootstrap(lambda counts: counts @ own_hits / (counts @ own_totals), len(own_totals))
+
+
+def rate_interval(hits: ArrayLike, totals: ArrayLike) -> Estimate:
+    """`share`, widened to Wilson's interval: resampling would call 0 of 30 trips certain."""
+    value, low, high = share(hits, totals)
+    pull = _NORMAL_95**2 / np.count_nonzero(totals)
+    reach = float(np.sqrt(pull * value * (1 - value) + pull**2 / 4))
+    ends = [float((value + pull / 2 + side) / (1 + pull)) for side in (-reach, reach)]
+    return Estimate(value, max(min(low, ends[0]), 0), min(max(high, ends[1]), 1))

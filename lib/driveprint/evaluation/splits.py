@@ -1,8 +1,11 @@
 """Which trips teach and which test. A trip is never cut in two: its halves are near copies."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
-from driveprint.evaluation.datasets import Dataset, DatasetError, driver_of
+import numpy as np
+
+from driveprint.evaluation.datasets import Dataset, DatasetError, driven_by, driver_of
 from driveprint.recordings.trip import Trip
 
 FOLDS = 3
@@ -54,3 +57,12 @@ def _each_has_own_sources(dataset: Dataset) -> bool:
         sources = frozenset(origin.source.casefold() for origin in trip.info.signals.values())
         users.setdefault(sources, set()).add(driver_of(trip))
     return len(dataset.drivers) > 1 and all(len(drivers) == 1 for drivers in users.values())
+
+
+def with_shuffled_drivers(dataset: Dataset, seed: int = 0) -> Dataset:
+    """A control: with the names dealt out anew, any method must fall to chance."""
+    order = np.random.default_rng(seed).permutation(len(dataset.trips))
+    pairs = zip(order, dataset.trips, strict=True)
+    trips = [driven_by(dataset.trips[place], driver_of(named)) for place, named in pairs]
+    note = "the drivers' names were shuffled between the trips, so expect chance"
+    return replace(dataset, trips=trips, warnings=(*dataset.warnings, note))

@@ -79,7 +79,7 @@ class IdentityDecider(Decider):
 
     def ask(self, frame: Frame) -> list[Query]:
         self._seconds = seconds = self._reader.read(frame.features)
-        self._counting = seconds.telling & (seconds.inputs[:, 0] <= self._model.top_speed)
+        self._counting = seconds.counting(self._model.top_speed)
         new = seconds.inputs[self._counting].astype(np.int16)
         inputs = np.concatenate((self._waiting, new))
         self._asked = whole_steps(inputs)

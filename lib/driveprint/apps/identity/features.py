@@ -72,6 +72,10 @@ class Seconds(NamedTuple):
     telling: NDArray[np.bool_]
     """The seconds that count: a person drives, the car moves, and no input is missing."""
 
+    def counting(self, top_speed: int) -> NDArray[np.bool_]:
+        """The telling seconds at speeds that a model knows."""
+        return self.telling & (self.inputs[:, 0] <= top_speed)
+
     def telling_inputs(self) -> NDArray[np.int16]:
         return self.inputs[self.telling].astype(np.int16)
 

@@ -1,4 +1,4 @@
-"""A logger's rate can pass for a habit: a slow one makes a foot look steady and its moves abrupt."""
+"""A logger's rate can pass for a habit: a slow one makes a foot look steady, then abrupt."""
 
 from driveprint.apps.identity.features import RATE_HZ
 from driveprint.apps.identity.model import IdentityModel

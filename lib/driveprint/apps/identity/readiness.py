@@ -1,4 +1,4 @@
-"""Whether a stranger can be told from the enrolled drivers yet, and at what cost in false alarms."""
+"""Whether a stranger can be told from the drivers yet, and at what cost in false alarms."""
 
 import msgspec
 

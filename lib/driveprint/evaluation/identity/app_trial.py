@@ -1,0 +1,130 @@
+"""The identity app on trial: its own learner, its model in fixed point, and its own decider."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from driveprint.apps.base import Decision
+from driveprint.apps.identity import Identity, IdentityModel
+from driveprint.apps.identity.envelope import NEURONS
+from driveprint.apps.identity.evidence import step_evidence
+from driveprint.apps.identity.features import STEP_S, FeatureReader, step_sums
+from driveprint.apps.identity.learner import IdentityLearner, TaughtTrip
+from driveprint.apps.identity.reference import reference_label
+from driveprint.apps.identity.verdict import Judge
+from driveprint.apps.identity.windows import WINDOW_STEPS
+from driveprint.codec import Floats
+from driveprint.evaluation.datasets import DatasetError, driver_of
+from driveprint.evaluation.identity.trials import (
+    LENGTHS_S,
+    Cast,
+    Outcome,
+    Scores,
+    Tester,
+    stretches,
+)
+from driveprint.evaluation.splits import Fold
+from driveprint.features.controls import LOOKBACK_S
+from driveprint.pipeline import FeatureBlock, TripDecider, on_model
+from driveprint.recordings.trip import Trip
+
+_CLAIM_EVERY_S = 60
+
+
+def all_features(app: Identity, trip: Trip) -> Floats:
+    return app.extractor(trip.info).push(trip.signals)
+
+
+class AppTrial:
+    def __init__(self, signals: Sequence[str], settings: Mapping[str, Any] | None = None) -> None:
+        self._signals = signals
+        self._app = Identity(settings)
+        self._features: dict[str, Floats] = {}
+        self._taught: dict[str, TaughtTrip] = {}
+
+    def prepare(self, fold: Fold) -> None:
+        trips = (*fold.training, *fold.test)
+        self._features = {trip.info.id: all_features(self._app, trip) for trip in trips}
+        self._taught = {
+            trip.info.id: TaughtTrip(trip.info, self._features[trip.info.id])
+            for trip in fold.training
+        }
+
+    def model(self, cast: Cast, trips: Sequence[Trip]) -> IdentityModel:
+        learner = IdentityLearner(self._signals, self._app.settings)
+        for trip in trips:
+            name, taught = driver_of(trip), self._taught[trip.info.id]
+            label = reference_label(name, trip.duration_s)
+            learner.add(taught, name if name in cast.owners else None, [label])
+        model = learner.model()
+        if untaught := sorted(set(cast.owners) - set(model.names if model else ())):
+            raise DatasetError(
+                f"nothing can be learned from the trips of {untaught[0]}: signals are missing or "
+                "stuck, or cruise control drives; check them with `driveprint inspect`"
+            )
+        assert model
+        return model
+
+    def fit(self, cast: Cast, trips: Sequence[Trip]) -> Tester:
+        return partial(self._test, self.model(cast, trips))
+
+    def _test(self, model: IdentityModel, trip: Trip) -> tuple[dict[int, Scores], Outcome]:
+        name = self._app.name
+        block = FeatureBlock(0, trip.signals.until_us, {name: self._features[trip.info.id]})
+        decisions = on_model(TripDecider(trip.info, [self._app], {name: model}).push(block))
+        return self.scores(model, trip), _outcome(decisions, driver_of(trip))
+
+    def scores(self, model: IdentityModel, trip: Trip) -> dict[int, Scores]:
+        """Nothing from before a stretch counts, and only whole steps do, as in a trip of its own."""
+        seconds = FeatureReader(trip.info, model.signals).read(self._features[trip.info.id])
+        counted = np.flatnonzero(seconds.counting(model.top_speed))
+        activations = model.network.hidden.activate(seconds.inputs[counted].astype(np.int16))
+        outputs = (activations.astype(np.float64) @ model.network.output_weights).astype(np.int64)
+        totals = _running(outputs + model.intercepts)[:, : len(model.drivers)]
+
+        whole = len(counted) - len(counted) % STEP_S
+        output_sums = step_sums(outputs[:whole], np.int64)
+        sums = step_sums(activations[:whole, :NEURONS], np.int16)
+        of_seconds = _running(step_evidence(model, output_sums, sums[:0]))
+        of_windows = _running(step_evidence(model, output_sums, sums)) - of_seconds
+        judge = Judge(model, range(len(model.drivers)))
+
+        scores = {}
+        for length_s in LENGTHS_S:
+            starts, ends = stretches(len(seconds.inputs), length_s)
+            first, last = counted.searchsorted(starts + LOOKBACK_S), counted.searchsorted(ends)
+            length = (last - first) // STEP_S * STEP_S
+            owners = np.where(length[:, None] > 0, totals[first + length] - totals[first], np.nan)
+            last = last // STEP_S
+            first = np.minimum(-(-first // STEP_S), last)
+            windowed = np.minimum(first + WINDOW_STEPS - 1, last)
+            evidence = (
+                of_seconds[last] - of_seconds[first] + of_windows[last] - of_windows[windowed]
+            )
+            familiarity = -np.log(judge.verdicts(evidence).strangeness)
+            scores[length_s] = Scores(owners, np.where(windowed < last, familiarity, np.nan))
+        return scores
+
+
+def _running(rows: Any) -> Any:
+    """Row k is the sum of the first k."""
+    return np.pad(rows.cumsum(axis=0), ((1, 0), (0, 0)))
+
+
+def _outcome(decisions: Sequence[Decision], driver: str) -> Outcome:
+    first, last = decisions[0], decisions[-1]
+    alike = (d for d in decisions if (d["status"], d["driver"]) == (last["status"], last["driver"]))
+    return Outcome(
+        status=last["status"],
+        named=last["driver"],
+        ever_unknown=any(decision["status"] == "unknown" for decision in decisions),
+        settled_s=None if last["status"] == "undecided" else next(alike)["t"] - first["t"],
+        changes=last["driver_changes"],
+        claims=[
+            (decision["confidence"], decision["best_match"] == driver)
+            for decision in decisions[::_CLAIM_EVERY_S]
+            if decision["best_match"]
+        ],
+    )

@@ -1,0 +1,146 @@
+"""The pages of `evaluate identity` and `evaluate impostor`."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from driveprint.evaluation.identity import tables
+from driveprint.evaluation.identity.contest import OURS, Setting, length_name
+from driveprint.evaluation.identity.impostors import ImpostorEvaluation, TradeOff
+from driveprint.evaluation.identity.naming import Accuracy, NamingEvaluation
+from driveprint.evaluation.identity.trials import LENGTHS_S, WHOLE_TRIP
+from driveprint.reports.look import GREY
+from driveprint.reports.page import Page
+
+_HEADLINE_S = 600
+_TRADE_OFF_TICKS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8)
+
+
+def naming_page(found: NamingEvaluation) -> Page:
+    alone = [row for row in found.accuracy if not row.others_learned]
+    everyone = [row for row in alone if row.drivers == len(found.trips)]
+    length_s = _headline_length([row.length_s for row in everyone])
+    label = f"{len(found.trips)} drivers, {length_name(length_s)}"
+    headline = {
+        f"{r.method}: {label}": f"{r.value:.0%}" for r in everyone if r.length_s == length_s
+    }
+    page = _page("Who is driving?", found, headline)
+
+    page.heading("Accuracy against driving time")
+    with page.chart(f"All {len(found.trips)} drivers enrolled. Bands are 95% intervals.") as figure:
+        axes = figure.subplots()
+        _accuracy_lines(axes, everyone, lambda row: LENGTHS_S.index(row.length_s))
+        axes.set_xticks(range(len(LENGTHS_S)), [length_name(length) for length in LENGTHS_S])
+        axes.axhline(1 / len(found.trips), color=GREY, linestyle=":", label="chance")
+        figure.legend(loc="outside right upper")
+
+    page.heading("Accuracy against household size")
+    with page.chart(f"Each household trained alone; {length_name(length_s)}.") as figure:
+        axes = figure.subplots()
+        _accuracy_lines(axes, [r for r in alone if r.length_s == length_s], lambda r: r.drivers)
+        axes.set(xticks=list(found.outcomes), xlabel="drivers")
+        figure.legend(loc="outside right upper")
+    page.table(*tables.accuracy_table(found), "Each household trained alone.")
+    if len(alone) < len(found.accuracy):
+        caption = "The other drivers teach the model too, as a reference population does."
+        page.table(*tables.accuracy_table(found, others_learned=True), caption)
+
+    page.heading("Confusion matrix")
+    _confusion(page, found)
+
+    page.heading("What a user is told")
+    page.table(*tables.naming_table(found), "Whole trips, with Driveprint's own thresholds.")
+    with page.chart("A decision each minute. Above the line, the confidence is modest.") as figure:
+        axes = figure.subplots()
+        axes.plot((0, 1), (0, 1), color=GREY, linestyle=":")
+        points = found.calibration
+        axes.plot([p.confidence for p in points], [p.right for p in points], marker="o")
+        axes.set(xlabel="stated confidence", ylabel="share right")
+    return page
+
+
+def impostor_page(found: ImpostorEvaluation) -> Page:
+    length_s = _headline_length([row.length_s for row in found.trade_offs])
+    curves = [row for row in found.trade_offs if row.length_s == length_s]
+    headline = {
+        f"equal error rate: {_household(row)}": f"{row.equal_error_rate:.0%}"
+        for row in curves
+        if row.method == OURS
+    }
+    page = _page("Is it a stranger?", found, headline)
+    page.heading("What a user is told")
+    page.paragraph(
+        "Whole trips, with the limits that Driveprint set from the training trips alone. "
+        "An impostor is caught if their trip ends as unknown. The alarm is no immobiliser."
+    )
+    page.table(*tables.defaults_table(found))
+    page.heading("Detection trade-off")
+    for owners in dict.fromkeys(row.owners for row in curves):
+        caption = f"Households of {owners}; {length_name(length_s)}. Lower left is better."
+        with page.chart(caption, height=4.2) as figure:
+            _trade_off_lines(figure.subplots(), [row for row in curves if row.owners == owners])
+            figure.legend(loc="outside right upper")
+    page.table(*tables.error_rate_table(found), "Where misses are as common as false alarms.")
+    return page
+
+
+def _page(title: str, setting: Setting, headline: dict[str, str]) -> Page:
+    trips = f"{sum(setting.trips.values())} trips of {len(setting.trips)} drivers"
+    page = Page(title, f"{setting.dataset}: {trips}")
+    page.headline(headline)
+    page.paragraph(f"{setting.protocol} Signals: {', '.join(setting.signals)}.")
+    for note in setting.notes:
+        page.caution(f"Note: {note}.")
+    return page
+
+
+def _headline_length(measured_s: Sequence[int]) -> int:
+    return _HEADLINE_S if _HEADLINE_S in measured_s else WHOLE_TRIP
+
+
+def _household(row: TradeOff) -> str:
+    return f"household of {row.owners}, {'with a reference' if row.reference else 'alone'}"
+
+
+def _accuracy_lines(axes: Axes, rows: Sequence[Accuracy], place: Callable[[Accuracy], int]) -> None:
+    for method in dict.fromkeys(row.method for row in rows):
+        own = [(place(row), row.value, row.low, row.high) for row in rows if row.method == method]
+        places, values, lows, highs = np.transpose(own)
+        (line,) = axes.plot(places, values, marker="o", label=method)
+        axes.fill_between(places, lows, highs, color=line.get_color(), alpha=0.12, linewidth=0)
+    axes.set(ylim=(0, 1.02), ylabel="named rightly")
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+
+
+def _confusion(page: Page, found: NamingEvaluation) -> None:
+    names = list(found.confusion)
+    counts = np.array([list(row.values()) for row in found.confusion.values()])
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    caption = f"Per cent of each driver's stretches; {length_name(found.confusion_length_s)}."
+    with page.chart(caption, height=4.6) as figure:
+        axes = figure.subplots()
+        axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1)
+        middles = np.arange(len(names)) + 0.5
+        axes.set_xticks(middles, names, rotation=45 if max(map(len, names)) > 4 else 0)
+        axes.set_yticks(middles, names)
+        axes.set(xlabel="best match", ylabel="driver", ylim=(len(names), 0), aspect="equal")
+        for row, column in np.argwhere(shares >= 0.005):
+            text, colour = (
+                f"{shares[row, column] * 100:.0f}",
+                ("k", "w")[int(shares[row, column] > 0.6)],
+            )
+            axes.text(middles[column], middles[row], text, color=colour, ha="center", va="center")
+
+
+def _trade_off_lines(axes: Axes, curves: Sequence[TradeOff]) -> None:
+    for curve in sorted(curves, key=lambda curve: not curve.reference):
+        label = curve.method if curve.reference else f"{curve.method}, no reference"
+        axes.plot(*np.clip((curve.false_alarms, curve.misses), 1e-4, 1 - 1e-4), label=label)
+    axes.plot((0.005, 0.9), (0.005, 0.9), color=GREY, linestyle=":")
+    axes.set(xscale="logit", yscale="logit", xlim=(0.005, 0.9), ylim=(0.005, 0.9))
+    axes.set(xlabel="owners' stretches rejected", ylabel="impostors' stretches missed")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_ticks(_TRADE_OFF_TICKS, [f"{tick:.0%}" for tick in _TRADE_OFF_TICKS])
+        axis.set_ticks([], minor=True)

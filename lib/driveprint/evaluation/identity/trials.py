@@ -1,0 +1,113 @@
+"""One method's models on one fold, and what they say of the fold's test trips."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driveprint.codec import Floats
+from driveprint.evaluation.datasets import driver_of
+from driveprint.evaluation.splits import Fold
+from driveprint.parallel import in_parallel
+from driveprint.recordings.trip import Trip
+
+WINDOW_S = 128
+HOP_S = 4
+WHOLE_TRIP = 0
+LENGTHS_S = (WINDOW_S, 300, 600, 1200, WHOLE_TRIP)
+
+
+def stretches(ticks: int, length_s: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The first second of every stretch of a trip, and the second after its last."""
+    length_s = length_s or ticks
+    starts = np.arange(0, ticks - length_s + 1, HOP_S)
+    return starts, starts + length_s
+
+
+class Cast(NamedTuple):
+    """Who plays which part. Impostors appear nowhere in training."""
+
+    owners: tuple[str, ...]
+    reference: tuple[str, ...] = ()
+    impostors: tuple[str, ...] = ()
+
+
+class Scores(NamedTuple):
+    """A row for each stretch of one length, which is NaN where a method has no evidence."""
+
+    owners: Floats
+    """A column for each owner; the highest names the driver."""
+    familiarity: Floats
+    """Higher where it is more surely one of the owners."""
+
+
+class Outcome(NamedTuple):
+    """What the app decided over a whole trip."""
+
+    status: str
+    named: str | None
+    ever_unknown: bool
+    settled_s: float | None
+    """When it first gave the status that it ended with."""
+    changes: int
+    claims: list[tuple[float, bool]]
+    """Each minute's confidence, and whether the best match was right."""
+
+
+class Result(NamedTuple):
+    cast: Cast
+    trip: str
+    driver: str
+    scores: dict[int, Scores]
+    outcome: Outcome | None = None
+
+
+Tester = Callable[[Trip], tuple[dict[int, Scores], Outcome | None]]
+
+
+class Method(Protocol):
+    def prepare(self, fold: Fold) -> None:
+        """Work out once whatever all of the fold's households share."""
+
+    def fit(self, cast: Cast, trips: Sequence[Trip]) -> Tester:
+        """`trips` are the owners' and the reference population's."""
+
+
+@dataclass(frozen=True)
+class _Job:
+    method: Callable[[], Method]
+    fold: Fold
+    casts: Sequence[Cast]
+
+    def results(self) -> Iterator[Result]:
+        method = self.method()
+        method.prepare(self.fold)
+        for cast in self.casts:
+            tested = _trips_of(self.fold.test, cast.owners + cast.impostors)
+            if tested:
+                test = method.fit(cast, _trips_of(self.fold.training, cast.owners + cast.reference))
+                yield from (Result(cast, t.info.id, driver_of(t), *test(t)) for t in tested)
+
+
+def _trips_of(trips: Sequence[Trip], drivers: Sequence[str]) -> list[Trip]:
+    return [trip for trip in trips if driver_of(trip) in drivers]
+
+
+def _run(job: _Job) -> list[Result]:
+    return list(job.results())
+
+
+def run_trials(
+    methods: Mapping[str, Callable[[], Method]],
+    folds: Sequence[Fold],
+    casts: Mapping[str, Sequence[Cast]],
+) -> dict[str, list[Result]]:
+    """Each method on the casts under its name."""
+    jobs = [(n, _Job(methods[n], fold, casts[n])) for n in methods if casts[n] for fold in folds]
+    results: dict[str, list[Result]] = {}
+    done = in_parallel(_run, [job for _, job in jobs], "Fitting and testing")
+    for (name, _), own in zip(jobs, done, strict=True):
+        results.setdefault(name, []).extend(own)
+    return results
