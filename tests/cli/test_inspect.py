@@ -24,7 +24,7 @@ def test_the_summary_tells_of_frozen_signals_and_of_apps(tmp_path):
     shown = inspect(path)
     assert "199 s in motion" in shown.stdout
     assert "identity app: " in shown.stdout
-    assert "engine_speed is frozen for 79 s" in shown.stderr
+    assert "engine_speed is frozen for 199 s" in shown.stderr
 
 
 def test_a_bad_file_gives_one_line_and_status_2(tmp_path):

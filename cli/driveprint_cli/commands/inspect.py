@@ -1,49 +1,114 @@
 """Show what is in a recording, and which apps it can feed."""
 
 import argparse
-import sys
-from collections.abc import Iterator
+from pathlib import Path
 
-import msgspec
+from driveprint.decision_log import check_output
+from driveprint.errors import DriveprintError
+from driveprint.recordings.inspection import Inspection, describe, read_even_undecoded
+from driveprint.recordings.recording import Traffic
+from driveprint_cli.options import add_json_option, add_recording_options
+from driveprint_cli.output import counted, print_json, print_table, say
 
-from driveprint.recordings.inspection import Inspection, inspect
-from driveprint_cli.options import add_recording_options
+_MOST_LISTED = 10
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("recording", metavar="RECORDING", help="a file, or a folder of sensors")
-    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    add_json_option(parser)
     add_recording_options(parser)
+    parser.add_argument(
+        "--plot", type=Path, metavar="FILE.html", help="write a page with a chart of each signal"
+    )
+    parser.add_argument(
+        "--write-mapping",
+        type=Path,
+        metavar="FILE.toml",
+        help="with --dbc: write the mapping that is used or proposed, to edit",
+    )
 
 
 def run(args: argparse.Namespace) -> None:
-    found = inspect(args.recording, dbc=args.dbc, mapping=args.mapping)
-    print(msgspec.json.encode(found).decode() if args.json else "\n".join(_describe(found)))
+    _check_outputs(args)
+    recording = read_even_undecoded(args.recording, args.dbc, args.mapping)
+    found = describe(recording)
+    if args.write_mapping and not found.can:
+        raise DriveprintError(f"{found.recording}: is no CAN log; leave out --write-mapping")
+    if args.json:
+        print_json(found)
+    else:
+        _print_in_words(found)
     for warning in found.warnings:
-        print(f"warning: {found.recording}: {warning}", file=sys.stderr)
+        say(f"warning: {found.recording}: {warning}")
+    if args.write_mapping and found.can:
+        args.write_mapping.write_text(found.can.mapping, encoding="utf-8")
+        say(f"Wrote {args.write_mapping}")
+    if args.plot:
+        from driveprint.recordings.plot import recording_page
+
+        recording_page(recording, found).write(args.plot)
+        say(f"Wrote {args.plot}")
 
 
-def _describe(found: Inspection) -> Iterator[str]:
+def _check_outputs(args: argparse.Namespace) -> None:
+    for output in filter(None, (args.plot, args.write_mapping)):
+        check_output(output, [args.recording, args.dbc, args.mapping])
+    if args.plot and args.plot.suffix.lower() not in (".html", ".htm"):
+        raise DriveprintError(f"{args.plot}: the plot is a web page; end its name in .html")
+    if args.write_mapping and not args.dbc:
+        raise DriveprintError("a mapping is proposed for a DBC; give one with --dbc")
+    if args.write_mapping and args.write_mapping.exists():
+        raise DriveprintError(f"{args.write_mapping}: exists, and may hold edits; name a new file")
+
+
+def _print_in_words(found: Inspection) -> None:
     start = f", from {found.started_at}" if found.started_at else ""
-    yield f"{found.recording}: {found.format}, {found.duration_s:.1f} s{start}"
-    yield ""
-    yield (
-        f"{'signal':<16}{'unit':<6}{'samples':>9}{'Hz':>8}{'min':>10}{'mean':>10}{'max':>10}"
-        f"{'gap s':>8}  source"
-    )
-    for name, signal in found.signals.items():
-        yield (
-            f"{name:<16}{signal.unit:<6}{signal.samples:>9}{signal.rate_hz:>8.1f}"
-            f"{signal.min:>10.3f}{signal.mean:>10.3f}{signal.max:>10.3f}"
-            f"{signal.longest_gap_s:>8.1f}  {signal.source}"
-        )
-    yield ""
+    print(f"{found.recording}: {found.format}, {found.duration_s:.1f} s{start}\n")
+    if found.signals:
+        _print_signals(found)
+    if found.can:
+        _print_traffic(found.can, has_signals=bool(found.signals))
     for trip in found.trips:
-        yield (
+        kind = f"; it looks like {trip.not_a_car}" if trip.not_a_car else ""
+        print(
             f"trip {trip.id}: from {trip.offset_s:.0f} s, {trip.duration_s:.0f} s long, "
-            f"{trip.driving_s:.0f} s in motion"
+            f"{trip.driving_s:.0f} s in motion{kind}"
         )
+    for gap in found.gaps[:_MOST_LISTED]:
+        print(f"gap: from {gap.start_s:.0f} s, {gap.duration_s:.0f} s long")
+    if len(found.gaps) > _MOST_LISTED:
+        print(f"and {counted(len(found.gaps) - _MOST_LISTED, 'more gap')}")
     for reason, count in found.skipped.items():
-        yield f"skipped {count}: {reason}"
+        print(f"skipped {count}: {reason}")
     for name, fit in found.apps.items():
-        yield f"{name} app: " + ("can be fed" if fit.usable else f"lacks {', '.join(fit.lacks)}")
+        print(f"{name} app: " + ("can be fed" if fit.usable else f"lacks {', '.join(fit.lacks)}"))
+
+
+def _print_signals(found: Inspection) -> None:
+    print_table(
+        ("signal", "unit", "samples", "Hz", "min", "mean", "max", "gap s", "source"),
+        (
+            (
+                *(name, s.unit, s.samples, f"{s.rate_hz:.3g}"),
+                *(f"{value:.4g}" for value in (s.min, s.mean, s.max)),
+                *(f"{s.longest_gap_s:.1f}", s.source),
+            )
+            for name, s in found.signals.items()
+        ),
+    )
+    paths = [(name, s.vss_path) for name, s in found.signals.items() if s.vss_path]
+    if paths:
+        print()
+        print_table(("signal", "VSS path"), paths)
+    print()
+
+
+def _print_traffic(traffic: Traffic, *, has_signals: bool) -> None:
+    buses = f" on bus {', '.join(traffic.buses)}" if traffic.buses else ""
+    print(
+        f"{counted(traffic.frames, 'frame')}{buses}: {counted(len(traffic.ids_seen), 'id')} seen, "
+        f"{len(traffic.ids_in_dbc)} in the DBC, {len(traffic.ids_decoded)} decoded"
+    )
+    print("ids:", *(traffic.ids_decoded if has_signals else traffic.ids_seen[:200]))
+    if traffic.mapping.count("\n") > 1:
+        print(f"\n{traffic.mapping}")

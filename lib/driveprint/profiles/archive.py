@@ -16,8 +16,7 @@ import numpy as np
 from driveprint.apps.base import Label
 from driveprint.codec import decode, encode
 from driveprint.errors import ProfileError
-from driveprint.recordings.recording import MICROSECONDS, Samples
-from driveprint.recordings.segmenting import LONG_GAP_US
+from driveprint.recordings.recording import LONG_GAP_US, MICROSECONDS, Samples
 from driveprint.recordings.trip import SignalBlock, Trip, TripInfo, digest
 from driveprint.signals import CATALOGUE
 

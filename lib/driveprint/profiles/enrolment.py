@@ -40,6 +40,8 @@ def not_enrolled(name: str) -> ProfileError:
 def obstacle(trip: TripInfo, driving_s: float) -> str | None:
     """Why nothing can be learned of a trip's driver, if so."""
     source = trip.recording or f"trip {trip.id}"
+    if trip.not_a_car:
+        return f"{source}: this looks like {trip.not_a_car}, not a drive; enrol a trip in the car"
     if lacking := Identity().lacks(trip.signals):
         return f"{source}: lacks {', '.join(lacking)}; enrol a recording that has it"
     if driving_s < Identity.MIN_DRIVING_S:

@@ -9,8 +9,18 @@ from numpy.typing import NDArray
 
 from driveprint.codec import Floats
 from driveprint.errors import RecordingError
-from driveprint.recordings.recording import MICROSECONDS, Origin, Recording, Samples
+from driveprint.recordings.clock import DAY_US
+from driveprint.recordings.recording import (
+    LONG_GAP_US,
+    MICROSECONDS,
+    Origin,
+    Recording,
+    Samples,
+)
+from driveprint.recordings.speed_sources import fall_back_on_gps
 from driveprint.signals import CATALOGUE
+
+MAX_RECORDED_DAYS = 31
 
 
 def plausible(signal: str, values: Floats, skipped: Counter[str]) -> NDArray[np.float32]:
@@ -41,8 +51,8 @@ class Draft:
     name: str
     skipped: Counter[str] = field(default_factory=Counter)
     warnings: list[str] = field(default_factory=list)
-    _samples: dict[str, Samples] = field(default_factory=dict)
-    _sources: dict[str, str] = field(default_factory=dict)
+    samples: dict[str, Samples] = field(default_factory=dict)
+    sources: dict[str, str] = field(default_factory=dict)
 
     def error(self, message: str) -> RecordingError:
         return RecordingError(f"{self.name}: {message}")
@@ -52,9 +62,13 @@ class Draft:
         stored = plausible(signal, values, self.skipped)
         if self.skipped[f"{signal} out of range"] > len(stored) / 10:
             self.warnings.append(f"{source} is often impossible for {signal}; check its unit")
-        if not np.isnan(stored).all():
-            self._samples[signal] = Samples(times_us, stored)
-            self._sources[signal] = source
+        self.keep(signal, source, Samples(times_us, stored))
+
+    def keep(self, signal: str, source: str, samples: Samples) -> None:
+        """`add` for values that are known to be plausible."""
+        if not np.isnan(samples.values).all():
+            self.samples[signal] = samples
+            self.sources[signal] = source
 
     def finish(
         self,
@@ -66,19 +80,21 @@ class Draft:
         stands_alone: bool = False,
     ) -> Recording:
         """`clock_zero` is the calendar time at which the file's clock read zero."""
-        if not self._samples:
+        if not self.samples:
             cause = self.warnings[-1] if self.warnings else "check that the logger was recording"
             raise self.error(f"no signal has a usable value; {cause}")
-        if "speed" not in self._samples and "gps_speed" in self._samples:
-            self._samples["speed"] = self._samples["gps_speed"]
-            self._sources["speed"] = self._sources["gps_speed"]
-        first_us = min(int(samples.times_us[0]) for samples in self._samples.values())
-        found = {name: self._samples[name] for name in CATALOGUE if name in self._samples}
+        if "gps_speed" in self.samples:
+            self.warnings += fall_back_on_gps(self.samples)
+            if self.samples["speed"] is self.samples["gps_speed"]:
+                self.sources["speed"] = self.sources["gps_speed"]
+        self._check_span()
+        first_us = min(int(samples.times_us[0]) for samples in self.samples.values())
+        found = {name: self.samples[name] for name in CATALOGUE if name in self.samples}
         return Recording(
             self.name,
             format_name,
-            {name: Samples(s.times_us - first_us, s.values) for name, s in found.items()},
-            {n: Origin(self._sources[n], native_rate_hz(s.times_us)) for n, s in found.items()},
+            {name: samples.shifted(-first_us) for name, samples in found.items()},
+            {n: Origin(self.sources[n], native_rate_hz(s.times_us)) for n, s in found.items()},
             clock_zero + timedelta(microseconds=first_us) if clock_zero else None,
             dict(+self.skipped),
             self.warnings,
@@ -86,3 +102,14 @@ class Draft:
             drivers,
             stands_alone,
         )
+
+    def _check_span(self) -> None:
+        """Pauses are free, but every other second costs each app its ticks."""
+        for samples in self.samples.values():
+            if samples.times_us[-1] - samples.times_us[0] > MAX_RECORDED_DAYS * DAY_US:
+                steps = np.diff(samples.times_us)
+                if steps[steps <= LONG_GAP_US].sum() > MAX_RECORDED_DAYS * DAY_US:
+                    raise self.error(
+                        f"it records more than {MAX_RECORDED_DAYS} days; "
+                        "check the unit of its times, or split it"
+                    )

@@ -10,6 +10,9 @@ from driveprint.recordings.recording import MICROSECONDS
 DAY_US = 86_400 * MICROSECONDS
 _JITTER_US = MICROSECONDS
 _RESTART_US = 60 * MICROSECONDS
+_SET_US = 366 * DAY_US
+# Seconds since midnight, and microseconds in 32 bits.
+_PERIODS_US = (DAY_US, 2**32)
 _YEAR_2000_US, _YEAR_2100_US = 946_684_800 * MICROSECONDS, 4_102_444_800 * MICROSECONDS
 
 
@@ -21,7 +24,9 @@ class Clock:
     """Mends one stream of timestamps, a chunk at a time.
 
     A lone timestamp far from its neighbours is dropped. After a step back, time runs on from
-    where it was; a step back to the beginning, or a long one, is also noted as a restart.
+    where it was; a step back to the beginning, or a long one, is also noted as a restart. So is
+    a step forward of over a year, as when a logger first learns the date. A counter that wraps
+    around, or passes midnight, just counts on.
     """
 
     def __init__(self, skipped: Counter[str]) -> None:
@@ -46,9 +51,14 @@ class Clock:
             self._previous_us = self._first_us = int(stamps_us[0])
         steps = np.diff(stamps_us, prepend=self._previous_us)
         times = stamps_us + self._shift_us
-        if len(backs := np.flatnonzero(steps < -_JITTER_US)):
+        if steps.min() < -_JITTER_US or steps.max() > _SET_US:
+            for period_us in _PERIODS_US:
+                wraps = (stamps_us - steps <= period_us) & (steps < _RESTART_US - period_us)
+                steps += wraps * period_us
+                times += wraps.cumsum() * period_us
+            backs = np.flatnonzero((steps < -_JITTER_US) | (steps > _SET_US))
             times += self._run_on(steps, backs)
-            restarted = (steps[backs] < -_RESTART_US) | (stamps_us[backs] <= self._first_us)
+            restarted = (abs(steps[backs]) > _RESTART_US) | (stamps_us[backs] <= self._first_us)
             self.restarts_us += times[backs[restarted]].tolist()
             self.steps_back += len(backs)
         self._previous_us, self._shift_us = int(stamps_us[-1]), int(times[-1] - stamps_us[-1])
@@ -71,7 +81,7 @@ class Clock:
     @staticmethod
     def _run_on(steps: NDArray[np.int64], backs: NDArray[np.intp]) -> NDArray[np.int64]:
         """The shifts that turn each step back into a usual step forward."""
-        forward = steps[steps > 0]
+        forward = steps[(steps > 0) & (steps <= _SET_US)]
         shifts = np.zeros_like(steps)
         shifts[backs] = (int(np.median(forward)) if len(forward) else 1) - steps[backs]
         return shifts.cumsum()
@@ -81,7 +91,7 @@ class Clock:
         tail = [] if next_us is None else [next_us]
         stamps = np.concatenate((np.array(head, np.int64), stamps_us, np.array(tail, np.int64)))
         wild = np.zeros(len(stamps), bool)
-        if len(stamps) > 2:
+        if len(stamps) > 2 and np.abs(np.diff(stamps)).max() > _JITTER_US:
             before, own, after = stamps[:-2], stamps[1:-1], stamps[2:]
             astray = (own > after + _JITTER_US) | (own < before - _JITTER_US)
             wild[1:-1] = astray & (before <= after + _JITTER_US // 2)

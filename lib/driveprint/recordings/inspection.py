@@ -1,5 +1,7 @@
 """What a recording holds, and which apps it can feed."""
 
+from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
 import msgspec
@@ -7,11 +9,13 @@ import numpy as np
 
 from driveprint.apps.registry import load_apps
 from driveprint.recordings.reading import read_recording
-from driveprint.recordings.recording import MICROSECONDS, Recording
+from driveprint.recordings.recording import MICROSECONDS, Recording, Traffic, UndecodedLogError
 from driveprint.recordings.resampling import Resampler
-from driveprint.recordings.segmenting import driving_seconds, trips_of
-from driveprint.recordings.trip import Trip
+from driveprint.recordings.segmenting import driving_seconds, trips_of, unbroken_spans
+from driveprint.recordings.trip import SignalBlock, Trip
 from driveprint.signals import CATALOGUE
+
+_GAP_US = 10 * MICROSECONDS
 
 
 class SignalSummary(msgspec.Struct, frozen=True):
@@ -27,6 +31,7 @@ class SignalSummary(msgspec.Struct, frozen=True):
     rate_hz: float
     longest_gap_s: float
     frozen_s: float
+    vss_path: str | None
 
 
 class TripSummary(msgspec.Struct, frozen=True):
@@ -35,6 +40,14 @@ class TripSummary(msgspec.Struct, frozen=True):
     duration_s: float
     driving_s: float
     started_at: str | None
+    not_a_car: str | None
+
+
+class Gap(msgspec.Struct, frozen=True):
+    """A time in which no signal has a sample."""
+
+    start_s: float
+    duration_s: float
 
 
 class AppFit(msgspec.Struct, frozen=True):
@@ -49,7 +62,9 @@ class Inspection(msgspec.Struct, frozen=True):
     started_at: str | None
     signals: dict[str, SignalSummary]
     trips: list[TripSummary]
+    gaps: list[Gap]
     apps: dict[str, AppFit]
+    can: Traffic | None
     skipped: dict[str, int]
     warnings: list[str]
 
@@ -58,36 +73,59 @@ def inspect(
     path: str | Path, *, dbc: str | Path | None = None, mapping: str | Path | None = None
 ) -> Inspection:
     """Summarise a recording. `msgspec.to_builtins` turns the result into plain dictionaries."""
-    recording = read_recording(path, dbc=dbc, mapping=mapping)
+    return describe(read_even_undecoded(path, dbc, mapping))
+
+
+def read_even_undecoded(
+    path: str | Path, dbc: str | Path | None, mapping: str | Path | None
+) -> Recording:
+    """A CAN log that gives no signals comes back without any, and with a warning that says why."""
+    try:
+        return read_recording(path, dbc=dbc, mapping=mapping)
+    except UndecodedLogError as error:
+        assert error.recording
+        return error.recording
+
+
+def describe(recording: Recording) -> Inspection:
     trips = trips_of([recording])
-    frozen_s = _frozen_seconds(list(recording.samples), trips)
-    lacking = {app.name: app.lacks(recording.samples) for app in load_apps()}
-    freezes = [
-        f"{name} is frozen for {seconds:.0f} s, and counts as missing there"
-        for name, seconds in frozen_s.items()
-        if seconds
-    ]
+    frozen_s = _frozen_seconds(recording, trips)
+    alive = {name for trip in trips if not trip.info.not_a_car for name in trip.info.signals}
+    lacking = {app.name: app.lacks(alive) for app in load_apps()}
+    spans = unbroken_spans(SignalBlock(0, 0, recording.samples), _GAP_US)
     return Inspection(
         recording.name,
         recording.format,
-        recording.duration_s,
+        max(recording.duration_s, recording.logged_s),
         recording.started_at.isoformat() if recording.started_at else None,
         {name: _summarise_signal(recording, name, frozen_s[name]) for name in recording.samples},
         [_summarise_trip(trip) for trip in trips],
+        [Gap(a / MICROSECONDS, (b - a) / MICROSECONDS) for (_, a), (b, _) in pairwise(spans)],
         {name: AppFit(not lacks, lacks) for name, lacks in lacking.items()},
+        recording.traffic,
         recording.skipped,
-        recording.warnings + freezes,
+        [*recording.warnings, *_remarks(frozen_s, trips)],
     )
 
 
-def _frozen_seconds(signals: list[str], trips: list[Trip]) -> dict[str, float]:
-    totals = dict.fromkeys(signals, 0.0)
+def _remarks(frozen_s: dict[str, float], trips: list[Trip]) -> Iterator[str]:
+    for name, seconds in frozen_s.items():
+        if seconds:
+            yield f"{name} is frozen for {seconds:.0f} s, and counts as missing there"
+    yield from filter(None, (trip.info.caution for trip in trips))
+
+
+def _frozen_seconds(recording: Recording, trips: list[Trip]) -> dict[str, float]:
+    totals = dict.fromkeys(recording.samples, 0.0)
     for trip in trips:
-        resampler = Resampler(signals, rate_hz=1)
+        resampler = Resampler(list(totals), rate_hz=1)
         for block in trip.blocks():
             resampler.push(block)
+        start_us = trip.info.offset_us
         for name, seconds in resampler.frozen_seconds.items():
-            totals[name] += seconds
+            recorded = recording.samples[name].between(start_us, start_us + trip.signals.until_us)
+            is_dead = name not in trip.info.signals and len(recorded.values)
+            totals[name] += round(trip.duration_s, 3) if is_dead else seconds
     return totals
 
 
@@ -109,6 +147,7 @@ def _summarise_signal(recording: Recording, name: str, frozen_s: float) -> Signa
         rate_hz=origin.rate_hz,
         longest_gap_s=int(np.diff(samples.times_us).max(initial=0)) / MICROSECONDS,
         frozen_s=frozen_s,
+        vss_path=CATALOGUE[name].vss_path,
     )
 
 
@@ -119,4 +158,5 @@ def _summarise_trip(trip: Trip) -> TripSummary:
         round(trip.duration_s, 3),
         round(driving_seconds(trip.signals), 3),
         trip.info.started_at,
+        trip.info.not_a_car,
     )

@@ -2,8 +2,9 @@
 
 import difflib
 import json
+import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -30,9 +31,12 @@ class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     replace: tuple[tuple[float, float], ...] = ()
     scale: float = 1.0
     offset: float = 0.0
+    sign: str | None = None
     above: float | None = None
     unit: str | None = None
     warm_up_s: float = 0.0
+    otherwise: "Rule | None" = None
+    """For a recording that lacks this rule's sources."""
 
     def __post_init__(self) -> None:
         if sum(map(bool, (self.source, self.sum, self.mean))) != 1:
@@ -43,20 +47,33 @@ class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return (self.source,) if self.source else self.sum or self.mean
 
     @property
+    def inputs(self) -> tuple[str, ...]:
+        """The sources, and last the flag that makes their value negative."""
+        return (*self.sources, self.sign) if self.sign else self.sources
+
+    @property
+    def choices(self) -> Iterator["Rule"]:
+        yield msgspec.structs.replace(self, otherwise=None)
+        if self.otherwise:
+            yield from self.otherwise.choices
+
+    @property
     def description(self) -> str:
         return self.source or f"{'sum' if self.sum else 'mean'} of {', '.join(self.sources)}"
 
     def apply(self, columns: Sequence[Floats], factors: Sequence[float]) -> Floats:
-        """The signal in SI units, from each source's values and the factor of its unit."""
+        """The signal in SI units, from each input's values and each source's factor to SI."""
         total: Floats = np.zeros(len(columns[0]))
-        for recorded, factor in zip(columns, factors, strict=True):
+        for recorded, factor in zip(columns[: len(self.sources)], factors, strict=False):
             values = recorded
             for old, new in (*((code, np.nan) for code in self.missing), *self.replace):
                 values = np.where(np.isclose(recorded, old, rtol=1e-12, atol=1e-9), new, values)
             total += values * factor
         if self.mean:
-            total /= len(columns)
+            total /= len(self.mean)
         total = total * self.scale + self.offset * factors[0]
+        if self.sign:
+            total *= 1 - 2 * np.sign(np.abs(columns[-1]))
         if self.above is None:
             return total
         return np.where(np.isnan(total), np.nan, total > self.above * factors[0])
@@ -83,6 +100,14 @@ class Dropout(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     value: float
 
 
+class Readings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The columns of a table that has a row for each reading."""
+
+    name: str
+    value: str
+    unit: str | None = None
+
+
 class Mapping(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     rules: dict[str, Rule] = {}
     ignored: frozenset[str] = frozenset()
@@ -93,7 +118,13 @@ class Mapping(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     decimal: Literal[".", ","] | None = None
     dropout: Dropout | None = None
     driver: str | None = None
+    readings: Readings | None = None
+    calendar: str | None = None
+    dated_by_name: bool = False
+    restart: str | None = None
+    keep_nan: bool = False
     recognised_by: tuple[str, ...] = ()
+    title: str | None = None
 
     def over(self, preset: "Mapping") -> "Mapping":
         """The preset, with whatever this mapping says in place of its own."""
@@ -127,13 +158,34 @@ def load_mapping(path: str | Path) -> Mapping:
         elif entry is False:
             ignored.add(key)
         else:
-            fields = {"source": entry} if isinstance(entry, str) else entry
-            rules[key] = _convert(fields, Rule, f"{path}: {key}")
-            _check_unit(rules[key].unit, CATALOGUE[key].unit, f"{path}: {key}")
-    mapping = _convert(settings, Mapping, str(path))
+            rules[key] = _rule(entry, CATALOGUE[key].unit, f"{path}: {key}")
+    if isinstance(settings.get("time"), str):
+        settings["time"] = {"source": settings["time"]}
+    mapping = _convert(_with_named_bus(settings), Mapping, str(path))
+    try:
+        re.compile(mapping.title or "")
+    except re.error as error:
+        raise RecordingError(f"{path}: title: {error}; write a regular expression") from None
     if mapping.time:
         _check_unit(mapping.time.unit, "s", f"{path}: time")
     return msgspec.structs.replace(mapping, rules=rules, ignored=frozenset(ignored))
+
+
+def _rule(entry: Any, si_unit: str, place: str) -> Rule:
+    """A list holds alternatives, of which the first that a recording has is used."""
+    first, *others = entry if isinstance(entry, list) and entry else [entry]
+    fields = {"source": first} if isinstance(first, str) else _with_named_bus(first)
+    rule = _convert(fields, Rule, place)
+    _check_unit(rule.unit, si_unit, place)
+    if not others:
+        return rule
+    return msgspec.structs.replace(rule, otherwise=_rule(others, si_unit, place))
+
+
+def _with_named_bus(fields: Any) -> Any:
+    """Most formats number their buses, so `bus = 1` is as good as `bus = "1"`."""
+    is_numbered = isinstance(fields, dict) and isinstance(fields.get("bus"), int)
+    return fields | {"bus": str(fields["bus"])} if is_numbered else fields
 
 
 def _convert(fields: Any, kind: type[T], place: str) -> T:
@@ -158,8 +210,16 @@ def presets(family: Literal["tables", "can"]) -> list[Mapping]:
 
 def mapping_line(signal: str, source: str, unit: str | None = None) -> str:
     """The line that a message offers to settle a doubt."""
-    unit_field = f', unit = "{unit}"' if unit else ""
-    return f"{signal} = {{ source = {json.dumps(source, ensure_ascii=False)}{unit_field} }}"
+    return rule_line(signal, Rule(source, unit=unit))
+
+
+def rule_line(signal: str, rule: Rule) -> str:
+    fields = (
+        f"{field.name} = {json.dumps(value, ensure_ascii=False)}"
+        for field in msgspec.structs.fields(rule)
+        if (value := getattr(rule, field.name)) != field.default and field.name != "otherwise"
+    )
+    return f"{signal} = {{ {', '.join(fields)} }}"
 
 
 def ask_for_unit(signal: str, source: str) -> str:
@@ -171,4 +231,4 @@ def ask_for_unit(signal: str, source: str) -> str:
     )
 
 
-_EXAMPLE = mapping_line("speed", "Speed", "km/h")
+_EXAMPLE = 'speed = { source = "Speed", unit = "km/h" }'

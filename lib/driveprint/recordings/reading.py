@@ -1,35 +1,42 @@
 """The way in: any recording, by its path.
 
-Each family's reader is imported when a file needs it, because polars and cantools are slow to load.
+Each family's reader is imported when a file needs it, because their libraries are slow to load.
 """
 
-import re
+import os
+import zipfile
+import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
 from driveprint.recordings.assembling import Draft
 from driveprint.recordings.mapping import Mapping, load_mapping
+from driveprint.recordings.opening import Place, entries, open_stream
 from driveprint.recordings.recording import Recording
 from driveprint.recordings.segmenting import trips_of
 from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
 
-_HEAD_BYTES = 8192
-_CANDUMP_LINE = re.compile(rb"\(\d+\.\d+\)\s+\S+\s+[0-9A-Fa-f]+#")
-_READABLE = "give a CSV table in UTF-8, a `candump -l` log or a UAH-DriveSet trip folder"
+_HEAD_BYTES = 16384
+_MAX_ARCHIVE_ENTRIES = 10_000
+_ZIP, _BLF, _PARQUET, _MF4 = b"PK\x03\x04", b"LOGG", b"PAR1", (b"MDF     ", b"UnFinMF ")
+_FOLDERS = "Sensor Logger, phyphox or UAH-DriveSet"
 
 
 def read_recording(
     path: str | Path, *, dbc: str | Path | None = None, mapping: str | Path | None = None
 ) -> Recording:
     """Read a file or folder, whose format is told by its content, or raise `RecordingError`."""
-    draft = Draft(str(path))
+    draft, place = Draft(os.fsencode(path).decode(errors="replace")), Path(path)
     given = load_mapping(mapping) if mapping else Mapping()
     try:
-        if Path(path).is_dir():
-            return _read_folder(Path(path), draft)
-        return _read_file(Path(path), dbc, given, draft)
+        if place.is_dir():
+            return _read_folder(place, dbc, given, draft)
+        if place.exists() and not place.is_file():
+            raise draft.error("this is a pipe or a device; save the recording to a file")
+        return _read_file(place, dbc, given, draft)
     except OSError as error:
-        raise draft.error(f"{error.strerror}; check the path and its permissions") from None
+        cause = error.strerror or error
+        raise draft.error(f"{cause}; check the path and its permissions") from None
 
 
 def read_trips(
@@ -43,28 +50,81 @@ def read_trips(
     return trips_of((read_recording(path, dbc=dbc, mapping=mapping) for path in paths), vehicle)
 
 
-def _read_folder(folder: Path, draft: Draft) -> Recording:
+def _read_folder(
+    folder: Place, dbc: str | Path | None, mapping: Mapping, draft: Draft
+) -> Recording:
+    from driveprint.recordings.phones.reader import is_phone_export, read_phone_export
     from driveprint.recordings.uah import is_uah, read_uah
 
-    if not is_uah(folder):
-        raise draft.error(f"this folder is not one recording; {_READABLE}")
-    return read_uah(folder, draft)
+    if is_uah(folder):
+        return read_uah(folder, draft)
+    if is_phone_export(folder):
+        return read_phone_export(folder, mapping, draft)
+    if isinstance(folder, zipfile.Path) and len(inside := entries(folder)) == 1:
+        read = _read_folder if inside[0].is_dir() else _read_file
+        return read(inside[0], dbc, mapping, draft)
+    raise draft.error(f"this is not one recording of {_FOLDERS}; name the files in it instead")
 
 
-def _read_file(path: Path, dbc: str | Path | None, mapping: Mapping, draft: Draft) -> Recording:
-    if path.exists() and not path.is_file():
-        raise draft.error("this is a pipe or a device; save the recording to a file")
-    with path.open("rb") as file:
-        head = file.read(_HEAD_BYTES)
+def _read_archive(path: Place, dbc: str | Path | None, mapping: Mapping, draft: Draft) -> Recording:
+    if not isinstance(path, Path):
+        raise draft.error("it holds another archive; unpack it")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = archive.namelist()
+            if "[Content_Types].xml" in names or "mimetype" in names:
+                raise draft.error("this is a spreadsheet; save it as CSV")
+            if len(names) > _MAX_ARCHIVE_ENTRIES or any(name.count("/") > 32 for name in names):
+                raise draft.error(f"an archive may hold {_MAX_ARCHIVE_ENTRIES} files; unpack it")
+            if any(entry.flag_bits & 1 for entry in archive.infolist()):
+                raise draft.error("the archive needs a password; unpack it")
+            return _read_folder(zipfile.Path(archive), dbc, mapping, draft)
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+        raise draft.error(f"the archive cannot be read ({error}); export it again") from None
+
+
+def _read_file(place: Place, dbc: str | Path | None, mapping: Mapping, draft: Draft) -> Recording:
+    with open_stream(place, draft) as stream:
+        head = stream.file.read(_HEAD_BYTES)
     if not head.strip():
         raise draft.error("the file is empty; check that the logger was recording")
-    if _CANDUMP_LINE.search(head):
-        from driveprint.recordings.can.candump import read_candump
-        from driveprint.recordings.can.reader import read_can_log
+    if head.startswith(_ZIP):
+        return _read_archive(place, dbc, mapping, draft)
+    if head.startswith(_PARQUET):
+        from driveprint.recordings.tables.files import read_parquet
 
-        return read_can_log("candump", read_candump(path, draft), dbc, mapping, draft)
-    if b"\0" in head:
-        raise draft.error(f"the file is binary or UTF-16; {_READABLE}")
-    from driveprint.recordings.tables.reader import read_csv
+        return read_parquet(place, mapping, draft)
+    if head.startswith(_MF4):
+        from driveprint.recordings.can.mf4 import read_mf4
 
-    return read_csv(path, mapping, draft)
+        return read_mf4(place, dbc, mapping, draft)
+    if head.startswith(_BLF):
+        from driveprint.recordings.can.blf import read_blf
+
+        return read_blf(place, dbc, mapping, draft)
+    return _read_text(place, head.decode("utf-8-sig", "replace"), dbc, mapping, draft)
+
+
+def _read_text(
+    place: Place, head: str, dbc: str | Path | None, mapping: Mapping, draft: Draft
+) -> Recording:
+    from driveprint.recordings.can.recognising import recognise
+
+    if log := recognise(head, draft):
+        from driveprint.recordings.can.lines import read_text_log
+
+        return read_text_log(place, log, dbc, mapping, draft)
+    # A logger that loses power leaves zeros at the end of its file.
+    if "\0" in head.rstrip("\0") or not head.strip("\0"):
+        raise draft.error("the file is binary or UTF-16, in no known format; export CSV in UTF-8")
+    if head.lstrip().startswith("<") and "<gpx" in head:
+        from driveprint.recordings.gpx import read_gpx
+
+        return read_gpx(place, draft)
+    if head.lstrip().startswith(("<", "{", "[{")):
+        raise draft.error("this is XML or JSON, and not a GPX track; export the recording as CSV")
+    if "\nBO_ " in head or "\nNS_ " in head:
+        raise draft.error("this is a DBC file; give a CAN log, and this file with --dbc")
+    from driveprint.recordings.tables.files import read_csv
+
+    return read_csv(place, mapping, draft)

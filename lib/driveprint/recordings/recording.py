@@ -7,7 +7,11 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from driveprint.errors import RecordingError
+
 MICROSECONDS = 1_000_000
+LONG_GAP_US = 180 * MICROSECONDS
+"""A longer silence ends a trip."""
 
 
 class Samples(msgspec.Struct, frozen=True, eq=False):
@@ -31,12 +35,35 @@ class Samples(msgspec.Struct, frozen=True, eq=False):
         first, last = self.times_us.searchsorted((start_us, until_us))
         return Samples(self.times_us[first:last], self.values[first:last])
 
+    def shifted(self, shift_us: int) -> "Samples":
+        return Samples(self.times_us + shift_us, self.values) if shift_us else self
+
+    def held_at(self, times_us: NDArray[np.int64], stale_after_s: float) -> NDArray[np.float32]:
+        """The latest value at each of these times; NaN where there is none, or it is stale."""
+        latest = self.times_us.searchsorted(times_us, "right") - 1
+        age_us = times_us - self.times_us[latest]
+        is_fresh = (latest >= 0) & (age_us <= stale_after_s * MICROSECONDS)
+        return np.where(is_fresh, self.values[latest], np.float32("nan"))
+
 
 class Origin(msgspec.Struct, frozen=True):
     """The column or CAN signal that a signal came from, and how often it came."""
 
     source: str
     rate_hz: float
+
+
+class Traffic(msgspec.Struct, frozen=True):
+    """What a CAN log carries. Ids are hexadecimal, and those of 29 bits have eight digits."""
+
+    frames: int
+    """Error and remote frames among them."""
+    buses: list[str]
+    ids_seen: list[str]
+    ids_in_dbc: list[str]
+    ids_decoded: list[str]
+    mapping: str
+    """The mapping that was used or is proposed, as TOML."""
 
 
 @dataclass(frozen=True)
@@ -56,8 +83,19 @@ class Recording:
     """Whom the file itself names, from its start and from each restart. Never a confirmation."""
     stands_alone: bool = False
     """The format holds a whole drive, so another recording never continues it."""
+    traffic: Traffic | None = None
+    logged_s: float = 0.0
+    """From its first row or frame to its last, also those that give no sample."""
 
     @property
     def duration_s(self) -> float:
         ends = (int(samples.times_us[-1]) for samples in self.samples.values())
         return max(ends, default=0) / MICROSECONDS
+
+
+class UndecodedLogError(RecordingError):
+    """A sound CAN log that gives no signals yet. `inspect` can still describe it."""
+
+    def __init__(self, message: str, recording: Recording | None = None) -> None:
+        super().__init__(message)
+        self.recording = recording

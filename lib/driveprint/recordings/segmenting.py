@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from datetime import timedelta
 from itertools import pairwise
 
+import msgspec
 import numpy as np
 
-from driveprint.recordings.recording import MICROSECONDS, Recording, Samples
+from driveprint.recordings.conveyance import withhold_other_travel
+from driveprint.recordings.recording import LONG_GAP_US, MICROSECONDS, Recording, Samples
 from driveprint.recordings.trip import (
     DEFAULT_VEHICLE,
     SignalBlock,
@@ -19,9 +21,13 @@ from driveprint.recordings.trip import (
 from driveprint.signals import CATALOGUE, STANDSTILL_SPEED
 
 LONG_STOP_US = 600 * MICROSECONDS
-LONG_GAP_US = 180 * MICROSECONDS
 # A file's start may be known only to the second, so it may seem to overlap the file before.
 _OVERLAP_US = MICROSECONDS
+_CONTROLS = {
+    *("pedal", "pedal_pressure", "throttle", "brake", "brake_pressure"),
+    *("engine_speed", "steering_angle"),
+}
+_CONTROLS_STIR_WITHIN_S = 120
 _NO_SAMPLES = Samples(np.empty(0, np.int64), np.empty(0, np.float32))
 
 
@@ -54,7 +60,7 @@ class Segmenter:
 
     def push(self, block: SignalBlock) -> list[TripPart]:
         parts: list[TripPart] = []
-        for first_us, last_us in _unbroken_spans(block):
+        for first_us, last_us in unbroken_spans(block, LONG_GAP_US):
             parts += self._end_if_silent(first_us)
             parts += self._follow(block, first_us, last_us + 1)
             self._heard_us = last_us
@@ -113,21 +119,21 @@ class Segmenter:
         return TripPart(offset_us, signals, start_us == offset_us, is_last)
 
 
-def _unbroken_spans(block: SignalBlock) -> list[tuple[int, int]]:
-    """The first and last sample time of each stretch without a long gap."""
+def unbroken_spans(block: SignalBlock, gap_us: int) -> list[tuple[int, int]]:
+    """The first and last sample time of each stretch without a longer gap."""
     spans: list[tuple[int, int]] = []
     for samples in block.samples.values():
         if len(times := samples.times_us):
             first_us, last_us = int(times[0]), int(times[-1])
-            if last_us - first_us <= LONG_GAP_US:
+            if last_us - first_us <= gap_us:
                 spans.append((first_us, last_us))
                 continue
-            gaps = np.flatnonzero(np.diff(times) > LONG_GAP_US)
+            gaps = np.flatnonzero(np.diff(times) > gap_us)
             firsts, lasts = [first_us, *times[gaps + 1].tolist()], [*times[gaps].tolist(), last_us]
             spans += zip(firsts, lasts, strict=True)
     merged: list[tuple[int, int]] = []
     for first_us, last_us in sorted(spans):
-        if merged and first_us - merged[-1][1] <= LONG_GAP_US:
+        if merged and first_us - merged[-1][1] <= gap_us:
             merged[-1] = (merged[-1][0], max(merged[-1][1], last_us))
         else:
             merged.append((first_us, last_us))
@@ -135,11 +141,7 @@ def _unbroken_spans(block: SignalBlock) -> list[tuple[int, int]]:
 
 
 def _shifted(block: SignalBlock, shift_us: int) -> SignalBlock:
-    samples = {
-        name: Samples(part.times_us + shift_us, part.values)
-        for name, part in block.samples.items()
-        if len(part.values)
-    }
+    samples = {n: part.shifted(shift_us) for n, part in block.samples.items() if len(part.values)}
     return SignalBlock(block.start_us + shift_us, block.until_us + shift_us, samples)
 
 
@@ -217,7 +219,22 @@ def _trips_in(chain: Chain, vehicle: str) -> Iterator[tuple[int, Trip]]:
         blocks.append(part.signals)
         if part.is_last:
             signals, blocks = join_blocks(blocks), []
-            yield part.offset_us, Trip(_describe(signals, part.offset_us, chain, vehicle), signals)
+            signals, not_a_car = withhold_other_travel(_without_dead_signals(signals))
+            info = _describe(signals, part.offset_us, chain, vehicle)
+            yield part.offset_us, Trip(msgspec.structs.replace(info, not_a_car=not_a_car), signals)
+
+
+def _without_dead_signals(signals: SignalBlock) -> SignalBlock:
+    """A control that never stirs in minutes of driving is one that the car does not report."""
+    dead = [
+        name
+        for name, part in signals.samples.items()
+        if name in _CONTROLS and not np.fmin.reduce(part.values) < np.fmax.reduce(part.values)
+    ]
+    if not dead or driving_seconds(signals) < _CONTROLS_STIR_WITHIN_S:
+        return signals
+    alive = {name: part for name, part in signals.samples.items() if name not in dead}
+    return msgspec.structs.replace(signals, samples=alive)
 
 
 def _describe(signals: SignalBlock, offset_us: int, chain: Chain, vehicle: str) -> TripInfo:

@@ -1,7 +1,7 @@
 """A trip, and the blocks in which it flows through the pipeline."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import msgspec
@@ -31,6 +31,16 @@ class TripInfo(msgspec.Struct, frozen=True):
     """ISO 8601, where the source has a calendar."""
     driver: str | None = None
     """Who a person says is driving; never the system's own guess."""
+    not_a_car: str | None = None
+    """What most of a recorded trip looks like instead, such as "a walk"."""
+
+    @property
+    def caution(self) -> str | None:
+        if not self.not_a_car:
+            return None
+        return (
+            f"trip {self.id} looks like {self.not_a_car}; from where that shows, it is not judged"
+        )
 
 
 class SignalBlock(msgspec.Struct, frozen=True):
@@ -60,14 +70,17 @@ def join_blocks(blocks: Iterable[SignalBlock]) -> SignalBlock:
     for block in ordered:
         for name, samples in block.samples.items():
             parts.setdefault(name, []).append(samples)
-    joined = {
-        name: Samples(
-            np.concatenate([part.times_us for part in run]),
-            np.concatenate([part.values for part in run]),
-        )
-        for name, run in parts.items()
-    }
+    joined = {name: join_samples(run) for name, run in parts.items()}
     return SignalBlock(ordered[0].start_us, ordered[-1].until_us, joined)
+
+
+def join_samples(run: Sequence[Samples]) -> Samples:
+    if len(run) == 1:
+        return run[0]
+    return Samples(
+        np.concatenate([part.times_us for part in run]),
+        np.concatenate([part.values for part in run]),
+    )
 
 
 def digest(samples: Mapping[str, Samples]) -> str:
@@ -75,7 +88,9 @@ def digest(samples: Mapping[str, Samples]) -> str:
     whole = hashlib.sha256()
     for name, part in sorted(samples.items()):
         if len(part.values):
-            whole.update(name.encode() + part.times_us.tobytes() + part.values.tobytes())
+            whole.update(name.encode())
+            whole.update(np.ascontiguousarray(part.times_us).data)
+            whole.update(np.ascontiguousarray(part.values).data)
     return content_id(whole.digest())
 
 

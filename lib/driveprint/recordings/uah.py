@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from driveprint.codec import Floats
 from driveprint.recordings.assembling import Draft
 from driveprint.recordings.clock import Clock
+from driveprint.recordings.opening import Place, read_text
 from driveprint.recordings.recording import MICROSECONDS, Recording
 from driveprint.recordings.units import STANDARD_GRAVITY
 
@@ -20,7 +21,6 @@ Channels = Iterator[tuple[str, str, Floats]]
 
 _KMH = 1 / 3.6
 _LANE_DETECTED = 2
-_CLOSING_SPAN_S = 1.0
 _ROAD_TYPES = {
     **dict.fromkeys(("residential", "living_street", "service"), 0),
     **dict.fromkeys(("primary", "secondary", "tertiary", "unclassified", "trunk"), 1),
@@ -50,9 +50,7 @@ def _lane(seconds: Floats, columns: Floats) -> Channels:
 
 
 def _leader(seconds: Floats, columns: Floats) -> Channels:
-    gap = np.where(columns[1] > 0, columns[1], np.nan)
-    yield "gap", "distance", gap
-    yield "closing_speed", "change of distance", -_rate(seconds, gap, _CLOSING_SPAN_S)
+    yield "gap", "distance", np.where(columns[1] > 0, columns[1], np.nan)
 
 
 def _map(seconds: Floats, columns: Floats) -> Channels:
@@ -78,11 +76,11 @@ _SENSORS: dict[str, tuple[int, Callable[[Floats, Floats], Channels]]] = {
 }
 
 
-def is_uah(folder: Path) -> bool:
+def is_uah(folder: Place) -> bool:
     return any((folder / name).is_file() for name in _SENSORS)
 
 
-def read_uah(folder: Path, draft: Draft) -> Recording:
+def read_uah(folder: Place, draft: Draft) -> Recording:
     for name, (width, channels) in _SENSORS.items():
         path = folder / name
         columns = _read_columns(path, width, draft) if path.is_file() else np.empty((width, 0))
@@ -113,9 +111,9 @@ def _mend_times(
     return mended
 
 
-def _read_columns(path: Path, width: int, draft: Draft) -> Floats:
+def _read_columns(path: Place, width: int, draft: Draft) -> Floats:
     """The first `width` columns of the lines that have them all."""
-    text = path.read_text(encoding="utf-8-sig", errors="replace").replace("\t", " ")
+    text = read_text(path, draft).replace("\t", " ")
     if "  " in text or "\n " in text or text.startswith(" "):
         text = re.sub(r"(?m)^ +|(?<= ) +", "", text)
     names = [str(column) for column in range(width)]
@@ -139,8 +137,9 @@ def _read_columns(path: Path, width: int, draft: Draft) -> Floats:
     return whole.to_numpy().T
 
 
-def _start(folder: Path) -> datetime | None:
+def _start(folder: Place) -> datetime | None:
+    name = folder.resolve().name if isinstance(folder, Path) else folder.name
     try:
-        return datetime.strptime(folder.resolve().name[:14], "%Y%m%d%H%M%S")
+        return datetime.strptime(name[:14], "%Y%m%d%H%M%S")
     except ValueError:
         return None

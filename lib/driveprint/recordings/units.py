@@ -1,5 +1,7 @@
 """Units as people spell them, and their factors to the catalogue's SI units."""
 
+# ruff: noqa: RUF001  Some units are spelled in Cyrillic.
+
 import math
 import re
 import unicodedata
@@ -12,29 +14,34 @@ _SYMBOLS = str.maketrans({"%": "percent", "°": "deg", "μ": "u"})
 # For each SI unit, the factor of each group of spellings. The very first is the likeliest.
 _SPELLINGS = {
     "s": {
-        "s sec secs second seconds": 1.0,
+        "s sec secs second seconds sek сек с": 1.0,
         "ms msec millis milliseconds": 1e-3,
         "us usec micros microseconds": 1e-6,
         "ns nanos nanoseconds": 1e-9,
         "min minutes": 60.0,
     },
     "m/s": {
-        "km/h kph kmph km/hr km/hour": 1 / 3.6,
-        "m/s mps m/sec meters/second metres/second": 1.0,
-        "mph mi/h miles/hour": 0.44704,
+        "km/h kph kmph km/hr km/hour km/u km/t km/sa км/ч км/год Unit_KiloMeterPerHour": 1 / 3.6,
+        "m/s mps m/sec meters/second metres/second м/с": 1.0,
+        "mph mi/h miles/hour миль/ч": 0.44704,
         "kn kt kts knots": 1852 / 3600,
     },
-    "m/s²": {"m/s² m/s/s mps2 m/sec2": 1.0, "g": STANDARD_GRAVITY},
+    "m/s²": {
+        "m/s² m/s/s mps2 m/sec2 м/с² Unit_MeterPerSeconSquar": 1.0,
+        "g Unit_ForceOfGravi": STANDARD_GRAVITY,
+    },
     "m": {"m meters metres": 1.0, "cm": 0.01, "ft feet": 0.3048},
-    "rad": {"deg degree degrees": _DEGREE, "rad radians": 1.0},
+    "rad": {"deg degree degrees °Grad Unit_DegreOfArc": _DEGREE, "rad radians": 1.0},
     "rad/s": {
         "deg/s deg/sec dps degrees/second": _DEGREE,
+        "deg/sek °Grad/s Grad/sec Unit_DegreOfArcPerSecon": _DEGREE,
         "rad/s rad/sec rad_per_s radps": 1.0,
-        "rpm 1/min r/min rev/min U/min": math.pi / 30,
+        "rpm 1/min r/min rev/min U/min upm tr/min giri/min obr/min ot/min": math.pi / 30,
+        "об/мин об/хв dev/dk d/dk tpm Unit_MinutInver": math.pi / 30,
     },
-    "Pa": {"bar": 1e5, "Pa": 1.0, "kPa": 1e3, "MPa": 1e6, "psi": 6894.757},
+    "Pa": {"bar Unit_Bar": 1e5, "Pa": 1.0, "kPa": 1e3, "MPa": 1e6, "psi": 6894.757},
     "K": {"K kelvin °C celsius": 1.0, "°F fahrenheit": 5 / 9},  # Differences only.
-    "1": {"% pct": 0.01, "1 0-1 fraction ratio bool on/off": 1.0},
+    "1": {"% pct Unit_PerCent": 0.01, "1 0-1 fraction ratio bool on/off": 1.0},
 }
 
 
@@ -56,7 +63,10 @@ def factor_to(si_unit: str, unit: str) -> float | None:
 
 
 def usual_units(si_unit: str) -> list[str]:
-    return [group.split()[0] for group in _SPELLINGS[si_unit]]
+    firsts: dict[float, str] = {}
+    for group, factor in _SPELLINGS[si_unit].items():
+        firsts.setdefault(factor, group.split()[0])
+    return list(firsts.values())
 
 
 def is_unit(text: str) -> bool:

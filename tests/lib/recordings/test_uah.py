@@ -34,7 +34,6 @@ def test_channels_come_on_the_cars_axes(write):
         "lane_heading": [np.nan, -0.02],
         "lane_width": [np.nan, 3.5],
         "gap": [30, 28, np.nan],
-        "closing_speed": [np.nan, 2, np.nan],
         "speed_limit": [np.nan, 25],
         "road_type": [np.nan, 2],
     }

@@ -1,62 +1,193 @@
-"""DBC files, and the signals that a mapping names in them."""
+"""DBC files, however untidy. Only the statements that decoding needs are read, each by itself."""
 
 import difflib
-import logging
+import re
+from dataclasses import dataclass, field
 from pathlib import Path
 
-import cantools.database
-import msgspec
-from cantools.database.can import Database, Message, Signal
-
 from driveprint.errors import RecordingError
-from driveprint.recordings.mapping import Mapping, mapping_line, presets
+from driveprint.recordings.can.frames import EXTENDED, MAX_EXTENDED_ID, MAX_STANDARD_ID
 
-# cantools would otherwise print a line for each repeated name, in messages that nobody maps.
-logging.getLogger("cantools").addHandler(logging.NullHandler())
+MAX_BYTES = 100_000_000
+_NUMBER = r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*"
+_STATEMENT = re.compile(r"^[ \t]*(BO_|SG_|SIG_VALTYPE_|SG_MUL_VAL_|BA_)[ \t]+(\S.*)", re.MULTILINE)
+_MESSAGE = re.compile(r"(\d{1,10})\s+([^\s:]+)\s*:\s*(\d{1,4})\b")
+_SIGNAL = re.compile(
+    r"([^\s:]+)\s*(?:m(\d{1,19}))?([Mm])?\s*:\s*(\d{1,4})\s*\|\s*(\d{1,4})\s*@\s*([01])\s*([-+])\s*"
+    rf'\({_NUMBER},{_NUMBER}\)\s*(?:\[{_NUMBER}\|{_NUMBER}\]|\[[^]]*\])?\s*(?:"([^"]*)")?'
+)
+_VALUE_TYPE = re.compile(r"(\d{1,10})\s+([^\s:]+)\s*:?\s*([12])")
+_PAGES = re.compile(r"(\d{1,10})\s+(\S+)\s+(\S+)\s+([-\d\s,]+)")
+_CYCLE_TIME = re.compile(r'"GenMsgCycleTime"\s+BO_\s+(\d{1,10})\s+(\d{1,9})')
+_J1939 = re.compile(
+    r'^\s*BA_(?:DEF_DEF_)?\s+"(?:ProtocolType|VFrameFormat)"\s+"J1939', re.MULTILINE
+)
+# Vector's tools park the signals of no message in one of this name.
+_NO_MESSAGE = "VECTOR__INDEPENDENT_SIG_MSG"
+
+
+@dataclass
+class Signal:
+    name: str
+    start: int
+    length: int
+    is_little_endian: bool
+    is_signed: bool
+    scale: float
+    offset: float
+    minimum: float
+    maximum: float
+    unit: str
+    is_selector: bool = False
+    is_float: bool = False
+    selector: str | None = None
+    pages: tuple[tuple[int, int], ...] = ()
+    """The ranges of its selector's values for which a frame holds this signal."""
+
+
+@dataclass
+class Message:
+    name: str
+    key: int
+    """As in `CanFrames.keys`."""
+    length: int
+    signals: dict[str, Signal] = field(default_factory=dict)
+    rate_hz: float = 0.0
+
+    @property
+    def frame_id(self) -> int:
+        return self.key & MAX_EXTENDED_ID
+
+    @property
+    def group_mask(self) -> int:
+        """The bits of its key that are the J1939 parameter group: no priority and no addresses."""
+        is_broadcast = self.key >> 16 & 0xFF >= 240
+        return EXTENDED | (0x03FFFF00 if is_broadcast else 0x03FF0000)
 
 
 class Dbc:
     def __init__(self, path: str | Path) -> None:
         self.path = path
+        self.messages: list[Message] = []
+        self.unloaded: list[str] = []
+        """The messages and signals that could not be understood."""
         try:
+            if Path(path).stat().st_size > MAX_BYTES:
+                raise RecordingError(f"{path}: a DBC may have {MAX_BYTES // 10**6} MB; trim it")
             text = Path(path).read_text(encoding="utf-8-sig", errors="replace")
-            database = cantools.database.load_string(text, "dbc", strict=False)
         except OSError as error:
             raise RecordingError(f"{path}: {error.strerror}; check the path of the DBC") from None
-        except cantools.database.errors.UnsupportedDatabaseFormatError as error:
-            cause = " ".join(str(error).split())[:200]
-            raise RecordingError(f"{path}: {cause}; mend the DBC there") from None
-        assert isinstance(database, Database)
-        self._signals = {
+        self.is_j1939 = "J1939" in text and bool(_J1939.search(text))
+        self._parse(text)
+        self.signals = {
             f"{message.name}.{signal.name}": (message, signal)
-            for message in database.messages
-            for signal in message.signals
+            for message in self.messages
+            for signal in message.signals.values()
         }
+        if not self.signals:
+            raise RecordingError(f"{path}: no message with a signal was found; give a DBC file")
+
+    @property
+    def warnings(self) -> list[str]:
+        names = ", ".join(self.unloaded)
+        return [f"{self.path}: could not load {names}; mend those lines"] * bool(names)
+
+    def named(self, source: str) -> list[str]:
+        """What `MESSAGE.SIGNAL`, or a signal's name alone, may stand for."""
+        if "." in source:
+            return [source] * (source in self.signals)
+        return [name for name, (_, signal) in self.signals.items() if signal.name == source]
 
     def find(self, source: str) -> tuple[Message, Signal]:
-        """By `MESSAGE.SIGNAL`, or by the signal's name alone where only one message has it."""
-        names = [name for name in self._signals if source in (name, name.partition(".")[2])]
+        names = self.named(source)
         if len(names) == 1:
-            return self._signals[names[0]]
+            return self.signals[names[0]]
+        if {source, source.partition(".")[0]} & set(self.unloaded):
+            raise RecordingError(f"{self.path}: could not load {source}; mend its line")
         cause = "is in several messages" if names else "is not in this DBC"
-        choices = names or difflib.get_close_matches(source, self._signals) or ["MESSAGE.SIGNAL"]
+        choices = names or difflib.get_close_matches(source, self.signals) or ["MESSAGE.SIGNAL"]
         raise RecordingError(
             f"{self.path}: {source!r} {cause}; in the mapping, write {' or '.join(choices[:5])}"
         )
 
-    def complete_mapping(self, given: Mapping) -> Mapping:
-        """The user's mapping if it names any signal, and otherwise the preset for this DBC."""
-        if given.rules:
-            return given
-        for preset in presets("can"):
-            if self._signals.keys() >= set(preset.recognised_by):
-                present = {
-                    signal: rule
-                    for signal, rule in preset.rules.items()
-                    if self._signals.keys() >= set(rule.sources)
-                }
-                return given.over(msgspec.structs.replace(preset, rules=present))
-        raise RecordingError(
-            f"{self.path}: no built-in mapping fits this DBC; name its signals in a --mapping "
-            f"file with lines such as: {mapping_line('speed', 'MESSAGE.SIGNAL', 'km/h')}"
+    def _parse(self, text: str) -> None:
+        by_number: dict[str, Message] = {}
+        message = None
+        for keyword, rest in _STATEMENT.findall(text):
+            if keyword == "SG_":
+                if message:
+                    self._add_signal(message, rest)
+            elif keyword == "BO_":
+                if message := self._add_message(rest):
+                    by_number[rest.split()[0]] = message
+            elif owner := by_number.get(_owner_number(keyword, rest)):
+                _amend(owner, keyword, rest)
+        for message in self.messages:
+            self._link_selectors(message)
+
+    def _add_message(self, line: str) -> Message | None:
+        found = _MESSAGE.match(line)
+        if not found:
+            self.unloaded.append(" ".join(line.partition(":")[0].split()[-1:])[:60] or line[:60])
+            return None
+        if found[2] == _NO_MESSAGE:
+            return None
+        # Some files leave out the flag of a 29-bit id, or set the bit beside it.
+        number = int(found[1])
+        key = number if number <= MAX_STANDARD_ID else number & MAX_EXTENDED_ID | EXTENDED
+        self.messages.append(Message(found[2], key, int(found[3])))
+        return self.messages[-1]
+
+    def _add_signal(self, message: Message, line: str) -> None:
+        found = _SIGNAL.match(line)
+        if not found or not 0 < int(found[5]) <= 64:
+            self.unloaded.append(f"{message.name}.{line.replace(':', ' ').split(' ')[0][:60]}")
+            return
+        name, page, selects, start, length, order, sign, scale, offset, low, high, unit = (
+            found.groups("")
         )
+        message.signals[name] = Signal(
+            *(name, int(start), int(length), order == "1", sign == "-"),
+            *(float(scale), float(offset), float(low or 0), float(high or 0), unit.strip()),
+            is_selector=bool(selects),
+            pages=((int(page), int(page)),) if page else (),
+        )
+
+    def _link_selectors(self, message: Message) -> None:
+        signals = message.signals
+        if not (paged := [signal for signal in signals.values() if signal.pages]):
+            return
+        roots = [s.name for s in signals.values() if s.is_selector and not s.pages]
+        for signal in paged:
+            signal.selector = signal.selector or (roots[0] if len(roots) == 1 else None)
+        for name in [signal.name for signal in paged if not _has_root(signal, signals)]:
+            del signals[name]
+            self.unloaded.append(f"{message.name}.{name}")
+
+
+def _owner_number(keyword: str, line: str) -> str:
+    found = (_CYCLE_TIME if keyword == "BA_" else re.compile(r"(\d+)")).match(line)
+    return found[1] if found else ""
+
+
+def _amend(message: Message, keyword: str, line: str) -> None:
+    if keyword == "BA_" and (found := _CYCLE_TIME.match(line)):
+        message.rate_hz = 1000 / int(found[2]) if int(found[2]) else 0.0
+    elif keyword == "SIG_VALTYPE_" and (found := _VALUE_TYPE.match(line)):
+        if signal := message.signals.get(found[2]):
+            signal.is_float = signal.length in (32, 64)
+    elif (found := _PAGES.match(line)) and (signal := message.signals.get(found[2])):
+        ranges = re.findall(r"(\d{1,19})\s*-\s*(\d{1,19})", found[4])
+        signal.selector = found[3]
+        signal.pages = tuple((int(first), int(last)) for first, last in ranges) or signal.pages
+
+
+def _has_root(signal: Signal, signals: dict[str, Signal]) -> bool:
+    """Whether its chain of selectors ends, and is not broken or a circle."""
+    for _ in range(16):
+        if not signal.pages and not signal.selector:
+            return True
+        if signal.selector not in signals:
+            break
+        signal = signals[signal.selector]
+    return False

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +11,12 @@ from numpy.typing import NDArray
 from driveprint.codec import Floats
 from driveprint.errors import RecordingError
 from driveprint.recordings.assembling import plausible
+from driveprint.recordings.can.choosing import Choice, choose
 from driveprint.recordings.can.dbc import Dbc
 from driveprint.recordings.can.fields import Field, Payloads
-from driveprint.recordings.can.frames import CanFrames, message_key
+from driveprint.recordings.can.frames import EXTENDED, CanFrames
+from driveprint.recordings.can.obd import ObdDecoder
+from driveprint.recordings.can.survey import Survey
 from driveprint.recordings.mapping import Mapping, Rule, ask_for_unit, load_mapping
 from driveprint.recordings.recording import MICROSECONDS, Origin, Samples
 from driveprint.signals import CATALOGUE
@@ -26,15 +30,18 @@ class _Stream:
 
     name: str
     key: int
+    group_mask: int | None
     named_bus: str | None
     rate_hz: float
     buses_heard: list[str] = field(default_factory=list)
 
     def rows(self, frames: CanFrames, keys: NDArray[np.int64]) -> Rows:
-        rows = np.flatnonzero(keys == self.key)
+        mask = self.group_mask
+        rows = np.flatnonzero(keys & mask == self.key & mask if mask else keys == self.key)
         if not len(rows):
             return rows
-        buses = None if frames.buses is None else frames.buses[rows]
+        is_one_bus = frames.buses is None or len(frames.bus_names) == 1
+        buses = None if frames.buses is None or is_one_bus else frames.buses[rows]
         heard = [0] if buses is None else buses[np.sort(np.unique(buses, return_index=True)[1])]
         names = [frames.bus_names[bus] for bus in heard]
         self.buses_heard += [name for name in names if name not in self.buses_heard]
@@ -53,6 +60,15 @@ class _Input:
     factor: float
     latest: float = np.nan
     latest_us: int = 0
+    sender: int | None = None
+
+    def from_one_sender(
+        self, keys: NDArray[np.int64], available: NDArray[np.bool_]
+    ) -> NDArray[np.bool_]:
+        """Several J1939 units may send a group. The first that has this parameter is followed."""
+        if self.sender is None and available.any():
+            self.sender = int(keys[available.argmax()])
+        return np.asarray(available & (keys & 0xFF == (self.sender or 0) & 0xFF))
 
     def held(
         self, rows: Rows, values: Floats, at: Rows, times_us: NDArray[np.int64], stale_us: float
@@ -66,18 +82,27 @@ class _Input:
 
 
 class CanDecoder:
-    """Decodes one source's frames. How they are cut into batches never changes a sample."""
+    """Decodes one source's frames. How they are cut into batches never changes a sample.
 
-    def __init__(self, dbc: Dbc, mapping: Mapping) -> None:
-        mapping = dbc.complete_mapping(mapping)
+    `heard` are the source's first frames, which settle the mapping and each message's bus. Unless
+    the mapping names its own signals, OBD-II replies give those that the DBC does not.
+    """
+
+    def __init__(self, dbc: Dbc | None, mapping: Mapping, heard: CanFrames | None = None) -> None:
         self.skipped: Counter[str] = Counter()
-        self._rules = mapping.rules
+        self.survey = None if dbc is None or heard is None else Survey(dbc, heard, mapping.bus)
+        self.choice = Choice({}, "OBD-II replies need no mapping")
         self._streams: dict[tuple[int, str | None], _Stream] = {}
+        self._inputs: dict[str, list[_Input]] = {}
         self._latest_us = np.iinfo(np.int64).min
-        self._inputs = {
-            signal: [self._compile(dbc, signal, rule, name, mapping.bus) for name in rule.sources]
-            for signal, rule in mapping.rules.items()
-        }
+        if dbc:
+            self.choice = choose(dbc, mapping, self.survey)
+            self._inputs = {
+                signal: [self._compile(dbc, signal, rule, source) for source in rule.inputs]
+                for signal, rule in self.choice.rules.items()
+            }
+        others = CATALOGUE.keys() - self._inputs.keys() - mapping.ignored
+        self._obd = None if dbc and mapping.rules else ObdDecoder(others)
 
     @classmethod
     def load(cls, dbc_path: str | Path, mapping_path: str | Path | None = None) -> "CanDecoder":
@@ -86,11 +111,19 @@ class CanDecoder:
 
     @property
     def origins(self) -> dict[str, Origin]:
-        """Each mapped signal, with the rate that the DBC promises; 0 where it gives none."""
-        return {
+        """Each signal that is mapped or was replied, with the rate that the DBC promises, or 0."""
+        replied = self._obd.sources if self._obd else {}
+        return {signal: Origin(source, 0.0) for signal, source in replied.items()} | {
             signal: Origin(rule.description, self._inputs[signal][0].stream.rate_hz)
-            for signal, rule in self._rules.items()
+            for signal, rule in self.choice.rules.items()
         }
+
+    @property
+    def keys_decoded(self) -> set[int]:
+        keys = {each.sender for inputs in self._inputs.values() for each in inputs}
+        return {key for key in keys if key is not None} | (
+            self._obd.keys_decoded if self._obd else set()
+        )
 
     @property
     def doubtful_buses(self) -> dict[str, list[str]]:
@@ -113,47 +146,57 @@ class CanDecoder:
             rows = stream.rows(frames, keys)
             lengths = frames.lengths[rows]
             shortest = int(lengths.min()) if len(rows) else 0
-            arrivals[stream] = _Arrivals(rows, frames.data[rows], lengths, shortest)
-        decoded = {}
+            arrivals[stream] = _Arrivals(rows, keys[rows], frames.data[rows], lengths, shortest)
+        decoded = self._obd.decode(frames, keys, times_us) if self._obd else {}
+        # Signals of one message share their times, which halves the memory of a long log.
+        shared_us = {id(each.rows): times_us[each.rows] for each in arrivals.values()}
         # A float field can hold any bits, infinities among them.
         with np.errstate(invalid="ignore", over="ignore"):
             for signal, inputs in self._inputs.items():
-                readings = [self._read(each.field, arrivals[each.stream]) for each in inputs]
+                readings = [self._read(each, arrivals[each.stream]) for each in inputs]
                 if any(len(rows) for rows, _ in readings):
-                    decoded[signal] = self._combine(signal, readings, times_us)
+                    at, values = self._combine(signal, readings, times_us)
+                    at_us = shared_us[id(at)] if id(at) in shared_us else times_us[at]
+                    decoded[signal] = Samples(at_us, plausible(signal, values, self.skipped))
         return decoded
 
-    def _compile(self, dbc: Dbc, signal: str, rule: Rule, source: str, bus: str | None) -> _Input:
+    def _compile(self, dbc: Dbc, signal: str, rule: Rule, source: str) -> _Input:
         message, dbc_signal = dbc.find(source)
-        factor = rule.factor(signal, dbc_signal.unit)
+        factor = 1.0 if source == rule.sign else rule.factor(signal, dbc_signal.unit)
         if factor is None:
             raise RecordingError(f"{dbc.path}: {ask_for_unit(signal, source)}")
-        key, bus = (
-            message_key(message.frame_id, extended=message.is_extended_frame),
-            rule.bus or bus,
-        )
-        rate_hz = 1000 / message.cycle_time if message.cycle_time else 0.0
-        stream = self._streams.setdefault((key, bus), _Stream(message.name, key, bus, rate_hz))
+        is_j1939 = bool(message.key & EXTENDED) and (self.survey or dbc).is_j1939
+        mask = message.group_mask if is_j1939 else None
+        stream = _Stream(message.name, message.key, mask, rule.bus, message.rate_hz)
+        stream = self._streams.setdefault((message.key, rule.bus), stream)
         return _Input(stream, Field(message, dbc_signal), factor)
 
-    def _read(self, dbc_field: Field, arrivals: "_Arrivals") -> tuple[Rows, Floats]:
-        rows, payloads = arrivals.rows, arrivals.payloads
+    def _read(self, source: _Input, arrivals: "_Arrivals") -> tuple[Rows, Floats]:
+        rows, keys, payloads, dbc_field = *arrivals[:3], source.field
         if len(rows) and arrivals.shortest < dbc_field.bytes_needed:
             whole = arrivals.lengths >= dbc_field.bytes_needed
             self.skipped["signal past the end of its frame"] += int((~whole).sum())
-            rows, payloads = rows[whole], payloads[whole]
+            rows, keys, payloads = rows[whole], keys[whole], payloads[whole]
         if not len(rows):
             return rows, np.empty(0)
-        if (carried := dbc_field.carried_by(payloads)) is not None:
+        carried = dbc_field.carried_by(payloads)
+        if source.stream.group_mask:
+            available = dbc_field.available(payloads)
+            carried = source.from_one_sender(
+                keys, available & (True if carried is None else carried)
+            )
+        else:
+            source.sender = source.stream.key
+        if carried is not None:
             rows, payloads = rows[carried], payloads[carried]
         return rows, dbc_field.values(payloads)
 
     def _combine(
         self, signal: str, readings: list[tuple[Rows, Floats]], times_us: NDArray[np.int64]
-    ) -> Samples:
+    ) -> tuple[Rows, Floats]:
         inputs = self._inputs[signal]
         at, columns = readings[0][0], [values for _, values in readings]
-        if all(np.array_equal(rows, at) for rows, _ in readings[1:]):
+        if all(rows is at or np.array_equal(rows, at) for rows, _ in readings[1:]):
             for each, values in zip(inputs, columns, strict=True):
                 each.latest, each.latest_us = values[-1], times_us[at[-1]]
         else:
@@ -163,15 +206,14 @@ class CanDecoder:
                 each.held(rows, values, at, times_us, stale_us)
                 for each, (rows, values) in zip(inputs, readings, strict=True)
             ]
-        values = self._rules[signal].apply(columns, [each.factor for each in inputs])
-        return Samples(times_us[at], plausible(signal, values, self.skipped))
+        return at, self.choice.rules[signal].apply(columns, [each.factor for each in inputs])
 
 
-@dataclass(frozen=True)
-class _Arrivals:
+class _Arrivals(NamedTuple):
     """One stream's frames in one batch."""
 
     rows: Rows
+    keys: NDArray[np.int64]
     payloads: Payloads
     lengths: NDArray[np.integer]
     shortest: int

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from cantools.database.can import Message, Signal
 from numpy.typing import NDArray
 
 from driveprint.codec import Floats
+from driveprint.recordings.can.dbc import Message, Signal
 
 Payloads = NDArray[np.uint8]
 
@@ -25,7 +25,7 @@ def _pieces(signal: Signal) -> list[_Piece]:
     byte, bit = divmod(signal.start, 8)
     pieces, remaining = [], signal.length
     while remaining:
-        if signal.byte_order == "little_endian":
+        if signal.is_little_endian:
             width = min(8 - bit, remaining)
             pieces.append(_Piece(byte, bit, width, signal.length - remaining))
             bit = 0
@@ -44,17 +44,26 @@ class Field:
         self._pieces = _pieces(signal)
         self._selector = None
         self.bytes_needed: int = self._pieces[-1].byte + 1
-        if signal.multiplexer_signal:
-            self._selector = Field(message, message.get_signal_by_name(signal.multiplexer_signal))
+        if signal.selector:
+            self._selector = Field(message, message.signals[signal.selector])
             self.bytes_needed = max(self.bytes_needed, self._selector.bytes_needed)
 
     def carried_by(self, payloads: Payloads) -> NDArray[np.bool_] | None:
         """Which frames of a multiplexed message hold this signal; None when they all do."""
         if self._selector is None:
             return None
-        selected = np.isin(self._selector._bits(payloads), self._signal.multiplexer_ids or [])
+        page, selected = self._selector._bits(payloads), np.zeros(len(payloads), bool)
+        for first, last in self._signal.pages:
+            selected |= (page >= first) & (page <= last)
         outer = self._selector.carried_by(payloads)
         return selected if outer is None else selected & outer
+
+    def available(self, payloads: Payloads) -> NDArray[np.bool_]:
+        """J1939 keeps each parameter's highest codes for "error" and "not available"."""
+        length = self._signal.length
+        if length == 1 or self._signal.is_signed or self._signal.is_float:
+            return np.ones(len(payloads), bool)
+        return self._bits(payloads) < (0xFB << (length - 8) if length >= 8 else 2**length - 2)
 
     def values(self, payloads: Payloads) -> Floats:
         """In the DBC's own unit."""

@@ -1,65 +1,199 @@
 """A CAN log of any format, decoded a batch at a time."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
 
+from driveprint.errors import RecordingError
 from driveprint.recordings.assembling import Draft
+from driveprint.recordings.can.collecting import Collector
 from driveprint.recordings.can.dbc import Dbc
 from driveprint.recordings.can.decoding import CanDecoder
-from driveprint.recordings.can.frames import CanFrames
+from driveprint.recordings.can.frames import (
+    ERROR_FRAME,
+    EXTENDED,
+    REMOTE_FRAME,
+    CanFrames,
+    join_frames,
+    key_text,
+)
+from driveprint.recordings.can.survey import doubtful_bus
 from driveprint.recordings.clock import Clock, is_unix_time
-from driveprint.recordings.mapping import Mapping
-from driveprint.recordings.recording import Recording, Samples
+from driveprint.recordings.mapping import Mapping, mapping_line
+from driveprint.recordings.recording import MICROSECONDS, Recording, Traffic, UndecodedLogError
+
+SURVEY_FRAMES = 50_000
+_LEFT_OVER = "frame before the clock was reset"
 
 
 def read_can_log(
     format_name: str,
     batches: Iterable[CanFrames],
-    dbc: str | Path | None,
+    clock_zero: datetime | None,
+    dbc_path: str | Path | None,
     mapping: Mapping,
     draft: Draft,
 ) -> Recording:
     """No batch is empty. Only the decoded samples stay in memory."""
-    if dbc is None:
-        raise draft.error("a CAN log means nothing without the car's DBC file; give it with --dbc")
-    decoder, clock = CanDecoder(Dbc(dbc), mapping), Clock(draft.skipped)
-    parts: dict[str, list[Samples]] = {}
-    buses: set[str] = set()
-    for frames, following in pairwise(chain(batches, [None])):
+    dbc = Dbc(dbc_path) if dbc_path else None
+    rest = iter(batches)
+    heard = _first_frames(rest, format_name, draft)
+    try:
+        decoder = CanDecoder(dbc, mapping, heard)
+        refuse_misfit(decoder, dbc, mapping)
+    except RecordingError as error:
+        raise draft.error(str(error)) from None
+    clock, collector, buses = Clock(draft.skipped), Collector(), heard.bus_names
+    keys: set[int] = set()
+    count, first_us, last_us = 0, None, 0
+    for frames, following in pairwise(chain([heard], rest, [None])):
         assert frames is not None
         next_us = int(following.times_us[0]) if following else None
         kept, times_us = clock.mend(frames.times_us, next_us)
-        timed = replace(frames if kept.all() else frames[kept], times_us=times_us)
-        for signal, samples in decoder.decode(timed).items():
-            parts.setdefault(signal, []).append(samples)
-        buses.update(frames.bus_names)
-        _refuse_doubtful_buses(decoder, draft)
-    if not parts:
-        raise draft.error(
-            f"no frame on {', '.join(sorted(buses)) or 'any bus'} holds a mapped signal of {dbc}; "
+        count += len(frames)
+        if len(times_us):
+            first_us, last_us = (
+                int(times_us[0]) if first_us is None else first_us,
+                int(times_us[-1]),
+            )
+            timed = replace(frames if kept.all() else frames[kept], times_us=times_us)
+            collector.add(decoder.decode(timed))
+            keys.update(_distinct(timed))
+            buses = frames.bus_names
+        for message, carriers in decoder.doubtful_buses.items():
+            raise draft.error(doubtful_bus(message, carriers))
+    first_us = first_us or 0
+    logged_s = (last_us - first_us) / MICROSECONDS
+    draft.skipped.update(decoder.skipped)
+    draft.warnings += [*(dbc.warnings if dbc else ()), *clock.warnings, *collector.warnings]
+    traffic = Traffic(
+        count + _frames_skipped(draft.skipped),
+        list(buses),
+        _texts(keys),
+        _texts(_known(keys, dbc, decoder)),
+        _texts(decoder.keys_decoded),
+        decoder.choice.toml,
+    )
+    if is_unix_time(first_us):
+        clock_zero = datetime.fromtimestamp(0, UTC)
+    elif clock_zero and clock_zero.year < 1990:
+        clock_zero = None
+    if cause := why_undecoded(decoder, dbc, mapping, has_samples=bool(collector)):
+        if decoder.choice.rules and not collector:
+            raise draft.error(cause)
+        raise _undecoded(format_name, cause, traffic, logged_s, draft)
+    zero_us = _hand_over(collector, decoder, draft)
+    recording = draft.finish(
+        format_name,
+        clock_zero=clock_zero and clock_zero + timedelta(microseconds=zero_us),
+        restarts_us=[restart_us - zero_us for restart_us in clock.restarts_us],
+    )
+    return replace(recording, traffic=traffic, logged_s=logged_s)
+
+
+def _undecoded(
+    format_name: str, cause: str, traffic: Traffic, logged_s: float, draft: Draft
+) -> UndecodedLogError:
+    empty = Recording(draft.name, format_name, {}, {}, traffic=traffic, logged_s=logged_s)
+    described = replace(empty, skipped=dict(+draft.skipped), warnings=[*draft.warnings, cause])
+    return UndecodedLogError(f"{draft.name}: {cause}", described)
+
+
+def refuse_misfit(decoder: CanDecoder, dbc: Dbc | None, mapping: Mapping) -> None:
+    """Another car's DBC shares a few ids by chance, and would give wrong values."""
+    survey = decoder.survey
+    if not dbc or not survey or survey.has_obd or mapping.rules:
+        return
+    if not len(survey.keys):
+        raise RecordingError(f"no frame is on the bus {mapping.bus!r}; name another in the mapping")
+    known, heard = len(survey.known_keys), len(survey.keys)
+    if survey.fitting < 0.2 * min(heard, len(dbc.messages)) and not (known and survey.is_j1939):
+        share = f"only {known}" if known else "none"
+        raise RecordingError(
+            f"{dbc.path} matches {share} of the {heard} ids that came; "
+            "check that the DBC is for this car and this bus, or name its signals in a --mapping"
+        )
+
+
+def why_undecoded(
+    decoder: CanDecoder, dbc: Dbc | None, mapping: Mapping, *, has_samples: bool
+) -> str | None:
+    doubts = decoder.choice.proposal.doubts
+    if "speed" in doubts.keys() - decoder.origins.keys() - mapping.ignored:
+        return doubts["speed"]
+    if has_samples:
+        return None
+    if dbc is None:
+        return "these frames mean nothing without the car's DBC file; give it with --dbc"
+    if decoder.choice.rules:
+        return (
+            f"{dbc.path} matches no frame with a mapped signal; "
             "check that the DBC is this car's, and any bus that the mapping names"
         )
-    is_dated = is_unix_time(min(int(run[0].times_us[0]) for run in parts.values()))
-    draft.skipped.update(decoder.skipped)
-    draft.warnings += clock.warnings
+    return next(iter(doubts.values()), None) or (
+        f"no signal of {dbc.path} has a known name; name them in a --mapping file "
+        f"with lines such as: {mapping_line('speed', 'MESSAGE.SIGNAL', 'km/h')}"
+    )
+
+
+def _first_frames(batches: Iterator[CanFrames], format_name: str, draft: Draft) -> CanFrames:
+    first: list[CanFrames] = []
+    while sum(map(len, first)) < SURVEY_FRAMES and (batch := next(batches, None)):
+        first.append(batch)
+    if not first:
+        skipped = "".join(f" ({count}: {why})" for why, count in (+draft.skipped).items())
+        cause = f"it holds no data frame{skipped}; check the logger's bit rate"
+        if count := _frames_skipped(draft.skipped):
+            raise _undecoded(format_name, cause, Traffic(count, [], [], [], [], ""), 0.0, draft)
+        raise draft.error(cause)
+    frames = join_frames(first)
+    # An adapter may hand over a few frames from its last session before it resets its clock.
+    for reset in np.flatnonzero(np.diff(frames.times_us) < -MICROSECONDS)[:1] + 1:
+        before_us, after_us = frames.times_us[:reset], frames.times_us[reset : reset + 3]
+        is_brief = reset > 1 and np.ptp(before_us) < MICROSECONDS / 2
+        if is_brief and len(after_us) == 3 and after_us.max() < before_us[0] - MICROSECONDS:
+            draft.skipped[_LEFT_OVER] += int(reset)
+            return frames[reset:]
+    return frames
+
+
+def _distinct(frames: CanFrames) -> list[int]:
+    keys = frames.keys()
+    distinct = np.flatnonzero(np.bincount(keys)) if keys.max() < 4096 else np.unique(keys)
+    return list(distinct.tolist())
+
+
+def _frames_skipped(skipped: Counter[str]) -> int:
+    return sum(skipped[reason] for reason in (ERROR_FRAME, REMOTE_FRAME, _LEFT_OVER))
+
+
+def _texts(keys: set[int]) -> list[str]:
+    return list(map(key_text, sorted(keys)))
+
+
+def _known(keys: set[int], dbc: Dbc | None, decoder: CanDecoder) -> set[int]:
+    messages = dbc.messages if dbc else []
+    known = keys & {message.key for message in messages}
+    if decoder.survey and decoder.survey.is_j1939:
+        groups = {(m.group_mask, m.key & m.group_mask) for m in messages if m.key & EXTENDED}
+        masks = {mask for mask, _ in groups}
+        known |= {key for key in keys for mask in masks if (mask, key & mask) in groups}
+    return known
+
+
+def _hand_over(collector: Collector, decoder: CanDecoder, draft: Draft) -> int:
+    """Give the draft its signals, and return the log's time at the first sample."""
+    zero_us, signals = collector.finish()
     for signal, origin in decoder.origins.items():
-        if run := parts.pop(signal, None):
-            times_us = np.concatenate([part.times_us for part in run])
-            draft.add(signal, origin.source, times_us, np.concatenate([p.values for p in run]))
-        else:
+        if signal in signals:
+            draft.keep(signal, origin.source, signals[signal])
+        elif decoder.choice.is_given:
             draft.warnings.append(f"{signal} is missing: no frame holds {origin.source}")
-    clock_zero = datetime.fromtimestamp(0, UTC) if is_dated else None
-    return draft.finish(format_name, clock_zero=clock_zero, restarts_us=clock.restarts_us)
-
-
-def _refuse_doubtful_buses(decoder: CanDecoder, draft: Draft) -> None:
-    for message, buses in decoder.doubtful_buses.items():
-        raise draft.error(
-            f"the id of {message} is on {' and '.join(buses)}, where it may mean different things; "
-            f'choose in a --mapping file with a line such as: bus = "{buses[0]}"'
-        )
+    doubts = decoder.choice.proposal.doubts
+    draft.warnings += [doubt for signal, doubt in doubts.items() if signal not in signals]
+    return zero_us

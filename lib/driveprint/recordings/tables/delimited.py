@@ -3,52 +3,88 @@
 import csv
 import re
 from collections import Counter
-from pathlib import Path
 
 import polars as pl
 
 from driveprint.recordings.assembling import Draft
 from driveprint.recordings.mapping import Mapping
-from driveprint.recordings.tables.headers import meaning_of
+from driveprint.recordings.tables.headers import Sheet, meaning_of
 from driveprint.recordings.units import is_unit, squash
 
-MAX_BYTES = 500_000_000
 MAX_HEADER_CHARACTERS = 100_000
 _MAX_TITLE_LINES = 50
+_MAX_SECTIONS = 1000
+_STARRED_DEVICE = re.compile(r"(.+?)\s*(?:\(([^()]*)\))?\s\*(\w+)")
 _SEPARATORS = ",;\t| "
 _DATA_ROW = re.compile(r"[-+\d\s.,;:|\"]*\d[-+\d\s.,;:|\"]*")
 
 
-def read_cells(path: Path, mapping: Mapping, draft: Draft) -> pl.DataFrame:
+def read_sheet(text: str, file_name: str, mapping: Mapping, draft: Draft) -> Sheet:
     """The rows below the header. A repeated header is told apart as `name#2`."""
-    if path.stat().st_size > MAX_BYTES:
-        raise draft.error(f"a table may have {MAX_BYTES // 10**6} MB at most; split it")
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
-    lines = text.split("\n", _MAX_TITLE_LINES)
+    lines = text.rstrip("\0").split("\n", _MAX_TITLE_LINES)
     row, separator, headers = _find_header(lines[:_MAX_TITLE_LINES], mapping, draft)
     below = lines[row + 1 :]
-    if below and _is_units_row(units := _split(below[0], separator)):
-        units += [""] * len(headers)
-        headers = [f"{h} ({u})" if u else h for h, u in zip(headers, units, strict=False)]
-        del below[0]
+    headers = _distinct(_with_units_and_devices(headers, below, separator))
     body = "\n".join(below)
     if separator == " ":
         body = re.sub(r"(?m)^ +| +$|(?<= ) +", "", body)
     whole, _, last = body.rpartition("\n")
-    if last.strip() and last.count(separator) < len(headers) - 1:
+    if last.strip() and _is_cut_off(last, whole[-2000:].split("\n")[1:], separator, len(headers)):
         draft.skipped["cut-off line"] += 1
         body = whole
-    return _parse(body, separator, _distinct(headers), draft)
+    # Torque writes its header again when it resumes, and its columns may then be others.
+    opening = "\n" + separator.join(lines[row].split(separator)[:2])
+    first, *resumed = body.split(opening) if separator in opening else [body]
+    parts = [_parse(first, separator, headers, draft)]
+    for section in resumed[:_MAX_SECTIONS]:
+        line, _, rows = (opening[1:] + section).partition("\n")
+        own = headers if line == lines[row] else _distinct(_split(line, separator))
+        parts.append(_parse(rows, separator, own, draft))
+    if len(resumed) > _MAX_SECTIONS:
+        raise draft.error(f"its header is repeated over {_MAX_SECTIONS} times; remove the repeats")
+    return Sheet(pl.concat(parts, how="diagonal"), "\n".join(lines[:row]), file_name)
+
+
+def _with_units_and_devices(headers: list[str], below: list[str], separator: str) -> list[str]:
+    """Take the rows that go on with the header off `below`: `speed`, `m/s`, `100: gps`."""
+    extras = []
+    for belongs in (_is_units_row, _is_devices_row):
+        while len(below) > 1 and not below[0].strip(f" {separator}"):
+            del below[0]
+        cells = _split(below[0], separator) if below and "\n" not in below[0] else []
+        extras.append((cells if belongs(cells) and below.pop(0) else []) + [""] * len(headers))
+    named = []
+    for header, unit, device in zip(headers, *extras, strict=False):
+        if starred := _STARRED_DEVICE.fullmatch(header):
+            header, unit, device = starred[1], starred[2] or "", starred[3]
+        name = f"{header} {device.rpartition(':')[2].strip()}".strip()
+        named.append(f"{name} ({unit.strip('()[]')})" if unit else name)
+    return named
+
+
+def _is_cut_off(last: str, before: list[str], separator: str, width: int) -> bool:
+    """Whether a last line without a line end lacks cells, or digits of its last cell."""
+    if last.count(separator) < width - 1 or last.count('"') % 2:
+        return True
+    cell, *earlier = (line.rpartition(separator)[2].strip() for line in (last, *before[-20:]))
+    if len(earlier) < 5 or not all(re.fullmatch(r"-?\d+(\.\d+)?", each) for each in earlier):
+        return False
+    decimals = {len(each.partition(".")[2]) for each in earlier}
+    if len(decimals) == 1 and len(cell.partition(".")[2]) < min(decimals):
+        return True
+    whole_digits = min(len(each.partition(".")[0]) for each in earlier[-5:])
+    return len(cell) < whole_digits and cell[:1] == earlier[-1][:1]
 
 
 def _split(line: str, separator: str) -> list[str]:
-    cells = next(csv.reader([line.strip(" ")], delimiter=separator, skipinitialspace=True), [])
+    text = line.strip(" ")[:MAX_HEADER_CHARACTERS]
+    cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
     return [cell.strip() for cell in cells]
 
 
 def _find_header(lines: list[str], mapping: Mapping, draft: Draft) -> tuple[int, str, list[str]]:
     """The line and separator that give the most known columns, and failing that the most cells."""
-    named = {squash(source) for rule in mapping.rules.values() for source in rule.sources}
+    named = {squash(source) for rule in mapping.rules.values() for source in rule.inputs}
     named |= {squash(mapping.time.source)} if mapping.time else set()
     best, best_score = None, (0, 0)
     for row, line in enumerate(lines):
@@ -75,6 +111,11 @@ def _find_header(lines: list[str], mapping: Mapping, draft: Draft) -> tuple[int,
 
 def _is_units_row(cells: list[str]) -> bool:
     return any(map(is_unit, cells)) and not any(re.match(r"[-+]?\d[\d.,:]*$", c) for c in cells)
+
+
+def _is_devices_row(cells: list[str]) -> bool:
+    named = [cell for cell in cells if cell]
+    return bool(named) and all(re.fullmatch(r"calc|\d+: ?[A-Za-z][\w ]*", cell) for cell in named)
 
 
 def _distinct(headers: list[str]) -> list[str]:

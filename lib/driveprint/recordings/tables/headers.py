@@ -8,14 +8,25 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 import msgspec
+import polars as pl
 
 from driveprint.recordings.assembling import Draft
 from driveprint.recordings.mapping import Mapping, Rule, TimeRule, mapping_line, presets
-from driveprint.recordings.units import factor_to, squash
+from driveprint.recordings.units import factor_to, is_unit, squash
 from driveprint.signals import CATALOGUE
 
 _LAST_BRACKET = re.compile(r"(.+?)\s*[(\[]([^()\[\]]*)[)\]]\s*(?:#\d+)?")
 _REPEAT = re.compile(r"#\d+$")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Named columns, from whichever kind of file."""
+
+    cells: pl.DataFrame
+    title: str
+    """The lines above the header."""
+    file_name: str
 
 
 @dataclass(frozen=True)
@@ -41,7 +52,7 @@ def _names() -> dict[str, tuple[str, int]]:
 @lru_cache(maxsize=1024)
 def meaning_of(header: str) -> Meaning | None:
     key = squash(_REPEAT.sub("", header))
-    for length in range(min(len(key), 40), 0, -1):
+    for length in range(min(len(key), 50), 0, -1):
         if known := _names().get(key[:length]):
             signal, rank = known
             unit = key[length:] or ("rpm" if key.endswith("rpm") else None)
@@ -62,40 +73,79 @@ def unit_of(header: str) -> str | None:
     return parts[2] if parts else None
 
 
+@lru_cache(maxsize=4096)
+def _keys(header: str) -> tuple[str, str]:
+    """The header squashed, with and without its unit."""
+    parts = _LAST_BRACKET.fullmatch(header)
+    return squash(header), squash(parts[1] if parts and is_unit(parts[2]) else header)
+
+
 def find_column(source: str, headers: Sequence[str]) -> str | None:
-    """The header that `source` names: exactly, or else but for case and punctuation."""
-    if source in headers:
-        return source
-    key = squash(source)
-    alike = [header for header in headers if squash(header) == key]
-    return alike[0] if len(alike) == 1 else None
+    """The header that `source` names: exactly, or but for case and punctuation, or for a unit."""
+    if not (key := _keys(source)[0]) or source in headers:
+        return source if source and source in headers else None
+    alike = [header for header in headers if _keys(header)[0] == key]
+    if alike:
+        return alike[0] if len(alike) == 1 else None
+    return next((header for header in headers if _keys(header)[1] == key), None)
 
 
-def complete_mapping(headers: Sequence[str], given: Mapping, draft: Draft) -> Mapping:
-    """The user's mapping, filled up from the preset that fits, or else from the headers."""
-    named = [source for rule in given.rules.values() for source in rule.sources]
-    named += [given.time.source] if given.time else []
-    for source in named:
+def position_columns(headers: Sequence[str]) -> tuple[str, ...]:
+    """Latitude and longitude, or nothing."""
+    found = [
+        next(filter(None, (find_column(name, headers) for name in names)), "")
+        for names in (("latitude", "lat"), ("longitude", "lon", "lng", "long"))
+    ]
+    return tuple(found) if all(found) else ()
+
+
+def preset_for(sheet: Sheet) -> Mapping | None:
+    for preset in presets("tables"):
+        has_title = not preset.title or re.search(preset.title, sheet.title)
+        if has_title and all(find_column(s, sheet.cells.columns) for s in preset.recognised_by):
+            return preset
+    return None
+
+
+def complete_mapping(sheet: Sheet, given: Mapping, draft: Draft) -> Mapping:
+    """The user's mapping, filled up from the preset that fits, and then from the headers."""
+    headers = sheet.cells.columns
+    own = _present(given.rules, headers)
+    absent = [source for s, rule in given.rules.items() if s not in own for source in rule.inputs]
+    for source in absent + ([given.time.source] if given.time else []):
         if find_column(source, headers) is None:
             raise draft.error(
                 f"there is no column {source!r}; change the mapping to one of {_listed(headers)}"
             )
-    for preset in presets("tables"):
-        if all(find_column(source, headers) for source in preset.recognised_by):
-            present = {
-                signal: rule
-                for signal, rule in preset.rules.items()
-                if all(find_column(source, headers) for source in rule.sources)
-            }
-            return given.over(msgspec.structs.replace(preset, rules=present))
+    mapping = msgspec.structs.replace(given, rules=own)
+    if preset := preset_for(sheet):
+        has_time = preset.time and find_column(preset.time.source, headers)
+        rules, time = _present(preset.rules, headers), preset.time if has_time else None
+        mapping = mapping.over(msgspec.structs.replace(preset, rules=rules, time=time))
+    named = [source for rule in mapping.rules.values() for source in rule.inputs]
     taken = {find_column(source, headers) for source in named}
-    return given.over(_recognise([h for h in headers if h not in taken], given, draft))
+    others = [header for header in headers if header not in taken]
+    return mapping.over(_recognise(others, mapping, draft, is_known_app=bool(mapping.name)))
 
 
-def _recognise(headers: Sequence[str], given: Mapping, draft: Draft) -> Mapping:
+def _present(rules: dict[str, Rule], headers: Sequence[str]) -> dict[str, Rule]:
+    """The rules, without the choices whose columns are not there."""
+    present: dict[str, Rule] = {}
+    for signal, rule in rules.items():
+        for choice in reversed(list(rule.choices)):
+            if all(find_column(source, headers) for source in choice.inputs):
+                present[signal] = msgspec.structs.replace(choice, otherwise=present.get(signal))
+    return present
+
+
+def _recognise(
+    headers: Sequence[str], given: Mapping, draft: Draft, *, is_known_app: bool
+) -> Mapping:
+    """A known app may log one thing under several names, of which the usual one is taken."""
     candidates: dict[str, dict[str, Meaning]] = {}
     for header in headers:
-        if meaning := meaning_of(header):
+        meaning = meaning_of(header)
+        if meaning and (not is_known_app or meaning.signal == "time" or _has_unit(meaning)):
             candidates.setdefault(meaning.signal, {})[header] = meaning
     times = candidates.pop("time", {})
     if not times and not given.time:
@@ -104,17 +154,50 @@ def _recognise(headers: Sequence[str], given: Mapping, draft: Draft) -> Mapping:
             f"with a line such as: {mapping_line('time', 'COLUMN', 's')}"
         )
     rules = {
-        signal: _only_rule(signal, columns, draft)
+        signal: _usual_rule(columns) if is_known_app else _only_rule(signal, columns, draft)
         for signal, columns in candidates.items()
         if signal not in given.rules and signal not in given.ignored
     }
-    if not rules and not given.rules:
+    known = {*rules, *given.rules, *given.ignored}
+    hint = None if "speed" in known else _unnamed_speed(headers)
+    if not rules and not given.rules and (hint or not position_columns(headers)):
         raise draft.error(
-            f"no known signal among {_listed(headers)}; name one in a --mapping file "
+            hint
+            or f"no known signal among {_listed(headers)}; name one in a --mapping file "
             f"with a line such as: {mapping_line('speed', 'COLUMN', 'km/h')}"
         )
+    draft.warnings += [hint] if hint else []
     time = TimeRule(min(times, key=lambda header: times[header].rank)) if times else None
-    return Mapping(rules, name="csv", time=time)
+    return Mapping(rules, time=time)
+
+
+def _has_unit(meaning: Meaning) -> bool:
+    return meaning.clear and Rule("any").factor(meaning.signal, meaning.unit) is not None
+
+
+def _unnamed_speed(headers: Sequence[str]) -> str | None:
+    """What to say of columns in a unit of speed whose names are in no known language."""
+    speeds = [h for h in headers if factor_to("m/s", unit_of(h) or "") and not meaning_of(h)]
+    speeds = [header for header in speeds if not re.search("(?i)gps|average|wind|max", header)]
+    if not speeds:
+        return None
+    return (
+        f"if one of {_listed(speeds)} is the car's speed, say so in a --mapping file "
+        f"with a line such as: {mapping_line('speed', speeds[0])}"
+    )
+
+
+def _usual_rule(columns: dict[str, Meaning]) -> Rule:
+    rule = None
+    for header in sorted(columns, key=lambda header: columns[header].rank)[::-1]:
+        rule = msgspec.structs.replace(_rule(header, columns[header]), otherwise=rule)
+    assert rule
+    return rule
+
+
+def _rule(header: str, meaning: Meaning) -> Rule:
+    is_travel = meaning.signal == "brake" and factor_to("1", meaning.unit or "1") != 1
+    return Rule(header, above=0 if is_travel else None)
 
 
 def _only_rule(signal: str, columns: dict[str, Meaning], draft: Draft) -> Rule:
@@ -124,8 +207,7 @@ def _only_rule(signal: str, columns: dict[str, Meaning], draft: Draft) -> Rule:
             f"{_listed([header, *rivals])} could each be {signal}; choose in a --mapping file "
             f"with a line such as: {mapping_line(signal, header)}"
         )
-    is_travel = signal == "brake" and factor_to("1", columns[header].unit or "1") != 1
-    return Rule(header, above=0 if is_travel else None)
+    return _rule(header, columns[header])
 
 
 def _listed(headers: Sequence[str]) -> str:

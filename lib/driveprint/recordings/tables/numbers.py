@@ -2,7 +2,6 @@
 
 import polars as pl
 
-from driveprint.codec import Floats
 from driveprint.recordings.assembling import Draft
 
 _WORDS = {
@@ -10,7 +9,7 @@ _WORDS = {
     **dict.fromkeys(("false", "off", "no"), "0"),
 }
 _GEAR_LETTERS = {"p": "0", "n": "0", "r": "-1"}
-_BLANKS = ["", "-", "--", "na", "n/a", "#n/a", "nan", "null", "none"]
+_BLANKS = ["", "-", "--", "na", "n/a", "#n/a", "nan", "null", "none", "∞", "-∞"]
 _THOUSANDS = r"^[-+]?[1-9]\d{{0,2}}(\{0}\d{{3}})+(\{1}\d*)?$"
 
 
@@ -18,21 +17,24 @@ class Numbers:
     """Reads the columns of one table. They share a decimal mark, so each helps to tell it."""
 
     def __init__(self, columns: list[pl.Series], decimal: str | None, draft: Draft) -> None:
-        self._columns = columns
+        self._columns = columns = [column for column in columns if column.dtype == pl.String]
         self._draft = draft
         self._decimal = decimal
         if not decimal and any(c.str.contains(",", literal=True).any() for c in columns):
             self._decimal = self._find_decimal_mark()
 
-    def read(self, column: pl.Series, *, is_gear: bool = False) -> Floats:
-        """NaN for a cell that is blank or no number."""
+    def read(self, column: pl.Series, *, is_gear: bool = False) -> pl.Series:
+        """Null for a cell that is blank or no number."""
+        if column.dtype.is_numeric() or column.dtype == pl.Boolean:
+            return column.cast(pl.Float64)
+        column = column.cast(pl.String, strict=False)
         values = column.cast(pl.Float64, strict=False)
         if self._decimal or values.null_count() > column.null_count():
             text = self._tidy(column).replace(_WORDS | _GEAR_LETTERS if is_gear else _WORDS)
             values = self._with_decimal_point(text).cast(pl.Float64, strict=False)
             unread = values.is_null() & ~text.fill_null("").is_in(_BLANKS)
             self._draft.skipped[f"no number in {column.name}"] += int(unread.sum())
-        return values.to_numpy()
+        return values
 
     @staticmethod
     def _tidy(column: pl.Series) -> pl.Series:

@@ -1,85 +1,124 @@
 """Tables with a row for each moment and a column for each signal."""
 
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from driveprint.codec import Floats
+from driveprint.errors import RecordingError
 from driveprint.recordings.assembling import Draft
 from driveprint.recordings.clock import Clock
 from driveprint.recordings.mapping import Mapping, Rule, ask_for_unit
+from driveprint.recordings.phones.axes import Motion, add_motion
+from driveprint.recordings.positions import speeds_along
 from driveprint.recordings.recording import MICROSECONDS, Recording
-from driveprint.recordings.tables.delimited import read_cells
-from driveprint.recordings.tables.headers import complete_mapping, find_column, unit_of
+from driveprint.recordings.tables.calendar import dated
+from driveprint.recordings.tables.headers import Sheet, find_column, position_columns, unit_of
 from driveprint.recordings.tables.numbers import Numbers
 from driveprint.recordings.tables.times import Times, counted_times, is_clock_text, written_times
+from driveprint.recordings.units import STANDARD_GRAVITY
 
 _LATEST_US = 2e17
-
-
-def read_csv(path: Path, mapping: Mapping, draft: Draft) -> Recording:
-    return Table(read_cells(path, mapping, draft), mapping, draft).read()
+_ACCELERATIONS = ("acceleration_x", "acceleration_y", "acceleration_z")
 
 
 class Table:
-    """Named columns of text cells, from whichever kind of file."""
+    """The rows of a sheet that have a time, oldest first. Its mapping is complete."""
 
-    def __init__(self, cells: pl.DataFrame, given: Mapping, draft: Draft) -> None:
-        self._draft = draft
-        self._cells = cells
-        self._headers = cells.columns
-        self._mapping = mapping = complete_mapping(self._headers, given, draft)
+    def __init__(
+        self, sheet: Sheet, mapping: Mapping, draft: Draft, also_read: Sequence[str] = ()
+    ) -> None:
         assert mapping.time
-        self._time_rule = mapping.time
-        sources = [source for rule in mapping.rules.values() for source in rule.sources]
-        columns = [self._column(source) for source in (mapping.time.source, *sources)]
+        self._draft, self._mapping, self._time_rule = draft, mapping, mapping.time
+        self._cells, self._headers = sheet.cells, sheet.cells.columns
+        rules = [choice for rule in mapping.rules.values() for choice in rule.choices]
+        sources = [mapping.time.source, *(s for rule in rules for s in rule.inputs), *also_read]
+        self._positions = position_columns(self._headers)
+        columns = [self._column(source) for source in sources]
         self._filled = np.any([column.is_not_null().to_numpy() for column in columns], axis=0)
         if not self._filled.any():
             raise draft.error("there are no rows below the header; check the export")
+        if "speed" not in mapping.rules and "gps_speed" not in mapping.rules:
+            columns += map(self._column, self._positions)
         self._numbers = Numbers(columns, mapping.decimal, draft)
-
-    def read(self) -> Recording:
-        draft, times = self._draft, self._times()
+        times = dated(self._times(), sheet, mapping)
+        self.clock_zero = times.clock_zero
         rows, stamps_us = self._timed_rows(times.microseconds)
         clock = Clock(draft.skipped)
-        kept, times_us = clock.mend(stamps_us)
+        kept, self.times_us = clock.mend(stamps_us)
         if clock.steps_back > max(len(rows) / 5, 2):
             raise draft.error("the rows are not in order of time; sort them by time")
-        rows = rows[kept]
         draft.warnings += clock.warnings
-        starts = times_us.searchsorted([times_us[0], *clock.restarts_us])
-        age_us = times_us - np.repeat(times_us[starts], np.diff(starts, append=len(rows)))
-        failed = self._dropouts(rows)
-        for signal, rule in self._mapping.rules.items():
-            values, present = self._signal(signal, rule, rows)
-            values[failed | (age_us < rule.warm_up_s * MICROSECONDS)] = np.nan
-            draft.add(signal, rule.description, times_us[present], values[present])
-        return draft.finish(
-            self._mapping.name,
-            clock_zero=times.clock_zero,
-            restarts_us=clock.restarts_us,
-            drivers=self._drivers(rows[starts]),
+        self._rows, self._restarts_us = rows[kept], clock.restarts_us
+
+    def read(self, format_name: str) -> Recording:
+        self.add_signals()
+        self._turn_phone_axes()
+        marked_us = self.times_us[self._rows_equal(self._mapping.restart, 1)].tolist()
+        recording = self._draft.finish(
+            format_name,
+            clock_zero=self.clock_zero,
+            restarts_us=sorted({*self._restarts_us, *marked_us} - {self.times_us[0]}),
+            drivers=self._drivers(),
         )
+        logged_s = int(self.times_us[-1] - self.times_us[0]) / MICROSECONDS
+        return replace(recording, stands_alone=self.times_us[0] in marked_us, logged_s=logged_s)
+
+    def add_signals(self) -> None:
+        draft, times_us, dropout = self._draft, self.times_us, self._mapping.dropout
+        starts = self._run_starts()
+        age_us = times_us - np.repeat(times_us[starts], np.diff(starts, append=len(times_us)))
+        failed = self._rows_equal(dropout.source, dropout.value) if dropout else age_us < 0
+        draft.skipped["dropout row"] += int(failed.sum())
+        for signal, choices in self._mapping.rules.items():
+            for rule in choices.choices:
+                if signal not in draft.samples:
+                    values, present = self._signal(signal, rule)
+                    values[failed | (age_us < rule.warm_up_s * MICROSECONDS)] = np.nan
+                    draft.add(signal, rule.description, times_us[present], values[present])
+        has_speed = bool({"speed", "gps_speed"} & {*draft.samples, *self._mapping.ignored})
+        if self._positions and not has_speed:
+            legs = speeds_along(times_us, *map(self.numbers, self._positions))
+            draft.add("gps_speed", "distance between positions", *legs)
+
+    def numbers(self, source: str) -> Floats:
+        values: Floats = self._numbers.read(self._column(source)).to_numpy()[self._rows]
+        return values
 
     def _column(self, source: str) -> pl.Series:
         return self._cells.get_column(find_column(source, self._headers) or source)
 
+    def _run_starts(self) -> NDArray[np.intp]:
+        return self.times_us.searchsorted([self.times_us[0], *self._restarts_us])
+
     def _times(self) -> Times:
-        column = self._column(self._time_rule.source)
+        try:
+            return self._times_in(self._column(self._time_rule.source))
+        except RecordingError:
+            # A spreadsheet may have rounded the logger's own clock to minutes.
+            if not find_column(self._mapping.calendar or "", self._headers):
+                raise
+            return self._times_in(self._column(self._mapping.calendar or ""))
+
+    def _times_in(self, column: pl.Series) -> Times:
+        if column.dtype == pl.Duration:
+            return Times(column.dt.total_microseconds().cast(pl.Float64).to_numpy())
+        if column.dtype.is_temporal():
+            column = column.cast(pl.String)
         if not is_clock_text(column):
             unit = self._time_rule.unit or unit_of(column.name)
-            return counted_times(self._numbers.read(column), column.name, unit, self._draft)
+            counts = self._numbers.read(column).to_numpy()
+            return counted_times(counts, column.name, unit, self._draft)
         date = find_column("date", self._headers)
-        has_date = column.str.contains(r"\d[\sT]+\d+:").any()
-        if date and not has_date:
-            dated = self._column(date).str.strip_chars() + " " + column.str.strip_chars()
-            column = dated.rename(column.name)
+        if date and not column.str.contains(r"\d[\sT]+\d+:").any():
+            days = self._column(date).cast(pl.String).str.strip_chars()
+            column = (days + " " + column.str.strip_chars()).rename(column.name)
         return written_times(column, self._mapping.date_format, self._draft)
 
     def _timed_rows(self, microseconds: Floats) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
-        """The rows that have a time, oldest first."""
         timed = np.abs(microseconds) < _LATEST_US
         self._draft.skipped["row without a time"] += int((self._filled & ~timed).sum())
         rows = np.flatnonzero(timed)
@@ -88,36 +127,57 @@ class Table:
         steps = np.diff(microseconds[rows])
         if (steps < 0).sum() > 10 * (steps > 0).sum():
             rows = rows[::-1]
+        elif self._mapping.readings and (steps < 0).any() and self._each_column_rises(microseconds):
+            rows = rows[microseconds[rows].argsort(kind="stable")]
         return rows, microseconds[rows].round().astype(np.int64)
 
-    def _signal(
-        self, signal: str, rule: Rule, rows: NDArray[np.intp]
-    ) -> tuple[Floats, NDArray[np.bool_]]:
+    def _each_column_rises(self, microseconds: Floats) -> bool:
+        """As when the readings are listed one kind after the other."""
+        columns = (self._column(rule.sources[0]) for rule in self._mapping.rules.values())
+        runs = (microseconds[column.is_not_null().to_numpy()] for column in columns)
+        return not any((np.diff(run) < 0).any() for run in runs)
+
+    def _signal(self, signal: str, rule: Rule) -> tuple[Floats, NDArray[np.bool_]]:
         """Values in SI units, and which rows have one. A blank cell is no sample."""
-        columns, factors = [], []
-        for column in map(self._column, rule.sources):
-            values = self._numbers.read(column, is_gear=signal == "gear")[rows]
-            factor = rule.factor(signal, unit_of(column.name))
+        columns, factors, present = [], [], np.ones(len(self._rows), bool)
+        for source in rule.inputs:
+            column = self._column(source)
+            numbers = self._numbers.read(column, is_gear=signal == "gear")
+            values = numbers.to_numpy()[self._rows]
+            factor = 1.0 if source == rule.sign else rule.factor(signal, unit_of(column.name))
             if factor is None and not np.isnan(values).all():
                 raise self._draft.error(ask_for_unit(signal, column.name))
             columns.append(values)
             factors.append(factor or 1.0)
-        return rule.apply(columns, factors), np.asarray(~np.isnan(columns).any(axis=0))
+            is_kept = numbers.is_not_null() if self._mapping.keep_nan else numbers.is_not_nan()
+            present &= is_kept.fill_null(False).to_numpy()[self._rows]
+        return rule.apply(columns, factors), present
 
-    def _dropouts(self, rows: NDArray[np.intp]) -> NDArray[np.bool_]:
-        dropout = self._mapping.dropout
-        if not dropout or not find_column(dropout.source, self._headers):
-            return np.zeros(len(rows), bool)
-        values = self._numbers.read(self._column(dropout.source))[rows]
-        failed: NDArray[np.bool_] = values == dropout.value
-        self._draft.skipped["dropout row"] += int(failed.sum())
-        return failed
+    def _rows_equal(self, source: str | None, value: float) -> NDArray[np.bool_]:
+        if not source or not find_column(source, self._headers):
+            return np.zeros(len(self._rows), bool)
+        return np.asarray(self.numbers(source) == value)
 
-    def _drivers(self, first_rows: NDArray[np.intp]) -> tuple[str, ...]:
+    def _turn_phone_axes(self) -> None:
+        """Accelerations that hold gravity are a loose sensor's, whichever way it lay."""
+        samples = self._draft.samples
+        if not all(name in samples for name in _ACCELERATIONS):
+            return
+        times_us = samples[_ACCELERATIONS[0]].times_us
+        force = np.column_stack([samples[name].held_at(times_us, 1) for name in _ACCELERATIONS])
+        known = ~np.isnan(force).any(axis=1)
+        if known.any() and np.median(np.linalg.norm(force[known], axis=1)) > 0.8 * STANDARD_GRAVITY:
+            source = ", ".join(self._draft.sources[name] for name in _ACCELERATIONS)
+            for name in _ACCELERATIONS:
+                del samples[name]
+            add_motion(Motion(times_us[known], force[known].astype(float)), source, self._draft)
+
+    def _drivers(self) -> tuple[str, ...]:
         source = self._mapping.driver
         if not source or not find_column(source, self._headers):
             return ()
-        drivers = tuple(self._column(source).gather(first_rows).fill_null("").str.strip_chars())
+        names = self._column(source).cast(pl.String).gather(self._rows[self._run_starts()])
+        drivers = tuple(names.fill_null("").str.strip_chars())
         if len(set(drivers)) > 1:
             self._draft.warnings.append(f"{source} names {len(set(drivers))} different drivers")
         return drivers

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from driveprint.recordings.can import candump
+from driveprint.recordings.can import lines
 
 SPEED = 'speed = "MOTION.SPEED"\n'
 UNTIDY = """(1716249600.000000) can0 100#1400
@@ -17,9 +17,9 @@ bus restarted
 (1716249600.700000) can0 100#1C0"""
 
 
-@pytest.mark.parametrize("chunk", [1, 100, candump.CHUNK_CHARACTERS])
+@pytest.mark.parametrize("chunk", [1, 100, lines.CHUNK_BYTES])
 def test_only_whole_data_frames_give_values(read, dbc, monkeypatch, chunk):
-    monkeypatch.setattr(candump, "CHUNK_CHARACTERS", chunk)
+    monkeypatch.setattr(lines, "CHUNK_BYTES", chunk)
     recording = read(UNTIDY, SPEED, dbc)
     assert recording.samples["speed"].values.tolist() == [10, 11, 13]
     assert recording.samples["speed"].times_us.tolist() == [0, 400_000, 600_000]
@@ -27,7 +27,8 @@ def test_only_whole_data_frames_give_values(read, dbc, monkeypatch, chunk):
     assert recording.skipped == {
         "error frame": 1,
         "remote frame": 1,
-        "unreadable line": 2,
+        "unreadable line": 1,
+        "cut-off line": 1,
         "wild timestamp": 1,
         "signal past the end of its frame": 1,
     }
@@ -47,8 +48,7 @@ def test_a_mapped_signal_that_never_comes_is_named(read, dbc):
 def test_what_stops_a_log_from_decoding_is_named(refusal, dbc):
     log = "(1.0) can0 200#0101\n"
     assert "--dbc" in refusal(log)
-    assert "mend the DBC" in refusal(log, SPEED, "not a DBC")
-    assert "no built-in mapping" in refusal(log, dbc=dbc)
+    assert "give a DBC file" in refusal(log, SPEED, "not a DBC")
     assert "check that the DBC is this car's" in refusal(log, SPEED, dbc)
     assert "MOTION.SPEED" in refusal(log, 'speed = "MOTION.SPED"', dbc)
     assert 'unit = "m"' in refusal(log, 'gap = "PAGES.GAP"', dbc)

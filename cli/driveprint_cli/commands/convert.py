@@ -1,0 +1,23 @@
+"""Write a recording as CSV or Parquet, in SI units and without positions."""
+
+import argparse
+from pathlib import Path
+
+from driveprint.recordings.converting import convert
+from driveprint_cli.options import add_recording_options
+from driveprint_cli.output import counted, say
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("recording", metavar="RECORDING", help="a file, or a folder of sensors")
+    parser.add_argument("out", type=Path, metavar="OUT", help="ends in .csv or .parquet")
+    add_recording_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    recording = convert(args.recording, args.out, dbc=args.dbc, mapping=args.mapping)
+    for warning in recording.warnings:
+        say(f"warning: {recording.name}: {warning}")
+    say(
+        f"Wrote {args.out}: {counted(len(recording.samples), 'signal')}, {recording.duration_s:.0f} s"
+    )

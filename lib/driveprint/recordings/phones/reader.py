@@ -1,0 +1,172 @@
+"""The exports of Sensor Logger and phyphox: a table for each sensor, in a folder or a zip."""
+
+import csv
+import re
+import tomllib
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from driveprint.codec import Floats
+from driveprint.errors import RecordingError
+from driveprint.recordings.assembling import Draft
+from driveprint.recordings.mapping import Mapping, TimeRule
+from driveprint.recordings.opening import Place, entries, read_text
+from driveprint.recordings.phones.axes import Motion, add_motion
+from driveprint.recordings.recording import MICROSECONDS, Recording, Samples
+from driveprint.recordings.tables.delimited import read_sheet
+from driveprint.recordings.tables.headers import complete_mapping, find_column, unit_of
+from driveprint.recordings.tables.reader import Table
+from driveprint.recordings.units import STANDARD_GRAVITY, factor_to, squash
+
+_AXIS = re.compile(r"(?i)(?:(.*)\s)?([xyz])\s*(?:\(.*\))?")
+
+
+@dataclass(frozen=True)
+class _Vectors:
+    times_us: NDArray[np.int64]
+    rows: Floats
+
+    def at(self, times_us: NDArray[np.int64]) -> Floats:
+        return np.column_stack([np.interp(times_us, self.times_us, axis) for axis in self.rows.T])
+
+    @property
+    def has_gravity(self) -> bool:
+        return bool(np.median(np.linalg.norm(self.rows, axis=1)) > 0.7 * STANDARD_GRAVITY)
+
+
+@cache
+def _sensors() -> dict[str, str]:
+    text = (Path(__file__).parents[1] / "presets/phone_sensors.toml").read_text("utf-8")
+    return {squash(name): kind for kind, names in tomllib.loads(text).items() for name in names}
+
+
+def _sensor_files(folder: Place) -> list[tuple[str, Place]]:
+    tables = ((re.fullmatch(r"(?i)(.*)\.csv", entry.name), entry) for entry in entries(folder))
+    return [
+        (kind, entry)
+        for name, entry in tables
+        if name and (kind := _sensors().get(squash(name[1])))
+    ]
+
+
+def is_phone_export(folder: Place) -> bool:
+    return bool(_sensor_files(folder))
+
+
+def read_phone_export(folder: Place, given: Mapping, draft: Draft) -> Recording:
+    """A mapping applies to the table of locations."""
+    vectors: dict[str, _Vectors] = {}
+    clock_zero, format_name, starts = None, "phyphox", _phyphox_starts(folder, draft)
+    for kind, file in _sensor_files(folder):
+        part = Draft(f"{draft.name}: {file.name}", draft.skipped, draft.warnings)
+        try:
+            sheet = read_sheet(read_text(file, draft), file.name, given, part)
+        except RecordingError:
+            sheet = None
+        if sheet is None or sheet.cells.height < 2:
+            draft.warnings.append(f"{file.name} holds no table of readings, and was left out")
+            continue
+        headers = sheet.cells.columns
+        format_name = "sensor_logger" if find_column("seconds_elapsed", headers) else format_name
+        if kind == "location":
+            table = Table(sheet, complete_mapping(sheet, given, part), part)
+            table.add_signals()
+            for signal, samples in part.samples.items():
+                timed = Samples(_with_pauses(samples.times_us, starts), samples.values)
+                draft.keep(signal, f"{file.name}: {part.sources[signal]}", timed)
+        else:
+            axes = {
+                found[2].lower(): found for header in headers if (found := _AXIS.fullmatch(header))
+            }
+            if len(axes) < 3:
+                raise part.error("it has no columns x, y and z; export it again")
+            time = TimeRule(find_column("time", headers) or headers[0])
+            columns = [axes[axis][0] for axis in "xyz"]
+            table = Table(
+                sheet,
+                msgspec.structs.replace(Mapping(time=time), decimal=given.decimal),
+                part,
+                columns,
+            )
+            kind = _sensors().get(squash(axes["x"][1] or ""), kind)
+            rows = np.column_stack([table.numbers(column) * _factor(column) for column in columns])
+            if (known := np.isfinite(rows).all(axis=1)).any():
+                vectors[kind] = _Vectors(_with_pauses(table.times_us[known], starts), rows[known])
+                # Sensor Logger's "Accelerometer" is without gravity, and phyphox's with it.
+                if kind == "force" and not vectors[kind].has_gravity:
+                    vectors["linear"] = vectors.pop(kind)
+        clock_zero = clock_zero or table.clock_zero
+    if motion := _motion(vectors, sign=-1 if _has_apples_signs(folder, draft) else 1):
+        add_motion(motion, "the phone's sensors", draft)
+    elif vectors:
+        draft.warnings.append("nothing shows which way is up; record gravity or total acceleration")
+    if not draft.samples.keys() & {"speed", "gps_speed"}:
+        draft.warnings.append("there is no speed; record the location too")
+    clock_zero = datetime.fromtimestamp(0, UTC) if len(starts) else clock_zero
+    return draft.finish(format_name, clock_zero=clock_zero)
+
+
+def _factor(column: str) -> float:
+    unit = unit_of(column) or ""
+    return factor_to("m/s²", unit) or factor_to("rad/s", unit) or 1.0
+
+
+def _motion(vectors: dict[str, _Vectors], sign: int) -> Motion | None:
+    force, linear, gravity = (vectors.get(kind) for kind in ("force", "linear", "gravity"))
+    leading = force or (linear if gravity else None)
+    if leading is None:
+        return None
+    times_us = leading.times_us
+    down = sign * gravity.at(times_us) if gravity else None
+    total = sign * leading.rows + (0 if force or down is None else down)
+    if down is None and linear:
+        down = total - sign * linear.at(times_us)
+    rotation = vectors["gyroscope"].at(times_us) if "gyroscope" in vectors else None
+    return Motion(times_us, total, down, rotation)
+
+
+def _metadata(folder: Place, path: str, draft: Draft) -> list[dict[str, str]]:
+    file = folder / path
+    if not file.is_file():
+        return []
+    lines = read_text(file, draft).strip().splitlines()[:1000] or [""]
+    separator = max(",;\t", key=lines[0].count)
+    with suppress(csv.Error):
+        return list(csv.DictReader(lines, delimiter=separator, restval=""))
+    return []
+
+
+def _has_apples_signs(folder: Place, draft: Draft) -> bool:
+    """Sensor Logger passes on iOS's negated accelerations, unless it is told to standardise."""
+    return any(
+        row.get("platform", "").lower() == "ios"
+        and row.get("standardisation", "").lower() != "true"
+        for row in _metadata(folder, "Metadata.csv", draft)
+    )
+
+
+def _phyphox_starts(folder: Place, draft: Draft) -> NDArray[np.int64]:
+    """For each start and resumption, the experiment's time and the Unix time."""
+    starts = []
+    for row in _metadata(folder, "meta/time.csv", draft):
+        with suppress(KeyError, ValueError):
+            times = [
+                float(row[key].replace(",", ".")) for key in ("experiment time", "system time")
+            ]
+            starts += [times] * (row["event"] == "START" and 0 <= times[0] < times[1] < 1e10)
+    return (np.array(starts) * MICROSECONDS).round().astype(np.int64)
+
+
+def _with_pauses(times_us: NDArray[np.int64], starts: NDArray[np.int64]) -> NDArray[np.int64]:
+    """phyphox stops its clock while it is paused."""
+    if not len(starts):
+        return times_us
+    run = np.maximum(starts[:, 0].searchsorted(times_us, "right") - 1, 0)
+    return np.maximum.accumulate(times_us + (starts[:, 1] - starts[:, 0])[run])
