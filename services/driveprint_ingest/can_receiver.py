@@ -1,0 +1,77 @@
+"""A thread that takes frames off a CAN adapter at once, and opens it again when it is lost."""
+
+import logging
+import threading
+import time
+from collections import Counter, deque
+from contextlib import suppress
+
+import can
+
+from driveprint.errors import DriveprintError
+from driveprint_ingest.can_interfaces import Interface
+
+MAX_WAITING_FRAMES = 200_000
+OVERFLOW, RECONNECT = "overflow", "reconnect"
+_POLL_S = 0.1
+_RETRY_S = (0.1, 2.0)
+
+log = logging.getLogger(__name__)
+
+
+class Receiver:
+    def __init__(self, interface: Interface) -> None:
+        """Raises `DriveprintError` if the adapter cannot be opened now."""
+        self.events: Counter[str] = Counter({OVERFLOW: 0, RECONNECT: 0})
+        self._interface = interface
+        self._bus: can.BusABC | None = interface.open()
+        self._waiting: deque[tuple[float, can.Message]] = deque()
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="can", daemon=True)
+        self._thread.start()
+
+    @property
+    def is_connected(self) -> bool:
+        return self._bus is not None
+
+    def take(self) -> list[tuple[float, can.Message]]:
+        """The frames since the last call, each with its arrival on the monotonic clock."""
+        return [self._waiting.popleft() for _ in range(len(self._waiting))]
+
+    def close(self) -> None:
+        self._closing.set()
+        self._thread.join()
+
+    def _run(self) -> None:
+        while self._bus:
+            try:
+                self._receive(self._bus)
+            except Exception as error:  # Back ends raise what their vendors' libraries do.
+                log.warning("%s is lost (%s); reconnecting", self._interface.name, error)
+            bus, self._bus = self._bus, None
+            with suppress(Exception):
+                bus.shutdown()
+            self._reconnect()
+
+    def _receive(self, bus: can.BusABC) -> None:
+        while not self._closing.is_set():
+            if (message := bus.recv(_POLL_S)) is None:
+                continue
+            if len(self._waiting) < MAX_WAITING_FRAMES:
+                self._waiting.append((time.monotonic(), message))
+            else:
+                self.events[OVERFLOW] += 1
+
+    def _reconnect(self) -> None:
+        """Silence is checked anew each time: a replugged adapter comes up in active mode."""
+        delay_s, told = _RETRY_S[0], None
+        while not self._closing.wait(delay_s):
+            try:
+                self._bus = self._interface.open()
+            except DriveprintError as refusal:
+                if str(refusal) != told:
+                    log.warning("%s", told := str(refusal))
+                delay_s = min(2 * delay_s, _RETRY_S[1])
+            else:
+                self.events[RECONNECT] += 1
+                return
