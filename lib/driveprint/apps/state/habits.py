@@ -43,7 +43,9 @@ class HabitSums:
         counts = self.moments[0]
         means, squares = self.moments[1:] / np.maximum(counts, 1)
         deviations = np.sqrt(np.maximum(squares - means**2, _LEAST_DEVIATION**2))
-        limits = np.where(counts >= _LEAST_S, means + _DEVIATIONS * deviations, _NO_LIMIT)
+        # A missing signal reads as 0, everyday driving, which a calm driver may stay far below.
+        highest = np.maximum(means + _DEVIATIONS * deviations, UNIT)
+        limits = np.where(counts >= _LEAST_S, highest, _NO_LIMIT)
         by_band: Limits = limits.astype(np.int64).tolist()
         return by_band
 
@@ -51,9 +53,13 @@ class HabitSums:
 class HabitWatch:
     def __init__(self, trip: TripInfo) -> None:
         self._watched = [place for place, recorded in enumerate(_recorded(trip)) if recorded]
+        self._seconds = 0
 
     def exceeded(self, limits: Limits, pace: int, values: Sequence[int]) -> str | None:
         """The first habit that is beyond its limit, given the row's `HABIT_COLUMNS`."""
+        self._seconds += 1
+        if self._seconds < WINDOWS_S[0]:
+            return None
         highest = limits[bisect_right(_BAND_PACES, pace)]
         for place in self._watched:
             if values[place] > highest[place]:
