@@ -22,6 +22,7 @@ _DROWSY_FOR_TICKS = 30 * RATE_HZ
 _REACTION_S, _DROWSY_REACTION_S = 1.0, 2.0
 _WARN_AT_BRAKING = 4.0
 _WARN_ABOVE_CLOSING_SPEED = 1.5
+_WARN_FOR_TICKS = 2 * RATE_HZ
 
 
 def without_advice(reason: str) -> Decision:
@@ -53,7 +54,7 @@ class CruiseDecider(Decider):
         self._min_time_gap_s = min_time_gap_s
         self._default = Style(max(default_time_gap_s, min_time_gap_s), *_DEFAULT_GAINS)
         self._controller = Controller(min_time_gap_s)
-        self._drowsy_until = -1
+        self._drowsy_until = self._warn_until = -1
         self._asked_for: str | None = None
         self._style: Style | None = None
         self._rows: list[list[float]] = []
@@ -122,6 +123,8 @@ class CruiseDecider(Decider):
                 _DROWSY_REACTION_S,
                 f"{reason}; {DROWSY_DRIVER}" if reason else DROWSY_DRIVER,
             )
+        if sight == SEEN and must_warn(reaction_s, speed, gap, lead_speed, lead_acceleration):
+            self._warn_until = tick + _WARN_FOR_TICKS
         if row[TAKEOVER] == row[TAKEOVER]:
             self._controller.take_over(row[TAKEOVER])
         acceleration = self._controller.step(
@@ -133,8 +136,7 @@ class CruiseDecider(Decider):
             "time_gap_s": round(style.time_gap_s * 100) / 100,
             "default_time_gap_s": self._default.time_gap_s,
             "driver": driver,
-            "warning": sight == SEEN
-            and must_warn(reaction_s, speed, gap, lead_speed, lead_acceleration),
+            "warning": tick <= self._warn_until,
             "reason": reason,
         }
 

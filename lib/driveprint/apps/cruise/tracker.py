@@ -11,10 +11,12 @@ CLEAR, SEEN, JUST_LOST, STALE = range(4)
 _STALE_AFTER_TICKS = round(CATALOGUE["gap"].stale_after_s * RATE_HZ)
 _REMEMBERED_TICKS = 2 * RATE_HZ
 _NEW_LEADER_JUMP_M = 4.0
-_ACCELERATION_LAG_S = 0.5
+_ACCELERATION_LAG_S, _LAG_S_PER_NOISE_M = 0.5, 2.0
 # The filter's priors: for a new leader's speed in (m/s)², and for its change in (m/s)² a second.
 _SPEED_VARIANCE, _SPEED_DRIFT = 9.0, 1.0
-_FIRST_NOISE_M2, _LEAST_NOISE_M2, _NOISE_SHARE = 0.1, 0.0025, 0.02
+_FIRST_NOISE_M2, _LEAST_NOISE_M2, _NOISE_SHARE = 1.0, 0.0025, 0.02
+# A camera's error lasts for many frames, so its jitter from one to the next shows little of it.
+_NOISE_PER_JITTER = 20
 _DOUBT_DEVIATIONS = 1.5
 
 
@@ -66,7 +68,7 @@ class Tracker:
 
     def _measure(self, reading: float, speed: float, lead_speed: float) -> None:
         elapsed_s, before = self._unseen_ticks * STEP_S, self.lead_speed
-        jump_m = _NEW_LEADER_JUMP_M + 3 * sqrt(self._noise)
+        jump_m = _NEW_LEADER_JUMP_M + sqrt(self._noise)
         is_new = self.sight == STALE or not abs(reading - self.gap) < jump_m
         if is_new:
             self.gap, self.lead_speed, self.lead_acceleration = reading, speed, 0.0
@@ -74,14 +76,15 @@ class Tracker:
             self._covariance = (self._noise, 0.0, _SPEED_VARIANCE)
         if lead_speed == lead_speed:
             self.gap, self.lead_speed = reading, max(lead_speed, 0.0)
-            slowest = self.lead_speed
+            slowest, lag_s = self.lead_speed, _ACCELERATION_LAG_S
         else:
             if not is_new:
                 self._filter(reading, elapsed_s)
             slowest = max(0.0, self.lead_speed - _DOUBT_DEVIATIONS * sqrt(self._covariance[2]))
+            lag_s = _ACCELERATION_LAG_S + _LAG_S_PER_NOISE_M * sqrt(self._noise)
         if not is_new:
             change = self.lead_speed - before - self.lead_acceleration * elapsed_s
-            self.lead_acceleration += change / (_ACCELERATION_LAG_S + elapsed_s)
+            self.lead_acceleration += change / (lag_s + elapsed_s)
         self.room = min(self.gap, reading) + slowest * slowest / (2 * FULL_BRAKING)
         self.sight, self._unseen_ticks = SEEN, 0
 
@@ -89,8 +92,8 @@ class Tracker:
         older, old = self._readings
         self._readings = (old, reading)
         if older == older:
-            # Cars move smoothly, so a second difference is noise, with six times its variance.
-            noise = max((reading - 2 * old + older) ** 2 / 6, _LEAST_NOISE_M2)
+            # Cars move smoothly, so a second difference is jitter, with six times its variance.
+            noise = max(_NOISE_PER_JITTER * (reading - 2 * old + older) ** 2 / 6, _LEAST_NOISE_M2)
             self._noise += (noise - self._noise) * _NOISE_SHARE
         of_gap, between, of_speed = self._covariance
         of_gap += elapsed_s * (2 * between + elapsed_s * of_speed)

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from driveprint.apps.cruise import Cruise
+from driveprint.apps.cruise.controller import MOST_STYLE
 from driveprint.apps.cruise.envelope import RATE_HZ
 from driveprint.apps.cruise.features import GAP, SPEED, UNDISTURBED, steady_stretches
 from driveprint.evaluation.cruise.following import (
@@ -115,9 +116,7 @@ def _platoon(file: Path) -> Iterator[tuple[int, list[Run]]]:
         if gap is None or speed is None or lead_speed is None or by_hand is None:
             yield ahead + 1, []
             continue
-        run = Run(gap, smoothed(speed), smoothed(lead_speed))
-        edges = np.flatnonzero(np.diff(by_hand > 0.5, prepend=False, append=False)).reshape(-1, 2)
-        yield ahead + 1, [run[start:end] for start, end in edges]
+        yield ahead + 1, Run(gap, smoothed(speed), smoothed(lead_speed)).where(by_hand > 0.5)
 
 
 def _ngsim(path: Path, files: Sequence[Path]) -> Followers:
@@ -176,5 +175,5 @@ def _steady_runs(app: Cruise, trip: Trip) -> Iterator[Run]:
     for stretch in steady_stretches(rows[:, UNDISTURBED].astype(np.float32)):
         # Twice, since the leader's acceleration is the gap's second derivative.
         gap, speed = (smooth(smooth(rows[stretch, column])) for column in (GAP, SPEED))
-        if np.isfinite(gap).all():
-            yield Run(gap, speed, speed + np.gradient(gap) * RATE_HZ)
+        run = Run(gap, speed, speed + np.gradient(gap) * RATE_HZ)
+        yield from run.where(gap < MOST_STYLE.time_gap_s * speed)

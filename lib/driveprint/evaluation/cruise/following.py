@@ -36,6 +36,10 @@ class Run:
     def moving(self) -> NDArray[np.bool_]:
         return (self.speed > _LEAST_SPEED) & (self.gap > _LEAST_GAP_M)
 
+    def where(self, kept: NDArray[np.bool_]) -> list["Run"]:
+        edges = np.flatnonzero(np.diff(kept, prepend=False, append=False)).reshape(-1, 2)
+        return [self[start:end] for start, end in edges]
+
     def as_trip(self, driver: str) -> Trip:
         times_us = np.arange(len(self)) * (MICROSECONDS // RATE_HZ)
         closing_speed = self.speed - self.lead_speed
