@@ -1,13 +1,16 @@
 """The four views, as HTML. One is made only when a browser asks for it."""
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 from typing import Any, Literal
+from weakref import WeakKeyDictionary
 
 import msgspec
 
 from driveprint.apps.registry import load_apps
 from driveprint.recordings.trip import DEFAULT_VEHICLE, is_simulated
 from driveprint.reports import look
+from driveprint.reports.history import TripHistory
 from driveprint.reports.templates import templates
 from driveprint_dashboard.asking import Asker
 from driveprint_dashboard.car import ROAD_S, Car
@@ -17,6 +20,7 @@ from driveprint_proto.messages import AskDrivers, AskStatus, AskTrips, Configure
 
 ROWS = 25
 _MOVING_MS, _RESTING_MS = 150, 600
+_REDRAW_S = 0.5
 
 
 class Place(msgspec.Struct, frozen=True):
@@ -33,6 +37,9 @@ class Views:
     fleet: Fleet
     vitals: Vitals
     asker: Asker
+    _drawn: WeakKeyDictionary[TripHistory, tuple[float, dict[str, str]]] = field(
+        default_factory=WeakKeyDictionary
+    )
 
     def vehicle_name(self, place: Place) -> str:
         return place.vehicle or (self.fleet.front.name if self.fleet.front else DEFAULT_VEHICLE)
@@ -63,6 +70,7 @@ class Views:
         plays_it = source.get("vehicle", vehicle.name) == vehicle.name and not vehicle.live
         return {
             "car": vehicle.history and Car(vehicle.history),
+            "charts": vehicle.history and self._charts(vehicle.history),
             "vehicle": vehicle,
             "driving": driving,
             "source": source if plays_it else {},
@@ -70,6 +78,28 @@ class Views:
             "road_s": ROAD_S,
             "state_colours": look.STATES,
         }
+
+    def _charts(self, history: TripHistory) -> dict[str, str]:
+        """They cost more than the rest of the view, and change too slowly to be drawn as often."""
+        now = time.monotonic()
+        if history not in self._drawn or now - self._drawn[history][0] > _REDRAW_S:
+            draw = vars(templates("driveprint_dashboard").get_template("look.html").module)[
+                "timeline"
+            ]
+            charts = {
+                "evidence": (history.evidence(), "Each enrolled driver's match over time"),
+                "states": (history.states(), "The driving state over time"),
+                "overview": (history.overview(), "Speed, driving state and alerts over time"),
+            }
+            self._drawn[history] = (
+                now,
+                {
+                    name: draw(chart, label)
+                    for name, (chart, label) in charts.items()
+                    if chart.lines or chart.ribbons
+                },
+            )
+        return self._drawn[history][1]
 
     async def _drivers(self, vehicle: str, place: Place) -> dict[str, Any]:
         trips = await self.asker.recent(AskTrips(vehicle=vehicle))

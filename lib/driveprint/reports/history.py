@@ -19,9 +19,15 @@ MOST_CELLS, MOST_MOMENTS = 512, 100
 _RATE_HZ = 10
 _SHORTEST_AXIS_S = 60
 _SAME_EVENT_S = 3
-_SIGNALS = (
-    *("speed", "gps_speed", "gap", "pedal", "throttle", "brake", "brake_pressure"),
-    *("steering_angle", "speed_limit", "cruise_active"),
+_CHARTED = ("speed", "gps_speed", "gap")
+_INSTRUMENTS = (
+    "pedal",
+    "throttle",
+    "brake",
+    "brake_pressure",
+    "steering_angle",
+    "speed_limit",
+    "cruise_active",
 )
 _WARNINGS = {
     "impostor alarm": look.PURPLE,
@@ -77,18 +83,19 @@ class TripHistory:
         self._traces = defaultdict[str, dict[str, _Trace]](dict)
         self._said: dict[str, str] = {}
         self._interruptions: dict[str, Moment] = {}
-        self._followed = [name for name in _SIGNALS if name in trip.signals]
+        self._followed = [*_CHARTED, *(name for name in _INSTRUMENTS if name in trip.signals)]
         self._resampler = Resampler(self._followed, _RATE_HZ)
 
     def add_signals(self, block: SignalBlock) -> None:
         ticks, rows = block.ticks(_RATE_HZ), self._resampler.push(block)
         first = -ticks.start % _RATE_HZ
-        for tick, row in zip(ticks[first::_RATE_HZ], rows[first::_RATE_HZ].tolist(), strict=True):
-            cell, signals = self._cell(tick / _RATE_HZ), self._present(row)
-            if (speed := signals.get("speed")) is not None:
-                self._add("speed", "speed", cell, speed * KMH)
-                if speed > FOLLOWING_SPEED and "gap" in signals:
-                    self._add("gap", "kept", cell, signals["gap"] / speed)
+        seconds = zip(ticks[first::_RATE_HZ], rows[first::_RATE_HZ, :3].tolist(), strict=True)
+        for tick, (own_speed, gps_speed, gap) in seconds:
+            cell = self._cell(tick / _RATE_HZ)
+            speed = gps_speed if math.isnan(own_speed) else own_speed
+            self._add("speed", "speed", cell, speed * KMH)
+            if speed > FOLLOWING_SPEED:
+                self._add("gap", "kept", cell, gap / speed)
         if ticks:
             self.signals = self._present(rows[-1].tolist())
         self._cell(block.until_us / MICROSECONDS)
@@ -182,7 +189,8 @@ class TripHistory:
                 self._add("air", "recirculated", cell, 100 * decision["recirculation"])
 
     def _cell(self, seconds: float) -> int:
-        self.duration_s = max(self.duration_s, seconds)
+        if seconds > self.duration_s:
+            self.duration_s = seconds
         while seconds >= MOST_CELLS * self._cell_s:
             self._cell_s *= 2
             for group in self._traces.values():

@@ -4,7 +4,9 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, pairwise
+
+import numpy as np
 
 from driveprint.words import clock
 
@@ -19,7 +21,7 @@ class Line:
     label: str
     colour: str
     cells: Mapping[int, float]
-    """The value in each cell of time that has one."""
+    """The value in each cell of time that has one; at least one has."""
     dashed: bool = False
 
 
@@ -45,8 +47,8 @@ class Timeline:
     @cached_property
     def _levels(self) -> list[float]:
         """Round values that enclose zero and every line."""
-        values = [0.0, *(value for line in self.lines for value in line.cells.values())]
-        low, high = min(values), max(values)
+        low = min([0, *(min(line.cells.values()) for line in self.lines)])
+        high = max([0, *(max(line.cells.values()) for line in self.lines)])
         rough = ((high - low) or 1) / _MOST_VALUE_TICKS
         decade = 10 ** math.floor(math.log10(rough))
         step = next(m * decade for m in (1, 2, 2.5, 5, 10) if m * decade >= rough)
@@ -72,12 +74,15 @@ class Timeline:
     def path(self, line: Line) -> str:
         """The line breaks where cells are missing."""
         top, scale = self._levels[-1], _SIDE / (self._levels[-1] - self._levels[0])
-        width, cells = self._cell_width, line.cells
-        return "".join(
-            f"{'L' if cell - 1 in cells else 'M'}{min((cell + 0.5) * width, _SIDE):.0f} "
-            f"{(top - value) * scale:.0f}{'' if cell + 1 in cells else 'h0'}"
-            for cell, value in sorted(cells.items())
-        )
+        cells = np.fromiter(line.cells, np.int64)
+        order = cells.argsort()
+        cells, values = cells[order], np.fromiter(line.cells.values(), float)[order]
+        xs, ys = np.minimum((cells + 0.5) * self._cell_width, _SIDE), (top - values) * scale
+        points = np.column_stack((xs, ys)).round().astype(np.int64).ravel().tolist()
+        ends = [0, *(np.flatnonzero(np.diff(cells) > 1) + 1).tolist(), len(cells)]
+        # The step of no length at a run's end makes a lone point show.
+        runs = ("M%d %d" + "L%d %d" * (end - start - 1) + "h0" for start, end in pairwise(ends))
+        return "".join(runs) % tuple(points)
 
     def stretches(self, ribbon: Ribbon) -> dict[str, str]:
         """For each value on the ribbon, the path that covers its cells."""

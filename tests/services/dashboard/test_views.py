@@ -71,6 +71,7 @@ def test_an_app_that_the_page_does_not_know_gets_a_card(site):
 def test_a_name_stays_text(site, recognised, name):
     words = f"{as_text(name)} is driving"
     car = shown(site, name, words, identity=recognised(name))
+    car += shown(site, name, f"</i>{as_text(name)}</span>", identity=recognised(name))
     listed = site.view(view="vehicles", search=name)
     assert words in listed
     for html in (car, listed, site.view(view="drivers", vehicle=name)):

@@ -1,0 +1,52 @@
+"""The dashboard's peer: a smaller page on NiceGUI, fed by the same code from the same bus."""
+
+from nicegui import app, ui
+
+from driveprint_dashboard.car import Car
+from driveprint_dashboard.fleet import Fleet
+from driveprint_proto.service import Service, service_options
+
+parser = service_options("dashboard")
+parser.add_argument("--port", type=int, required=True)
+options = parser.parse_args()
+service = Service(options, observer=True)
+fleet = Fleet(service)
+service.join()
+
+
+def listen() -> None:
+    service.poll(0)
+    while fleet.has_backlog:
+        service.poll(0)
+    fleet.tend()
+
+
+@ui.page("/")
+def page() -> None:
+    title, speed = ui.html("", tag="h1", sanitize=False), ui.circular_progress(max=180)
+    pedal, gap = ui.linear_progress(), ui.label()
+    words = {name: ui.label() for name in ("state", "cruise", "comfort")}
+    charts = [ui.echart({"xAxis": {}, "yAxis": {}, "animation": False}) for _ in range(2)]
+
+    def update() -> None:
+        fleet.visit()
+        if not (history := fleet.front and fleet.front.history):
+            return
+        car = Car(history)
+        title.content, gap.text = car.headline(ended=False).title, str(car.leader())
+        speed.value, pedal.value = car.speed_kmh or 0, (car.pedal or 0) / 100
+        for name, label in words.items():
+            label.text = car.cards[name].words
+        for chart, timeline in zip(charts, (history.evidence(), history.overview()), strict=True):
+            chart.options["series"] = [
+                {"type": "line", "symbol": "none", "data": list(line.cells.items())}
+                for line in timeline.lines
+            ]
+            chart.update()
+
+    update()
+    ui.timer(0.15, update)
+
+
+app.timer(0.02, listen)
+ui.run(host="127.0.0.1", port=options.port, reload=False, show=False, show_welcome_message=False)
