@@ -20,6 +20,7 @@ COMMANDS = {
     "keys": "issue and revoke keys for outside clients and remote vehicles",
     "simulate": "write a drive of the virtual car as a candump log",
     "inspect": "show what is in a recording, and which apps it can feed",
+    "convert": "write a recording as CSV or Parquet, in SI units and without positions",
     "enroll": "learn a driver from recordings of their driving",
     "train": "learn drowsy and aggressive driving from labelled recordings",
     "analyze": "say who drove each recording, and how",

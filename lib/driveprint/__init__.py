@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from driveprint.profiles.settings import configure as configure
     from driveprint.profiles.settings import settings as settings
     from driveprint.profiles.state_training import train_state as train_state
+    from driveprint.recordings.converting import convert as convert
     from driveprint.recordings.inspection import inspect as inspect
     from driveprint.recordings.reading import read_recording as read_recording
     from driveprint.recordings.reading import read_trips as read_trips
@@ -60,6 +61,7 @@ _MODULES = {
     "configure": "profiles.settings",
     "settings": "profiles.settings",
     "train_state": "profiles.state_training",
+    "convert": "recordings.converting",
     "inspect": "recordings.inspection",
     "read_recording": "recordings.reading",
     "read_trips": "recordings.reading",

@@ -105,11 +105,13 @@ def analyze_many(
     mapping: str | Path | None = None,
     home: str | Path | None = None,
     every_decision: bool = True,
+    candidates: Sequence[str] = (),
 ) -> Iterator[Analysis | RecordingError]:
     """A result for each recording in turn; a bad file's is its error.
 
     Files that continue each other make one trip, which is then reported with each of them.
     Without `every_decision`, only the state app's are kept, which a recording's summary needs.
+    With `candidates`, no other driver is named.
     """
     vehicle = checked_name(vehicle, of="vehicle")
     read: list[Recording | RecordingError] = []
@@ -120,7 +122,9 @@ def analyze_many(
             read.append(error)
     listed = trips_by_recording([r for r in read if isinstance(r, Recording)], vehicle)
     trips = {trip.info.id: trip for own in listed for trip in own}
-    analyses = analyze_trips(list(trips.values()), home=home, every_decision=every_decision)
+    analyses = analyze_trips(
+        list(trips.values()), home=home, every_decision=every_decision, candidates=candidates
+    )
     uses, own_trips = Counter(trip.info.id for own in listed for trip in own), iter(listed)
     done: dict[str, TripAnalysis] = {}
 
@@ -136,11 +140,16 @@ def analyze_many(
             yield recording
         else:
             own = [analysis_of(trip) for trip in next(own_trips)]
-            yield Analysis(recording.name, own, recording.warnings)
+            cautions = filter(None, (analysis.trip.info.caution for analysis in own))
+            yield Analysis(recording.name, own, [*recording.warnings, *cautions])
 
 
 def analyze_trips(
-    trips: Sequence[Trip], *, home: str | Path | None = None, every_decision: bool = True
+    trips: Sequence[Trip],
+    *,
+    home: str | Path | None = None,
+    every_decision: bool = True,
+    candidates: Sequence[str] = (),
 ) -> Iterator[TripAnalysis]:
     """In order, and in parallel inside `parallel.workers`."""
     jobs, trained_on = [], []
@@ -150,7 +159,11 @@ def analyze_trips(
         for trip in trips:
             plan, group = training.plan(trip.info), store.group(trip.info.vehicle)
             models = {app: packed_model(model_id) for app, model_id in plan.models.items()}
-            jobs.append(_Job(trip, plan.settings, models, every_decision))
+            settings = plan.settings
+            if candidates:
+                identity = settings.get("identity", {}) | {"candidates": tuple(candidates)}
+                settings = settings | {"identity": identity}
+            jobs.append(_Job(trip, settings, models, every_decision))
             copies = store.copies(trip.info.id)
             trained_on.append(any(copy.person for copy in copies if copy.info.vehicle in group))
     brief = sum(trip.duration_s for trip in trips) < _WORTH_PROCESSES_S

@@ -1,10 +1,14 @@
 import argparse
+from itertools import chain
+from pathlib import Path
 
-from driveprint.analysis import Analysis, analyze_many
+from driveprint.analysis import Analysis
 from driveprint.apps.registry import load_apps
 from driveprint.decision_log import DecisionLog, check_output
 from driveprint.errors import DriveprintError, RecordingError
+from driveprint.fleet import TripTable, Vehicle, load_manifest
 from driveprint.parallel import workers
+from driveprint.recordings.trip import DEFAULT_VEHICLE
 from driveprint_cli.main import BAD_INPUT
 from driveprint_cli.options import (
     add_decisions_option,
@@ -17,7 +21,13 @@ from driveprint_cli.output import clock, print_json, say
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("recordings", nargs="+", metavar="RECORDING")
+    parser.add_argument("recordings", nargs="*", metavar="RECORDING")
+    parser.add_argument(
+        "--manifest", type=Path, metavar="FILE.toml", help="a fleet's files, in place of recordings"
+    )
+    parser.add_argument(
+        "--table", type=Path, metavar="FILE", help="write a row for each trip, as .csv or .parquet"
+    )
     add_recording_options(parser)
     add_json_option(parser)
     add_decisions_option(parser)
@@ -31,20 +41,13 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _analyze(args: argparse.Namespace) -> int:
-    if args.decisions:
-        check_output(args.decisions, [*args.recordings, args.dbc, args.mapping])
-    if args.report:
-        check_output(args.report, [*args.recordings, args.dbc, args.mapping])
-        if args.decisions and args.report.resolve() == args.decisions.resolve():
-            raise DriveprintError(f"{args.report}: is named for both outputs; give each its own")
-    log, status, reported = None, 0, []
-    for result in analyze_many(
-        args.recordings,
-        vehicle=args.vehicle,
-        dbc=args.dbc,
-        mapping=args.mapping,
-        every_decision=bool(args.decisions or args.report),
-    ):
+    vehicles = _vehicles(args)
+    _check_outputs(args, vehicles)
+    for name, driver in ((v.name, driver) for v in vehicles for driver in v.unenrolled()):
+        say(f"{args.manifest}: {driver} is not enrolled in {name}, and cannot be named")
+    log, status, reported, table = None, 0, [], TripTable()
+    every_decision = bool(args.decisions or args.report)
+    for result in chain.from_iterable(v.analyze(every_decision=every_decision) for v in vehicles):
         if isinstance(result, RecordingError):
             say(f"driveprint: {result}")
             status = BAD_INPUT
@@ -56,16 +59,45 @@ def _analyze(args: argparse.Namespace) -> int:
             log.write(result.decisions)
         if args.json:
             print_json(result.summary())
-        else:
+        elif not args.manifest:
             _print_in_words(result)
+        table.add(result)
         if args.report:
             reported.append(result)
+    if args.table and table.rows:
+        table.write(args.table)
+        say(f"Wrote {args.table}")
+    elif args.manifest and not args.json:
+        print(table.csv(), end="")
     if reported:
         from driveprint.reports.trip import trip_report
 
         trip_report(reported).write(args.report)
         say(f"Wrote {args.report}")
     return status
+
+
+def _vehicles(args: argparse.Namespace) -> list[Vehicle]:
+    if not args.manifest:
+        if not args.recordings:
+            raise DriveprintError("name a recording, or a fleet's --manifest")
+        return [Vehicle(args.vehicle, args.recordings, args.dbc, args.mapping)]
+    if args.recordings or args.dbc or args.mapping or args.vehicle != DEFAULT_VEHICLE:
+        raise DriveprintError(f"{args.manifest}: names the files and vehicles; give no others")
+    return load_manifest(args.manifest)
+
+
+def _check_outputs(args: argparse.Namespace, vehicles: list[Vehicle]) -> None:
+    inputs = [args.manifest, *(f for v in vehicles for f in (*v.recordings, v.dbc, v.mapping))]
+    outputs = [path for path in (args.decisions, args.report, args.table) if path]
+    for place, output in enumerate(outputs):
+        check_output(output, inputs)
+        if any(output.resolve() == other.resolve() for other in outputs[:place]):
+            raise DriveprintError(f"{output}: is named for both outputs; give each its own")
+    if args.table:
+        from driveprint.recordings.table_files import check_table_name
+
+        check_table_name(args.table)
 
 
 def _print_in_words(analysis: Analysis) -> None:

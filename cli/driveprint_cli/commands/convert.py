@@ -18,6 +18,5 @@ def run(args: argparse.Namespace) -> None:
     recording = convert(args.recording, args.out, dbc=args.dbc, mapping=args.mapping)
     for warning in recording.warnings:
         say(f"warning: {recording.name}: {warning}")
-    say(
-        f"Wrote {args.out}: {counted(len(recording.samples), 'signal')}, {recording.duration_s:.0f} s"
-    )
+    signals = counted(len(recording.samples), "signal")
+    say(f"Wrote {args.out}: {signals}, {recording.duration_s:.0f} s")

@@ -83,7 +83,6 @@ def read_even_undecoded(
     try:
         return read_recording(path, dbc=dbc, mapping=mapping)
     except UndecodedLogError as error:
-        assert error.recording
         return error.recording
 
 

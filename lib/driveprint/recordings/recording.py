@@ -96,6 +96,9 @@ class Recording:
 class UndecodedLogError(RecordingError):
     """A sound CAN log that gives no signals yet. `inspect` can still describe it."""
 
-    def __init__(self, message: str, recording: Recording | None = None) -> None:
+    def __init__(self, message: str, recording: Recording) -> None:
         super().__init__(message)
         self.recording = recording
+
+    def __reduce__(self) -> tuple[type["UndecodedLogError"], tuple[str, Recording]]:
+        return type(self), (str(self), self.recording)

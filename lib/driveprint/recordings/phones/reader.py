@@ -9,22 +9,21 @@ from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from driveprint.codec import Floats
-from driveprint.errors import RecordingError
 from driveprint.recordings.assembling import Draft
 from driveprint.recordings.mapping import Mapping, TimeRule
 from driveprint.recordings.opening import Place, entries, read_text
 from driveprint.recordings.phones.axes import Motion, add_motion
 from driveprint.recordings.recording import MICROSECONDS, Recording, Samples
 from driveprint.recordings.tables.delimited import read_sheet
-from driveprint.recordings.tables.headers import complete_mapping, find_column, unit_of
+from driveprint.recordings.tables.headers import Sheet, complete_mapping, find_column, unit_of
 from driveprint.recordings.tables.reader import Table
 from driveprint.recordings.units import STANDARD_GRAVITY, factor_to, squash
 
+_BEYOND_SENSORS = 1000
 _AXIS = re.compile(r"(?i)(?:(.*)\s)?([xyz])\s*(?:\(.*\))?")
 
 
@@ -62,55 +61,71 @@ def is_phone_export(folder: Place) -> bool:
 
 def read_phone_export(folder: Place, given: Mapping, draft: Draft) -> Recording:
     """A mapping applies to the table of locations."""
-    vectors: dict[str, _Vectors] = {}
-    clock_zero, format_name, starts = None, "phyphox", _phyphox_starts(folder, draft)
+    export = _Export(_phyphox_starts(folder, draft), given, draft)
     for kind, file in _sensor_files(folder):
-        part = Draft(f"{draft.name}: {file.name}", draft.skipped, draft.warnings)
-        try:
-            sheet = read_sheet(read_text(file, draft), file.name, given, part)
-        except RecordingError:
-            sheet = None
-        if sheet is None or sheet.cells.height < 2:
-            draft.warnings.append(f"{file.name} holds no table of readings, and was left out")
-            continue
-        headers = sheet.cells.columns
-        format_name = "sensor_logger" if find_column("seconds_elapsed", headers) else format_name
-        if kind == "location":
-            table = Table(sheet, complete_mapping(sheet, given, part), part)
-            table.add_signals()
-            for signal, samples in part.samples.items():
-                timed = Samples(_with_pauses(samples.times_us, starts), samples.values)
-                draft.keep(signal, f"{file.name}: {part.sources[signal]}", timed)
-        else:
-            axes = {
-                found[2].lower(): found for header in headers if (found := _AXIS.fullmatch(header))
-            }
-            if len(axes) < 3:
-                raise part.error("it has no columns x, y and z; export it again")
-            time = TimeRule(find_column("time", headers) or headers[0])
-            columns = [axes[axis][0] for axis in "xyz"]
-            table = Table(
-                sheet,
-                msgspec.structs.replace(Mapping(time=time), decimal=given.decimal),
-                part,
-                columns,
-            )
-            kind = _sensors().get(squash(axes["x"][1] or ""), kind)
-            rows = np.column_stack([table.numbers(column) * _factor(column) for column in columns])
-            if (known := np.isfinite(rows).all(axis=1)).any():
-                vectors[kind] = _Vectors(_with_pauses(table.times_us[known], starts), rows[known])
-                # Sensor Logger's "Accelerometer" is without gravity, and phyphox's with it.
-                if kind == "force" and not vectors[kind].has_gravity:
-                    vectors["linear"] = vectors.pop(kind)
-        clock_zero = clock_zero or table.clock_zero
-    if motion := _motion(vectors, sign=-1 if _has_apples_signs(folder, draft) else 1):
+        export.add(kind, file)
+    if motion := _motion(export.vectors, sign=-1 if _has_apples_signs(folder, draft) else 1):
         add_motion(motion, "the phone's sensors", draft)
-    elif vectors:
+    elif export.vectors:
         draft.warnings.append("nothing shows which way is up; record gravity or total acceleration")
     if not draft.samples.keys() & {"speed", "gps_speed"}:
         draft.warnings.append("there is no speed; record the location too")
-    clock_zero = datetime.fromtimestamp(0, UTC) if len(starts) else clock_zero
-    return draft.finish(format_name, clock_zero=clock_zero)
+    return draft.finish(export.app, clock_zero=export.clock_zero)
+
+
+class _Export:
+    """The files read so far. Speeds go to the draft, and vectors wait to be turned."""
+
+    def __init__(self, starts: NDArray[np.int64], given: Mapping, draft: Draft) -> None:
+        self.app = "phyphox"
+        self.vectors: dict[str, _Vectors] = {}
+        self.clock_zero = datetime.fromtimestamp(0, UTC) if len(starts) else None
+        self._starts, self._given, self._draft = starts, given, draft
+
+    def add(self, kind: str, file: Place) -> None:
+        draft = self._draft
+        text = read_text(file, draft)
+        if text.strip().count("\n") < 2:
+            draft.warnings.append(f"{file.name} holds no readings, and was left out")
+            return
+        part = Draft(f"{draft.name}: {file.name}", draft.skipped, draft.warnings)
+        sheet = read_sheet(text, file.name, self._given, part)
+        if find_column("seconds_elapsed", sheet.cells.columns):
+            self.app = "sensor_logger"
+        is_location = kind == "location" or (kind == "any" and not _axes(sheet))
+        table = (
+            self._add_location(sheet, part) if is_location else self._add_vectors(kind, sheet, part)
+        )
+        self.clock_zero = self.clock_zero or table.clock_zero
+
+    def _add_location(self, sheet: Sheet, part: Draft) -> Table:
+        table = Table(sheet, complete_mapping(sheet, self._given, part), part)
+        table.add_signals()
+        for signal, samples in part.samples.items():
+            timed = Samples(_with_pauses(samples.times_us, self._starts), samples.values)
+            self._draft.keep(signal, f"{sheet.file_name}: {part.sources[signal]}", timed)
+        return table
+
+    def _add_vectors(self, kind: str, sheet: Sheet, part: Draft) -> Table:
+        if not (axes := _axes(sheet)):
+            raise part.error("it has no columns x, y and z; export it again")
+        columns, headers = [axis[0] for axis in axes], sheet.cells.columns
+        time = TimeRule(find_column("time", headers) or headers[0])
+        table = Table(sheet, Mapping(time=time, decimal=self._given.decimal), part, columns)
+        rows = np.column_stack([table.numbers(column) * _factor(column) for column in columns])
+        if (known := (np.abs(rows) < _BEYOND_SENSORS).all(axis=1)).any():
+            found = _Vectors(_with_pauses(table.times_us[known], self._starts), rows[known])
+            kind = _sensors().get(squash(axes[0][1] or ""), kind)
+            # Sensor Logger's "Accelerometer" is without gravity, and phyphox's with it.
+            self.vectors["linear" if kind == "force" and not found.has_gravity else kind] = found
+        return table
+
+
+def _axes(sheet: Sheet) -> list[re.Match[str]]:
+    """The headers of x, y and z, or nothing."""
+    matches = filter(None, map(_AXIS.fullmatch, sheet.cells.columns))
+    by_axis = {found[2].lower(): found for found in matches}
+    return [by_axis[axis] for axis in "xyz"] if len(by_axis) == 3 else []
 
 
 def _factor(column: str) -> float:

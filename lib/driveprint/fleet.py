@@ -1,0 +1,209 @@
+"""A fleet's manifest, and the one table of all its trips."""
+
+import glob
+import tomllib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import numpy as np
+
+from driveprint.analysis import Analysis, TripAnalysis, analyze_many
+from driveprint.errors import DriveprintError, RecordingError
+from driveprint.home import home_folder
+from driveprint.names import checked_name
+from driveprint.profiles.listing import list_drivers
+from driveprint.profiles.store import Store
+from driveprint.recordings.recording import MICROSECONDS
+from driveprint.signals import CATALOGUE
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_EXAMPLE = 'write a section for each vehicle, as in: [vehicles.van] files = ["van/*.log"]'
+_COLUMNS = {
+    **dict.fromkeys(("vehicle", "trip", "recording", "started_at", "ended_at"), str),
+    **dict.fromkeys(("start_s", "duration_s", "driving_s", "distance_km", "max_speed_mps"), float),
+    **dict.fromkeys(("status", "driver", "best_match"), str),
+    **dict.fromkeys(("confidence", "normal_s", "drowsy_s", "aggressive_s"), float),
+    "trained_on": bool,
+    "not_a_car": str,
+}
+
+
+class _Entry(msgspec.Struct, forbid_unknown_fields=True):
+    files: str | list[str]
+    dbc: str | None = None
+    mapping: str | None = None
+    drivers: str | list[str] = []
+
+
+class _Manifest(msgspec.Struct, forbid_unknown_fields=True):
+    vehicles: dict[str, _Entry]
+    dbc: str | None = None
+    mapping: str | None = None
+
+
+@dataclass(frozen=True)
+class Vehicle:
+    name: str
+    recordings: list[str]
+    """A pattern that matches nothing stays in the list, to be reported like any absent file."""
+    dbc: str | Path | None = None
+    mapping: str | Path | None = None
+    drivers: tuple[str, ...] = ()
+    """Who may have driven it. With none, anyone who is enrolled in it."""
+
+    def unenrolled(self, home: str | Path | None = None) -> list[str]:
+        """Those of its drivers of whom nothing has been learned in it."""
+        if not self.drivers:
+            return []
+        with Store(home_folder(home)) as store:
+            enrolled = {driver.name.casefold() for driver in list_drivers(store, self.name)}
+        return [name for name in self.drivers if name.casefold() not in enrolled]
+
+    def analyze(
+        self, *, home: str | Path | None = None, every_decision: bool = False
+    ) -> Iterator[Analysis | RecordingError]:
+        return analyze_many(
+            self.recordings,
+            vehicle=self.name,
+            dbc=self.dbc,
+            mapping=self.mapping,
+            home=home,
+            every_decision=every_decision,
+            candidates=self.drivers,
+        )
+
+
+def load_manifest(path: str | Path) -> list[Vehicle]:
+    """Its paths count from its own folder."""
+    try:
+        entries = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+        manifest = msgspec.convert(entries, _Manifest)
+    except OSError as error:
+        raise DriveprintError(f"{path}: {error.strerror}; check the manifest's path") from None
+    except (ValueError, msgspec.ValidationError) as error:
+        raise DriveprintError(f"{path}: {error}; in TOML, {_EXAMPLE}") from None
+    try:
+        vehicles = [
+            _vehicle(*entry, manifest, Path(path).parent) for entry in manifest.vehicles.items()
+        ]
+        _check_files(vehicles)
+    except DriveprintError as error:
+        raise DriveprintError(f"{path}: {error}") from None
+    return vehicles
+
+
+def _vehicle(name: str, entry: _Entry, manifest: _Manifest, folder: Path) -> Vehicle:
+    recordings = [file for pattern in _listed(entry.files) for file in _matches(pattern, folder)]
+    dbc, mapping = (
+        _located(file, folder) if file else None
+        for file in (entry.dbc or manifest.dbc, entry.mapping or manifest.mapping)
+    )
+    for file in (dbc, mapping):
+        if file and not file.is_file():
+            raise DriveprintError(f"there is no file {file}; correct it for {name}")
+    drivers = tuple(checked_name(driver, of="driver") for driver in _listed(entry.drivers))
+    return Vehicle(
+        checked_name(name, of="vehicle"), list(dict.fromkeys(recordings)), dbc, mapping, drivers
+    )
+
+
+def _listed(value: str | list[str]) -> list[str]:
+    return [value] if isinstance(value, str) else value
+
+
+def _located(file: str, folder: Path) -> Path:
+    return folder / Path(file.replace("\\", "/")).expanduser()
+
+
+def _matches(pattern: str, folder: Path) -> list[str]:
+    literal = _located(pattern, folder)
+    if literal.exists():
+        return [str(literal)]
+    wild = _located(pattern, Path(glob.escape(str(folder))))
+    return sorted(glob.glob(str(wild), recursive=True)) or [str(literal)]  # noqa: PTH207
+
+
+def _check_files(vehicles: list[Vehicle]) -> None:
+    owners: dict[Path, str] = {}
+    for vehicle in vehicles:
+        for file in vehicle.recordings:
+            if (owner := owners.setdefault(Path(file).resolve(), vehicle.name)) != vehicle.name:
+                raise DriveprintError(f"{file} is listed for {owner} and {vehicle.name}; keep one")
+    if not owners:
+        raise DriveprintError(f"it names no file; {_EXAMPLE}")
+
+
+class TripTable:
+    """A row for each trip, however many files it runs through."""
+
+    def __init__(self, analyses: Iterable[Analysis] = ()) -> None:
+        self._rows: dict[str, dict[str, dict[str, Any]]] = {}
+        for analysis in analyses:
+            self.add(analysis)
+
+    def add(self, analysis: Analysis) -> None:
+        for each in analysis.trips:
+            info = each.trip.info
+            self._rows.setdefault(info.vehicle, {}).setdefault(info.id, _row(each))
+
+    @property
+    def rows(self) -> list[dict[str, Any]]:
+        """By vehicle, and then by calendar time. Undated trips come last, as they were given."""
+        return [
+            row
+            for trips in self._rows.values()
+            for row in sorted(trips.values(), key=lambda row: row["started_at"] or "~")
+        ]
+
+    def frame(self) -> "pl.DataFrame":
+        import polars as pl
+
+        return pl.DataFrame(self.rows, _COLUMNS)
+
+    def csv(self) -> str:
+        from driveprint.recordings.table_files import inert
+
+        return inert(self.frame()).write_csv()
+
+    def write(self, path: str | Path) -> None:
+        """As CSV or Parquet, whichever the name ends in."""
+        from driveprint.recordings.table_files import write_table
+
+        write_table(self.frame(), Path(path))
+
+
+def _row(analysis: TripAnalysis) -> dict[str, Any]:
+    info, summary = analysis.trip.info, analysis.summary()
+    identity = analysis.summaries.get("identity", {})
+    seconds = analysis.summaries.get("state", {}).get("seconds") or {}
+    start = datetime.fromisoformat(info.started_at) if info.started_at else None
+    end = start + timedelta(seconds=analysis.trip.duration_s) if start else None
+    row = {
+        **summary,
+        **identity,
+        **{f"{state}_s": count for state, count in seconds.items()},
+        **_travel(analysis),
+        "vehicle": info.vehicle,
+        "recording": info.recording,
+        "started_at": start and start.isoformat(timespec="seconds"),
+        "ended_at": end and end.isoformat(timespec="seconds"),
+        "not_a_car": info.not_a_car,
+    }
+    return {column: row.get(column) for column in _COLUMNS}
+
+
+def _travel(analysis: TripAnalysis) -> dict[str, float]:
+    speed = analysis.trip.signals.samples.get("speed")
+    if speed is None or np.isnan(speed.values).all():
+        return {}
+    held_s = np.minimum(np.diff(speed.times_us) / MICROSECONDS, CATALOGUE["speed"].stale_after_s)
+    return {
+        "distance_km": round(float(np.nansum(speed.values[:-1] * held_s)) / 1000, 3),
+        "max_speed_mps": round(float(np.nanmax(speed.values)), 2),
+    }
