@@ -7,6 +7,7 @@ from driveprint.profiles.groups import list_groups
 from driveprint.profiles.listing import Driver, list_drivers
 from driveprint.profiles.protection import Protection, protection
 from driveprint.profiles.store import Store
+from driveprint.progress import progress
 from driveprint_cli.actions import Actions, add_vehicle_filter
 from driveprint_cli.commands.enroll import print_enrolment
 from driveprint_cli.options import add_json_option, add_recording_options, add_vehicle_option
@@ -61,8 +62,8 @@ def _list(args: argparse.Namespace) -> None:
         reference = list_drivers(store, args.vehicle, reference=True)
         groups = [group for group in list_groups(store) if args.vehicle in (None, *group)]
         vehicles = {member for driver in enrolled for member in store.group(driver.vehicle)}
-        shown = (vehicle for vehicle in sorted(vehicles) if args.vehicle in (None, vehicle))
-        guarded = [protection(store, vehicle) for vehicle in shown]
+        shown = [vehicle for vehicle in sorted(vehicles) if args.vehicle in (None, vehicle)]
+        guarded = [protection(store, name) for name in progress(shown, "Vehicles", len(shown))]
     if args.json:
         print_json(
             {"drivers": enrolled, "reference": reference, "groups": groups, "detection": guarded}
@@ -93,7 +94,7 @@ def _print_protection(found: Protection) -> None:
     alarm = "armed" if found.armed else "not armed"
     print(f"Impostor detection in vehicle {found.vehicle}: the alarm is {alarm}")
     for driver in found.drivers:
-        print(f"  {driver.describe()}")
+        print(f"  {driver.driver}: {driver.describe()}")
 
 
 def _rename(args: argparse.Namespace) -> None:

@@ -29,6 +29,8 @@ def assign_trips(
     with store.database.amendment():
         chosen = _find(store, ids, vehicle)
         name = None if name is None else known_spelling(store, name)
+        if any(trip.info.id == name for trip in store.trips()):
+            raise ProfileError(f"{name} is a trip's id; give the driver's name after the trips")
         enrolled = [copy for trip in chosen for copy in store.copies(trip.digest) if copy.person]
         changed = {trip.key: trip for trip in (*chosen, *enrolled) if trip.person != name}
         for trip in changed.values():

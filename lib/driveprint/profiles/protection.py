@@ -1,35 +1,27 @@
 """How ready a vehicle's impostor detection is, and its alarm."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import msgspec
 
 from driveprint.apps.identity import Identity
+from driveprint.apps.identity.readiness import Readiness, readiness
 from driveprint.errors import ProfileError
 from driveprint.profiles.settings import change_settings
 from driveprint.profiles.store import Store
 from driveprint.profiles.training import Training
-
-if TYPE_CHECKING:
-    from driveprint.apps.identity.readiness import Readiness
 
 
 @dataclass(frozen=True)
 class Protection:
     vehicle: str
     armed: bool
-    drivers: "list[Readiness]"
+    drivers: list[Readiness]
     """Empty where nobody is enrolled, and for the paper's preset, which measures nothing."""
 
 
 def protection(store: Store, vehicle: str) -> Protection:
     """As it holds for a next trip with the signals of the latest enrolled one."""
-    try:
-        from driveprint.apps.identity.readiness import readiness
-    except ImportError:
-        return Protection(vehicle, False, [])
-
     app = Identity(store.settings(vehicle).get(Identity.name))
     enrolled = [trip for trip in store.confirmed_in_group(vehicle) if trip.info.driver]
     model = None

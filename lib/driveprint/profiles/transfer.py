@@ -37,14 +37,13 @@ def export_driver(
 ) -> Path:
     """Write a driver's trips in one vehicle, or in every real one. Returns the file."""
     name = known_spelling(store, name)
-    own = [
-        trip
-        for trip in trips_of_person(store, name)
-        if trip.info.driver
-        and (trip.info.vehicle == vehicle if vehicle else not is_simulated(trip.info.vehicle))
-    ]
-    if not own:
+    driven = [trip for trip in trips_of_person(store, name) if trip.info.driver]
+    if not driven:
         raise not_enrolled(name)
+    vehicles = sorted({trip.info.vehicle for trip in driven})
+    wanted = [vehicle] if vehicle else [own for own in vehicles if not is_simulated(own)]
+    if not (own := [trip for trip in driven if trip.info.vehicle in wanted]):
+        raise ProfileError(f"{name} drove only {', '.join(vehicles)}; name one with --vehicle")
     if path is None or path.is_dir():
         path = (path or Path()) / file_name(name)
     if os.path.lexists(path):

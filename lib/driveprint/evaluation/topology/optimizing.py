@@ -112,8 +112,8 @@ class Problem:
         if not self.split.test:
             return None
         columns, neurons = topology
-        taught: dict[str | None, Floats] = {**self._by_driver(self.split.training, columns)}
-        model = paper_model.fit(taught, self.names(topology), neurons, seed)
+        taught = self._by_driver(self.split.training, columns).items()
+        model = paper_model.fit(dict(taught), self.names(topology), neurons, seed)
         wrong = [
             model.scores(self._rows(trip, columns)).argmax(axis=1)
             != model.drivers.index(driver_of(trip))
@@ -163,8 +163,15 @@ def optimize(
     best = pareto_front(tried)
     front = [_point(problem, t, tried[t], chosen.seed) for t in progress(best, "Checks", len(best))]
     return Optimization(
-        *(dataset.name, len(problem.dataset.drivers), *map(len, problem.split)),
-        *(problem.features, chosen, front, tried, problem.dataset.warnings),
+        dataset=dataset.name,
+        drivers=len(problem.dataset.drivers),
+        search_trips=len(problem.split.training),
+        unseen_trips=len(problem.split.test),
+        features=problem.features,
+        budget=chosen,
+        front=front,
+        tried=tried,
+        warnings=problem.dataset.warnings,
     )
 
 

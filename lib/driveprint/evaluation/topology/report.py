@@ -89,7 +89,7 @@ def page(result: Optimization, cost: Cost) -> "Page":
     )
     report.paragraph(
         f"The error is the mean share of a driver's 128 s windows given to another of the "
-        f"{result.drivers}, in 10-bit fixed point, with {result.search_trips} trips held out in turn."
+        f"{result.drivers}, at 10 bits, with {result.search_trips} trips held out in turn."
     )
     report.caution(
         "The search keeps what did well on those very trips. For what to expect on the road, read "

@@ -3,6 +3,7 @@ import pytest
 
 import driveprint
 from driveprint.apps.identity import Identity, paper_inputs
+from driveprint.apps.identity.paper import PaperPreset
 from driveprint.codec import encode
 from driveprint.errors import DriveprintError
 from driveprint.evaluation.datasets import driven_by, driver_of, load_dataset
@@ -38,7 +39,7 @@ def decisions(trip, model, app=APP):
 
 
 def instrumented(driver, telling):
-    """All 14 signals at 32 Hz. Only the mean of `telling` is the driver's; the gap comes and goes."""
+    """All 14 signals at 32 Hz. Only `telling` differs between drivers; the gap comes and goes."""
     times_us = np.arange(260 * paper.RATE_HZ) * MICROSECONDS // paper.RATE_HZ
     noise = np.random.default_rng(ord(driver)).normal(5, 1, (len(paper.SIGNALS), len(times_us)))
     values = dict(zip(paper.SIGNALS, noise.astype(np.float32), strict=True))
@@ -139,10 +140,9 @@ def test_it_is_well_above_chance_on_held_out_kia_trips(real_data):
                 lesson.push(frame)
             lesson.finish()
         model = learner.model()
-        signals = [name for name in paper_inputs.SIGNALS if name in dataset.signals]
         for trip in test:
             rows = np.concatenate([frame.features for frame in extracted[trip.info.id]])
-            windows = paper_inputs.WindowReader(signals, model.features).read(rows)
+            windows = PaperPreset(APP.settings).reader(trip.info, model.features).read(rows)
             named = model.scores(windows[paper_inputs.complete(windows)]).argmax(axis=1)
             hits += list(named == model.drivers.index(driver_of(trip)))
-    assert np.mean(hits) > 0.17
+    assert np.mean(hits) > 0.19
