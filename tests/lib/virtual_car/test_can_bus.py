@@ -5,11 +5,12 @@ from numpy.testing import assert_allclose
 
 from driveprint.recordings.can.decoding import CanDecoder
 from driveprint.virtual_car.can_bus import DBC_PATH, MAPPING_PATH, can_bus
-from driveprint.virtual_car.driver import Habits
-from driveprint.virtual_car.sensors import SIGNALS
+from driveprint.virtual_car.habits import Habits
+from driveprint.virtual_car.plan import Plan
+from driveprint.virtual_car.sensors import SIGNALS, SILENT
 from driveprint.virtual_car.simulation import Simulation
 
-ROWS = Simulation("0", Habits(), ["town"]).run(2000)
+ROWS = Simulation("0", Habits(), Plan("Ada", roads=("town",))).run(2001)
 TIMES_US = np.arange(len(ROWS)) * 100_000
 
 
@@ -19,9 +20,9 @@ def test_frames_decode_to_what_the_sensors_read():
     assert not decoder.skipped
     for name, read in zip(SIGNALS, ROWS.T, strict=True):
         # Noise can take a pressure below zero, which its frame cannot say.
-        sent = read.clip(0) if name == "pedal_pressure" else read
+        sent = read[read != SILENT].clip(0 if name == "pedal_pressure" else None, SILENT)
         assert_allclose(
-            decoded[name].values, sent, atol=np.nanmax(np.abs(read)) / 100, err_msg=name
+            decoded[name].values, sent, atol=np.nanmax(np.abs(sent)) / 100, err_msg=name
         )
 
 

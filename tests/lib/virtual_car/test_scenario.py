@@ -4,48 +4,46 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from driveprint.apps.identity import Identity
-from driveprint.pipeline import decide_trip, teach
-from driveprint.recordings.trip import VIRTUAL_VEHICLE, Trip, digest, join_blocks
+from driveprint.recordings.trip import VIRTUAL_VEHICLE, digest, join_blocks
 from driveprint.virtual_car.scenario import ScenarioError, load_scenario
 
-SHORT = '[drivers."Zoë"]\n[[drives]]\ndriver = "Zoë"\nduration_s = 30.05\n'
-
-
-def played(drive):
-    return Trip(drive.info, drive.advance(drive.duration_s))
+SHORT = '[drivers."Zoë"]\n[[drives]]\ndriver = "Zoë"\nenroll = true\nduration_s = 30.05\n'
 
 
 def with_seed(seed):
     return msgspec.structs.replace(load_scenario(), seed=seed)
 
 
-@pytest.mark.parametrize(
-    "seed", [1, 2, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(3, 13))]
-)
-def test_each_unannounced_driver_ends_up_known_by_name(seed):
-    app, scenario = Identity(), with_seed(seed)
-    trips = [played(drive) for drive in scenario.drives()]
-    learner = app.learner(app.shared_signals(trips[0].info, []))
-    for trip in trips[:6]:
-        teach(app, learner, trip)
-    models = {app.name: learner.model()}
-    endings = [decide_trip(trip, [app], models)[-1] for trip in trips[6:]]
-    assert [(end["status"], end["driver"]) for end in endings] == [
-        ("known", plan.driver) for plan in scenario.plans[6:]
-    ]
-
-
 def test_only_enrolments_name_their_driver():
     drives = load_scenario().drives()
     first, last = drives[1], drives[-1]
     assert (first.info.recording, first.info.driver, first.pace) == (
-        "Ada enrols, 2 of 2",
+        "Ada enrols, 2 of 3",
         "Ada",
         None,
     )
-    assert (last.info.recording, last.info.driver) == ("Ada drives, unannounced", None)
+    assert (last.info.recording, last.info.driver) == (
+        "Rex, a stranger, drives off with the car",
+        None,
+    )
     assert {drive.info.vehicle for drive in drives} == {VIRTUAL_VEHICLE}
+
+
+def test_a_free_drive_is_anyones_and_unannounced():
+    scenario = load_scenario()
+    assert scenario.strangers == ["Rex"]
+    drives = [scenario.free_drive(number, name) for number in (1, 2) for name in ("Ada", "Rex")]
+    assert len({drive.info.id for drive in drives}) == 4
+    assert (drives[1].driver, drives[1].info.driver) == ("Rex", None)
+
+
+def test_a_driver_may_have_rules_of_their_own(tmp_path):
+    rules = 'air = [{ humidity = "medium", recirculation = 0.07 }]\n[[drives]]'
+    (path := tmp_path / "own.toml").write_text(
+        SHORT.replace("[[drives]]", rules).replace("30.", "300.")
+    )
+    settings = load_scenario(path).drive(0).advance(300).samples["recirculation_setting"].values
+    assert np.nanmedian(settings) == pytest.approx(0.07, abs=0.03)
 
 
 def test_a_seed_fixes_the_trips_and_their_ids():
@@ -53,7 +51,9 @@ def test_a_seed_fixes_the_trips_and_their_ids():
         return {(d.info.id, digest(d.advance(5).samples)) for d in with_seed(seed).drives()}
 
     assert fingerprints(1) == fingerprints(1)
-    assert len(set().union(*fingerprints(1), *fingerprints(2))) == 2 * 2 * 9
+    assert len(set().union(*fingerprints(1), *fingerprints(2))) == 2 * 2 * len(
+        load_scenario().plans
+    )
 
 
 @given(st.lists(st.floats(0, 8), max_size=10))
@@ -73,12 +73,6 @@ def test_a_drive_stops_at_its_end(tmp_path):
     assert not drive.advance(1).samples
 
 
-def test_a_drive_keeps_each_apps_latest_decision():
-    drive = load_scenario().drives()[0]
-    drive.hear([{"app": "identity", "t": 1}, {"app": "identity", "t": 2}])
-    assert drive.heard == {"identity": {"app": "identity", "t": 2}}
-
-
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -88,6 +82,9 @@ def test_a_drive_keeps_each_apps_latest_decision():
         (SHORT.replace('= "Zoë"', '= "Zoe"'), "'Zoe' has a drive but"),
         (SHORT.replace("30.05", "nan"), "duration_s"),
         (SHORT + 'roads = ["moon"]', "moon"),
+        (SHORT + 'events = [{ at_s = 31, action = "drowsy" }]', "after the drive's end"),
+        (SHORT + "[settings.cruise]\nmin_time_gap_s = 0", "min_time_gap_s"),
+        (SHORT + "[settings.radio]", "no app is called 'radio'"),
         (SHORT + "enrol = true", "unknown field `enrol`"),
         (SHORT + "[drivers.Max]\ntime_gap_s = 0", "time_gap_s"),
     ],

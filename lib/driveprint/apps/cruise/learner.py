@@ -41,7 +41,7 @@ _REHEARSE_EVERY_TICKS = 5 * RATE_HZ
 _SPEEDS = np.arange(TOP_SPEED + 1.0)
 # At every m/s, the driver is taken to have kept their mean time gap for this long. It holds the
 # curve level at speeds at which they have not followed.
-_PRIOR_TICKS = 20 * RATE_HZ
+_PRIOR_TICKS = 6 * RATE_HZ
 _RIDGE = 0.01
 
 

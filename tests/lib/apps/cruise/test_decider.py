@@ -1,0 +1,86 @@
+import numpy as np
+import pytest
+
+from driveprint.apps.base import Frame
+from driveprint.apps.cruise import Cruise
+from driveprint.pipeline import frames, teach
+
+ADA = {"status": "known", "driver": "Ada"}
+
+
+@pytest.fixture(scope="module")
+def decide(following):
+    learner = Cruise().learner(())
+    teach(Cruise(), learner, following(time_gap_s=1.4))
+    teach(Cruise(), learner, following(time_gap_s=0.5, driver="Ben"))
+    model = learner.model()
+
+    def decide(identity=ADA, state=None, answered=True, settings=None, **changes):
+        app, trip = Cruise(settings), following(30, driver=None, **changes)
+        ((ticks, features),) = [(frame.ticks, frame.features) for frame in frames(app, trip)]
+        frame = Frame(ticks, features, {"identity": [identity] * 300, "state": [state] * 300})
+        decider = app.decider(trip.info, model)
+        queries = decider.ask(frame)
+        return decider.decide(frame, [n.evaluate(x) if answered else None for n, x in queries])
+
+    return decide
+
+
+def test_a_known_driver_gets_their_own_time_gap(decide):
+    last = decide()[-1]
+    assert (last["status"], last["driver"], last["time_gap_s"]) == ("personal", "Ada", 1.4)
+    assert decide(time_gap_s=2)[-1]["acceleration"] > decide(time_gap_s=1)[-1]["acceleration"] + 0.3
+
+
+@pytest.mark.parametrize(
+    ("situation", "reason"),
+    [
+        ({"identity": None}, "the driver is not recognised"),
+        ({"identity": {"status": "unknown", "driver": None}}, "the driver is not recognised"),
+        ({"identity": {"driver": "Cleo"}}, "too little of this driver's steady following is known"),
+        ({"answered": False}, "the core did not answer in time"),
+        ({"gap": lambda t, gap: np.where(t < 28, gap, np.inf)}, "the gap is stale"),
+    ],
+)
+def test_it_falls_back_to_a_cautious_default_and_says_why(decide, situation, reason):
+    last = decide(**situation)[-1]
+    assert (last["status"], last["time_gap_s"], last["reason"]) == ("default", 2.0, reason)
+
+
+def test_it_never_speeds_up_while_the_gap_is_stale(decide):
+    decisions = decide(time_gap_s=3, gap=lambda t, gap: np.where(t < 5, gap, np.inf))
+    assert decisions[49]["acceleration"] > 0
+    assert all(d["acceleration"] < 0 and not d["warning"] for d in decisions[65:])
+
+
+def test_no_habit_goes_below_the_minimum_time_gap(decide):
+    assert decide({"driver": "Ben"})[-1]["time_gap_s"] == 0.8
+    assert decide(settings={"min_time_gap_s": 1.8})[-1]["time_gap_s"] == 1.8
+
+
+def test_a_drowsy_driver_gets_a_wider_gap_and_an_earlier_warning(decide):
+    approach = {
+        "gap": lambda t, _: np.maximum(200 - 10 * t, 1),
+        "closing_speed": lambda t, _: 10 + 0 * t,
+    }
+    awake, drowsy = decide(**approach), decide(state={"alert": "drowsy"}, **approach)
+    assert drowsy[0]["time_gap_s"] == pytest.approx(awake[0]["time_gap_s"] + 1)
+    first_awake, first_drowsy = ([d["warning"] for d in run].index(True) for run in (awake, drowsy))
+    assert first_drowsy <= first_awake - 8 < 180
+    assert not any(decision["warning"] for decision in decide())
+
+
+def test_on_a_clear_road_it_holds_the_speed_or_makes_for_the_limit(decide):
+    clear = {"gap": lambda t, _: np.nan * t}
+    assert decide(**clear)[-1]["acceleration"] == 0
+    assert decide(**clear, speed_limit=lambda t, _: 30 + 0 * t)[-1]["acceleration"] > 1
+    assert decide(**clear, speed_limit=lambda t, _: 10 + 0 * t)[-1]["acceleration"] == -1
+
+
+def test_switching_on_goes_on_from_the_cars_own_acceleration(decide):
+    decisions = decide(
+        speed=lambda t, _: 30 - t / 2,
+        gap=lambda t, gap: gap + 60,
+        cruise_active=lambda t, _: 1.0 * (t >= 20),
+    )
+    assert decisions[199]["acceleration"] > 0 > decisions[200]["acceleration"]

@@ -1,0 +1,37 @@
+import pytest
+from msgspec.structs import replace
+
+from driveprint.virtual_car.offline import play_scenario
+from driveprint.virtual_car.scenario import SHORT_SCENARIO, load_scenario
+
+
+def of(played, app):
+    return [decision for decision in played.decisions if decision["app"] == app]
+
+
+def test_the_short_story_ends_under_personal_cruise_control():
+    *_, last = play_scenario(load_scenario(SHORT_SCENARIO))
+    assert of(last, "cruise")[-1]["driver"] == "Cleo"
+    assert last.trip.signals.samples["cruise_active"].values[-1]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_the_default_story_tells_itself(seed):
+    drives = list(play_scenario(replace(load_scenario(), seed=seed)))
+    ben, ada, cleo, stranger = drives[-4:]
+    assert not any(played.drive.simulation.traffic.collisions for played in drives)
+    for played in (ben, ada, cleo):
+        assert of(played, "cruise")[-1]["driver"] == played.drive.driver
+        assert played.drive.driver in {decision["driver"] for decision in of(played, "comfort")}
+        assert not any(decision["alarm"] for decision in of(played, "identity"))
+    assert of(ada, "cruise")[-1]["time_gap_s"] > of(ben, "cruise")[-1]["time_gap_s"] + 1
+    alerts = [decision for decision in of(cleo, "state") if decision["alert"]]
+    assert (alerts[0]["alert"], alerts[0]["t"] > 240) == ("drowsy", True)
+    assert "drowsy" in of(cleo, "cruise")[-1]["reason"]
+    assert of(stranger, "identity")[-1]["alarm"]
+
+
+def test_the_default_story_takes_about_three_minutes():
+    paced = [plan.duration_s / plan.pace for plan in load_scenario().plans if plan.pace]
+    assert 130 < sum(paced) < 180
