@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveprint.errors import CoreError
-from driveprint.learning.network import Network
+from driveprint.learning.network import HiddenLayer, Network
 from driveprint_hdl.limits import check_fits, check_inputs
 from driveprint_hdl.parameters import Parameters
 from driveprint_hdl.registers import BUILD_REGISTERS, CORE_ID, Command, Mode, Register, Status
-from driveprint_hdl.residency import Residency
+from driveprint_hdl.residency import Residency, overlap
 
 _MOST_POLLS = 100_000
 _WORD = 0xFFFF_FFFF
@@ -44,6 +44,7 @@ class Driver:
         build: dict[str, Any] = {name: self._read(at) for name, at in BUILD_REGISTERS.items()}
         self.parameters = Parameters(**build)
         self._residency = Residency(self.parameters.rows)
+        self._layers: dict[range, NDArray[Any]] = {}
         self._staged: dict[Register, int] = {}
         self._active_rows = range(0)
         self._command(Command.STOP)
@@ -69,7 +70,7 @@ class Driver:
     def clear(self) -> None:
         """Erase every weight, and the inputs and results that linger in the pipeline."""
         core = self.parameters
-        self._residency = Residency(core.rows)
+        self._residency, self._layers, self._staged = Residency(core.rows), {}, {}
         self._command(Command.STOP)
         every_column = core.inputs + 1 + core.outputs
         self._write_columns(every_column, range(core.rows), np.zeros((core.neurons, 1), np.int32))
@@ -90,15 +91,24 @@ class Driver:
             rows = self._residency.use(key)
         else:
             rows = self._residency.make_room(-(-len(hidden.biases) // core.lanes))
-            if rows.start < self._active_rows.stop and self._active_rows.start < rows.stop:
+            if overlap(rows, self._active_rows):
                 self._command(Command.STOP)
-            self._write_columns(0, rows, hidden.weights.T)
-            self._write_columns(core.inputs, rows, hidden.biases[:, None])
+            self._load_hidden_layer(rows, hidden)
             self._write_columns(core.inputs + 1, rows, output_weights)
             self._residency.add(key, rows)
         outputs: int = output_weights.shape[1]
         self._activate(rows, len(hidden.weights), outputs, hidden.shift, mode)
         return outputs
+
+    def _load_hidden_layer(self, rows: range, hidden: HiddenLayer) -> None:
+        """A retrained model, or another vehicle's, often finds its hidden layer in place."""
+        words = np.column_stack((hidden.weights.T, hidden.biases))
+        if rows in self._layers and np.array_equal(self._layers[rows], words):
+            return
+        self._layers = {at: held for at, held in self._layers.items() if not overlap(at, rows)}
+        self._write_columns(0, rows, words[:, :-1])
+        self._write_columns(self.parameters.inputs, rows, words[:, -1:])
+        self._layers[rows] = words
 
     def _write_columns(self, first_column: int, rows: range, weights: NDArray[Any]) -> None:
         lanes, write, weight = self.parameters.lanes, self._registers.write, int(Register.WEIGHT)

@@ -1,4 +1,4 @@
-"""The register map: the one source of the RTL's constants, the driver, the C header and the docs."""
+"""The register map: the one source of the RTL, the driver, the C header and the docs."""
 
 from __future__ import annotations
 

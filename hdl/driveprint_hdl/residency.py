@@ -24,11 +24,13 @@ class Residency:
         while (free := _first_gap(kept, count)).stop > self._capacity:
             del kept[0]
         self._residents = {
-            key: rows
-            for key, rows in self._residents.items()
-            if rows.stop <= free.start or rows.start >= free.stop
+            k: rows for k, rows in self._residents.items() if not overlap(rows, free)
         }
         return free
+
+
+def overlap(one: range, other: range) -> bool:
+    return one.start < other.stop and other.start < one.stop
 
 
 def _first_gap(taken: list[range], count: int) -> range:

@@ -81,9 +81,11 @@ def routed_mhz(core: Parameters) -> float:
     return float(clock["achieved"])
 
 
-def yosys(design: Sources, script: str, folder: Path) -> subprocess.CompletedProcess[str]:
+def yosys(
+    design: Sources, script: str, folder: Path, *, formal: bool = False
+) -> subprocess.CompletedProcess[str]:
     sources.write(design, folder)
-    script = f"read_verilog -sv -defer {' '.join(design)}; {script}"
+    script = f"read_verilog -sv -defer {'-formal' * formal} {' '.join(design)}; {script}"
     return _run("yosys", ["-q", "-p", script], folder)
 
 
@@ -106,7 +108,7 @@ def _for_7_series(core: Parameters) -> Any:
 
 
 def _memory_option(core: Parameters) -> str:
-    """Small builds keep everything in LUTs, as the paper's core does, so that the counts compare."""
+    """Small builds keep everything in LUTs, as the paper's does, so that the counts compare."""
     return "-nobram" if core.rows <= _MOST_ROWS_IN_LUTS else ""
 
 

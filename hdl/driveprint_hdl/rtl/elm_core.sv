@@ -102,7 +102,8 @@ module elm_core #(
 
   elm_register_writes #(
       .INPUTS(INPUTS), .ROWS(ROWS), .OUTPUTS(OUTPUTS), .LANES(LANES), .SHIFTS(SUM_BITS),
-      .ROW_BITS(ROW_BITS), .INPUT_INDEX_BITS(INPUT_INDEX_BITS), .OUTPUT_INDEX_BITS(OUTPUT_INDEX_BITS)
+      .ROW_BITS(ROW_BITS), .INPUT_INDEX_BITS(INPUT_INDEX_BITS),
+      .OUTPUT_INDEX_BITS(OUTPUT_INDEX_BITS)
   ) u_writes (
       .clk_i, .rst_ni,
       .awaddr_i(s_axil_awaddr), .awvalid_i(s_axil_awvalid), .wdata_i(s_axil_wdata),
@@ -132,7 +133,8 @@ module elm_core #(
       .rdata_o(s_axil_rdata), .rresp_o(s_axil_rresp), .rvalid_o(s_axil_rvalid),
       .rready_i(s_axil_rready), .running_i(running), .switching_i(switching), .busy_i(busy),
       .result_held_i(result_held), .events_i(events), .interrupts_i(interrupts),
-      .output_index_o(output_index), .output_i(64'(output_word)), .output_readable_i(output_readable)
+      .output_index_o(output_index), .output_i(64'(output_word)),
+      .output_readable_i(output_readable)
   );
 
   elm_inputs #(
@@ -197,6 +199,17 @@ module elm_core #(
       .index_i(output_index), .word_o(output_word), .readable_o(output_readable),
       .release_i(release_result), .done_o(done)
   );
+
+`ifdef FORMAL
+  // Updates are atomic: while there is work, neither the model nor its weights can change.
+  always @(posedge clk_i)
+    if (rst_ni) begin
+      if (busy) assert (running);
+      if (running && write_lanes != '0) assert (write_row < first_row || write_row > last_row);
+      if (busy && $past(rst_ni))
+        assert ($stable({first_row, last_row, last_input, last_output, shift, classify}));
+    end
+`endif
 endmodule
 
 `default_nettype wire

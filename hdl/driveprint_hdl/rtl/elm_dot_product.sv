@@ -18,7 +18,7 @@ module elm_dot_product #(
     output wire [PRODUCT_BITS+$clog2(TERMS)-1:0] sum_o
 );
   localparam int LEVELS = $clog2(TERMS);
-  localparam int GROUP_LEVEL = 3;
+  localparam int GROUP_LEVEL = 3;  // the level at which a node sums one group
 
   for (genvar level = 0; level <= LEVELS; level++) begin : g_level
     localparam int BITS = PRODUCT_BITS + level;

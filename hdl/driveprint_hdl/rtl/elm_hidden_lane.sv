@@ -31,7 +31,7 @@ module elm_hidden_lane #(
   wire [INPUTS*WEIGHT_BITS-1:0] weights;
   wire signed [PRODUCT_BITS+$clog2(INPUTS)-1:0] dot;
   wire signed [BIAS_BITS-1:0] bias;
-  logic signed [SUM_BITS-1:0] sum_q;
+  wire signed [SUM_BITS-1:0] sum = SUM_BITS'(dot) + SUM_BITS'(bias);
   wire unused_within_groups = ^used_i;
 
   for (genvar i = 0; i < INPUTS; i++) begin : g_input
@@ -57,10 +57,8 @@ module elm_hidden_lane #(
       .values_i(inputs_i), .weights_i(weights), .sum_o(dot)
   );
 
-  always_ff @(posedge clk_i) if (advance_i) sum_q <= SUM_BITS'(dot) + SUM_BITS'(bias);
-
   elm_sigmoid #(.SUM_BITS(SUM_BITS), .BITS(ACTIVATION_BITS)) u_sigmoid (
-      .clk_i, .advance_i, .sum_i(sum_q), .shift_i, .activation_o
+      .clk_i, .advance_i, .sum_i(sum), .shift_i, .activation_o
   );
 endmodule
 

@@ -41,8 +41,8 @@ module elm_results #(
   logic last_q;
 
   wire [INDEX_BITS-1:0] candidate, winner;
-  wire classified;
-  wire [INDEX_BITS-1:0] index = held_o ? index_i : candidate;
+  wire searching, classified;
+  wire [INDEX_BITS-1:0] index = searching ? candidate : index_i;
   wire [BEATS*BEAT_BITS-1:0] beats = (BEATS * BEAT_BITS)'(words_q);
   wire capture = valid_i && !full_o;
   wire finished = capture && !classify_i || classified;
@@ -56,7 +56,8 @@ module elm_results #(
 
   elm_arg_max #(.BITS(TOTAL_BITS), .INDEX_BITS(INDEX_BITS)) u_arg_max (
       .clk_i, .rst_ni, .start_i(capture && classify_i), .last_index_i(last_output_i),
-      .index_o(candidate), .score_i(word_q), .done_o(classified), .winner_o(winner)
+      .index_o(candidate), .score_i(word_q), .busy_o(searching), .done_o(classified),
+      .winner_o(winner)
   );
 
   always_ff @(posedge clk_i) begin
@@ -83,6 +84,12 @@ module elm_results #(
     if (tvalid_o && tready_i) beat_q <= (beat_q + 1'b1) & BEAT_MASK;
     if (sent || (held_o && release_i) || !rst_ni) {full_o, held_o, tvalid_o, beat_q} <= '0;
   end
+
+`ifdef FORMAL
+  // What the proof of the stream's rules rests on: a result is in one phase at a time.
+  always @*
+    if (rst_ni) assert (2'(full_o) == 2'(searching) + 2'(tvalid_o) + 2'(held_o));
+`endif
 endmodule
 
 `default_nettype wire

@@ -17,7 +17,7 @@ module elm_weight_memory #(
 );
   // No inference reads a row while it is written, so the order of the two does not matter.
 `ifdef VERILATOR
-  // Twice as fast to simulate: no write is deferred, and the columns share no cache sets.
+  // Faster to simulate: no write is deferred, and the columns share no cache sets.
   logic [BITS-1:0] weights_q[2**ROW_BITS+32];
   /* verilator lint_off BLKSEQ */
   always @(posedge clk_i) if (write_i) if (selected_i) weights_q[32'(write_row_i)] = weight_i;

@@ -1,0 +1,1 @@
+"""What `hdl export` adds to the driver, for a board's own Python."""

@@ -1,0 +1,104 @@
+"""Size and speed of builds of the core, beside the paper's."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from os import cpu_count
+from typing import Any, NamedTuple
+
+from driveprint.errors import CoreError
+from driveprint_hdl import cycles, synthesis
+from driveprint_hdl.limits import check_fits
+from driveprint_hdl.parameters import SHIPPED, Parameters
+from driveprint_hdl.presets import PRESETS, Topology, preset
+from driveprint_hdl.stimuli import random_network
+
+DRIVER_IDENTIFICATION = Topology(8, 32, 11)
+_MOST_MULTIPLIERS = 512
+"""More than twice a Zynq-7020's would keep Yosys busy for a very long time."""
+
+
+class Published(NamedTuple):
+    luts: int | None
+    flip_flops: int | None
+    dsps: int
+    mhz: int | None
+
+
+PAPER = {
+    Topology(2, 8, 1): Published(2403, 577, 9, 186),
+    Topology(4, 16, 1): Published(5128, 1126, 17, 185),
+    Topology(5, 16, 1): Published(5384, 1182, 17, None),
+    Topology(8, 32, 1): Published(9801, 2320, 33, 183),
+    Topology(16, 64, 1): Published(18539, 4527, 65, 179),
+    Topology(8, 32, 12): Published(None, None, 44, None),
+    DRIVER_IDENTIFICATION: Published(10623, 2894, 43, 183),
+}
+"""Tables 1 and 4 of del Campo et al., from the vendor's tools on a Zynq-7020."""
+
+
+class Build(NamedTuple):
+    preset: str
+    """One of `PRESETS`, or "shipped"."""
+    topology: Topology
+    routed: bool = False
+
+    @property
+    def core(self) -> Parameters:
+        return SHIPPED if self.preset == "shipped" else preset(self.preset, self.topology)
+
+
+def standard_builds() -> list[Build]:
+    return [
+        *(Build("small", topology) for topology in PAPER if topology != DRIVER_IDENTIFICATION),
+        *(Build(name, DRIVER_IDENTIFICATION, routed=True) for name in PRESETS),
+        Build("shipped", DRIVER_IDENTIFICATION),
+    ]
+
+
+def measure_all(builds: Sequence[Build]) -> Iterator[dict[str, Any]]:
+    for build in builds:
+        _check(build)
+    pool = ThreadPoolExecutor(min(cpu_count() or 1, 4))
+    try:
+        yield from pool.map(_measure, builds)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _check(build: Build) -> None:
+    core, name = build.core, f"The {build.preset} core for {build.topology}"
+    if build.topology.outputs > core.outputs:
+        raise CoreError(f"{name} has {core.outputs} outputs a pass: ask for no more.")
+    if core.multipliers > _MOST_MULTIPLIERS:
+        raise CoreError(
+            f"{name} has {core.multipliers} multipliers, and a report takes {_MOST_MULTIPLIERS} "
+            "at most: use fewer inputs or outputs."
+        )
+    if build.routed and core.multipliers > synthesis.ECP5_MULTIPLIERS:
+        raise CoreError(
+            f"{name} has {core.multipliers} multipliers, and the ECP5 has "
+            f"{synthesis.ECP5_MULTIPLIERS}: leave out --route."
+        )
+    check_fits(random_network(core, build.topology), core)
+
+
+def _measure(build: Build) -> dict[str, Any]:
+    core, topology = build.core, build.topology
+    outputs, class_ = cycles.measured(core, topology)
+    used = synthesis.resources(core)
+    published = PAPER.get(topology)
+    paper_cycles = {"latency_cycles": topology.inputs + topology.neurons + 3}
+    return {
+        "topology": str(topology),
+        "preset": build.preset,
+        **asdict(used),
+        "latency_cycles": outputs.latency,
+        "interval_cycles": outputs.interval,
+        "class_latency_cycles": class_.latency,
+        "class_interval_cycles": class_.interval,
+        "fits_zynq_7020": used.fits(synthesis.ZYNQ_7020),
+        "ecp5_mhz": round(synthesis.routed_mhz(core), 1) if build.routed else None,
+        "paper": published and published._asdict() | paper_cycles,
+        "parameters": asdict(core),
+    }

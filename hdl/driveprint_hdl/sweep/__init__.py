@@ -1,0 +1,1 @@
+"""Accuracy against word length, on held-out trips."""

@@ -1,0 +1,95 @@
+"""The apps' default models, fitted fold by fold and ready to be tested on any core."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driveprint.apps.base import App, Frame, Label
+from driveprint.apps.identity import Identity
+from driveprint.apps.identity.features import FeatureReader
+from driveprint.apps.identity.model import IdentityModel
+from driveprint.apps.state import STATES, DrivingState
+from driveprint.apps.state.labelled import LabelledSet, LabelledTrip
+from driveprint.apps.state.learner import UNLABELLED
+from driveprint.evaluation.datasets import Dataset, DatasetError, driven_by, driver_of
+from driveprint.evaluation.splits import trip_folds
+from driveprint.evaluation.state.protocols import PROTOCOLS, true_states
+from driveprint.pipeline import frames, teach
+from driveprint.progress import progress
+from driveprint.recordings.trip import Trip
+from driveprint_hdl.sweep.word_lengths import Evaluate, Score, Trial
+
+_STRETCH_S, _STRETCH_EVERY_S = 128, 4
+MEASURES = {
+    "identity": f"stretches of {_STRETCH_S} s of driving, from held-out trips",
+    "state": "labelled seconds, with each driver left out in turn",
+}
+
+
+def identity_trials(dataset: Dataset) -> Iterator[Trial]:
+    app, folds = Identity(), trip_folds(dataset)
+    for training, test in progress(folds, "Sweeping", len(folds)):
+        if model := _fitted(app, dataset.signals, [(trip, ()) for trip in training]):
+            known = (trip for trip in test if driver_of(trip) in model.names)
+            tested = [(driver_of(trip), _driven_seconds(app, model, trip)) for trip in known]
+            yield partial(_name_drivers, model, tested)
+
+
+def state_trials(labelled: LabelledSet) -> Iterator[Trial]:
+    app, protocol, items = DrivingState(), PROTOCOLS["new_driver"], labelled.trips
+    if not (folds := list(protocol.folds(items))):
+        raise DatasetError(f"{labelled.name}: the sweep needs {protocol.needs}")
+    infos = [item.trip.info for item in items]
+    signals = app.shared_signals(infos[0], infos)
+    for training, test in progress(folds, "Sweeping", len(folds)):
+        taught = (items[part.trip] for part in training)
+        model = _fitted(app, signals, [(driven_by(i.trip, None), i.labels) for i in taught])
+        tested = [items[part.trip] for part in test]
+        yield partial(_judge_states, app, model, [(i, list(frames(app, i.trip))) for i in tested])
+
+
+def _fitted(
+    app: App[Any], signals: tuple[str, ...], lessons: Sequence[tuple[Trip, Sequence[Label]]]
+) -> Any:
+    learner = app.learner(signals)
+    for trip, labels in lessons:
+        if app.learns_from(trip.info, labels):
+            teach(app, learner, trip, labels)
+    return learner.model()
+
+
+def _driven_seconds(app: Identity, model: IdentityModel, trip: Trip) -> NDArray[np.int16]:
+    features = np.concatenate([frame.features for frame in frames(app, trip)])
+    return FeatureReader(trip.info, model.signals).read(features).telling_inputs()
+
+
+def _name_drivers(
+    model: IdentityModel, tested: Sequence[tuple[str, NDArray[np.int16]]], evaluate: Evaluate
+) -> Score:
+    right = asked = 0
+    for driver, inputs in tested:
+        totals = (evaluate(model.network, inputs) + model.intercepts).cumsum(axis=0)
+        stretches = (totals[_STRETCH_S:] - totals[:-_STRETCH_S])[::_STRETCH_EVERY_S]
+        right += int((stretches.argmax(axis=1) == model.names.index(driver)).sum())
+        asked += len(stretches)
+    return Score(right, asked)
+
+
+def _judge_states(
+    app: DrivingState,
+    model: Any,
+    tested: Sequence[tuple[LabelledTrip, Sequence[Frame]]],
+    evaluate: Evaluate,
+) -> Score:
+    right = asked = 0
+    for item, features in tested:
+        decider, truth = app.decider(driven_by(item.trip, None).info, model), true_states(item)
+        for frame in features:
+            decisions = decider.decide(frame, [evaluate(*query) for query in decider.ask(frame)])
+            for decision, state in zip(decisions, truth[frame.ticks].tolist(), strict=True):
+                asked += state != UNLABELLED
+                right += state != UNLABELLED and (decision or {}).get("state") == STATES[state]
+    return Score(right, asked)

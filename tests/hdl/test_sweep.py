@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+
+from driveprint.apps.state.labelled import load_labelled
+from driveprint.evaluation.datasets import DatasetError, load_dataset
+from driveprint.evaluation.splits import comparable
+from driveprint.learning.fixed_point import quantize_weights
+from driveprint.learning.network import Network
+from driveprint_hdl.parameters import SHIPPED
+from driveprint_hdl.presets import Topology
+from driveprint_hdl.stimuli import random_inputs, random_network
+from driveprint_hdl.sweep.trials import identity_trials, state_trials
+from driveprint_hdl.sweep.word_lengths import WORDS, Score, in_floating_point, narrowed, sweep
+
+NETWORK, INPUTS = random_network(SHIPPED, Topology(6, 40, 5)), random_inputs(SHIPPED, 500, 6)
+
+
+def error(outputs):
+    exact = NETWORK.evaluate(INPUTS)
+    return np.std(outputs - exact) / np.std(exact)
+
+
+@pytest.mark.parametrize("word", WORDS)
+def test_each_two_bits_cut_the_error_about_fourfold_until_the_shipped_length(word):
+    errors = [error(narrowed(bits, [word], 16, NETWORK, INPUTS)) for bits in (4, 6, 8, 19)]
+    assert 2.5 < errors[0] / errors[1] < 6
+    assert 2.5 < errors[1] / errors[2] < 6
+    assert errors[3] == 0
+
+
+def test_floating_point_is_close_to_the_table_but_not_the_same():
+    assert 0 < error(in_floating_point(NETWORK, INPUTS)) < 0.005
+
+
+def test_a_sweep_pools_its_folds():
+    def agreement(evaluate):
+        same = evaluate(NETWORK, INPUTS).argmax(axis=1) == NETWORK.evaluate(INPUTS).argmax(axis=1)
+        return Score(same.sum(), len(same))
+
+    found = sweep([agreement, lambda _: Score(0, 500)])
+    assert (found.answers, found.shipped) == (1000, 0.5)
+    assert found.narrowed[4]["all"] < found.narrowed[8]["all"] <= found.narrowed[16]["all"]
+    with pytest.raises(DatasetError, match="no held-out driving"):
+        sweep([])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("app", ["identity", "state"])
+def test_the_shipped_core_is_within_half_a_point_of_floating_point(app, real_data, monkeypatch):
+    """Here the reference is not even given the fitted model's rounded output weights."""
+
+    def accuracy(evaluate):
+        if app == "identity":
+            trials = identity_trials(comparable(load_dataset(real_data / "kia")))
+        else:
+            trials = state_trials(load_labelled(real_data / "uah"))
+        right, asked = np.sum([trial(evaluate) for trial in trials], axis=0)
+        return right / asked
+
+    shipped = accuracy(Network.evaluate)
+    monkeypatch.setattr(quantize_weights, "__defaults__", (28,))
+    floating = accuracy(in_floating_point)
+    print(f"{app}: shipped {shipped:.2%}, floating point {floating:.2%}")
+    assert shipped > 0.5
+    assert abs(shipped - floating) <= 0.005
