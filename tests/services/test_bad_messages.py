@@ -1,5 +1,6 @@
 """Whatever arrives on the bus, the services live, and the next trip is decided as ever."""
 
+import itertools
 import random
 
 import msgpack
@@ -22,6 +23,7 @@ from driveprint_proto.sockets import connected
 from driveprint_proto.topics import BY_MESSAGE, MAX_FRAME_BYTES, TOPICS, pack, prefix
 
 ODD_VALUES = (None, -1, 2**63, 1e308, float("nan"), "", "\0", b"\xff" * 7, [], [[]], {}, {"a": 1})
+MISSED = "driveprint_blocks_missed_total"
 DROPPED = "driveprint_messages_dropped_total"
 
 
@@ -113,25 +115,23 @@ def test_blocks_out_of_order_are_counted_and_enrol_nobody(idle, drives, wait_for
 
 
 @pytest.mark.slow
-def test_a_flood_is_dropped_and_counted_in_bounded_memory(enrolled, idle, trip, wait_for):
-    """Half a minute of driving in each block, far faster than the services can take it."""
-    instances, setup = idle.healthy(), setup_for(trip.info, Plan(), Roster(), live=True)
-    processes = [psutil.Process(instance.pid) for instance in instances.values()]
-    before = sum(process.memory_info().rss for process in processes)
-    block, width_us, flood = next(trip.blocks(30)), 30_000_000, 60_000
+def test_a_flood_is_dropped_and_counted_in_bounded_memory(idle, trip, wait_for):
+    setup = setup_for(trip.info, Plan(), Roster(), live=True)
+    processes = [psutil.Process(instance.pid) for instance in idle.healthy().values()]
+    signals = signals_message(setup, 1, 0, next(trip.blocks(10)), last=False)
+    numbers = itertools.count()
 
-    def frame(seq):
-        shifted = {
-            name: type(part)(part.times_us + seq * width_us, part.values)
-            for name, part in block.samples.items()
-        }
-        moved = type(block)(seq * width_us, (seq + 1) * width_us, shifted)
-        return pack(signals_message(setup, 1, seq, moved, last=False))
+    def flood(blocks):
+        """Far faster than the services can take it. Returns the bytes sent, and those in memory."""
+        for seq in itertools.islice(numbers, blocks):
+            block, shift_us = signals.block, seq * signals.block.until_us
+            times = {"start_us": shift_us, "until_us": shift_us + block.until_us}
+            moved = msgspec.structs.replace(block, **times, times_us=block.times_us + shift_us)
+            publisher.send(frame := pack(msgspec.structs.replace(signals, seq=seq, block=moved)))
+        return blocks * len(frame), sum(process.memory_info().rss for process in processes)
 
     with connected(zmq.PUSH, find_system(idle.home), "publish") as publisher:
-        sent = sum(len(f) for seq in range(flood) if publisher.send(f := frame(seq)) is None)
-        grown = sum(process.memory_info().rss for process in processes) - before
-        assert grown < sent / 2
-        late = iter(range(flood, 2 * flood))
-        missed = "driveprint_blocks_missed_total"
-        wait_for(lambda: idle.metric("features", missed), lambda: publisher.send(frame(next(late))))
+        _, with_full_queues = flood(40_000)
+        sent, later = flood(80_000)
+        assert later - with_full_queues < sent / 3
+        wait_for(lambda: idle.metric("features", MISSED), lambda: flood(100))

@@ -32,11 +32,15 @@ def distinct_trips(recording):
 @pytest.mark.timeout(900)
 def test_every_acknowledged_enrolment_survives_kills_and_counts_once(drives, home):
     chance, kills, acknowledged, timers = random.Random(0), [], [], {}
+    longest_life_s = 0.5
     with claim(home) as address, Bus(address) as bus:
         processes, trainer = Processes(address), Instance("trainer", "trainer")
 
         def kill(pid):
-            kills.append(pid)
+            # However fast the machine is, about every other life sees an enrolment through.
+            nonlocal longest_life_s
+            longest_life_s *= 0.8 if kills and kills[-1] < len(acknowledged) else 1.25
+            kills.append(len(acknowledged))
             os.kill(pid, signal.SIGKILL)
 
         def on_beat(beat):
@@ -44,7 +48,9 @@ def test_every_acknowledged_enrolment_survives_kills_and_counts_once(drives, hom
             if processes.pid("trainer") is None:
                 processes.start(trainer)
             elif beat.service == "trainer" and beat.pid not in timers and len(timers) < KILLS:
-                timers[beat.pid] = threading.Timer(chance.uniform(0, 0.25), kill, [beat.pid])
+                timers[beat.pid] = threading.Timer(
+                    chance.uniform(0, longest_life_s), kill, [beat.pid]
+                )
                 timers[beat.pid].start()
 
         try:
@@ -64,7 +70,7 @@ def test_every_acknowledged_enrolment_survives_kills_and_counts_once(drives, hom
                 timer.cancel()
             processes.stop_all(0)
 
-    assert len(acknowledged) > 3
+    assert len(acknowledged) > KILLS / 5
     enrolled = {driver.vehicle: driver.trips for driver in driveprint.drivers()}
     assert enrolled == dict.fromkeys(acknowledged, 1)
     with sqlite3.connect(home / "profiles.sqlite") as database:
