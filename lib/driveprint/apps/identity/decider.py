@@ -149,6 +149,8 @@ class IdentityDecider(Decider):
             if self._no_stranger:
                 return "undecided", f"this is unlike the enrolled trips, but {self._no_stranger}"
             return "unknown", "this is not how anybody enrolled drives"
+        if self._stint.suspect and standing.confidence >= _KEEP_NAME_AT:
+            return "undecided", "the driver may have changed at a stop"
         was_named = self._latest["driver"] == self._names[standing.best]
         if standing.confidence >= (_KEEP_NAME_AT if was_named else _NAME_AT):
             return "known", None

@@ -18,16 +18,16 @@ from driveprint.codec import Floats
 
 Evidence = NDArray[np.int64]
 SECONDS, _WINDOWS, _FIRST_SCORE = range(3)
+_TINY = 1e-9
 
-_SHARPNESS = 5.0
-_HALF_SHARP_S = 200
-"""Sharpness levels off, since no length of trip averages out that day's traffic."""
+_SHARPNESS, _HALF_SHARP_S = 16.0, 1500
+"""Log odds grow with time at first, then level off: no trip averages out that day's traffic."""
 _TRUST_IN_ONE_TRIP = 0.5
 """A single trip cannot tell a driver's habits from that day's traffic."""
-_DAY_TO_DAY = 0.015
-"""The squared length that an owner's mean direction keeps, however long the trip."""
-_RIVALRY = 0.1
-"""How much it adds to a driver's straying that somebody else fits better."""
+_LONGEST_S = 1600
+"""Beyond this, an owner's mean direction shrinks no further, for the same reason."""
+_RIVALRY, _HALF_RIVALRY_S = 0.7, 100
+"""How much it adds to a driver's straying that somebody else's windows look more like these."""
 
 
 def step_evidence(
@@ -67,18 +67,26 @@ class Scales:
         self._centres_shape = model.envelope.centres.shape
         self._scores = slice(_FIRST_SCORE, _FIRST_SCORE + len(model.intercepts))
         trust = np.mean([1 if d.trips > 1 else _TRUST_IN_ONE_TRIP for d in model.drivers])
-        self._sharpness = _SHARPNESS * trust / 2.0**model.shift
+        self._sharpness = _SHARPNESS * trust
+        self._unit = 2.0**-model.shift
+        # An owner's usual chance in a single window lies midway between a guess and certainty.
+        self._usual_surprise = np.log(len(model.intercepts)) / 2
         # A centre is itself a mean of windows, and as uncertain.
-        self._floor = _DAY_TO_DAY + WINDOW_S / np.array([d.driving_s for d in model.drivers])
+        self._centre_drift = WINDOW_S / np.array([d.driving_s for d in model.drivers])
 
     def weigh(self, evidence: Evidence) -> Standings:
         seconds, ended = evidence[:, SECONDS, None], evidence[:, _WINDOWS, None]
         scores = evidence[:, self._scores]
-        log_odds = scores * (self._sharpness / (seconds + _HALF_SHARP_S))
-        chances = softmax(log_odds.T).T[:, : self._drivers]
+        totals = scores * self._unit
+        chances = self._chances(totals * (self._sharpness / (seconds + _HALF_SHARP_S)))
+        surprise = -np.log(self._chances(totals / (seconds + _HALF_RIVALRY_S)) + _TINY)
+
         directions = evidence[:, self._scores.stop :].reshape(-1, *self._centres_shape)
         length = np.maximum(ended, 1) * float(DIRECTION_LENGTH)
-        drift = (directions * directions).sum(axis=2) / (length * length)
-        by_chance = WINDOW_S / np.maximum(seconds, WINDOW_S) + self._floor
-        straying = np.log(drift / by_chance + 1e-3) - _RIVALRY * np.log(chances + 1e-9)
+        drift = np.square(directions, dtype=np.float64).sum(axis=2) / (length * length)
+        by_chance = WINDOW_S / seconds.clip(WINDOW_S, _LONGEST_S) + self._centre_drift
+        straying = np.log(drift / by_chance + _TINY) + _RIVALRY * (surprise - self._usual_surprise)
         return Standings(seconds[:, 0], scores[:, : self._drivers], chances, straying)
+
+    def _chances(self, log_odds: Floats) -> Floats:
+        return softmax(log_odds.T).T[:, : self._drivers]

@@ -57,12 +57,11 @@ class Recipe:
         rows = [examples(trips) for trips in people]
         fitted = fit_softmax(rows, self.ridge * _RIDGE_PER_NEURON * len(self.hidden.biases))
         weights, shift = quantize_weights(np.ldexp(fitted.weights, -ACTIVATION_BITS))
-        rates_hz = np.array([trip.rates_hz for trips in people for trip in trips])
+        rates_hz = zip(*(trip.rates_hz for trips in people for trip in trips), strict=True)
         return IdentityModel(
             drivers=tuple(_driver(name, trips) for name, trips in drivers.items()),
             signals=self.signals,
-            slowest_hz=tuple(rates_hz.min(axis=0).tolist()),
-            fastest_hz=tuple(rates_hz.max(axis=0).tolist()),
+            rates_hz={s: (min(hz), max(hz)) for s, hz in zip(self.signals, rates_hz, strict=True)},
             top_speed=round(min(map(_usual_top_speed, drivers.values())) + _SPEED_MARGIN),
             network=Network(self.hidden, weights),
             intercepts=np.rint(np.ldexp(fitted.intercepts, shift)).astype(np.int64),

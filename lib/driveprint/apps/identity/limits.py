@@ -15,16 +15,22 @@ LEAST_UNKNOWN_S = 180
 LEAST_TRIP_S = 240
 """A shorter trip teaches, but sets no limit."""
 
-_USUAL_PEAK, _USUAL_SPREAD = 0.45, 0.28
-_USUAL_TRIPS = 4
+_USUAL_PEAK, _USUAL_SPREAD = 0.2, 0.45
+_USUAL_TRIPS = 8
 """A few trips give a poor estimate, so what is usual counts as this many more."""
-_SPREADS = 2.3
+_SPREADS = 1.6
 USUAL_LIMIT = _USUAL_PEAK + _SPREADS * _USUAL_SPREAD
+_ALLOWANCE_S = 300
+
+
+def allowance(seconds: NDArray[np.int64]) -> Floats:
+    """How much further a short stretch may stray, since one jam or car park can fill it."""
+    return _ALLOWANCE_S / np.maximum(seconds, LEAST_UNKNOWN_S)
 
 
 def peak(seconds: NDArray[np.int64], straying: Floats) -> float:
     """The furthest that a trip strayed once it could have been called unknown."""
-    judged = straying[seconds >= LEAST_UNKNOWN_S]
+    judged = (straying - allowance(seconds))[seconds >= LEAST_UNKNOWN_S]
     return float(judged.max()) if len(judged) else _USUAL_PEAK
 
 

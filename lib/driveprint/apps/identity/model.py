@@ -26,9 +26,8 @@ class IdentityModel(msgspec.Struct, frozen=True, eq=False):
     drivers: tuple[Driver, ...]
     """The first outputs, in alphabetical order. The rest are the reference population's."""
     signals: tuple[str, ...]
-    slowest_hz: tuple[float, ...]
-    fastest_hz: tuple[float, ...]
-    """The range of each signal's rate over the trips that taught it."""
+    rates_hz: dict[str, tuple[float, float]]
+    """Each signal's slowest and fastest rate over the trips that taught it."""
     top_speed: int
     """The highest speed level at which it knows how every driver drives."""
     network: Network

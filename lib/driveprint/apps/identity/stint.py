@@ -11,12 +11,13 @@ from driveprint.apps.identity.verdict import Judge, Verdicts
 
 _SWAP_S = 20
 """No shorter stop lets two people change seats."""
-_STOPS_KEPT = 8
+_STOPS_KEPT = 12
 _STEPS_BETWEEN_CHECKS = 4
 _LEAST_STINT_S = 90
-_CHANGE_AT = 0.9
-_STRANGER_AT = 1.2
+_SURE_BEFORE, _SURE_AFTER = 0.7, 0.8
+_STRANGER_AT = 1.05
 """Above the usual limit, since every stop is one more chance of a false alarm."""
+_SUSPECT_BELOW = 0.03
 
 
 class Standing(NamedTuple):
@@ -46,6 +47,8 @@ class Stint:
         self._steps = 0
         self.standing: Standing | None = None
         self.changes = 0
+        self.suspect = False
+        """Whether the driving since some stop speaks against the best match."""
 
     def stopped(self, seconds: int) -> None:
         """The car moves off after standing, or after a silence, for this long."""
@@ -58,28 +61,35 @@ class Stint:
         stops = () if self._steps % _STEPS_BETWEEN_CHECKS else self._stops
         stretches = np.array([total, *(total - stop.evidence for stop in stops)])
         self.standing, *since = _standings(self._judge.verdicts(stretches))
+        if not stops:
+            return
+        best = self.standing.best
+        lasting = (after for after in since if after.seconds >= _LEAST_STINT_S)
+        self.suspect = any(after.chances[best] < _SUSPECT_BELOW for after in lasting)
         changed = [
-            (after.seconds * self._surprise(stop.standing, after), place)
+            (self._contrast(stop.standing, after), place)
             for place, (stop, after) in enumerate(zip(stops, since, strict=True))
-            if self._is_other(stop.standing, after)
         ]
-        if changed:
-            place = max(changed)[1]
+        contrast, place = max(changed)
+        if contrast:
             self._evidence, self.standing = stretches[1 + place], since[place]
             self._stops.clear()
             self.changes += 1
+            self.suspect = False
 
-    def _is_other(self, before: Standing, after: Standing) -> bool:
+    def _contrast(self, before: Standing, after: Standing) -> float:
+        """How clearly two stretches are different people's; 0 unless that is clear."""
         if min(before.seconds, after.seconds) < _LEAST_STINT_S:
-            return False
-        if after.strangeness >= _STRANGER_AT and after.seconds >= LEAST_UNKNOWN_S:
-            return self._strangers and before.strangeness < 1
-        is_new = after.best != before.best or before.strangeness >= _STRANGER_AT
-        return is_new and after.confidence >= _CHANGE_AT
+            return 0
+        was_known = before.confidence >= _SURE_BEFORE
+        if self._is_stranger(after):
+            return after.strangeness if was_known else 0
+        is_new = (was_known and after.best != before.best) or self._is_stranger(before)
+        return after.confidence if is_new and after.confidence >= _SURE_AFTER else 0
 
-    @staticmethod
-    def _surprise(before: Standing, after: Standing) -> float:
-        return max(after.confidence, min(after.strangeness, 1)) - after.chances[before.best]
+    def _is_stranger(self, standing: Standing) -> bool:
+        long_enough = standing.seconds >= LEAST_UNKNOWN_S
+        return self._strangers and long_enough and standing.strangeness >= _STRANGER_AT
 
 
 def _standings(verdicts: Verdicts) -> list[Standing]:

@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveprint.apps.identity.evidence import Evidence, Scales
+from driveprint.apps.identity.limits import allowance
 from driveprint.apps.identity.model import IdentityModel
 from driveprint.codec import Floats
 
-_FAMILIAR_ODDS = 1.0
-"""The log odds, before any driving, that it is nobody new."""
-_FAMILIAR_SLOPE = 8.0
-_HALF_FAMILIAR_S = 200
+_FAMILIAR_ODDS = 0.7
+"""The log odds, before any driving, that it is nobody new. They are low, because calling a thief
+by the owner's name is worse than calling the owner nothing."""
+_FAMILIAR_SLOPE, _HALF_FAMILIAR_S = 12.0, 600
 _EVEN_ODDS_AT = -0.1
 
 
@@ -44,5 +45,5 @@ class Judge:
             seconds,
             scores.take(self._candidates, axis=1).argmax(axis=1),
             chances.take(self._candidates, axis=1) * familiar,
-            np.exp(excess.min(axis=1)),
+            np.exp(excess.min(axis=1) - allowance(seconds)),
         )

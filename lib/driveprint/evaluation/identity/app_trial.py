@@ -77,7 +77,7 @@ class AppTrial:
         return self.scores(model, trip), _outcome(decisions, driver_of(trip))
 
     def scores(self, model: IdentityModel, trip: Trip) -> dict[int, Scores]:
-        """Nothing from before a stretch counts, and only whole steps do, as in a trip of its own."""
+        """As in a trip of its own, only whole steps count, and nothing from before a stretch."""
         seconds = FeatureReader(trip.info, model.signals).read(self._features[trip.info.id])
         counted = np.flatnonzero(seconds.counting(model.top_speed))
         activations = model.network.hidden.activate(seconds.inputs[counted].astype(np.int16))

@@ -60,7 +60,7 @@ def evaluate_impostor(
     draws: int = DRAWS,
     with_baselines: bool = True,
 ) -> ImpostorEvaluation:
-    """The baselines are classifiers, and so take part only where there is a reference population."""
+    """The baselines are classifiers, so they take part only with a reference population."""
     plan = contest(dataset, settings or {}, with_baselines=with_baselines)
     sizes = [size for size in sorted(set(sizes)) if size < len(plan.drivers)] or [1]
     drawn = [cast for size in sizes for cast in draw_casts(plan.drivers, size, draws)]
