@@ -1,5 +1,6 @@
 """A random forest as flat arrays: checked when it is loaded, and served without scikit-learn."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import msgspec
@@ -10,6 +11,10 @@ from driveprint.learning.errors import LearningError
 
 LEAF = -1
 _LEVELS_BETWEEN_CHECKS = 4
+_ROWS_AT_ONCE = 64
+_RANK_BITS = 32
+
+Nodes = NDArray[np.int64]
 
 
 class Forest(msgspec.Struct, frozen=True, eq=False, dict=True):
@@ -37,6 +42,8 @@ class Forest(msgspec.Struct, frozen=True, eq=False, dict=True):
             return "its nodes' arrays differ in shape"
         if not 0 < self.trees <= len(targets) or not 0 < self.classes <= 2**16:
             return "it has no trees, or an impossible number of trees or classes"
+        if not self.thresholds:
+            return "it has no features"
         for own in self.thresholds:
             if own.ndim != 1 or not np.isfinite(own).all() or (np.diff(own) <= 0).any():
                 return "its thresholds are not finite and rising"
@@ -57,10 +64,15 @@ class Forest(msgspec.Struct, frozen=True, eq=False, dict=True):
             raise LearningError(f"give each row {len(self.thresholds)} features")
         if np.isnan(values).any():
             raise LearningError("an input is NaN: leave the row out, or fill the gap")
-        counts = np.empty((len(values), self.classes), np.int64)
-        for place, row in enumerate(values):
-            leaves = self._walk.to_leaves(row)
-            counts[place] = np.bincount(self.targets.take(leaves), minlength=self.classes)
+        if len(values) == 1:
+            classes = self.targets.take(self._walk.one_row(values[0]))
+            return np.bincount(classes, minlength=self.classes)[None]
+        counts = np.zeros((len(values), self.classes), np.int64)
+        for start in range(0, len(values), _ROWS_AT_ONCE):
+            own = counts[start : start + _ROWS_AT_ONCE]
+            for places, leaves in self._walk.many_rows(values[start : start + _ROWS_AT_ONCE]):
+                cells = places * self.classes + self.targets.take(leaves)
+                own += np.bincount(cells, minlength=own.size).reshape(own.shape)
         return counts
 
     @cached_property
@@ -69,31 +81,50 @@ class Forest(msgspec.Struct, frozen=True, eq=False, dict=True):
 
 
 class _Walk:
-    """Takes one row down all trees at once, at three array operations a level.
+    """Goes down all trees at once, a level at a time, with no comparison and no branch.
 
-    Every question is answered beforehand, which is cheap because the thresholds are sorted. A
-    leaf asks a question whose answer is always no, and is its own child.
+    A value becomes its rank among the thresholds. A node's word holds its first child above
+    `_RANK_BITS`, and below them the complement of its threshold's rank: adding a higher rank
+    carries over, to the second child. A leaf is its own child, and never carries.
     """
 
     def __init__(self, forest: Forest) -> None:
         self._thresholds = forest.thresholds
-        sizes = [len(own) for own in forest.thresholds]
-        self._starts: list[int] = np.cumsum([0, *sizes]).tolist()
+        starts = np.cumsum([0, *map(len, forest.thresholds)])
         leaf = forest.questions == LEAF
-        questions = np.where(leaf, self._starts[-1], forest.questions)
-        children = np.where(leaf, np.arange(len(leaf)), forest.targets)
-        self._nodes = np.column_stack((questions, children)).astype(np.intp)
+        features = np.where(leaf, 0, starts.searchsorted(forest.questions, side="right") - 1)
+        complements = (1 << _RANK_BITS) - 1 - (forest.questions - starts[features])
+        inner = (forest.targets.astype(np.int64) << _RANK_BITS) + complements
+        words = np.where(leaf, np.arange(len(leaf)) << _RANK_BITS, inner)
+        self._nodes = np.column_stack((features, words))
         self._roots = np.arange(forest.trees)
 
-    def to_leaves(self, row: NDArray[np.float32]) -> NDArray[np.intp]:
-        above = np.zeros(self._starts[-1] + 1, np.bool_)
-        for start, own, value in zip(self._starts, self._thresholds, row, strict=False):
-            above[start : start + own.searchsorted(value)] = True
-        node_at, answer = self._nodes.take, above.take
-        places = self._roots
+    def _ranks(self, columns: NDArray[np.float32]) -> Nodes:
+        return np.array([t.searchsorted(v) for t, v in zip(self._thresholds, columns, strict=True)])
+
+    def one_row(self, row: NDArray[np.float32]) -> Nodes:
+        """The leaf in each tree."""
+        node_at, rank_of, shift = self._nodes.take, self._ranks(row).take, np.array(_RANK_BITS)
+        at = self._roots
         while True:
             for _ in range(_LEVELS_BETWEEN_CHECKS):
-                before, nodes = places, node_at(places, 0)
-                places = nodes[:, 1] + answer(nodes[:, 0])
-            if places.tobytes() == before.tobytes():
-                return places
+                before, nodes = at, node_at(at, 0)
+                at = (rank_of(nodes[:, 0]) + nodes[:, 1]) >> shift
+            if at.tobytes() == before.tobytes():
+                return at
+
+    def many_rows(self, rows: NDArray[np.float32]) -> Iterator[tuple[Nodes, Nodes]]:
+        """Rows and the leaves that they reach. Those who have arrived stop walking."""
+        ranks, width = self._ranks(rows.T).T.ravel(), rows.shape[1]
+        at = self._roots.repeat(len(rows))
+        offsets = np.tile(np.arange(len(rows)) * width, len(self._roots))
+        while len(at):
+            for _ in range(_LEVELS_BETWEEN_CHECKS):
+                before, nodes = at, self._nodes.take(at, 0)
+                at = ranks.take(nodes[:, 0] + offsets)
+                at += nodes[:, 1]
+                at >>= _RANK_BITS
+            arrived = at == before
+            done, going = np.flatnonzero(arrived), np.flatnonzero(~arrived)
+            yield offsets.take(done) // width, at.take(done)
+            at, offsets = at.take(going), offsets.take(going)

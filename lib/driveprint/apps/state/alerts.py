@@ -34,8 +34,12 @@ class Vigil:
         self.scores = [
             old + share * (new - old) for old, new in zip(self.scores, scores, strict=True)
         ]
-        if self._seconds >= MEMORY_S:
+        if self.is_settled:
             self.alert = self._judge(calm)
+
+    @property
+    def is_settled(self) -> bool:
+        return self._seconds >= MEMORY_S
 
     def _judge(self, calm: Calm) -> State | None:
         for place, offset in self._offsets.items():

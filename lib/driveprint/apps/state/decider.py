@@ -16,6 +16,7 @@ from driveprint.recordings.trip import TripInfo
 NO_MODEL = "no model of drowsy and aggressive driving for these signals: see driveprint train state"
 STANDING = "standing still"
 _TOO_SLOW = "slower than any of the labelled driving"
+_EARLY = "too little driving so far to be sure"
 _SILENT = "the signals are missing"
 _LATE = "the core did not answer in time"
 
@@ -127,5 +128,5 @@ class StateDecider(Decider):
                 for state, score in zip(STATES, scores, strict=True)
             },
             "alert": self._vigil.alert,
-            "reason": None,
+            "reason": None if self._vigil.is_settled else _EARLY,
         }

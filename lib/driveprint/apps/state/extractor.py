@@ -51,7 +51,8 @@ _AVERAGED = ("acceleration_x", "acceleration_y", "yaw_rate", "steering_angle", "
 _SAMPLED = ("speed", "lane_offset", "road_type", "cruise_active", "time_gap", "over_limit")
 """These are slow, or have holes that a mean would widen."""
 _SERIES = _AVERAGED + _SAMPLED
-_RECORDED = (*_AVERAGED[:-1], "speed_limit", *_SAMPLED[:4], "gap", "speed_limit")
+_DERIVED_FROM = {"turning": "yaw_rate", "time_gap": "gap", "over_limit": "speed_limit"}
+_DERIVING = [_SERIES.index(name) for name in ("speed", *_DERIVED_FROM)]
 _REACH = max(len(cue.filter.taps) for cue in CUES)
 
 _LOW, _HIGH, _TYPICAL = np.array([(cue.low, cue.high, cue.typical) for cue in CUES]).T
@@ -77,7 +78,7 @@ class _Series:
 
     def __init__(self) -> None:
         self._resampler = Resampler(SIGNALS, _SAMPLE_HZ)
-        self._columns = [SIGNALS.index(name) for name in _RECORDED]
+        self._columns = [SIGNALS.index(_DERIVED_FROM.get(name, name)) for name in _SERIES]
         self._samples = np.full((_SAMPLE_HZ, len(SIGNALS)), np.nan)
         self._halves = np.full((_REACH - 2, len(_SERIES)), np.nan)
 
@@ -98,9 +99,10 @@ class _Series:
 
 
 def _derive(series: Floats) -> None:
-    _, _, yaw_rate, _, _, turning, speed, _, _, _, gap, limit = series.T
+    """Turn the signals of `_DERIVED_FROM` into their series, in place."""
+    speed, turning, gap, limit = (series[:, place] for place in _DERIVING)
     # Unlike a lateral accelerometer, this does not feel the road's camber or a slipping mount.
-    np.multiply(yaw_rate, speed, out=turning)
+    turning *= speed
     np.fmin(gap / np.maximum(speed, 3), _OPEN_ROAD_S, out=gap)
     np.subtract(speed, limit, out=limit)
 

@@ -15,7 +15,7 @@ from driveprint.words import clock, counted
 def summarize(decisions: Sequence[Decision]) -> Decision:
     states = Counter(decision["state"] for decision in decisions)
     events = Counter(event for decision in decisions for event in decision["events"])
-    reasons = Counter(decision["reason"] for decision in decisions if decision["reason"])
+    reasons = Counter(decision["reason"] for decision in decisions if not decision["state"])
     return {
         "seconds": {state: states[state] for state in STATES},
         "unjudged_s": dict(reasons.most_common()),
@@ -35,12 +35,14 @@ def alerts(decisions: Sequence[Decision]) -> list[Decision]:
 
 
 def describe(decision: Decision) -> str:
+    """A state short of an alert may flicker, and is not told. Events are, where there is none."""
     if decision["alert"]:
         return f"alert: {decision['alert']} driving"
+    if decision["state"]:
+        is_fine = decision["state"] == "normal" and not decision["reason"]
+        return "driving looks normal" if is_fine else ""
     if decision["events"]:
         return ", ".join(decision["events"]).replace("_", " ")
-    if decision["state"]:
-        return f"driving looks {decision['state']}"
     return "unusual driving for this driver" if decision["unusual"] else ""
 
 
@@ -54,9 +56,8 @@ def describe_summary(summary: Decision) -> str:
     parts += [f"{name.replace('_', ' ')} × {n}" for name, n in summary["events"].items() if n]
     if summary["unusual_s"]:
         parts.append(f"unusual for this driver {clock(summary['unusual_s'])}")
-    for reason, seconds in summary["unjudged_s"].items():
-        if not judged and not parts:
-            parts.append("nothing harsh" if seconds > 1 else "not judged")
-        if reason != STANDING and seconds > judged / 10:
-            parts.append(f"{clock(seconds)} not judged ({reason})" if judged else f"({reason})")
-    return ", ".join(parts).replace(", (", " (")
+    unjudged = {why: s for why, s in summary["unjudged_s"].items() if why != STANDING or not judged}
+    if not judged:
+        return f"{', '.join(parts) or 'nothing to report'} ({'; '.join(unjudged)})"
+    parts += [f"{clock(s)} not judged ({why})" for why, s in unjudged.items() if s > judged / 10]
+    return ", ".join(parts)

@@ -1,6 +1,6 @@
 import subprocess
 import sys
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import numpy as np
 import pytest
@@ -32,7 +32,11 @@ def test_each_state_is_named_and_only_the_bad_ones_alert(moody, decide, state, s
 
 def test_an_alert_follows_a_change_of_state_and_ends_after_it(moody, decide):
     trip = moody.trip(moody.signals([("normal", 200), ("drowsy", 240), ("normal", 300)], 51))
-    (alert,) = DrivingState().summarize(decide(trip))["alerts"]
+    app, decisions = DrivingState(), decide(trip)
+    told = [words for words, _ in groupby(filter(None, map(app.describe, decisions)))]
+    assert told == ["driving looks normal", "alert: drowsy driving", "driving looks normal"]
+    assert app.describe(decisions[30]) == ""
+    (alert,) = app.summarize(decisions)["alerts"]
     assert alert["alert"] == "drowsy"
     assert 200 < alert["start_s"] < 380
     assert 440 < alert["end_s"] < 680
