@@ -93,6 +93,18 @@ def test_a_trip_is_refused_under_a_second_name(options, refused, store_file, mad
     assert "enrolled as Anna's already" in refused("enroll", "Ben", *logs, *options)
 
 
+def test_a_table_of_several_drivers_gives_only_the_named_ones_trips(refused, tmp_path):
+    table = tmp_path / "all.csv"
+    rows = (
+        f"{t},{40 + t % (7 + trip)},{10 + t % 9},{driver}\n"
+        for trip, driver in enumerate("ABA")
+        for t in range(1, 200 + 100 * trip)
+    )
+    table.write_text("Time(s),Vehicle_speed,Accelerator_Pedal_value,Class\n" + "".join(rows))
+    assert "the trips of 'A, B'" in refused("enroll", "Anna", table)
+    assert [round(trip.duration_s) for trip in driveprint.enroll("a", table).added] == [198, 398]
+
+
 def test_the_readers_warnings_are_shown(made_up_log, capsys):
     path = made_up_log("trip.csv")
     path.write_text(path.read_text() + "".join(f"{t},50,20,2000\n" for t in range(300)))

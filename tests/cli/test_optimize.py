@@ -69,11 +69,12 @@ def test_the_printed_command_and_the_report_give_the_compromise(dataset, capsys,
     out, err = capsys.readouterr()
     assert not home.exists()
     assert "nothing checks its errors" in err
-    assert "multipliers" in out
+    shown = [line.split()[0] for line in out.splitlines()]
     assert report.read_text().count("<img") == 2
     assert main(shlex.split(err.partition("To use it: driveprint ")[2].splitlines()[0])) == 0
     capsys.readouterr()
     result = found(capsys, path)
+    assert {"1", str(result["compromise"])} <= set(shown)
     chosen = result["front"][result["compromise"] - 1]["settings"]
     assert json.loads(json.dumps(settings()["identity"])).items() >= chosen.items()
 
@@ -91,3 +92,12 @@ def test_what_cannot_be_done_gets_its_cause(trips, options, cause, dataset, caps
     assert main(["optimize", dataset(trips), *SMALL, "--jobs", "1", *options]) == 2
     assert cause in capsys.readouterr().err.splitlines()[-1]
     assert not home.exists()
+
+
+@pytest.mark.slow
+def test_a_dask_cluster_gives_the_same_result(dataset, capsys):
+    distributed, path = pytest.importorskip("distributed"), dataset()
+    with distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        assert found(capsys, path, "--dask", cluster.scheduler_address) == found(capsys, path)

@@ -1,4 +1,5 @@
 import argparse
+import shlex
 from pathlib import Path
 
 import msgspec
@@ -10,6 +11,7 @@ from driveprint.evaluation.topology.optimizing import Optimization, Point, optim
 from driveprint.learning.topology_search import Budget
 from driveprint.parallel import workers
 from driveprint.profiles import settings
+from driveprint.recordings.trip import DEFAULT_VEHICLE
 from driveprint_cli.options import (
     add_json_option,
     add_recording_options,
@@ -58,19 +60,21 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         print_json(report.summary(result, cost))
     else:
-        print_table(report.HEADER, report.rows(result, cost))
+        print_table(report.HEADER, report.rows(result, result.landmarks, cost))
+        say(f"--json and --report give all {len(result.front)} points of the front.")
     if args.report:
         report.page(result, cost).write(args.report)
     point = _chosen(result, args.use or _COMPROMISE)
-    number = result.front.index(point) + 1
+    number = result.number(point)
+    where = "" if args.vehicle == DEFAULT_VEHICLE else f" --vehicle {shlex.quote(args.vehicle)}"
     if args.use:
         settings.configure("identity", point.settings, vehicle=args.vehicle)
         say(
             f"Vehicle {args.vehicle} now uses point {number}. To go back: "
-            "driveprint settings identity preset=default"
+            f"driveprint settings identity preset=default{where}"
         )
     elif not args.json:
-        say(f"Point {number} is the compromise. To use it: {report.settings_command(point)}")
+        say(f"Point {number} is the compromise. To use it: {report.settings_command(point)}{where}")
 
 
 def _chosen(result: Optimization, point: int | str) -> Point:

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from typing import Annotated, NamedTuple
 
 import msgspec
@@ -111,8 +112,11 @@ def _untried(
     """A generation. Each child comes in several sizes, since they can share their sums."""
     new: dict[Topology, None] = {}
     for child in children:
-        sizes = dict.fromkeys(_sizes_near(child, budget.most_neurons))
-        new.update(dict.fromkeys([t for t in sizes if t not in errors][:_SIZES_OF_A_CHILD]))
+        sizes = _sizes_near(child, budget.most_neurons)
+        for topology in islice(
+            (t for t in sizes if t not in errors and t not in new), _SIZES_OF_A_CHILD
+        ):
+            new[topology] = None
         if len(new) >= budget.population:
             break
     return list(new)[: budget.population]

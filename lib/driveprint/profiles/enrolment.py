@@ -1,5 +1,6 @@
 """The rules for putting a person's name to trips."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -8,7 +9,8 @@ from driveprint.apps.identity.reference import reference_label
 from driveprint.errors import ProfileError
 from driveprint.names import checked_name
 from driveprint.profiles.store import Store, StoredTrip
-from driveprint.recordings.segmenting import driving_seconds
+from driveprint.recordings.recording import Recording
+from driveprint.recordings.segmenting import driving_seconds, trips_of
 from driveprint.recordings.trip import Trip, TripInfo
 
 
@@ -50,6 +52,23 @@ def obstacle(trip: TripInfo, driving_s: float) -> str | None:
             f"enrol a trip with at least {Identity.MIN_DRIVING_S:.0f} s on the move"
         )
     return None
+
+
+def trips_driven_by(name: str, recordings: Sequence[Recording], vehicle: str) -> list[Trip]:
+    """Every trip, except that a table which names several drivers gives only this one's."""
+    tables = [r for r in recordings if len(set(r.drivers) - {""}) > 1]
+    trips = trips_of((r for r in recordings if not any(r is table for table in tables)), vehicle)
+    for table in tables:
+        if name.casefold() not in map(str.casefold, table.drivers):
+            named = ", ".join(sorted(set(table.drivers) - {""}))[:200]
+            raise ProfileError(
+                f"{table.name}: this table holds the trips of {named!r}; "
+                "enrol under one of these names, and rename the driver afterwards"
+            )
+        for trip in trips_of([table], vehicle):
+            driver = table.drivers[bisect_right(table.restarts_us, trip.info.offset_us)]
+            trips += [trip] if driver.casefold() == name.casefold() else []
+    return trips
 
 
 def learnable(trips: Sequence[Trip]) -> tuple[list[Trip], list[str]]:

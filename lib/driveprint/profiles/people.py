@@ -8,10 +8,9 @@ from driveprint.errors import ProfileError
 from driveprint.home import home_folder
 from driveprint.names import checked_name
 from driveprint.profiles import corrections, forgetting, groups, listing, protection, transfer
-from driveprint.profiles.enrolment import Enrolment, enroll_trips, is_reference
+from driveprint.profiles.enrolment import Enrolment, enroll_trips, is_reference, trips_driven_by
 from driveprint.profiles.store import Store
 from driveprint.recordings.reading import read_recording
-from driveprint.recordings.segmenting import trips_of
 from driveprint.recordings.trip import DEFAULT_VEHICLE
 
 Place = str | Path | None
@@ -31,14 +30,9 @@ def enroll(
     if not recordings:
         raise ProfileError(f"{name}: give at least one recording to learn from")
     read = [read_recording(path, dbc=dbc, mapping=mapping) for path in recordings]
-    for recording in read:
-        if len(named := set(recording.drivers) - {""}) > 1:
-            raise ProfileError(
-                f"{recording.name}: this table holds the trips of {len(named)} drivers; "
-                "enrol a file with one person's"
-            )
+    own = trips_driven_by(name, read, vehicle)
     with _checked_store(home) as store:
-        enrolment = enroll_trips(store, name, trips_of(read, vehicle), reference=reference)
+        enrolment = enroll_trips(store, name, own, reference=reference)
     enrolment.warnings[:0] = [f"{r.name}: {warning}" for r in read for warning in r.warnings]
     return enrolment
 

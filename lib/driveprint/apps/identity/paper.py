@@ -13,13 +13,12 @@ from driveprint.apps.identity.decider import Abstainer, missing_reason
 from driveprint.apps.identity.paper_decider import PaperDecider
 from driveprint.apps.identity.paper_inputs import WindowReader, signal_of, signals_for
 from driveprint.apps.identity.paper_model import PaperModel, Windows
+from driveprint.apps.identity.rates import unlike_rates
 from driveprint.apps.identity.settings import IdentitySettings
 from driveprint.codec import Floats
 from driveprint.errors import DriveprintError
 from driveprint.features.paper import RATE_HZ, PaperExtractor
 from driveprint.recordings.trip import TripInfo
-
-_LIKE_RATES_WITHIN = 1.25
 
 
 class PaperPreset:
@@ -94,7 +93,7 @@ class PaperLearner:
             return None
         model = paper_model.fit(windows, features, chosen.paper_neurons, chosen.seed)
         rates_hz = {
-            signal: sorted(_rate_hz(taught.trip, signal) for taught in self._taught)
+            signal: sorted(float(taught.trip.signals[signal].rate_hz) for taught in self._taught)
             for signal in map(signal_of, features)
         }
         ranges = {signal: (rates[0], rates[-1]) for signal, rates in rates_hz.items()}
@@ -122,15 +121,8 @@ def _complete_in(windows: Windows, columns: Sequence[int]) -> Windows:
     return {person: own for person, own in kept if own.size}
 
 
-def _rate_hz(trip: TripInfo, signal: str) -> float:
-    return float(min(trip.signals[signal].rate_hz, RATE_HZ))
-
-
 def _lasting_doubt(trip: TripInfo, model: PaperModel) -> str | None:
     if len(model.intercepts) == 1:
         return "only one driver is enrolled, and there is no reference population to compare with"
     # The steps of a held signal fill its spectrum, so a logger's rate would pass for a habit.
-    rates_hz = {name: (*span, _rate_hz(trip, name)) for name, span in model.rates_hz.items()}
-    if unlike := [name for name, hz in rates_hz.items() if max(hz) > _LIKE_RATES_WITHIN * min(hz)]:
-        return f"this trip and the enrolled ones record {', '.join(unlike)} at different rates"
-    return None
+    return unlike_rates(trip, model.rates_hz, RATE_HZ)

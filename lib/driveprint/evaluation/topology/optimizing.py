@@ -25,6 +25,8 @@ from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
 
 STRIDE_S = 4
 """The search takes a window this often; closer ones are near copies."""
+_CLEAR_GAIN = 1 / 7
+"""Of the span of errors on the front."""
 
 
 @dataclass(frozen=True)
@@ -52,13 +54,27 @@ class Optimization:
     tried: dict[Topology, float]
     warnings: tuple[str, ...]
 
+    def number(self, point: Point) -> int:
+        return self.front.index(point) + 1
+
     @property
     def compromise(self) -> Point:
-        """The nearest to the best of each objective, with each scaled to its span on the front."""
+        """The nearest to the best of each objective, scaled to its span. Error counts double."""
         costs = np.array([(len(p.features), p.neurons, p.error) for p in self.front])
         spans = np.ptp(costs, axis=0)
-        distances = np.square((costs - costs.min(axis=0)) / np.where(spans, spans, 1)).sum(axis=1)
-        return self.front[int(distances.argmin())]
+        excess = (costs - costs.min(axis=0)) / np.where(spans, spans, 1) * (1, 1, 2)
+        return self.front[int(np.square(excess).sum(axis=1).argmin())]
+
+    @property
+    def landmarks(self) -> list[Point]:
+        """The best, the compromise, and the points that clearly better every smaller one."""
+        margin = _CLEAR_GAIN * (self.front[-1].error - self.front[0].error)
+        clear: list[Point] = []
+        for point in sorted(self.front, key=lambda p: (len(p.features), p.neurons)):
+            if all(point.error < p.error - margin for p in clear if p.neurons <= point.neurons):
+                clear.append(point)
+        clear += [self.front[0], self.compromise]
+        return [point for point in self.front if point in clear]
 
 
 @dataclass(frozen=True)

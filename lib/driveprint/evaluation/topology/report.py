@@ -50,16 +50,16 @@ def summary(result: Optimization, cost: Cost) -> dict[str, Any]:
         **{key: getattr(result, key) for key in ("dataset", "drivers", "features", "budget")},
         **{key: getattr(result, key) for key in ("search_trips", "unseen_trips", "warnings")},
         "candidates": len(result.tried),
-        "compromise": result.front.index(result.compromise) + 1,
+        "compromise": result.number(result.compromise),
         "front": [described(*numbered) for numbered in enumerate(result.front, 1)],
     }
 
 
-def rows(result: Optimization, cost: Cost) -> list[tuple[object, ...]]:
+def rows(result: Optimization, points: list[Point], cost: Cost) -> list[tuple[object, ...]]:
     """Under `HEADER`."""
     table: list[tuple[object, ...]] = []
-    for number, point in enumerate(result.front, 1):
-        size = len(point.features), point.neurons, result.drivers
+    for point in points:
+        number, size = result.number(point), (len(point.features), point.neurons, result.drivers)
         unseen = point.unseen_error.percent() if point.unseen_error else "-"
         named = number, "-".join(map(str, size)), f"{point.error:.1%}", unseen
         table.append((*named, *cost(*size), *paper_cost(*size), " ".join(point.features)))
@@ -98,14 +98,17 @@ def page(result: Optimization, cost: Cost) -> "Page":
         else NO_UNSEEN_TRIPS
     )
     with report.chart(
-        "The front, numbered as in the table, over every candidate in grey.", 4.6
+        "The front, over every candidate in grey. Numbers are those of the table.", 4.6
     ) as f:
         _draw_front(f, result)
     with report.chart("What each point costs, in Driveprint's core and in the paper's.") as f:
         _draw_costs(f, points)
-    report.table(HEADER, rows(result, cost), "The network is inputs-neurons-outputs.")
-    report.heading(f"To use point {result.front.index(chosen) + 1}, the compromise")
+    caption = "The points that clearly better every smaller one, as inputs-neurons-outputs."
+    report.table(HEADER, rows(result, result.landmarks, cost), caption)
+    report.heading(f"To use point {result.number(chosen)}, the compromise")
     report.paragraph(settings_command(chosen))
+    report.heading("The whole front")
+    report.table(HEADER, rows(result, result.front, cost))
     return report
 
 
@@ -117,12 +120,12 @@ def _draw_front(figure: "Figure", result: Optimization) -> None:
     axes.scatter(sizes, errors, s=4, color="lightgrey", rasterized=True)
     inputs = [len(point.features) for point in front]
     dots = axes.scatter([p.neurons for p in front], [p.error for p in front], c=inputs, s=40)
-    for number, point in enumerate(front, 1):
-        place = point.neurons, point.error
-        axes.annotate(str(number), place, (4, 3), textcoords="offset points", fontsize=7)
+    for point in result.landmarks:
+        number, place = str(result.number(point)), (point.neurons, point.error)
+        axes.annotate(number, place, (-4, -10), textcoords="offset points", ha="right", fontsize=8)
     figure.colorbar(dots, label="inputs", ticks=MaxNLocator(integer=True))
     axes.set(xlabel="hidden neurons", ylabel="held-out error")
-    axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
 
 
 def _draw_costs(figure: "Figure", points: list[dict[str, Any]]) -> None:
@@ -135,6 +138,6 @@ def _draw_costs(figure: "Figure", points: list[dict[str, Any]]) -> None:
         axes.scatter([point[cost] for point in points], errors, s=18, label="Driveprint's core")
         axes.scatter([p[f"paper_{cost}"] for p in points], errors, s=18, label="the paper's")
         axes.set_xlabel(cost)
-        axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
     figure.axes[0].set_ylabel("held-out error")
     figure.axes[1].legend()
