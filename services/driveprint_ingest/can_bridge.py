@@ -187,7 +187,7 @@ class CanBridge:
             decoder = CanDecoder(self._dbc, self._mapping, frames)
             refuse_misfit(decoder, self._dbc, self._mapping)
             samples = decoder.decode(frames)
-            problem = why_undecoded(decoder, self._dbc, self._mapping, has_samples=bool(samples))
+            problem = why_undecoded(decoder, self._dbc, has_samples=bool(samples))
         except RecordingError as error:
             problem = str(error)
         if problem is None:

@@ -2,6 +2,8 @@ import json
 import subprocess
 import sys
 
+from driveprint_cli.main import main
+
 
 def inspect(*arguments):
     command = [sys.executable, "-m", "driveprint_cli", "inspect", *arguments]
@@ -31,3 +33,37 @@ def test_a_bad_file_gives_one_line_and_status_2(tmp_path):
     shown = inspect(tmp_path / "gone.csv")
     assert (shown.returncode, shown.stdout, shown.stderr.count("\n")) == (2, "", 1)
     assert "gone.csv" in shown.stderr
+
+
+def test_a_proposal_is_written_to_edit_and_never_over_an_edit(tmp_path, capsys):
+    dbc, log, mapping = (tmp_path / name for name in ("car.dbc", "drive.log", "car.toml"))
+    dbc.write_text('BO_ 1 M: 1 X\n SG_ Speed : 0|8@1+ (1,0) [0|0] "" X\n')
+    log.write_text("(1.0) can0 001#24\n(2.0) can0 002#00\n")
+    command = ["inspect", str(log), "--dbc", str(dbc)]
+    assert main([*command, "--write-mapping", str(mapping)]) == 0
+    assert "2 ids seen, 1 in the DBC, 0 decoded" in capsys.readouterr().out
+    mapping.write_text(mapping.read_text().replace("# speed", "speed"))
+    assert main([*command, "--write-mapping", str(mapping)]) == 2
+    assert main([*command, "--mapping", str(mapping), "--json"]) == 0
+    speed = json.loads(capsys.readouterr().out)["signals"]["speed"]
+    assert (speed["max"], speed["vss_path"]) == (10, "Vehicle.Speed")
+
+
+def test_gaps_are_listed_and_each_signal_is_plotted(tmp_path, capsys):
+    path, page = tmp_path / "drive.csv", tmp_path / "drive.html"
+    path.write_text("t,speed_mps,rpm\n" + "".join(f"{t},{t},900\n" for t in (0, 1, 2, 60, 61)))
+    assert main(["inspect", str(path), "--plot", str(page)]) == 0
+    assert "gap: from 2 s, 58 s long" in capsys.readouterr().out
+    assert page.read_text().count("image/svg+xml") == 2
+
+
+def test_a_converted_file_gives_the_same_decisions(made_up_log, tmp_path):
+    for habit, name in enumerate(("Ann", "Bob")):
+        assert main(["enroll", name, str(made_up_log(f"{name}.csv", habit))]) == 0
+    trip, converted = made_up_log("trip.csv", trip=3, rate_hz=3), tmp_path / "trip.parquet"
+    assert main(["convert", str(trip), str(converted)]) == 0
+    for path in (trip, converted):
+        assert main(["analyze", str(path), "--decisions", f"{path}.jsonl"]) == 0
+    decisions = (tmp_path / "trip.csv.jsonl").read_text()
+    assert '"Ann"' in decisions
+    assert decisions == (tmp_path / "trip.parquet.jsonl").read_text()

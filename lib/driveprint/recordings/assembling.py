@@ -28,11 +28,13 @@ def plausible(signal: str, values: Floats, skipped: Counter[str]) -> NDArray[np.
     known = CATALOGUE[signal]
     # A scale and an offset can leave a true zero or a full pedal a rounding error outside.
     slack = (known.high - known.low) * 1e-9
-    outside = (values < known.low - slack) | (values > known.high + slack)
-    if count := np.count_nonzero(outside):
-        skipped[f"{signal} out of range"] += int(count)
-        values = np.where(outside, np.nan, values)
-    return values.clip(known.low, known.high).astype(np.float32)
+    inside = (values >= known.low - slack) & (values <= known.high + slack)
+    # One zero and one NaN, whatever their signs were, because a trip's id hashes these bytes.
+    stored = np.minimum(np.maximum(values, known.low), known.high).astype(np.float32) + 0
+    if not inside.all():
+        skipped[f"{signal} out of range"] += int(np.count_nonzero(~inside & ~np.isnan(values)))
+        stored[~inside] = np.nan
+    return stored
 
 
 def native_rate_hz(times_us: NDArray[np.int64]) -> float:
@@ -59,13 +61,13 @@ class Draft:
 
     def add(self, signal: str, source: str, times_us: NDArray[np.int64], values: Floats) -> None:
         """Take one signal in SI units, unless it has no usable value."""
-        stored = plausible(signal, values, self.skipped)
-        if self.skipped[f"{signal} out of range"] > len(stored) / 10:
-            self.warnings.append(f"{source} is often impossible for {signal}; check its unit")
-        self.keep(signal, source, Samples(times_us, stored))
+        self.keep(signal, source, Samples(times_us, plausible(signal, values, self.skipped)))
 
     def keep(self, signal: str, source: str, samples: Samples) -> None:
-        """`add` for values that are known to be plausible."""
+        """`add` for values that have been through `plausible`."""
+        if self.skipped[f"{signal} out of range"] > len(samples.values) / 10 > 0:
+            note = f"{source} is often impossible for {signal}; check its unit"
+            self.warnings += [note] * (note not in self.warnings)
         if not np.isnan(samples.values).all():
             self.samples[signal] = samples
             self.sources[signal] = source

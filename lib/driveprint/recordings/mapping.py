@@ -222,9 +222,16 @@ def rule_line(signal: str, rule: Rule) -> str:
     return f"{signal} = {{ {', '.join(fields)} }}"
 
 
+def likeliest_unit(signal: str) -> str:
+    return "rpm" if signal == "engine_speed" else _units_of(signal)[0]
+
+
+def _units_of(signal: str) -> list[str]:
+    return usual_units("s" if signal == "time" else CATALOGUE[signal].unit)
+
+
 def ask_for_unit(signal: str, source: str) -> str:
-    units = usual_units("s" if signal == "time" else CATALOGUE[signal].unit)
-    line = mapping_line(signal, source, "rpm" if signal == "engine_speed" else units[0])
+    units, line = _units_of(signal), mapping_line(signal, source, likeliest_unit(signal))
     return (
         f"the unit of {source!r} is not clear ({', '.join(units)}); "
         f"state it in a --mapping file with a line such as: {line}"

@@ -64,6 +64,7 @@ class Traffic(msgspec.Struct, frozen=True):
     ids_decoded: list[str]
     mapping: str
     """The mapping that was used or is proposed, as TOML."""
+    is_proposed: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Units as people spell them, and their factors to the catalogue's SI units."""
 
-# ruff: noqa: RUF001  Some units are spelled in Cyrillic.
+# ruff: noqa: RUF001  Some spellings are Cyrillic or Turkish.
 
 import math
 import re
@@ -9,7 +9,7 @@ import unicodedata
 STANDARD_GRAVITY = 9.80665
 
 _DEGREE = math.pi / 180
-_SYMBOLS = str.maketrans({"%": "percent", "°": "deg", "μ": "u"})
+_SYMBOLS = str.maketrans({"%": "percent", "°": "deg", "μ": "u", "ı": "i"})
 
 # For each SI unit, the factor of each group of spellings. The very first is the likeliest.
 _SPELLINGS = {

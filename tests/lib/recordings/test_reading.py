@@ -1,11 +1,16 @@
+import gzip
+import os
 import subprocess
 import sys
+import zipfile
 
 import numpy as np
 import pytest
 
 from driveprint.errors import RecordingError
+from driveprint.recordings import opening
 from driveprint.recordings.reading import read_recording, read_trips
+from driveprint.recordings.segmenting import trips_of
 
 
 def test_a_path_that_is_no_recording_is_named(tmp_path):
@@ -18,7 +23,7 @@ def test_heavy_libraries_load_only_for_files_that_need_them(write):
     script = (
         "import sys; from driveprint.recordings.reading import read_recording;"
         "assert 'polars' not in sys.modules; read_recording(sys.argv[1]);"
-        "assert 'cantools' not in sys.modules"
+        "assert not {'can', 'asammdf'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, write("a.csv", "t,rpm\n0,900\n")], check=True)
 
@@ -43,3 +48,33 @@ def test_the_rav4_log_decodes_to_its_publishers_values(real_data, signal, truth,
     decoded = recording.samples[signal]
     np.testing.assert_allclose(decoded.values, values * factor, atol=1e-5)
     np.testing.assert_allclose(np.diff(decoded.times_us) / 1e6, np.diff(seconds), atol=3e-6)
+
+
+def test_a_file_name_need_not_be_text(tmp_path):
+    path = tmp_path / os.fsdecode(b"zo\xeb.csv")
+    path.write_text("t,rpm\n0,900\n")
+    assert read_recording(path).name.endswith("zo\ufffd.csv")
+
+
+@pytest.mark.parametrize("packing", ["gzip", "zip"])
+def test_an_archive_of_too_much_is_refused(tmp_path, monkeypatch, packing):
+    monkeypatch.setattr(opening, "MAX_BYTES", 1_000_000)
+    path, table = tmp_path / "packed", "t,rpm\n" + "0,900\n" * 200_000
+    if packing == "gzip":
+        path.write_bytes(gzip.compress(table.encode()))
+    else:
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("drive.csv", table)
+    with pytest.raises(RecordingError, match="more than 1 MB"):
+        read_recording(path)
+
+
+def test_more_than_a_month_of_samples_is_refused(refusal):
+    rows = "".join(f"{100 * n},900\n" for n in range(30_000))
+    assert "more than 31 days" in refusal("time (s),rpm\n" + rows)
+
+
+def test_a_run_of_wild_timestamps_costs_no_memory(read):
+    times = [0, 1, 2, 20_000_000, 20_000_001, 3, 4]
+    recording = read("time (s),rpm\n" + "".join(f"{t},900\n" for t in times))
+    assert sum(trip.duration_s for trip in trips_of([recording])) < 10

@@ -87,3 +87,10 @@ def test_live_blocks_give_the_same_trips_as_a_file(drive, stretches, step_s):
     expected = [(trip.info.id, trip.signals.until_us) for trip in trips_of([recording])]
     assert [(digest(block.samples), block.until_us) for block in live] == expected
     assert sum(part.is_last for part in parts) == len(expected)
+
+
+@pytest.mark.parametrize(("seconds", "is_kept"), [(100, True), (200, False)])
+def test_a_pedal_that_never_stirs_in_minutes_is_not_a_signal(read, seconds, is_kept):
+    rows = "".join(f"{t},{9 + t % 2},0\n" for t in range(seconds))
+    (trip,) = trips_of([read("t,speed (m/s),pedal (%)\n" + rows)])
+    assert ("pedal" in trip.info.signals, "pedal" in trip.signals.samples) == (is_kept, is_kept)

@@ -6,7 +6,7 @@ import msgspec
 
 from driveprint.errors import RecordingError
 from driveprint.recordings.can.dbc import Dbc
-from driveprint.recordings.can.proposal import Proposal, propose
+from driveprint.recordings.can.proposal import Doubt, propose
 from driveprint.recordings.can.survey import Survey
 from driveprint.recordings.mapping import Mapping, Rule, presets, rule_line
 
@@ -16,45 +16,54 @@ class Choice:
     rules: dict[str, Rule]
     """Each names its bus, where that matters."""
     origin: str
-    proposal: Proposal = field(default_factory=Proposal)
-    is_given: bool = False
+    doubts: dict[str, Doubt] = field(default_factory=dict)
+    is_proposed: bool = False
 
     @property
     def toml(self) -> str:
         lines = [f"# {self.origin}", *(rule_line(*entry) for entry in self.rules.items())]
-        if self.proposal.candidates:
+        if self.doubts:
             lines += ["", "# In doubt. Check the unit, and uncomment at most one line a signal."]
-            lines += [f"# {line}" for line in self.proposal.candidates]
+            lines += [f"# {line}" for doubt in self.doubts.values() for line in doubt.lines]
         return "\n".join(lines) + "\n"
 
 
 def choose(dbc: Dbc, given: Mapping, survey: Survey | None) -> Choice:
     """Without a survey, every message counts as heard, and nothing can be proposed."""
-    proposal = Proposal()
-    if given.rules:
-        origin = "As given"
-        rules = {
-            signal: _first_heard(rule, dbc, survey) or next(rule.choices)
-            for signal, rule in given.rules.items()
-        }
-    elif (preset := _preset_for(dbc, survey)) is not None:
-        origin = f"The built-in mapping for {preset.name}"
+    found = Choice({}, "As given") if is_whole(given) else _without_mapping(dbc, survey)
+    own = {
+        signal: _first_heard(rule, dbc, survey) or next(rule.choices)
+        for signal, rule in given.rules.items()
+    }
+    if not survey and not own and not found.rules:
+        raise RecordingError(f"{dbc.path}: no built-in mapping fits this DBC; give a --mapping")
+    placed = {
+        signal: msgspec.structs.replace(rule, bus=rule.bus or given.bus or _bus(rule, dbc, survey))
+        for signal, rule in (found.rules | own).items()
+        if signal not in given.ignored
+    }
+    settled = placed.keys() | given.ignored
+    doubts = {signal: doubt for signal, doubt in found.doubts.items() if signal not in settled}
+    return Choice(placed, found.origin, doubts, found.is_proposed)
+
+
+def is_whole(given: Mapping) -> bool:
+    """A mapping that names the speed stands alone. Any other amends the one that is found."""
+    return "speed" in given.rules
+
+
+def _without_mapping(dbc: Dbc, survey: Survey | None) -> Choice:
+    if preset := _preset_for(dbc, survey):
         heard = {signal: _first_heard(rule, dbc, survey) for signal, rule in preset.rules.items()}
         rules = {signal: rule for signal, rule in heard.items() if rule}
         if survey and survey.has_obd:
             rules = {signal: rule for signal, rule in rules.items() if _is_heard(rule, dbc, survey)}
-    elif survey:
-        origin = "Proposed from names, units and values. Left turns should be positive"
-        proposal = propose(dbc, survey)
-        rules = proposal.rules
-    else:
-        raise RecordingError(f"{dbc.path}: no built-in mapping fits this DBC; give a --mapping")
-    placed = {
-        signal: msgspec.structs.replace(rule, bus=rule.bus or given.bus or _bus(rule, dbc, survey))
-        for signal, rule in rules.items()
-        if signal not in given.ignored
-    }
-    return Choice(placed, origin, proposal, bool(given.rules))
+        return Choice(rules, f"The built-in mapping for {preset.name}")
+    if not survey or not survey.fits:
+        return Choice({}, "As given")
+    rules, doubts = propose(dbc, survey)
+    origin = "Proposed from names, units and values. Check that left turns are positive."
+    return Choice(rules, origin, doubts, is_proposed=True)
 
 
 def _preset_for(dbc: Dbc, survey: Survey | None) -> Mapping | None:

@@ -7,7 +7,7 @@ import numpy as np
 from driveprint.recordings.recording import MICROSECONDS, Samples
 
 MAX_BYTES = 200_000_000
-_THINNED_RATES_HZ = (50, 20, 10, 5, 1)
+_THINNED_RATES_HZ = (40, 20, 10, 5, 1)
 
 
 class _Growing:

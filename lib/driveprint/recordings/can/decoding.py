@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from driveprint.codec import Floats
 from driveprint.errors import RecordingError
 from driveprint.recordings.assembling import plausible
-from driveprint.recordings.can.choosing import Choice, choose
+from driveprint.recordings.can.choosing import Choice, choose, is_whole
 from driveprint.recordings.can.dbc import Dbc
 from driveprint.recordings.can.fields import Field, Payloads
 from driveprint.recordings.can.frames import EXTENDED, CanFrames
@@ -85,7 +85,7 @@ class CanDecoder:
     """Decodes one source's frames. How they are cut into batches never changes a sample.
 
     `heard` are the source's first frames, which settle the mapping and each message's bus. Unless
-    the mapping names its own signals, OBD-II replies give those that the DBC does not.
+    the mapping names the speed itself, OBD-II replies give those that the DBC does not.
     """
 
     def __init__(self, dbc: Dbc | None, mapping: Mapping, heard: CanFrames | None = None) -> None:
@@ -102,7 +102,7 @@ class CanDecoder:
                 for signal, rule in self.choice.rules.items()
             }
         others = CATALOGUE.keys() - self._inputs.keys() - mapping.ignored
-        self._obd = None if dbc and mapping.rules else ObdDecoder(others)
+        self._obd = None if dbc and is_whole(mapping) else ObdDecoder(others)
 
     @classmethod
     def load(cls, dbc_path: str | Path, mapping_path: str | Path | None = None) -> "CanDecoder":

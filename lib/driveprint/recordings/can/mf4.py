@@ -1,10 +1,13 @@
 """ASAM MDF 4 files of logged CAN frames, finalised or not, through asammdf."""
 
 import contextlib
+import gc
 import io
 import logging
 import shutil
+import sys
 import tempfile
+import traceback
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
@@ -13,7 +16,6 @@ from typing import Any
 import numpy as np
 from asammdf import MDF
 
-from driveprint.errors import RecordingError
 from driveprint.progress import progress
 from driveprint.recordings.assembling import Draft
 from driveprint.recordings.can.frames import (
@@ -46,7 +48,7 @@ def read_mf4(place: Place, dbc: str | Path | None, mapping: Mapping, draft: Draf
             shutil.copyfileobj(stream.file, file)
             file.seek(0)
             with _damage_named(draft):
-                mdf = MDF(file, process_bus_logging=False, temporary_folder=scratch)
+                mdf = MDF(file, process_bus_logging=False)
             with contextlib.closing(mdf):
                 return _read(mdf, dbc, mapping, draft)
 
@@ -57,10 +59,12 @@ def _damage_named(draft: Draft) -> Iterator[None]:
     try:
         with contextlib.redirect_stdout(io.StringIO()):
             yield
-    except RecordingError:
-        raise
     except Exception as error:
-        error.__traceback__ = None
+        # Its half-built reader fails again as it is collected, so that must happen here.
+        hook, sys.unraisablehook = sys.unraisablehook, lambda _: None
+        traceback.clear_frames(error.__traceback__)
+        gc.collect()
+        sys.unraisablehook = hook
         raise draft.error("this MF4 file is damaged; copy or export it again") from None
 
 

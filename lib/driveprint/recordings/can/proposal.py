@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,22 +13,24 @@ import numpy as np
 
 from driveprint.recordings.can.dbc import Dbc, Message, Signal
 from driveprint.recordings.can.survey import Survey
-from driveprint.recordings.mapping import Rule, ask_for_unit, rule_line
+from driveprint.recordings.mapping import Rule, ask_for_unit, likeliest_unit, rule_line
 from driveprint.recordings.recording import MICROSECONDS, Samples
-from driveprint.recordings.units import usual_units
 from driveprint.signals import CATALOGUE
 
+_Named = tuple[str, Message, Signal]
+"""A signal, after the words of its name."""
+
+_MOST_CANDIDATES = 20
 # Tighter than the catalogue: what an ordinary drive stays within nearly all of the time.
 _USUAL_MOST = {"speed": 90, "acceleration_x": 8, "acceleration_y": 10, "yaw_rate": 1.5}
 
 
-@dataclass
-class Proposal:
-    rules: dict[str, Rule] = field(default_factory=dict)
-    doubts: dict[str, str] = field(default_factory=dict)
-    """For each signal left out, why, ending in the mapping line that settles it."""
-    candidates: list[str] = field(default_factory=list)
-    """Mapping lines for the user to choose among."""
+@dataclass(frozen=True)
+class Doubt:
+    """Why a signal was left out, and the mapping lines to choose among."""
+
+    message: str
+    lines: list[str]
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ def _words(name: str) -> str:
     return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-zäöü]+|\d+", name)).lower()
 
 
-def propose(dbc: Dbc, survey: Survey) -> Proposal:
+def propose(dbc: Dbc, survey: Survey) -> tuple[dict[str, Rule], dict[str, Doubt]]:
     heard = [
         (words, message, signal)
         for message in dbc.messages
@@ -57,42 +59,47 @@ def propose(dbc: Dbc, survey: Survey) -> Proposal:
         for signal in message.signals.values()
         if not re.search(_names()["never"], words := _words(signal.name))
     ]
-    proposal, chosen = Proposal(), {}
+    chosen: dict[str, _Candidate] = {}
+    doubts: dict[str, Doubt] = {}
     for name, patterns in _names()["signals"].items():
-        named = [
-            entry
-            for entry in heard
-            if re.search(patterns["named"], entry[0])
-            and not re.search(patterns.get("unless", "$^"), entry[0])
-        ]
-        candidates = _with_wheels_averaged(list(_plausible(name, named, survey)))
-        unitless = [
-            f"{message.name}.{signal.name}"
-            for _, message, signal in named
-            if not signal.unit and signal.length > 4 and not CATALOGUE[name].discrete
-        ]
-        if best := _evident(name, candidates):
-            proposal.rules[name], chosen[name] = best.rule, best.samples
-        elif candidates:
-            lines = [rule_line(name, candidate.rule) for candidate in candidates]
-            proposal.candidates += lines
-            proposal.doubts[name] = (
-                f"{' and '.join(c.rule.description for c in candidates[:4])} could each be {name}; "
-                f"choose in a --mapping file with a line such as: {lines[0]}"
-            )
-        elif unitless:
-            unit = "rpm" if name == "engine_speed" else usual_units(CATALOGUE[name].unit)[0]
-            proposal.candidates += [rule_line(name, Rule(each, unit=unit)) for each in unitless]
-            proposal.doubts[name] = ask_for_unit(name, unitless[0])
-    if chosen.keys() >= {"speed", "acceleration_x"} and _opposes(chosen):
-        rule = proposal.rules["acceleration_x"]
-        proposal.rules["acceleration_x"] = msgspec.structs.replace(rule, scale=-1.0)
-    return proposal
+        allowed = [each for each in heard if not re.search(patterns.get("unless", "$^"), each[0])]
+        named = [each for each in allowed if re.search(patterns["named"], each[0])]
+        candidates, witnesses = _with_wheels_averaged(list(_plausible(name, named, survey))), 1
+        if name == "speed" and not candidates:
+            # Whatever their names, several signals in km/h that move together are the speed.
+            candidates, witnesses = list(_plausible(name, allowed, survey)), 2
+        if best := _evident(name, candidates[:_MOST_CANDIDATES], witnesses):
+            chosen[name] = best
+        elif doubt := _doubt(name, candidates, named):
+            doubts[name] = doubt
+    rules = {name: candidate.rule for name, candidate in chosen.items()}
+    speed, forward = chosen.get("speed"), chosen.get("acceleration_x")
+    if speed and forward and _opposes(speed.samples, forward.samples):
+        rules["acceleration_x"] = msgspec.structs.replace(forward.rule, scale=-1.0)
+    return rules, doubts
 
 
-def _plausible(
-    name: str, named: list[tuple[str, Message, Signal]], survey: Survey
-) -> Iterator[_Candidate]:
+def _doubt(name: str, candidates: list[_Candidate], named: list[_Named]) -> Doubt | None:
+    if candidates:
+        lines = [rule_line(name, candidate.rule) for candidate in candidates]
+        listed = " or ".join(candidate.rule.description for candidate in candidates[:4])
+        return Doubt(
+            f"{listed} could be {name}; choose in a --mapping file (inspect --write-mapping "
+            f"starts one) with a line such as: {lines[0]}",
+            lines,
+        )
+    unitless = [
+        f"{message.name}.{signal.name}"
+        for _, message, signal in named
+        if not signal.unit and signal.length > 4 and not CATALOGUE[name].discrete
+    ]
+    if not unitless:
+        return None
+    lines = [rule_line(name, Rule(source, unit=likeliest_unit(name))) for source in unitless]
+    return Doubt(ask_for_unit(name, unitless[0]), lines)
+
+
+def _plausible(name: str, named: list[_Named], survey: Survey) -> Iterator[_Candidate]:
     known = CATALOGUE[name]
     for words, message, signal in named:
         unit = "rpm" if not signal.unit and "rpm" in words.split() and signal.scale != 1 else None
@@ -136,26 +143,31 @@ def _with_wheels_averaged(candidates: list[_Candidate]) -> list[_Candidate]:
     return merged
 
 
-def _evident(name: str, candidates: list[_Candidate]) -> _Candidate | None:
-    """The best candidate, if the others tell the same story or never stir."""
-    stirring = [each for each in candidates if np.ptp(each.samples.values) > 0] or candidates
-    if not stirring:
-        return None
-    best = max(stirring, key=lambda each: (len(each.rule.sources), len(each.samples.values)))
-    agreeing = sum(_agree(name, best.samples, other.samples) for other in stirring)
-    return best if agreeing > len(stirring) / 2 else None
+def _evident(name: str, candidates: list[_Candidate], witnesses: int) -> _Candidate | None:
+    """The best candidate of a majority that tells one story, leaving out those that never stir."""
+    stirring = [each for each in candidates if np.ptp(each.samples.values) > 0]
+    # A switch may rightly rest all the time, and so may everything in a standing car.
+    if CATALOGUE[name].discrete or (not stirring and witnesses == 1):
+        stirring = candidates
+    backed = [
+        each
+        for each in stirring
+        if sum(_agree(name, each.samples, other.samples) for other in stirring)
+        >= max(len(stirring) // 2 + 1, witnesses)
+    ]
+    return max(backed, key=lambda c: (len(c.rule.sources), len(c.samples.values)), default=None)
 
 
 def _agree(name: str, best: Samples, other: Samples) -> bool:
     """Within a tenth, as a speedometer is of the wheels."""
     held = best.held_at(other.times_us, CATALOGUE[name].stale_after_s)
     tolerance = 0.1 * np.abs(best.values).max()
-    return bool(np.mean(np.abs(held - other.values) <= tolerance) > 0.9 * np.mean(~np.isnan(held)))
+    share = 0.98 if CATALOGUE[name].discrete else 0.9
+    return bool((np.abs(held - other.values) <= tolerance).sum() > share * (~np.isnan(held)).sum())
 
 
-def _opposes(chosen: dict[str, Samples]) -> bool:
+def _opposes(speed: Samples, acceleration: Samples) -> bool:
     """Whether the longitudinal acceleration clearly falls when the car speeds up."""
-    speed, acceleration = chosen["speed"], chosen["acceleration_x"]
     times_us, half_us = acceleration.times_us, MICROSECONDS // 2
     change = speed.held_at(times_us + half_us, 1) - speed.held_at(times_us - half_us, 1)
     known = ~np.isnan(change + acceleration.values)

@@ -78,16 +78,17 @@ def read_can_log(
         _texts(_known(keys, dbc, decoder)),
         _texts(decoder.keys_decoded),
         decoder.choice.toml,
+        decoder.choice.is_proposed,
     )
     if is_unix_time(first_us):
         clock_zero = datetime.fromtimestamp(0, UTC)
     elif clock_zero and clock_zero.year < 1990:
         clock_zero = None
-    if cause := why_undecoded(decoder, dbc, mapping, has_samples=bool(collector)):
+    if cause := why_undecoded(decoder, dbc, has_samples=bool(collector)):
         if decoder.choice.rules and not collector:
             raise draft.error(cause)
         raise _undecoded(format_name, cause, traffic, logged_s, draft)
-    zero_us = _hand_over(collector, decoder, draft)
+    zero_us = _hand_over(collector, decoder, mapping, draft)
     recording = draft.finish(
         format_name,
         clock_zero=clock_zero and clock_zero + timedelta(microseconds=zero_us),
@@ -105,14 +106,14 @@ def _undecoded(
 
 
 def refuse_misfit(decoder: CanDecoder, dbc: Dbc | None, mapping: Mapping) -> None:
-    """Another car's DBC shares a few ids by chance, and would give wrong values."""
+    """Signals that nobody named are not taken from a DBC that is probably another car's."""
     survey = decoder.survey
     if not dbc or not survey or survey.has_obd or mapping.rules:
         return
     if not len(survey.keys):
         raise RecordingError(f"no frame is on the bus {mapping.bus!r}; name another in the mapping")
     known, heard = len(survey.known_keys), len(survey.keys)
-    if survey.fitting < 0.2 * min(heard, len(dbc.messages)) and not (known and survey.is_j1939):
+    if not survey.fits:
         share = f"only {known}" if known else "none"
         raise RecordingError(
             f"{dbc.path} matches {share} of the {heard} ids that came; "
@@ -120,12 +121,10 @@ def refuse_misfit(decoder: CanDecoder, dbc: Dbc | None, mapping: Mapping) -> Non
         )
 
 
-def why_undecoded(
-    decoder: CanDecoder, dbc: Dbc | None, mapping: Mapping, *, has_samples: bool
-) -> str | None:
-    doubts = decoder.choice.proposal.doubts
-    if "speed" in doubts.keys() - decoder.origins.keys() - mapping.ignored:
-        return doubts["speed"]
+def why_undecoded(decoder: CanDecoder, dbc: Dbc | None, *, has_samples: bool) -> str | None:
+    doubts = decoder.choice.doubts
+    if "speed" in doubts.keys() - decoder.origins.keys():
+        return doubts["speed"].message
     if has_samples:
         return None
     if dbc is None:
@@ -135,7 +134,7 @@ def why_undecoded(
             f"{dbc.path} matches no frame with a mapped signal; "
             "check that the DBC is this car's, and any bus that the mapping names"
         )
-    return next(iter(doubts.values()), None) or (
+    return next((doubt.message for doubt in doubts.values()), None) or (
         f"no signal of {dbc.path} has a known name; name them in a --mapping file "
         f"with lines such as: {mapping_line('speed', 'MESSAGE.SIGNAL', 'km/h')}"
     )
@@ -186,14 +185,14 @@ def _known(keys: set[int], dbc: Dbc | None, decoder: CanDecoder) -> set[int]:
     return known
 
 
-def _hand_over(collector: Collector, decoder: CanDecoder, draft: Draft) -> int:
+def _hand_over(collector: Collector, decoder: CanDecoder, mapping: Mapping, draft: Draft) -> int:
     """Give the draft its signals, and return the log's time at the first sample."""
     zero_us, signals = collector.finish()
     for signal, origin in decoder.origins.items():
         if signal in signals:
             draft.keep(signal, origin.source, signals[signal])
-        elif decoder.choice.is_given:
+        elif signal in mapping.rules:
             draft.warnings.append(f"{signal} is missing: no frame holds {origin.source}")
-    doubts = decoder.choice.proposal.doubts
-    draft.warnings += [doubt for signal, doubt in doubts.items() if signal not in signals]
+    doubts = decoder.choice.doubts
+    draft.warnings += [doubt.message for signal, doubt in doubts.items() if signal not in signals]
     return zero_us

@@ -45,9 +45,11 @@ class Survey:
         return {key for message in self._dbc.messages for key in self._keys_of(message)}
 
     @property
-    def fitting(self) -> int:
-        """How many ids of the best bus the DBC has, and at the same length."""
-        return max(self._fitting.values(), default=0)
+    def fits(self) -> bool:
+        """Another car's DBC shares a few ids by chance, but seldom a fifth, at the same lengths."""
+        fewest = 0.2 * min(len(self.keys), len(self._dbc.messages))
+        is_standard = self.is_j1939 and bool(self.known_keys)
+        return is_standard or max(self._fitting.values(), default=-1) >= fewest
 
     @cached_property
     def _fitting(self) -> Counter[str]:

@@ -99,7 +99,8 @@ def _find_header(lines: list[str], mapping: Mapping, draft: Draft) -> tuple[int,
             if separator == " " and len(_split(following, " ")) != len(cells):
                 continue
             known = sum(bool(meaning_of(cell)) or squash(cell) in named for cell in cells)
-            score = (known, sum(any(map(str.isalpha, cell)) for cell in cells))
+            numbers = sum(bool(_DATA_ROW.fullmatch(cell)) for cell in cells)
+            score = (max(known - numbers, 0), sum(any(map(str.isalpha, cell)) for cell in cells))
             if score > best_score:
                 best, best_score = (row, separator, cells), score
         if best and best_score[0] >= 3:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from driveprint.codec import Floats
 from driveprint.errors import RecordingError
 from driveprint.recordings.assembling import Draft
-from driveprint.recordings.clock import Clock
+from driveprint.recordings.clock import DAY_US, Clock
 from driveprint.recordings.mapping import Mapping, Rule, ask_for_unit
 from driveprint.recordings.phones.axes import Motion, add_motion
 from driveprint.recordings.positions import speeds_along
@@ -125,7 +125,7 @@ class Table:
         if not len(rows):
             raise self._draft.error("no row has a time; write seconds, or 2024-05-31 08:15:00")
         steps = np.diff(microseconds[rows])
-        if (steps < 0).sum() > 10 * (steps > 0).sum():
+        if ((steps < 0) & (steps > -DAY_US / 2)).sum() > 10 * (steps > 0).sum():
             rows = rows[::-1]
         elif self._mapping.readings and (steps < 0).any() and self._each_column_rises(microseconds):
             rows = rows[microseconds[rows].argsort(kind="stable")]
