@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from driveprint.learning.forest import LEAF, Forest
 
@@ -43,11 +43,11 @@ def flatten(fitted: Any, classes: int) -> Forest:
     # Rounded down, a threshold parts float32 values exactly as its float64 form does.
     narrow = limits.astype(np.float32)
     narrow = np.where(narrow > limits, np.nextafter(narrow, np.float32(-np.inf)), narrow)
-    questions, thresholds = np.full(len(inner), LEAF), []
+    questions, thresholds = np.full(len(inner), LEAF), list[NDArray[np.float32]]()
     for feature in range(fitted.n_features_in_):
         asks = inner & (features == feature)
         own, places = np.unique(narrow[asks], return_inverse=True)
-        questions[asks] = sum(map(len, thresholds)) + places
+        questions[asks] = places + sum(len(earlier) for earlier in thresholds)
         thresholds.append(own)
     nodes = (column[order].astype(np.int32) for column in (questions, targets))
     return Forest(len(trees), classes, thresholds, *nodes)

@@ -38,7 +38,8 @@ class _UndersampledTree(DecisionTreeClassifier):  # type: ignore[misc]
 
 
 def _inverse_square(distances: Floats) -> Floats:
-    return 1 / np.maximum(distances, 1e-9) ** 2
+    weights: Floats = 1 / np.maximum(distances, 1e-9) ** 2
+    return weights
 
 
 def _tree(splits: int, kind: Any = DecisionTreeClassifier) -> Any:

@@ -41,7 +41,8 @@ def add_embedding(page: Page, findings: Findings) -> None:
                 own = points[(seconds.drivers == driver) & (seconds.states == state)]
                 axes.scatter(*own.T, s=4, linewidths=0, label=driver, rasterized=True)
             axes.set(title=STATES[state], xticks=[], yticks=[])
-        figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right", markerscale=3)
+        handles, names = panels[0].get_legend_handles_labels()
+        figure.legend(handles, names, loc="outside right center", markerscale=3)
     for number, values in enumerate(points.T, 1):
         caption = f"Component {number}: mean and variance, as in Figure 12."
         _statistics(page, seconds, values, caption)

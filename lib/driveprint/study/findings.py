@@ -139,7 +139,7 @@ def _compare_classifiers(
         for place, contender in enumerate(CONTENDERS)
         for protocol, folds in sides.items()
     }
-    return {key: seconds.tally(*tested) for key, *tested in _run(trials, "Classifiers")}
+    return {key: seconds.tally(tests, said) for key, tests, said in _run(trials, "Classifiers")}
 
 
 def compare_models(

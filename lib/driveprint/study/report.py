@@ -131,7 +131,8 @@ def _by_driver(findings: Findings, columns: Mapping[tuple[str, str], Sequence[fl
     def cell(driver: str, name: str, road: str) -> str:
         theirs = dict(zip(published.DRIVERS, columns[name, road], strict=True)).get(driver)
         tallies = (findings.models.get((name, protocol, road)) for protocol in _BOTH)
-        ours = (t and {**t.by_driver, published.ALL: t.accuracy}.get(driver) for t in tallies)
+        shares = ({**t.by_driver, published.ALL: t.accuracy} if t else {} for t in tallies)
+        ours = (own.get(driver) for own in shares)
         return " / ".join([f"{theirs}%" if theirs else "–", *map(percent, ours)])
 
     header = [VARIANTS[n].title + ("" if road == ANY_ROAD else f", {road}") for n, road in columns]

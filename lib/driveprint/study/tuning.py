@@ -51,7 +51,8 @@ def tune(error: Callable[[int, int], float], most_trees: int, evaluations: int) 
         promise[tried] = -np.inf
         tried.append(int(promise.argmax()))
         errors.append(error(*choices[tried[-1]].tolist()))
-    attempts = [Attempt(*choices[k].tolist(), e) for k, e in zip(tried, errors, strict=True)]
+    trees, leaf_sizes = choices[tried].T.tolist()
+    attempts = list(map(Attempt, trees, leaf_sizes, errors))
     means, _ = _posterior(points, tried, errors)
     return Tuning(attempts, attempts[means[tried].argmin()])
 

@@ -67,7 +67,7 @@ class ElmTeacher:
     def _fit(
         self, states: Sequence[State], classes: Sequence[NormalEquations]
     ) -> Iterator[tuple[int, Expert]]:
-        outputs = [STATES.index(state) for state in states]
+        outputs = np.array([STATES.index(state) for state in states])
         noisy = [self._with_noise(sums) for sums in classes]
         for seen in (bits for bits in range(self._mask + 1) if not bits & ~self._mask):
             kept = self._features_for(seen)

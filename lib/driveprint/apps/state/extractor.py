@@ -95,7 +95,8 @@ class _Series:
         latest[:, : len(_AVERAGED)] = parts[..., : len(_AVERAGED)].sum(axis=1)
         halves = np.concatenate((self._halves, latest))
         self._halves = halves[len(latest) :]
-        return halves[np.arange(0, len(latest), 2)[:, None] + np.arange(_REACH)]
+        windows: Floats = halves[np.arange(0, len(latest), 2)[:, None] + np.arange(_REACH)]
+        return windows
 
 
 def _derive(series: Floats) -> None:

@@ -52,7 +52,7 @@ def _rank_directions(rows: ArrayLike) -> Floats:
     """The ranks within each row, ties sharing theirs, centred and scaled to length 1."""
     from scipy.stats import rankdata
 
-    ranks = rankdata(rows, axis=1)
+    ranks = rankdata(np.asarray(rows), axis=1)
     centred = ranks - ranks.mean(axis=1, keepdims=True)
     lengths = np.linalg.norm(centred, axis=1, keepdims=True)
     directions: Floats = centred / np.where(lengths > 0, lengths, 1)

@@ -23,6 +23,7 @@ GPS_AND_IMU = (
     *("roll_rate", "pitch_rate", "yaw_rate"),
 )
 _NORMAL = STATES.index("normal")
+_PLACES = {state: place for place, state in enumerate(STATES)}
 
 
 class Answers(NamedTuple):
@@ -92,7 +93,9 @@ class AppTrial(NamedTuple):
         truth = true_states(self.trips[part.trip])
         said = np.full((2, len(truth)), UNDECIDED)
         for row, key in zip(said, ("state", "alert"), strict=True):
-            row[: len(decisions)] = [_PLACES[decision[key]] for decision in decisions]
+            row[: len(decisions)] = [
+                _PLACES.get(decision[key], UNDECIDED) for decision in decisions
+            ]
         tested = part.chosen & (truth != UNLABELLED)
         return Answers(part.trip, truth[tested], *said[:, tested])
 
@@ -106,9 +109,6 @@ class AppTrial(NamedTuple):
                 if normal[lead.trip] and self.trips[lead.trip].road == self.trips[part.trip].road:
                     yield lead, part
                     break
-
-
-_PLACES = {None: UNDECIDED, **{state: place for place, state in enumerate(STATES)}}
 
 
 def runs(values: NDArray[np.int64]) -> Iterator[tuple[int, int, int]]:
