@@ -30,10 +30,16 @@ def setup() -> None:
     from driveprint_hdl.simulation import ensure_built
 
     shared_libpython()
-    with _locked(_tools()):
-        if not _installed_marker().exists():
-            _install()
+    install()
     ensure_built()
+
+
+def install() -> None:
+    """The tools alone. An image's first layer calls this with no other file of the package."""
+    if not _installed_marker().exists():
+        with _locked(_tools()):
+            if not _installed_marker().exists():
+                _install()
 
 
 def shared_libpython() -> str:
@@ -81,7 +87,7 @@ def capture(
 def check(result: subprocess.CompletedProcess[str], what: str) -> None:
     """Keep a failed tool's output, and say where."""
     if result.returncode:
-        log = _cache() / "failure.log"
+        log = _cache() / "failures" / f"{_digest(result.stdout)}.log"
         log.parent.mkdir(parents=True, exist_ok=True)
         log.write_text(result.stdout, encoding="utf-8")
         raise CoreError(f"{what} failed: see {log}.")
@@ -105,7 +111,7 @@ def _install() -> None:
 
     import rattler
 
-    async def install() -> None:
+    async def fetch() -> None:
         machine = rattler.VirtualPackage.detect()
         records = await rattler.solve(["conda-forge"], PACKAGES, virtual_packages=machine)
         await rattler.install(records, _tools(), _cache() / "packages", show_progress=False)
@@ -113,7 +119,7 @@ def _install() -> None:
     print(f"Installing the simulators from conda-forge in {_tools()}…", file=sys.stderr)
     shutil.rmtree(_tools(), ignore_errors=True)  # what an interrupted run left
     try:
-        asyncio.run(install())
+        asyncio.run(fetch())
     except Exception as error:  # rattler's errors share no base class
         cause = " ".join(str(error).split())
         raise CoreError(

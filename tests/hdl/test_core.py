@@ -1,6 +1,7 @@
 """The RTL against the bit-exact model."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -61,8 +62,10 @@ def test_a_wrong_table_is_noticed():
     design = sources.rtl(LEAST)
     design["elm_sigmoid.sv"] = design["elm_sigmoid.sv"].replace("(i + 0.5)", "(i + 1.0)")
     simulator = simulation.ensure_built(LEAST, simulators.icarus, design)
-    with pytest.raises(CoreError, match="The simulation failed"):
+    with pytest.raises(CoreError, match="The simulation failed") as caught:
         simulation.call("exactness:everything", ["1"], simulator)
+    log = Path(str(caught.value).partition("see ")[2].removesuffix("."))
+    assert "Arrays are not equal" in log.read_text()
 
 
 def test_batches_of_any_length_and_tied_scores_are_exact():

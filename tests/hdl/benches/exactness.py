@@ -78,7 +78,7 @@ def whole_table(core):
     """Every step of the sigmoid, and those beyond its ends."""
     build = core.parameters
     half = 1 << build.activation_bits - 1
-    for bias in (-half, half):
+    for bias in (-half, half - 1):
         hidden = HiddenLayer(
             np.ones((1, 1), np.int16), np.array([bias], np.int32), 0, build.activation_bits
         )
