@@ -99,10 +99,8 @@ class TcpAddress(Address):
     def knock(self) -> None:
         """Raise unless the broker admits the key. ZeroMQ itself would wait in silence."""
         outcomes = zmq.Event.HANDSHAKE_SUCCEEDED | zmq.Event.HANDSHAKE_FAILED_AUTH
-        with (
-            zmq.Context.instance().socket(zmq.SUB) as socket,
-            socket.get_monitor_socket(outcomes) as monitor,
-        ):
+        socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.SUB)
+        with socket, socket.get_monitor_socket(outcomes) as monitor:
             self.show_key(socket)
             socket.connect(self.endpoint("subscribe"))
             event = monitor.poll(_KNOCK_TIMEOUT_MS) and recv_monitor_message(monitor)["event"]

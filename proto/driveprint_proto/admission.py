@@ -20,7 +20,7 @@ class Admission:
         self._keyring = keyring
         self._service_key = read_key(keyring.service_file).public
         # Never closed: with no handler bound, libzmq would admit everybody.
-        self._socket = zmq.Context.instance().socket(zmq.REP)
+        self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.REP)
         self._socket.bind("inproc://zeromq.zap.01")
         threading.Thread(target=self._answer_forever, daemon=True).start()
 

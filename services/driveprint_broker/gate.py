@@ -39,7 +39,7 @@ class Gate:
         self._outbox = self._open(zmq.XPUB, "subscribe", _LONGEST_SUBSCRIPTION_BYTES)
         self._inbox = self._open(zmq.PULL, "publish", MAX_GUEST_FRAME_BYTES)
         self._desk = self._open(zmq.ROUTER, "request", MAX_GUEST_FRAME_BYTES)
-        self._outbox_endpoint: bytes | None = self._outbox.last_endpoint
+        self._outbox_endpoint: str | None = self._outbox.get_string(zmq.LAST_ENDPOINT)
         self._followed: set[bytes] = set()
         self._listening_keys: set[str] = set()
         self._asked: dict[str, set[int]] = {}
@@ -57,7 +57,7 @@ class Gate:
             # libzmq frees the port in its own time.
             with contextlib.suppress(zmq.ZMQError):
                 self._outbox.bind(self._address.endpoint("subscribe"))
-                self._outbox_endpoint = self._outbox.last_endpoint
+                self._outbox_endpoint = self._outbox.get_string(zmq.LAST_ENDPOINT)
 
     def _open(self, kind: int, channel: Channel, longest_bytes: int) -> Socket:
         socket = listener(kind, self._address, "guests")
@@ -73,12 +73,12 @@ class Gate:
     def _hang_up(self) -> None:
         """On every subscriber, since ZeroMQ cannot on one. Those with valid keys come back."""
         if self._outbox_endpoint is not None:
-            self._outbox.unbind(self._outbox_endpoint.decode())
+            self._outbox.unbind(self._outbox_endpoint)
         self._outbox_endpoint = None
         self._listening_keys.clear()
 
     def _sender(self, frame: zmq.Frame) -> tuple[str, Grant | None]:
-        key = str(frame.get("User-Id"))  # type: ignore[arg-type]
+        key = str(frame.get("User-Id"))
         return key, self._keyring.admitted().get(key)
 
     def _on_subscription(self) -> None:
