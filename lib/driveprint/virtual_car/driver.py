@@ -13,6 +13,7 @@ from driveprint.virtual_car.traffic import Lead
 _STANDING_GAP_M = 3.0
 _HOLDING_BRAKE = 0.12
 _MEAN_WAKEFUL_S = 8.0
+_FIDGET_PERIOD_S = 2.3
 _STARTLED_AT_M = 0.8
 
 
@@ -23,7 +24,7 @@ class Driver:
         self._haste = Drift(chance, deviation=0.03, time_constant_s=40)
         self._rhythm = Drift(chance, deviation=0.25, time_constant_s=5)
         self._wander = Drift(chance, deviation=1, time_constant_s=4)
-        self._pumping_phase = self._lapse_s = self._lapse_pull = 0.0
+        self._pumping_phase = self._fidget_phase = self._lapse_s = self._lapse_pull = 0.0
         self.feel("normal")
 
     def feel(self, mood: Mood) -> None:
@@ -86,6 +87,8 @@ class Driver:
         sideways = -0.6 * (car.lane_offset - line_m) - 1.3 * car.speed * car.lane_heading
         if self.mood == "drowsy" and self._lapses(car):
             sideways = self._lapse_pull
+        self._fidget_phase += math.tau * STEP_S / _FIDGET_PERIOD_S
+        sideways += self._habits.steering_fidget * math.sin(self._fidget_phase)
         curvature = route.curvature + sideways / max(car.speed, 6.0) ** 2
         return self._wheel.follow(curvature * car.steering_per_curvature)
 

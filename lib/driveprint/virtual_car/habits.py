@@ -24,6 +24,7 @@ class Habits(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     pedal_pumping: Annotated[float, Meta(ge=0, le=0.8)] = 0.1
     pumping_period_s: Annotated[float, Meta(ge=1, le=20)] = 6.0
     steering_lag_s: Annotated[float, Meta(ge=0.1, le=0.5)] = 0.25
+    steering_fidget: Annotated[float, Meta(ge=0, le=1)] = 0.0
     lane_position_m: Annotated[float, Meta(ge=-0.5, le=0.5)] = 0.0
     lane_wander_m: Annotated[float, Meta(ge=0, le=0.4)] = 0.15
     air: Liking | tuple[Rule, ...] = "fresh_air"

@@ -1,5 +1,6 @@
 """From the road ahead and a following style to an acceleration."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
 from driveprint.apps.cruise import envelope
@@ -15,6 +16,8 @@ _ANTICIPATION = 0.4
 """The share of the leader's acceleration that is copied at once."""
 _SPEED_LIMIT_GAIN, _SLOWING_FOR_LIMIT, _COASTING = 0.3, 1.0, 0.3
 _TIME_GAP_BUFFER_S = 0.03
+# A noisy sensor shows a braking leader late, so the minimum time gap grows with the noise.
+_GAP_PER_LATENESS, _MOST_EXTRA_GAP_S = 1.2, 1.0
 # An approach settles at half of this deceleration, and begins when it needs a third of it.
 _APPROACH_BRAKING = 3.0
 
@@ -53,18 +56,9 @@ class Controller:
         """Go on from what the car is doing, so that switching on gives no jolt."""
         self._acceleration = min(acceleration, envelope.MOST_ACCELERATION)
 
-    def step(
-        self,
-        style: Style,
-        speed_limit: float,
-        speed: float,
-        gap: float,
-        lead_speed: float,
-        lead_acceleration: float,
-        room: float,
-        sight: float,
-    ) -> float:
+    def step(self, style: Style, speed_limit: float, situation: Sequence[float]) -> float:
         """The acceleration for the next tenth of a second. An unknown limit or gap is NaN."""
+        speed, gap, lead_speed, lead_acceleration, room, sight, lateness_s = situation
         previous = self._acceleration
         aim = max((speed_limit - speed) * _SPEED_LIMIT_GAIN, -_SLOWING_FOR_LIMIT)
         if gap == gap:
@@ -78,10 +72,11 @@ class Controller:
         if sight == STALE:
             wish = min(wish, -_COASTING, -envelope.needed_braking(speed, room, 0.0, 0.0))
         elif gap == gap:
+            least_s = self._least_s + min(_GAP_PER_LATENESS * lateness_s, _MOST_EXTRA_GAP_S)
             braking = envelope.needed_braking(speed, gap, lead_speed, lead_acceleration)
             wish = min(
                 wish if sight == SEEN else min(wish, 0.0),
-                envelope.keeping_time_gap(speed, gap, lead_speed, self._least_s),
+                envelope.keeping_time_gap(speed, gap, lead_speed, least_s),
                 _APPROACH_BRAKING * (1 - braking),
             )
         acceleration = envelope.smoothed(wish, previous)

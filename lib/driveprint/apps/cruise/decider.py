@@ -104,7 +104,7 @@ class CruiseDecider(Decider):
         style: Style | None,
         state: Decision | None,
     ) -> Decision:
-        speed, gap, lead_speed, lead_acceleration, room, sight = row[:SPEED_LIMIT]
+        speed, gap, lead_speed, lead_acceleration, _, sight, _ = row[:SPEED_LIMIT]
         if speed != speed:
             return without_advice("speed is missing")
         reason = self._obstacle(sight, driver, style)
@@ -127,9 +127,7 @@ class CruiseDecider(Decider):
             self._warn_until = tick + _WARN_FOR_TICKS
         if row[TAKEOVER] == row[TAKEOVER]:
             self._controller.take_over(row[TAKEOVER])
-        acceleration = self._controller.step(
-            style, row[SPEED_LIMIT], speed, gap, lead_speed, lead_acceleration, room, sight
-        )
+        acceleration = self._controller.step(style, row[SPEED_LIMIT], row[:SPEED_LIMIT])
         return {
             "status": "personal" if driver else "default",
             "acceleration": round(acceleration * 1000) / 1000,

@@ -14,10 +14,10 @@ from driveprint.recordings.trip import SignalBlock, TripInfo
 
 SPEEDS = ("speed", "gps_speed")
 OTHER_SIGNALS = ("gap", "closing_speed", "speed_limit", "lane_offset", "cruise_active")
-SPEED, GAP, LEAD_SPEED, LEAD_ACCELERATION, ROOM, SIGHT, SPEED_LIMIT = range(7)
-TAKEOVER = 7
+SPEED, GAP, LEAD_SPEED, LEAD_ACCELERATION, ROOM, SIGHT, LATENESS, SPEED_LIMIT = range(8)
+TAKEOVER = 8
 """The car's own acceleration at the tick when cruise control is switched on, and otherwise NaN."""
-UNDISTURBED = 8
+UNDISTURBED = 9
 """For how many ticks it has been behind one leader, in one lane, with cruise control off."""
 
 _TICK_US = MICROSECONDS // RATE_HZ
@@ -65,11 +65,12 @@ class CruiseExtractor:
         return readings
 
 
-def situation(speed: float, tracker: Tracker) -> tuple[float, float, float, float, float, int]:
-    """The columns up to `SIGHT`."""
+def situation(speed: float, tracker: Tracker) -> tuple[float, ...]:
+    """The columns before `SPEED_LIMIT`."""
     gap = tracker.gap
     lead_speed = tracker.lead_speed if gap == gap else nan
-    return speed, gap, lead_speed, tracker.lead_acceleration, tracker.room, tracker.sight
+    leader = gap, lead_speed, tracker.lead_acceleration, tracker.room
+    return speed, *leader, tracker.sight, tracker.lateness_s
 
 
 def steady_stretches(undisturbed: NDArray[np.float32]) -> list[slice]:

@@ -28,9 +28,17 @@ class DriverModel(msgspec.Struct, frozen=True, eq=False):
 
     def styles(self, outputs: NDArray[np.int64]) -> list[Style]:
         """Whatever the core has answered, the styles lie within their bounds."""
-        values = (np.rint(outputs * 2.0**-self.shift) + self.intercepts) * UNITS
-        bounded = np.minimum(np.maximum(values, LEAST_STYLE), MOST_STYLE)
-        return list(map(Style._make, bounded.tolist()))
+        scale, terms = 2.0**-self.shift, (self.intercepts, UNITS, LEAST_STYLE, MOST_STYLE)
+        # A live block has one row, for which NumPy would take several times as long.
+        return [
+            Style(
+                *[
+                    min(max((output * scale + intercept) * unit, least), most)
+                    for output, intercept, unit, least, most in zip(row, *terms, strict=True)
+                ]
+            )
+            for row in outputs.tolist()
+        ]
 
 
 class CruiseModel(msgspec.Struct, frozen=True, eq=False):

@@ -17,7 +17,7 @@ _SPEED_VARIANCE, _SPEED_DRIFT = 9.0, 1.0
 _FIRST_NOISE_M2, _LEAST_NOISE_M2, _NOISE_SHARE = 1.0, 0.0025, 0.02
 # A camera's error lasts for many frames, so its jitter from one to the next shows little of it.
 _NOISE_PER_JITTER = 20
-_DOUBT_DEVIATIONS = 1.5
+_DOUBT_DEVIATIONS, _LEAST_LAG_S = 1.5, 0.2
 
 
 class Tracker:
@@ -31,10 +31,12 @@ class Tracker:
         self.sight = STALE
         self.gap, self.room = nan, inf
         self.lead_speed = self.lead_acceleration = self.own_acceleration = 0.0
+        self.lateness_s = 0.0
+        """How much later than with a clean gap the estimate would show that the leader brakes."""
         self.followed_ticks = 0
         self._silent_ticks = self._unseen_ticks = 0
         self._speed: float | None = None
-        self._noise = _FIRST_NOISE_M2
+        self._noise, self._jitters = _FIRST_NOISE_M2, 1
         self._readings = (nan, nan)
         self._covariance = (0.0, 0.0, 0.0)
 
@@ -75,12 +77,13 @@ class Tracker:
             self.followed_ticks, self._readings = 0, (nan, nan)
             self._covariance = (self._noise, 0.0, _SPEED_VARIANCE)
         if lead_speed == lead_speed:
-            self.gap, self.lead_speed = reading, max(lead_speed, 0.0)
+            self.gap, self.lead_speed, self.lateness_s = reading, max(lead_speed, 0.0), 0.0
             slowest, lag_s = self.lead_speed, _ACCELERATION_LAG_S
         else:
             if not is_new:
                 self._filter(reading, elapsed_s)
-            slowest = max(0.0, self.lead_speed - _DOUBT_DEVIATIONS * sqrt(self._covariance[2]))
+            doubt = max(_DOUBT_DEVIATIONS * sqrt(self._covariance[2]), FULL_BRAKING * _LEAST_LAG_S)
+            slowest = max(0.0, self.lead_speed - doubt)
             lag_s = _ACCELERATION_LAG_S + _LAG_S_PER_NOISE_M * sqrt(self._noise)
         if not is_new:
             change = self.lead_speed - before - self.lead_acceleration * elapsed_s
@@ -94,7 +97,8 @@ class Tracker:
         if older == older:
             # Cars move smoothly, so a second difference is jitter, with six times its variance.
             noise = max(_NOISE_PER_JITTER * (reading - 2 * old + older) ** 2 / 6, _LEAST_NOISE_M2)
-            self._noise += (noise - self._noise) * _NOISE_SHARE
+            self._jitters += 1
+            self._noise += (noise - self._noise) * max(1 / self._jitters, _NOISE_SHARE)
         of_gap, between, of_speed = self._covariance
         of_gap += elapsed_s * (2 * between + elapsed_s * of_speed)
         between += elapsed_s * of_speed
@@ -103,5 +107,6 @@ class Tracker:
         surprise = reading - self.gap
         self.gap += gap_gain * surprise
         self.lead_speed = max(0.0, self.lead_speed + speed_gain * surprise)
+        self.lateness_s = max(0.0, of_gap / between - _LEAST_LAG_S)
         kept = 1 - gap_gain
         self._covariance = (of_gap * kept, between * kept, of_speed - speed_gain * between)

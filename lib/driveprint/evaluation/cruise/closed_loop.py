@@ -43,7 +43,7 @@ class Pilot:
     def step(self, gap: float | None, speed: float, closing_speed: float) -> float:
         self._tracker.step(speed, gap, closing_speed)
         style = self._styles[speed_code(speed)]
-        return self._controller.step(style, nan, *situation(speed, self._tracker))
+        return self._controller.step(style, nan, situation(speed, self._tracker))
 
 
 def gaps_with_pilot(styles: Sequence[Style], episode: Episode) -> Matrix:

@@ -19,7 +19,7 @@ def drive(style, gap, speed, lead_speeds):
     tracker, controller, rows = Tracker(), Controller(0.8), []
     for lead_speed in lead_speeds:
         tracker.step(speed, gap, speed - lead_speed)
-        acceleration = controller.step(style, nan, *situation(speed, tracker))
+        acceleration = controller.step(style, nan, situation(speed, tracker))
         speed += acceleration / 10
         gap += (lead_speed - speed) / 10
         rows.append((gap, speed, acceleration))
