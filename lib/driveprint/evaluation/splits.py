@@ -1,5 +1,6 @@
 """Which trips teach and which test. A trip is never cut in two: its halves are near copies."""
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -32,7 +33,7 @@ def trip_folds(dataset: Dataset) -> list[Fold]:
 def comparable(dataset: Dataset) -> Dataset:
     """The drivers who can be told apart honestly, or a `DatasetError` that says why none can."""
     refusal = f"{dataset.name}: driver recognition cannot be measured honestly here"
-    if "uah" in dataset.formats or _each_has_own_sources(dataset):
+    if "uah" in dataset.formats or _each_has_own_logger(dataset):
         raise DatasetError(
             f"{refusal}: each driver has a different car or logger, and a model would learn "
             "that; record them all in one car"
@@ -50,13 +51,15 @@ def comparable(dataset: Dataset) -> Dataset:
     return Dataset(dataset.name, trips, dataset.formats, (*dataset.warnings, *left_out))
 
 
-def _each_has_own_sources(dataset: Dataset) -> bool:
-    """Whether the names of the columns or CAN signals alone tell every driver from the others."""
-    users: dict[frozenset[str], set[str]] = {}
+def _each_has_own_logger(dataset: Dataset) -> bool:
+    """Whether the names and rates of the signals alone tell every driver from the others."""
+    users: dict[frozenset[tuple[str, int]], set[str]] = {}
     for trip in dataset.trips:
-        sources = frozenset(origin.source.casefold() for origin in trip.info.signals.values())
-        users.setdefault(sources, set()).add(driver_of(trip))
-    return len(dataset.drivers) > 1 and all(len(drivers) == 1 for drivers in users.values())
+        origins = trip.info.signals.values()
+        logger = frozenset((o.source.casefold(), round(math.log2(o.rate_hz or 1))) for o in origins)
+        users.setdefault(logger, set()).add(driver_of(trip))
+    shared_by_trips = len(users) < len(dataset.trips)
+    return len(users) > 1 and shared_by_trips and all(len(own) == 1 for own in users.values())
 
 
 def with_shuffled_drivers(dataset: Dataset, seed: int = 0) -> Dataset:

@@ -55,6 +55,7 @@ CONTROLS = {
 
 _USUAL_OPENING = 0.12
 _LEAST_OPENING = 0.03
+_ZEROS_ONE_IN = 20
 _IDLE_OPENING = 0.05
 """Added to a pedal's travel, which then reads much as a throttle does."""
 
@@ -63,6 +64,7 @@ class ControlInputs:
     """Turns signals at 1 Hz into levels and changes. What is missing stays NaN."""
 
     def __init__(self, signals: Sequence[str]) -> None:
+        """The first of `signals` is a speed."""
         scales = np.array([CONTROLS[name] for name in signals]).reshape(-1, len(Scale._fields))
         low, high, self._step, _ = scales.T
         self._accelerators = np.array([name in ACCELERATORS for name in signals], dtype=bool)
@@ -76,7 +78,8 @@ class ControlInputs:
         """Indexed by second, signal and input."""
         if self._pedal is not None:
             rows = rows.copy()
-            rows[:, self._pedal] = self._pedal_rest.remove(rows[:, self._pedal]) + _IDLE_OPENING
+            travel = self._pedal_rest.remove(rows[:, self._pedal], speeds=rows[:, 0])
+            rows[:, self._pedal] = travel + _IDLE_OPENING
         openings = np.log(np.maximum(rows, _LEAST_OPENING) / _USUAL_OPENING)
         recent = self._history.extend(np.where(self._accelerators, openings, rows))
         spread = np.where(self._accelerators, recent[1:], _signed_root(recent[1:]))
@@ -92,17 +95,18 @@ class RestingLevel:
 
     def __init__(self) -> None:
         self._lowest = np.nan
+        self._credit = 0
 
-    def remove(self, values: Floats) -> Floats:
+    def remove(self, values: Floats, speeds: Floats) -> Floats:
         """The travel above the lowest reading so far.
 
-        Zeros do not count as readings: they also come from a sensor without power. A pedal that
-        does rest at zero shows a reading close to it soon enough.
+        Zeros also come from a sensor without power, so they count only while they are common in
+        the moving car.
         """
-        readings = np.where(values > 0, values, np.nan)
-        lowest = np.fmin.accumulate(np.append(self._lowest, readings))
-        self._lowest = lowest[-1]
-        travel: Floats = values - np.fmin(lowest[1:], values)
+        lowest = np.fmin.accumulate(np.append(self._lowest, np.where(values > 0, values, np.nan)))
+        credit = self._credit + ((speeds > 0) * ((values == 0) * _ZEROS_ONE_IN - 1)).cumsum()
+        self._lowest, self._credit = lowest[-1], credit[-1]
+        travel: Floats = values - np.fmin(lowest[1:], values) * (credit <= 0)
         return travel
 
 

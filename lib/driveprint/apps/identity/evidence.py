@@ -1,7 +1,7 @@
 """How steps of driving add up to a confidence in each driver, or to the sense of a stranger.
 
 The evidence of any stretch of a trip is one row of integers, the sum of its steps' rows: the
-seconds, the windows, each person's score, and the direction away from each driver.
+seconds, the windows, each person's score, and the push away from each driver.
 """
 
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from driveprint.apps.identity.envelope import DIRECTION_LENGTH
+from driveprint.apps.identity.envelope import USUAL_PUSH
 from driveprint.apps.identity.features import STEP_S
 from driveprint.apps.identity.model import IdentityModel
 from driveprint.apps.identity.output_layer import softmax
@@ -25,7 +25,8 @@ _SHARPNESS, _HALF_SHARP_S = 16.0, 1500
 _TRUST_IN_ONE_TRIP = 0.5
 """A single trip cannot tell a driver's habits from that day's traffic."""
 _LONGEST_S = 1600
-"""Beyond this, an owner's mean direction shrinks no further, for the same reason."""
+"""Beyond this, an owner's mean push shrinks no further, for the same reason."""
+_USUAL_SURPRISE = 0.45
 _RIVALRY, _HALF_RIVALRY_S = 0.7, 100
 """How much it adds to a driver's straying that somebody else's windows look more like these."""
 
@@ -38,13 +39,13 @@ def step_evidence(
     `activations` may begin with earlier steps, which then complete the first windows.
     """
     steps, people = outputs.shape
-    directions = model.envelope.directions(windows(activations))
+    pushes = model.envelope.pushes(windows(activations))
     rows = np.zeros((steps, _FIRST_SCORE + people + model.envelope.centres.size), dtype=np.int64)
     rows[:, SECONDS] = STEP_S
     rows[:, _FIRST_SCORE : _FIRST_SCORE + people] = outputs + STEP_S * model.intercepts
-    if ended := len(directions):
+    if ended := len(pushes):
         rows[-ended:, _WINDOWS] = 1
-        rows[-ended:, _FIRST_SCORE + people :] = directions.reshape(ended, -1)
+        rows[-ended:, _FIRST_SCORE + people :] = pushes.reshape(ended, -1)
     return rows
 
 
@@ -69,8 +70,8 @@ class Scales:
         trust = np.mean([1 if d.trips > 1 else _TRUST_IN_ONE_TRIP for d in model.drivers])
         self._sharpness = _SHARPNESS * trust
         self._unit = 2.0**-model.shift
-        # An owner's usual chance in a single window lies midway between a guess and certainty.
-        self._usual_surprise = np.log(len(model.intercepts)) / 2
+        # An owner's usual chance in a single window lies between a guess and certainty.
+        self._usual_surprise = _USUAL_SURPRISE * np.log(len(model.intercepts))
         # A centre is itself a mean of windows, and as uncertain.
         self._centre_drift = WINDOW_S / np.array([d.driving_s for d in model.drivers])
 
@@ -81,9 +82,9 @@ class Scales:
         chances = self._chances(totals * (self._sharpness / (seconds + _HALF_SHARP_S)))
         surprise = -np.log(self._chances(totals / (seconds + _HALF_RIVALRY_S)) + _TINY)
 
-        directions = evidence[:, self._scores.stop :].reshape(-1, *self._centres_shape)
-        length = np.maximum(ended, 1) * float(DIRECTION_LENGTH)
-        drift = np.square(directions, dtype=np.float64).sum(axis=2) / (length * length)
+        pushes = evidence[:, self._scores.stop :].reshape(-1, *self._centres_shape)
+        length = np.maximum(ended, 1) * float(USUAL_PUSH)
+        drift = np.square(pushes, dtype=np.float64).sum(axis=2) / (length * length)
         by_chance = WINDOW_S / seconds.clip(WINDOW_S, _LONGEST_S) + self._centre_drift
         straying = np.log(drift / by_chance + _TINY) + _RIVALRY * (surprise - self._usual_surprise)
         return Standings(seconds[:, 0], scores[:, : self._drivers], chances, straying)

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from driveprint.learning.normal_equations import LinearModel
 
-_PASSES = 16
-_CURVATURE = 0.25
+_PASSES = 20
+_CURVATURE = 0.5
 _DOUBT = 0.1
 """This much of each target is spread over everybody: many half minutes could be anybody's."""
 
