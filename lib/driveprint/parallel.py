@@ -68,7 +68,8 @@ def in_parallel(
 
         tasks = (joblib.delayed(work)(item) for item in items)
         if _on_cluster.get():
-            results = iter(joblib.Parallel(EVERY_CORE, backend="dask")(tasks))
+            with joblib.parallel_config(backend="dask"):
+                results = iter(joblib.Parallel(EVERY_CORE)(tasks))
         else:
             results = joblib.Parallel(_jobs.get(), return_as="generator")(tasks)
     return progress(results, title, len(items)) if title else results
