@@ -87,7 +87,7 @@ class Views:
                 "timeline"
             ]
             charts = {
-                "evidence": (history.evidence(), "Each enrolled driver's match over time"),
+                "evidence": (history.evidence(), "The evidence for each driver over time"),
                 "states": (history.states(), "The driving state over time"),
                 "overview": (history.overview(), "Speed, driving state and alerts over time"),
             }

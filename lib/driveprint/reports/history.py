@@ -32,8 +32,8 @@ _INSTRUMENTS = (
 _WARNINGS = {
     "impostor alarm": look.PURPLE,
     "collision warning": look.INK,
-    "drowsy alert": look.STATES["drowsy"],
-    "aggressive alert": look.STATES["aggressive"],
+    "drowsy alert": look.SKY,
+    "aggressive alert": "#7a3500",
     "harsh manoeuvre": look.ORANGE,
 }
 
@@ -125,7 +125,7 @@ class TripHistory:
         colours = self.driver_colours()
         verdicts = {**colours, "a stranger": look.INK}
         ribbons = self._ribbon("verdict", "Verdict", verdicts)
-        return self._timeline("match, 0 to 1", self._lines("match", colours), ribbons)
+        return self._timeline("evidence, 0 to 1", self._lines("match", colours), ribbons)
 
     def strangeness(self) -> Timeline:
         colours = {"strangeness": look.INK, "a stranger above this": look.VERMILION}

@@ -26,15 +26,17 @@ _MOST_ROWS_UNFOLDED = 12
 def trip_report(analyses: Sequence[Analysis]) -> Page:
     """One page on every trip of these recordings."""
     # Files that continue each other share a trip.
-    trips = list({t.trip.info.id: t for analysis in analyses for t in analysis.trips}.values())
+    every = (trip for analysis in analyses for trip in analysis.trips)
+    trips = list({(t.trip.info.vehicle, t.trip.info.id): t for t in every}.values())
     paths = {analysis.recording for analysis in analyses}
     names = _short_names(paths | {trip.trip.info.recording for trip in trips})
     source = names[paths.pop()] if len(paths) == 1 else counted(len(paths), "recording")
-    vehicle = trips[0].trip.info.vehicle
+    vehicles = {trip.trip.info.vehicle for trip in trips}
+    fleet = f"vehicle: {min(vehicles)}" if len(vehicles) == 1 else counted(len(vehicles), "vehicle")
     title = "Trip report" if len(trips) == 1 else f"Report on {len(trips)} trips"
-    page = Page(title, f"{source} · vehicle: {vehicle}")
-    if is_simulated(vehicle):
-        page.caution("Simulated: these data come from the virtual car, not from a road.")
+    page = Page(title, f"{source} · {fleet}")
+    if any(map(is_simulated, vehicles)):
+        page.caution("Simulated: the virtual car's data come from no real road.")
     for analysis in analyses:
         for warning in analysis.warnings:
             page.caution(f"{names[analysis.recording]}: {warning}")
@@ -42,12 +44,10 @@ def trip_report(analyses: Sequence[Analysis]) -> Page:
         _TripSections(page, trips[0], nested=False).write()
         return page
     _overview(page, trips, names)
-    by_length = sorted(trips, key=lambda trip: trip.trip.duration_s, reverse=True)
-    detailed = {trip.trip.info.id for trip in by_length[:MOST_DETAILED_TRIPS]}
-    for number, trip in enumerate(trips, 1):
-        if trip.trip.info.id in detailed:
-            page.heading(f"Trip {number}: {names[trip.trip.info.recording]}")
-            _TripSections(page, trip, nested=True).write()
+    by_length = sorted(range(len(trips)), key=lambda n: trips[n].trip.duration_s, reverse=True)
+    for n in sorted(by_length[:MOST_DETAILED_TRIPS]):
+        page.heading(f"Trip {n + 1}: {names[trips[n].trip.info.recording]}")
+        _TripSections(page, trips[n], nested=True).write()
     return page
 
 
@@ -64,6 +64,7 @@ def _overview(page: Page, trips: Sequence[TripAnalysis], names: dict[str, str]) 
     rows = (
         (
             number,
+            trip.trip.info.vehicle,
             names[trip.trip.info.recording],
             _start(trip),
             _minutes(trip.trip.duration_s),
@@ -73,7 +74,7 @@ def _overview(page: Page, trips: Sequence[TripAnalysis], names: dict[str, str]) 
     )
     cut = len(trips) > MOST_DETAILED_TRIPS
     caption = f"The {MOST_DETAILED_TRIPS} longest follow in detail." if cut else ""
-    page.table(("Trip", "Recording", "Start", "Length", "Driver"), rows, caption)
+    page.table(("Trip", "Vehicle", "Recording", "Start", "Length", "Driver"), rows, caption)
 
 
 def _start(trip: TripAnalysis) -> str:
@@ -151,7 +152,7 @@ class _TripSections:
 
     def _identity(self) -> None:
         if (chart := self._history.evidence()).lines:
-            caption = "How well the driving so far matches each enrolled driver."
+            caption = "The evidence for each enrolled driver, from the driving so far."
             self._page.timeline(chart, caption)
         if (chart := self._history.strangeness()).lines:
             self._page.timeline(chart, "How unlike every enrolled driver the driving so far is.")

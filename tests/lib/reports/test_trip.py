@@ -1,3 +1,6 @@
+from dataclasses import replace
+
+import msgspec
 import numpy as np
 import pytest
 
@@ -49,6 +52,14 @@ def test_ten_hours_give_a_report_under_5_mb(trips):
     html = report_on(*(restless_trip(36_000 // trips, number) for number in range(trips)))
     assert len(html.encode()) < 5e6
     assert html.count("<h2>Trip ") == (MOST_DETAILED_TRIPS if trips > 1 else 0)
+
+
+def test_a_fleets_report_keeps_each_vehicles_trips_apart():
+    car = restless_trip(60)
+    in_the_van = replace(car.trip, info=msgspec.structs.replace(car.trip.info, vehicle="van"))
+    html = report_on(car, car, replace(car, trip=in_the_van))
+    assert "Report on 2 trips" in html
+    assert "2 vehicles" in html
 
 
 def test_drivers_names_stay_text():
