@@ -1,5 +1,7 @@
-"""Reading CAN logs beside python-can with cantools."""
+"""Reading CAN logs beside python-can with cantools, and resampling a live block."""
 
+import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from functools import partial
@@ -8,13 +10,15 @@ from pathlib import Path
 import can
 import cantools
 import numpy as np
-from timing import Comparison, real_data, seconds
+from timing import Comparison, Figure, real_data, seconds
 
-from driveprint.recordings.reading import read_recording
+from driveprint.recordings.reading import read_recording, read_trips
+from driveprint.recordings.resampling import Resampler
 
 PEER = "python-can with cantools"
 MESSAGES = 8
-SIGNALS = ("speed", "gps_speed", "gap", "closing_speed")
+SIGNALS = ("speed", "speed_limit", "gap", "closing_speed")
+GIGABYTE = 10**9
 
 
 def write_car(folder: Path) -> tuple[Path, Path]:
@@ -49,7 +53,7 @@ def decode_with_peer(log: Path, dbc: Path, names: set[str]) -> list[object]:
     wanted = {message.frame_id: message for message in database.messages if message.name in names}
     return [
         message.decode(frame.data, decode_choices=False)
-        for frame in can.CanutilsLogReader(log)
+        for frame in can.LogReader(log)
         if (message := wanted.get(frame.arbitration_id))
     ]
 
@@ -63,13 +67,57 @@ def compare(work: str, log: Path, dbc: Path, mapping: Path | None = None) -> Com
     )
 
 
-def measure() -> Iterator[Comparison]:
+def write_gigabyte(path: Path, minute: Path) -> Path:
+    """A log of one minute, again and again, on a clock that runs on."""
+    lines = [line.partition(b".") for line in minute.read_bytes().splitlines(keepends=True)]
+    by_second: dict[int, list[bytes]] = {}
+    for whole, _, rest in lines:
+        by_second.setdefault(int(whole[1:]), [b""]).append(rest)
+    with path.open("wb") as log:
+        second = 1_700_000_000
+        while log.tell() < GIGABYTE:
+            for rests in by_second.values():
+                log.write((b"(%d." % (second := second + 1)).join(rests))
+    return path
+
+
+def peak_megabytes(*arguments: object) -> float:
+    """Of one command, from its start to its end."""
+    script = (
+        "import sys; from driveprint_cli.main import main; assert main(sys.argv[1:]) == 0;"
+        "print(open('/proc/self/status').read().partition('VmHWM:')[2].split()[0])"
+    )
+    command = [sys.executable, "-c", script, *map(str, arguments)]
+    return int(subprocess.run(command, capture_output=True, check=True).stdout.split()[-1]) / 976.6
+
+
+def resampling(log: Path, dbc: Path, mapping: Path) -> Figure:
+    (trip,) = read_trips([log], dbc=dbc, mapping=mapping)
+    blocks = list(trip.blocks(0.1))
+
+    def push_all() -> None:
+        resampler = Resampler(SIGNALS, rate_hz=10)
+        for block in blocks:
+            resampler.push(block)
+
+    each_us = 1e6 * seconds(push_all) / len(blocks) / len(SIGNALS)
+    return Figure("Resample one signal of a live block of 0.1 s", each_us, "µs")
+
+
+def measure() -> Iterator[Comparison | Figure]:
     with tempfile.TemporaryDirectory() as scratch:
         dbc, mapping = write_car(Path(scratch))
         for frames in (5_000, 300_000):
             log = write_log(Path(scratch) / "drive.log", frames)
             yield compare(f"Decode a candump log of {frames:,} frames", log, dbc, mapping)
-    if data := real_data():
+        yield resampling(log, dbc, mapping)
+        if not (data := real_data()):
+            return
         folder = data / "logs/can/toyota_rav4"
         dbc = folder / "toyota_new_mc_pt_generated.dbc"
-        yield compare("Decode the RAV4 log, loading its DBC too", folder / "drive.log", dbc)
+        for name in ("drive.log", "rav4_20s.asc", "rav4_20s.trc", "rav4_60s.blf"):
+            work = f"Decode the RAV4 drive from {Path(name).suffix}, loading its DBC too"
+            yield compare(work, folder / name, dbc)
+        log = write_gigabyte(Path(scratch) / "long.log", folder / "drive.log")
+        megabytes = peak_megabytes("inspect", log, "--dbc", dbc)
+        yield Figure("Peak memory of inspect on 1 GB of the RAV4 log", megabytes, "MB")
