@@ -18,7 +18,7 @@ ROADS = ("town", "secondary", "motorway")
 _MAX_BYTES = 10_000_000
 _COLUMNS = ("recording", "state", "start", "end", "driver", "road")
 _HEADER = "recording,state,start,end,driver"
-_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:[.,]\d+)?)\s*s?")
+_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)\s*s?")
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 
@@ -71,15 +71,20 @@ def _find_header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
         for separator in ",;\t|":
             header = _names(line.split(separator))
             if "recording" in header and "state" in header:
-                # A misspelt "start" would otherwise label the whole recording.
-                for name in header:
-                    if name and (name not in (*_COLUMNS, "note") or header.count(name) > 1):
-                        raise RecordingError(
-                            f"{path}: the column {name!r} is unknown or repeated; "
-                            f"use {', '.join(_COLUMNS)} and note"
-                        )
+                _check_columns(path, [name for name in header if name])
                 return number, separator, header
     raise RecordingError(f"{path}: has no header; save it as CSV in UTF-8, starting {_HEADER}")
+
+
+def _check_columns(path: Path, names: list[str]) -> None:
+    # Times under another name would be passed over, and the whole recording labelled.
+    has_times = "start" in names and "end" in names
+    for name in names:
+        if names.count(name) > 1 or not (has_times or name in (*_COLUMNS, "note")):
+            raise RecordingError(
+                f"{path}: the column {name!r} is unknown or repeated; "
+                f"use {', '.join(_COLUMNS)} and note"
+            )
 
 
 def _names(cells: list[str]) -> list[str]:

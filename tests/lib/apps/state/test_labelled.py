@@ -33,6 +33,7 @@ def stretches(item):
         "My drives\n\n" + CLEAN.replace(",", " , ") + "\n,,,,\n",
         CLEAN.replace("65", "1:05").replace("start,end", "Start (s),end_s").replace("/", "\\"),
         CLEAN + CLEAN,
+        CLEAN.replace("driver", "driver,weather").replace("65", "6.5E+01"),
     ],
 )
 def test_a_label_file_reads_the_same_however_it_was_saved(load, text):
