@@ -1,19 +1,31 @@
-"""Controls that stay still while the car's motion shows that someone must have moved them."""
+"""Controls that stay still while the car's motion shows that they must have moved."""
 
 from collections.abc import Sequence
+from math import inf
+from typing import NamedTuple
 
 import numpy as np
 
 from driveprint.codec import Floats
 from driveprint.features.history import History
 
-_BRAKES = ("brake", "brake_pressure")
-_SPEED_CHANGE = 0.5
-_BRAKING = 1.2
-"""In m/s a second: more than a car loses by coasting."""
-_MOST_CUES, _MOST_BRAKING_CUES = 20, 12
-_STEADIEST_S = 30
-"""No foot holds a speed exactly for this long."""
+
+class _Cues(NamedTuple):
+    """A second is a cue if the speed's change, in m/s, lies outside of `below` to `above`."""
+
+    below: float
+    above: float
+    most_missed: int
+
+
+_ANY_CONTROL = _Cues(-0.5, 0.5, 20)
+_CUES = {
+    # No foot holds a speed exactly for half a minute.
+    **dict.fromkeys(("speed", "gps_speed"), _Cues(inf, inf, 30)),
+    # A car does not lose speed so quickly by coasting.
+    **dict.fromkeys(("brake", "brake_pressure"), _Cues(-1.2, inf, 12)),
+    **dict.fromkeys(("engine_speed", "acceleration_x"), _Cues(-0.5, 0.5, 4)),
+}
 
 
 class StuckControls:
@@ -25,21 +37,17 @@ class StuckControls:
 
     def __init__(self, signals: Sequence[str]) -> None:
         """The first of `signals` is a speed."""
-        brakes = np.array([name in _BRAKES for name in signals])
-        # A second is a cue if the speed's change lies outside of these bounds.
-        self._below = np.where(brakes, -_BRAKING, -_SPEED_CHANGE)
-        self._above = np.where(brakes, np.inf, _SPEED_CHANGE)
-        self._limits = np.where(brakes, _MOST_BRAKING_CUES, _MOST_CUES)
-        self._below[0], self._limits[0] = np.inf, _STEADIEST_S
+        cues = [_CUES.get(name, _ANY_CONTROL) for name in signals]
+        self._below, self._above, self._most_missed = np.transpose(cues)
         self._history = History(1, len(signals))
         self._missed = np.zeros(len(signals), dtype=np.int64)
 
     def blank(self, rows: Floats) -> Floats:
         """`rows`, one a second, with NaN in place of what is stuck."""
         recent = self._history.extend(rows)
-        changes = recent[1:] - recent[:-1]
+        changes, moving = recent[1:] - recent[:-1], rows[:, :1] > 0
         cued = (changes[:, :1] < self._below) | (changes[:, :1] > self._above)
-        cues = (cued & (rows[:, :1] > 0)).cumsum(axis=0) + self._missed
+        cues = (cued & moving).cumsum(axis=0) + self._missed
         missed = cues - np.maximum.accumulate(cues * (changes != 0), axis=0)
         self._missed = missed[-1]
-        return np.where((missed > self._limits) & (rows[:, :1] > 0), np.nan, rows)
+        return np.where((missed > self._most_missed) & moving, np.nan, rows)

@@ -20,6 +20,8 @@ NEURONS = 256
 """It reads only the first neurons, whose window sums the host computes for itself."""
 USUAL_PUSH = 1 << 12
 
+_LONGEST_PUSH = 1.75
+"""In usual pushes. No person is stranger than that, but a failing sensor is."""
 _AXES = 128
 _NOISE = 0.015
 """Differences in mean activation smaller than this say more of the sensors than of the driver."""
@@ -40,7 +42,8 @@ class Envelope(msgspec.Struct, frozen=True, eq=False):
         places = (windows.astype(np.float64) @ self.axes).astype(np.int64)
         offsets = (places[:, None] - self.centres) >> _OFFSET_SHIFT
         lengths = np.sqrt((offsets * offsets).sum(axis=2, keepdims=True) + 1)
-        pushes: Floats = offsets * (USUAL_PUSH / np.sqrt(lengths * self.radius))
+        divisors = np.maximum(np.sqrt(lengths * self.radius), lengths / _LONGEST_PUSH)
+        pushes: Floats = offsets * (USUAL_PUSH / divisors)
         return pushes.astype(np.int64)
 
 
