@@ -14,14 +14,14 @@ from numpy.typing import NDArray
 from driveprint.errors import RecordingError
 from driveprint.recordings.can.dbc import Dbc
 from driveprint.recordings.can.decoding import CanDecoder
-from driveprint.recordings.can.frames import ERROR_FRAME, CanFrames, frames_of, join_frames
+from driveprint.recordings.can.frames import ERROR_FRAME, CanFrames, join_frames
 from driveprint.recordings.can.reader import refuse_misfit, why_undecoded
 from driveprint.recordings.mapping import Mapping, load_mapping
 from driveprint.recordings.recording import MICROSECONDS, Origin, Samples
 from driveprint.recordings.trip import SignalBlock
 from driveprint.signals import CATALOGUE
 from driveprint_ingest.can_interfaces import Interface
-from driveprint_ingest.can_receiver import OVERFLOW, RECONNECT, Receiver
+from driveprint_ingest.can_receiver import OVERFLOW, RECONNECT, Receiver, host_time_us
 
 FRAMES = prometheus_client.Counter("driveprint_can_frames", "CAN data frames received.")
 FAULTS = prometheus_client.Counter("driveprint_can_faults", "Frames or values of no use.", ["kind"])
@@ -48,7 +48,7 @@ class _BusClock:
 
     def __init__(self) -> None:
         self._time_us, self._stamp_us = 0, 0
-        self._arrival_us = _now_us()
+        self._arrival_us = host_time_us()
         self._has_heard = False
 
     def times_us(
@@ -94,7 +94,6 @@ class CanBridge:
         self._until_us = self._failed_surveys = 0
         self._heard: dict[str, tuple[int, int, int]] = {}
         """For each signal: how many samples, and the times of the first and the latest."""
-        self._skipped: Counter[str] = Counter()
         self._frame_count = 0
         self._published: Counter[str] = Counter()
 
@@ -131,8 +130,7 @@ class CanBridge:
 
     @property
     def counts(self) -> dict[str, int]:
-        events = self._skipped + self._receiver.events
-        events += self._decoder.skipped if self._decoder else Counter()
+        events = self._receiver.events + (self._decoder.skipped if self._decoder else Counter())
         faults = dict.fromkeys(_FAULT_KINDS.values(), 0)
         for reason in events.keys() & _FAULT_KINDS.keys():
             faults[_FAULT_KINDS[reason]] += events[reason]
@@ -141,7 +139,7 @@ class CanBridge:
     def read(self, timeout_s: float) -> SignalBlock:
         """Listen for this long. The block starts where the one before it ended."""
         time.sleep(timeout_s)
-        now_us = _now_us()
+        now_us = host_time_us()
         self._hold_arrivals()
         start_us = self._until_us
         until_us, samples = max(self._clock.settled_us(now_us), start_us), {}
@@ -159,20 +157,15 @@ class CanBridge:
         return SignalBlock(start_us, until_us, samples)
 
     def _hold_arrivals(self) -> None:
-        arrivals = self._receiver.take()
-        if not arrivals:
-            return
-        frames, kept = frames_of([message for _, message in arrivals], self._skipped)
-        if kept:
-            arrived_s = {id(message): seconds for seconds, message in arrivals}
-            arrivals_us = np.array([arrived_s[id(message)] for message in kept]) * MICROSECONDS
+        frames, arrivals_us = self._receiver.take()
+        if len(frames):
             floor_us = int(self._held[-1].times_us[-1]) if self._held else self._until_us
-            times_us = self._clock.times_us(frames.times_us, arrivals_us.astype(np.int64), floor_us)
+            times_us = self._clock.times_us(frames.times_us, arrivals_us, floor_us)
             # The one bus goes by whatever name the mapping has for it, as from a log.
             buses = (rule.bus for rule in self._mapping.rules.values())
             bus = self._mapping.bus or next(filter(None, buses), self._interface.channel)
             self._held.append(replace(frames, times_us=times_us, bus_names=(bus,)))
-            self._frame_count += len(kept)
+            self._frame_count += len(frames)
 
     def _decode(self, frames: CanFrames) -> dict[str, Samples]:
         samples = self._decoder.decode(frames) if self._decoder else self._start_decoding(frames)
@@ -207,7 +200,3 @@ class CanBridge:
             self._published[name] = count
         CONNECTED.set(self._receiver.is_connected)
         STALE.set(len(self.stale))
-
-
-def _now_us() -> int:
-    return int(time.monotonic() * MICROSECONDS)

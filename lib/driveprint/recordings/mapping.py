@@ -214,10 +214,11 @@ def mapping_line(signal: str, source: str, unit: str | None = None) -> str:
 
 
 def rule_line(signal: str, rule: Rule) -> str:
+    plain = msgspec.structs.asdict(Rule("any")) | {"source": None}
     fields = (
-        f"{field.name} = {json.dumps(value, ensure_ascii=False)}"
-        for field in msgspec.structs.fields(rule)
-        if (value := getattr(rule, field.name)) != field.default and field.name != "otherwise"
+        f"{name} = {json.dumps(value, ensure_ascii=False)}"
+        for name, value in msgspec.structs.asdict(rule).items()
+        if value != plain[name] and name != "otherwise"
     )
     return f"{signal} = {{ {', '.join(fields)} }}"
 

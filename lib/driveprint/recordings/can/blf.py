@@ -1,67 +1,163 @@
-"""Vector's binary logs, through python-can."""
+"""Vector's binary logs: a stream of objects, packed into compressed containers."""
 
 import struct
 import zlib
 from collections.abc import Iterator
-from dataclasses import replace
-from datetime import UTC, datetime
-from itertools import islice
+from datetime import datetime
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO
 
-import can
 import numpy as np
-from can.io.blf import BLFParseError
+from numpy.typing import NDArray
 
 from driveprint.recordings.assembling import Draft
-from driveprint.recordings.can.frames import BusNames, CanFrames, frames_of
+from driveprint.recordings.can.digits import Whole
+from driveprint.recordings.can.frames import (
+    ERROR_FRAME,
+    EXTENDED,
+    MAX_EXTENDED_ID,
+    REMOTE_FRAME,
+    BusNames,
+    CanFrames,
+)
 from driveprint.recordings.can.reader import read_can_log
 from driveprint.recordings.mapping import Mapping
 from driveprint.recordings.opening import Place, open_stream
 from driveprint.recordings.recording import Recording
 
-_BATCH_FRAMES = 20_000
-_DAMAGE = (BLFParseError, struct.error, zlib.error, ValueError, MemoryError)
+BATCH_BYTES = 1 << 20
+_MAX_OBJECT_BYTES = 1 << 25
+# Its own size, and the start: year, month, (weekday,) day, hour, minute, second and millisecond.
+_FILE_HEADER = struct.Struct("<4xL32x2H2x5H")
+_OBJECT_HEADER = struct.Struct("<4s4xLL")
+_SIGNATURE = b"LOBJ"
+_CONTAINER, _DEFLATED = 10, 2
+_CLASSIC, _FD, _FD_64, _ERRORS = (1, 86), 100, 101, (2, 73, 104)
 
 
 def read_blf(place: Place, dbc: str | Path | None, mapping: Mapping, draft: Draft) -> Recording:
     with open_stream(place, draft) as stream:
-        try:
-            reader = can.BLFReader(cast(Any, _KeptOpen(stream.file)))
-        except _DAMAGE:
-            raise draft.error("the header of this BLF file is damaged; export it again") from None
-        # Added to the date, a time would lose its last digits. The date is in local time.
-        start, reader.start_timestamp = reader.start_timestamp, 0
-        clock_zero = datetime.fromtimestamp(start, UTC).replace(tzinfo=None)
-        batches = stream.with_progress(_batches(_until_damage(reader, draft), draft), draft.name)
-        return read_can_log("blf", batches, clock_zero, dbc, mapping, draft)
+        header = stream.file.read(_FILE_HEADER.size).ljust(_FILE_HEADER.size, b"\0")
+        size, *start = _FILE_HEADER.unpack(header)
+        rest = size - _FILE_HEADER.size
+        if not 0 <= rest < 4096 or len(stream.file.read(rest)) < rest:
+            raise draft.error("the header of this BLF file is damaged; export it again")
+        batches = stream.with_progress(blf_batches(stream.file, draft), draft.name)
+        return read_can_log("blf", batches, _local_time(*start), dbc, mapping, draft)
 
 
-class _KeptOpen:
-    """python-can closes a file at its end, when the progress bar still asks for its position."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self.read, self.write, self.close = file.read, file.write, lambda: None
-
-
-def _until_damage(reader: can.BLFReader, draft: Draft) -> Iterator[can.Message]:
+def _local_time(
+    year: int, month: int, day: int, hour: int, minute: int, second: int, millisecond: int
+) -> datetime | None:
     try:
-        yield from reader
-        is_cut_off = bool(reader._tail.strip(b"\0"))
-    except _DAMAGE:
-        is_cut_off = True
-    if is_cut_off:
+        return datetime(year, month, day, hour, minute, second, 1000 * millisecond)
+    except ValueError:
+        return None
+
+
+def blf_batches(file: IO[bytes], draft: Draft) -> Iterator[CanFrames]:
+    """From the end of the file's header. An object may run on from one container to the next."""
+    buses, waiting = BusNames(), b""
+    for content in _contents(file):
+        objects = _Objects(waiting + content)
+        waiting = objects.rest
+        if len(frames := objects.frames(buses, draft)):
+            yield frames
+        if len(waiting) > _MAX_OBJECT_BYTES:
+            break
+    if waiting.strip(b"\0") or file.read(1):
         draft.skipped["cut-off end"] += 1
         draft.warnings.append("the file is cut off or damaged; it was read as far as that")
 
 
-def _batches(messages: Iterator[can.Message], draft: Draft) -> Iterator[CanFrames]:
-    known = BusNames()
-    while batch := list(islice(messages, _BATCH_FRAMES)):
-        frames, kept = frames_of(batch, draft.skipped)
-        channels = [cast(int, message.channel) for message in kept]
-        # Vector's tools count channels from 1, and python-can from 0.
-        numbers = {channel: known.number(channel + 1) for channel in dict.fromkeys(channels)}
-        if kept:
-            buses = np.array([numbers[channel] for channel in channels])
-            yield replace(frames, buses=buses, bus_names=known.names)
+def _contents(file: IO[bytes]) -> Iterator[bytes]:
+    """What the containers hold, a batch at a time, as far as any damage."""
+    batch = bytearray()
+    while len(header := file.read(_OBJECT_HEADER.size)) == _OBJECT_HEADER.size:
+        signature, size, kind = _OBJECT_HEADER.unpack(header)
+        if signature != _SIGNATURE or not len(header) <= size <= _MAX_OBJECT_BYTES:
+            break
+        body = file.read(size + size % 4 - len(header))[: size - len(header)]
+        if kind != _CONTAINER:
+            batch += header + body
+        elif body[:1] != bytes([_DEFLATED]):
+            batch += body[16:]
+        else:
+            try:
+                batch += zlib.decompressobj().decompress(body[16:], _MAX_OBJECT_BYTES)
+            except zlib.error:
+                break
+        if len(batch) >= BATCH_BYTES:
+            yield bytes(batch)
+            batch.clear()
+    # A header that was read but not followed stays over, and shows that the file broke off.
+    yield bytes(batch) + b"?" * bool(header)
+
+
+class _Objects:
+    """The whole objects in some bytes."""
+
+    def __init__(self, content: bytes) -> None:
+        self._bytes = np.frombuffer(content + bytes(256), np.uint8)
+        starts = np.flatnonzero(self._bytes == _SIGNATURE[0])
+        starts = starts[self._field(starts, "<u4") == int.from_bytes(_SIGNATURE, "little")]
+        ends = starts + np.maximum(self._field(starts + 8, "<u4"), _OBJECT_HEADER.size)
+        if (starts[1:] < ends[:-1]).any():
+            is_object = _outermost(starts, ends)
+            starts, ends = starts[is_object], ends[is_object]
+        whole = ends <= len(content)
+        self._starts, self._ends = starts[whole], ends[whole]
+        self.rest = content[self._ends.max(initial=0) :]
+
+    def frames(self, buses: BusNames, draft: Draft) -> CanFrames:
+        kinds = self._field(self._starts + 12, "<u4")
+        draft.skipped[ERROR_FRAME] += int(np.isin(kinds, _ERRORS).sum())
+        bodies = self._starts + self._field(self._starts + 4, "<u2")
+        is_frame = np.isin(kinds, (*_CLASSIC, _FD, _FD_64)) & (bodies + 8 <= self._ends)
+        kinds, bodies, starts, ends = (
+            each[is_frame] for each in (kinds, bodies, self._starts, self._ends)
+        )
+        channels, is_remote, lengths, data_starts = self._layout(kinds, bodies)
+        lengths = np.minimum(lengths, ends - data_starts).clip(0, 64)
+        ticks, ids = self._field(starts + 24, "<i8"), self._field(bodies + 4, "<u4")
+        counts_10_us = self._field(starts + 16, "<u4") == 1
+        width = max(int(lengths.max(initial=0)), 8)
+        frames = CanFrames(
+            np.where(counts_10_us, ticks * 10, (ticks + 500) // 1000),
+            ids & MAX_EXTENDED_ID,
+            np.lib.stride_tricks.sliding_window_view(self._bytes, width)[data_starts],
+            lengths,
+            ids >= EXTENDED,
+            buses.numbers(channels),
+            buses.names,
+        )
+        draft.skipped[REMOTE_FRAME] += int(is_remote.sum())
+        return frames[~is_remote] if is_remote.any() else frames
+
+    def _layout(self, kinds: Whole, bodies: Whole) -> tuple[Whole, NDArray[np.bool_], Whole, Whole]:
+        """Each frame's channel, whether it is remote, and its data's length and place."""
+        channels, data_starts = self._field(bodies, "u1"), bodies + 8
+        is_remote = self._field(bodies + 2, "u1") & 0x80 > 0
+        lengths = np.minimum(self._field(bodies + 3, "u1"), 8)
+        # CAN FD has no remote frames, so that flag counts only without the flag for FD.
+        fd = np.flatnonzero(kinds == _FD)
+        is_remote[fd] &= self._field(bodies[fd] + 13, "u1") & 1 == 0
+        lengths[fd], data_starts[fd] = self._field(bodies[fd] + 14, "u1"), bodies[fd] + 20
+        fd = np.flatnonzero(kinds == _FD_64)
+        is_remote[fd] = self._field(bodies[fd] + 12, "<u4") & 0x1010 == 0x10
+        lengths[fd], data_starts[fd] = self._field(bodies[fd] + 2, "u1"), bodies[fd] + 40
+        return channels, is_remote, lengths, data_starts
+
+    def _field(self, places: Whole, kind: str) -> Whole:
+        everywhere = np.ndarray(len(self._bytes) - 7, kind, self._bytes, strides=(1,))
+        return everywhere[places].astype(np.int64)
+
+
+def _outermost(starts: Whole, ends: Whole) -> list[int]:
+    """Which signatures begin an object. The others happen to stand in one's data."""
+    places, reached = [], 0
+    for place, (start, end) in enumerate(zip(starts.tolist(), ends.tolist(), strict=True)):
+        if start >= reached:
+            places.append(place)
+            reached = end
+    return places

@@ -1,18 +1,12 @@
 """CAN frames in batches, as every log format and live source delivers them."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from driveprint.codec import Integers
-from driveprint.recordings.recording import MICROSECONDS
-
-if TYPE_CHECKING:
-    import can
 
 MAX_STANDARD_ID = 0x7FF
 MAX_EXTENDED_ID = 0x1FFFFFFF
@@ -73,6 +67,13 @@ class BusNames:
     def number(self, name: object) -> int:
         return self._numbers.setdefault(str(name), len(self._numbers))
 
+    def numbers(self, channels: Integers) -> Integers:
+        """For buses that a format knows by small numbers."""
+        table = np.zeros(int(channels.max(initial=0)) + 1, np.int64)
+        for channel in np.flatnonzero(np.bincount(channels)).tolist():
+            table[channel] = self.number(channel)
+        return table[channels]
+
 
 def join_frames(batches: Sequence[CanFrames]) -> CanFrames:
     """One batch from several of one log."""
@@ -89,26 +90,3 @@ def join_frames(batches: Sequence[CanFrames]) -> CanFrames:
         np.concatenate([np.zeros(len(b), int) if b.buses is None else b.buses for b in batches]),
         max((batch.bus_names for batch in batches), key=len),
     )
-
-
-def frames_of(
-    messages: Sequence["can.Message"], skipped: Counter[str]
-) -> tuple[CanFrames, list["can.Message"]]:
-    """The data frames among python-can's messages, as a batch on one bus and as they came."""
-    kept = [m for m in messages if not (m.is_error_frame or m.is_remote_frame)]
-    if len(kept) < len(messages):
-        errors = sum(message.is_error_frame for message in messages)
-        skipped.update({ERROR_FRAME: errors, REMOTE_FRAME: len(messages) - len(kept) - errors})
-    payloads = [message.data for message in kept]
-    lengths = np.fromiter(map(len, payloads), np.int64, len(kept))
-    width = max(int(lengths.max(initial=0)), 8)
-    data = b"".join([payload.ljust(width, b"\0") for payload in payloads])
-    seconds = np.array([message.timestamp for message in kept], float)
-    frames = CanFrames(
-        (seconds * MICROSECONDS).round().astype(np.int64),
-        np.array([message.arbitration_id for message in kept], np.int64),
-        np.frombuffer(data, np.uint8).reshape(-1, width),
-        lengths,
-        np.array([message.is_extended_id for message in kept], bool),
-    )
-    return frames, kept

@@ -102,8 +102,7 @@ def _frames(records: Any, seconds: Any, known: BusNames) -> CanFrames:
     ids &= MAX_EXTENDED_ID
     data = np.ascontiguousarray(fields["DataBytes"]).view(np.uint8).reshape(len(ids), -1)
     declared = fields["DataLength"] if "DataLength" in fields else fields["DLC"]
-    channels, places = np.unique(fields.get("BusChannel", np.ones_like(ids)), return_inverse=True)
-    buses = np.array([known.number(channel) for channel in channels.tolist()], np.int64)[places]
+    buses = known.numbers(fields.get("BusChannel", np.ones_like(ids)).astype(np.uint16))
     return CanFrames(
         (seconds * MICROSECONDS).round().astype(np.int64),
         ids,

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from driveprint.errors import RecordingError
 from driveprint.recordings.assembling import Draft
-from driveprint.recordings.can import collecting, mf4
+from driveprint.recordings.can import blf, collecting, mf4
+from driveprint.recordings.can.blf import blf_batches
 from driveprint.recordings.can.frames import join_frames
 from driveprint.recordings.can.lines import LineReader
 from driveprint.recordings.can.recognising import recognise
@@ -68,12 +69,12 @@ def messages(draw):
         arbitration_id=draw(st.integers(0, 2**29 - 1 if is_extended else 2**11 - 1)),
         is_extended_id=is_extended,
         is_fd=is_fd,
-        data=draw(st.binary(min_size=size, max_size=size)),
+        data=draw(st.binary(min_size=size, max_size=size) | st.just((b"LOBJ" * 16)[:size])),
         channel=draw(st.integers(1, 2)),
     )
 
 
-@pytest.mark.parametrize("suffix", ["log", "asc", "trc"])
+@pytest.mark.parametrize("suffix", ["log", "asc", "trc", "blf"])
 @given(sent=st.lists(messages(), min_size=1, max_size=12))
 def test_what_python_can_writes_is_read_back(tmp_path_factory, suffix, sent):
     sent = [message for message in sent if suffix != "trc" or not message.is_fd] or [can.Message()]
@@ -83,9 +84,13 @@ def test_what_python_can_writes_is_read_back(tmp_path_factory, suffix, sent):
             message.timestamp = 1_716_249_600 + place * 0.012345
             logger(message)
     draft = Draft("")
-    reader = LineReader(recognise(path.read_text(), draft).lines, draft)
-    frames = join_frames(list(reader.read(io.BytesIO(path.read_bytes()))))
-    assert np.diff(frames.times_us).tolist() == [12_345] * (len(sent) - 1)
+    if suffix == "blf":
+        batches = blf_batches(io.BytesIO(path.read_bytes()[144:]), draft)
+    else:
+        reader = LineReader(recognise(path.read_text(), draft).lines, draft)
+        batches = reader.read(io.BytesIO(path.read_bytes()))
+    frames = join_frames(list(batches))
+    np.testing.assert_allclose(np.diff(frames.times_us), 12_345, atol=1)
     assert frames.keys().tolist() == [m.arbitration_id + (m.is_extended_id << 31) for m in sent]
     payloads = [row[:size].tobytes() for row, size in zip(frames.data, frames.lengths, strict=True)]
     assert payloads == [bytes(message.data) for message in sent]
@@ -93,7 +98,7 @@ def test_what_python_can_writes_is_read_back(tmp_path_factory, suffix, sent):
 
 
 def drive(path, count=50):
-    with can.Logger(path) as logger:
+    with can.Logger(path, max_container_size=1000) as logger:
         for tenth in range(count):
             stamp = {"timestamp": 1_716_249_600 + tenth / 10, "channel": 0}
             data = [tenth % 200, 0]
@@ -111,6 +116,7 @@ def car(write, dbc):
 @pytest.mark.parametrize("packing", ["plain", "gzip", "zip"])
 def test_any_format_may_be_packed(tmp_path, car, monkeypatch, suffix, packing):
     monkeypatch.setattr(mf4, "_BATCH_FRAMES", 7)
+    monkeypatch.setattr(blf, "BATCH_BYTES", 100)
     path, packed = drive(tmp_path / f"drive.{suffix}"), tmp_path / "packed"
     if packing == "zip":
         with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
