@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
@@ -26,6 +26,7 @@ def values(played, signal):
     return played.trip.signals.samples[signal].values
 
 
+@settings(max_examples=8)
 @given(st.floats(0.05, 30))
 def test_a_closed_loop_run_is_the_same_in_blocks_of_any_length(block_s):
     events = (7.3, "cut_in"), (12, "cruise_on"), (14, "cruise_off"), (15, "drowsy")

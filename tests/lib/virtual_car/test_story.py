@@ -27,7 +27,7 @@ def test_the_default_story_tells_itself(seed):
         assert not any(decision["alarm"] for decision in of(played, "identity"))
     assert of(ada, "cruise")[-1]["time_gap_s"] > of(ben, "cruise")[-1]["time_gap_s"] + 1
     alerts = [decision for decision in of(cleo, "state") if decision["alert"]]
-    assert (alerts[0]["alert"], alerts[0]["t"] > 240) == ("drowsy", True)
+    assert (alerts[0]["alert"], alerts[0]["t"] > 300) == ("drowsy", True)
     assert "drowsy" in of(cleo, "cruise")[-1]["reason"]
     assert of(stranger, "identity")[-1]["alarm"]
 
