@@ -1,8 +1,7 @@
 """Equation 11: NSGA-II over which features are inputs, and the number of hidden neurons."""
 
 import random
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Annotated, NamedTuple
 
@@ -12,8 +11,8 @@ from deap import base, tools
 from driveprint.progress import progress
 
 _CROSSOVER_RATE = 0.7
-_NEURON_SPREAD = 5
-"""The index of the polynomial mutation: smaller ones leap further."""
+_NEURON_SPREAD = 0.15
+"""The deviation of a mutation, as a share of the largest hidden layer."""
 _SIZES_OF_A_CHILD = 8
 _TRIES_FOR_A_NEW_SIZE = 2
 
@@ -49,13 +48,12 @@ def search(
     """The error of every topology that was tried. None is tried twice."""
     errors: dict[Topology, float] = {}
     population: list[_Individual] = []
-    with _seeded(budget.seed):
-        for _ in progress(range(budget.generations), "Generations", budget.generations):
-            children = _children(population, features, budget) if population else None
-            new = _untried(children or _founders(features, budget), errors, budget)
-            errors.update(zip(new, errors_of(new), strict=True))
-            population += [_Individual.of(topology, errors[topology]) for topology in new]
-            population = tools.selNSGA2(population, budget.population, nd="log")
+    breeder = _Breeder(features, budget)
+    for _ in progress(range(budget.generations), "Generations", budget.generations):
+        new = breeder.generation(population, errors)
+        errors.update(zip(new, errors_of(new), strict=True))
+        population += [_Individual.of(topology, errors[topology]) for topology in new]
+        population = tools.selNSGA2(population, budget.population, nd="log")
     return errors
 
 
@@ -69,61 +67,50 @@ def pareto_front(errors: Mapping[Topology, float]) -> list[Topology]:
     return front
 
 
-@contextmanager
-def _seeded(seed: int) -> Iterator[None]:
-    """deap draws from the global generator, which is the caller's too."""
-    state = random.getstate()
-    random.seed(seed)
-    try:
-        yield
-    finally:
-        random.setstate(state)
+class _Breeder:
+    """deap's own variation draws from the global generator, as do other threads, such as Dask's."""
 
+    def __init__(self, features: int, budget: Budget) -> None:
+        self._features = range(features)
+        self._budget = budget
+        self._chance = random.Random(budget.seed)
 
-def _founders(features: int, budget: Budget) -> Iterator[Topology]:
-    for _ in range(budget.population):
-        chosen = random.sample(range(features), random.randint(1, features))
-        yield Topology(tuple(sorted(chosen)), random.randint(1, budget.most_neurons))
+    def generation(
+        self, population: Sequence[_Individual], tried: Collection[Topology]
+    ) -> list[Topology]:
+        """All untried. Each child comes in several sizes, since they can share their sums."""
+        new: dict[Topology, None] = {}
+        for _ in range(self._budget.population):
+            child = self._child(population) if population else self._founder()
+            sizes = (t for t in self._sizes_near(child) if t not in tried and t not in new)
+            for topology in islice(sizes, _SIZES_OF_A_CHILD if child.features else 0):
+                new[topology] = None
+                if len(new) == self._budget.population:
+                    return list(new)
+        return list(new)
 
+    def _founder(self) -> Topology:
+        chosen = self._chance.sample(self._features, self._chance.choice(self._features) + 1)
+        return Topology(tuple(sorted(chosen)), self._chance.randint(1, self._budget.most_neurons))
 
-def _children(
-    population: Sequence[_Individual], features: int, budget: Budget
-) -> Iterator[Topology]:
-    for _ in range(budget.population):
-        parents = [_tournament(population) for _ in range(2)]
-        bits, others = ([place in t.features for place in range(features)] for t in parents)
-        if random.random() < _CROSSOVER_RATE:
-            tools.cxUniform(bits, others, 0.5)
-        tools.mutFlipBit(bits, 1 / features)
-        if chosen := tuple(place for place, bit in enumerate(bits) if bit):
-            yield Topology(chosen, parents[0].neurons)
+    def _child(self, population: Sequence[_Individual]) -> Topology:
+        """By uniform crossover, and then about one flipped feature."""
+        parents = [self._tournament(population)]
+        if self._chance.random() < _CROSSOVER_RATE:
+            parents.append(self._tournament(population))
+        inherited = {p for p in self._features if p in self._chance.choice(parents).features}
+        flipped = {p for p in self._features if self._chance.random() * len(self._features) < 1}
+        return Topology(tuple(sorted(inherited ^ flipped)), parents[0].neurons)
 
+    def _tournament(self, population: Sequence[_Individual]) -> Topology:
+        """The better of two, or else the one in the less crowded place."""
+        pair = self._chance.choices(population, k=2)
+        first, second = sorted(pair, key=lambda individual: -individual.fitness.crowding_dist)
+        return (second if second.fitness.dominates(first.fitness) else first).topology
 
-def _tournament(population: Sequence[_Individual]) -> Topology:
-    """The better of two, or else the one in the less crowded place."""
-    pair = random.choices(population, k=2)
-    first, second = sorted(pair, key=lambda individual: -individual.fitness.crowding_dist)
-    return (second if second.fitness.dominates(first.fitness) else first).topology
-
-
-def _untried(
-    children: Iterator[Topology], errors: Mapping[Topology, float], budget: Budget
-) -> list[Topology]:
-    """A generation. Each child comes in several sizes, since they can share their sums."""
-    new: dict[Topology, None] = {}
-    for child in children:
-        sizes = _sizes_near(child, budget.most_neurons)
-        for topology in islice(
-            (t for t in sizes if t not in errors and t not in new), _SIZES_OF_A_CHILD
-        ):
-            new[topology] = None
-        if len(new) >= budget.population:
-            break
-    return list(new)[: budget.population]
-
-
-def _sizes_near(child: Topology, most_neurons: int) -> Iterator[Topology]:
-    yield child
-    for _ in range(_SIZES_OF_A_CHILD * _TRIES_FOR_A_NEW_SIZE):
-        mutant = tools.mutPolynomialBounded([child.neurons], _NEURON_SPREAD, 0, most_neurons, 1)
-        yield Topology(child.features, max(1, round(mutant[0][0])))
+    def _sizes_near(self, child: Topology) -> Iterator[Topology]:
+        yield child
+        most = self._budget.most_neurons
+        for _ in range(_SIZES_OF_A_CHILD * _TRIES_FOR_A_NEW_SIZE):
+            neurons = round(self._chance.gauss(child.neurons, _NEURON_SPREAD * most + 0.5))
+            yield Topology(child.features, min(max(neurons, 1), most))

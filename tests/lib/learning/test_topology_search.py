@@ -22,11 +22,13 @@ def test_it_finds_the_true_front_in_a_small_share_of_the_space():
     assert len(tried) < 0.01 * 12 * 2**16
 
 
-def test_a_seed_fixes_the_search_and_leaves_the_callers_generator_alone():
-    state = random.getstate()
-    first, again, other = (search(errors_of, 16, Budget(8, 20, 3, seed)) for seed in (1, 1, 2))
-    assert first == again != other
-    assert random.getstate() == state
+def test_a_seed_fixes_the_search_whoever_else_draws_random_numbers():
+    def while_drawing(topologies):
+        random.random()
+        return errors_of(topologies)
+
+    first, other = (search(errors_of, 16, Budget(8, 20, 3, seed)) for seed in (1, 2))
+    assert search(while_drawing, 16, Budget(8, 20, 3, 1)) == first != other
 
 
 def test_nothing_is_tried_twice_even_once_all_has_been():
