@@ -103,7 +103,9 @@ class Views:
 
     async def _drivers(self, vehicle: str, place: Place) -> dict[str, Any]:
         trips = await self.asker.recent(AskTrips(vehicle=vehicle))
+        everywhere = await self.asker.recent(AskDrivers()) or []
         return {
+            "other_vehicles": sorted({driver.vehicle for driver in everywhere} - {vehicle})[:ROWS],
             "drivers": await self.asker.recent(AskDrivers(vehicle=vehicle)),
             "identity": await self.asker.recent(Configure(vehicle=vehicle, app="identity")),
             **_page_of((trips or [])[::-1], place),

@@ -91,7 +91,9 @@ class Page:
             warnings.filterwarnings("ignore", "Glyph .* missing from")
             figure = Figure((_WIDTH_INCHES, height), layout="constrained")
             yield figure
-            figure.savefig(drawing, format="svg", dpi=150, metadata={"Date": None})
+            figure.savefig(
+                drawing, format="svg", dpi=150, bbox_inches="tight", metadata={"Date": None}
+            )
         svg = base64.b64encode(drawing.getvalue()).decode()
         self._blocks.append({"kind": "chart", "svg": svg, "caption": caption})
 

@@ -85,6 +85,7 @@ def test_the_page_tells_the_demos_story_and_steers_the_car(up, visit, wait_for):
         wait_for(lambda: latest.get(app, {}).get(key) == value, lambda: bus.poll(0.05))
         bus.call(Steer(action="pause"))
 
+    # A trip at a time, since all the enrolments together may outlast one wait.
     while "unannounced" not in captions[-1]:
         heard = len(captions)
         wait_for(lambda heard=heard: len(captions) > heard, lambda: bus.poll(0.05))
@@ -199,6 +200,7 @@ def test_every_view_fits_a_phone_and_the_keyboard_reaches_every_control(
     page.set_viewport_size(PHONE)
     for view in ("Car", "Drivers", "System", "Vehicles"):
         go_to(page, view)
+        expect(page.locator("main")).not_to_contain_text("Waiting for the trainer")
         assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"], view
         controls = page.locator(":is(a, button, input, select, summary):visible:not(:disabled)")
         page.evaluate("() => { reached = new Set(); onkeyup = (e) => reached.add(e.target) }")

@@ -1,4 +1,5 @@
 import math
+import socket
 from html import escape
 
 import pytest
@@ -77,6 +78,14 @@ def test_a_name_stays_text(site, recognised, name):
     for html in (car, listed, site.view(view="drivers", vehicle=name)):
         assert "<script" not in html
         assert '"><b> is' not in html
+
+
+def test_a_browser_that_reads_nothing_holds_up_nobody(site, recognised):
+    request = f"GET /?{site.link.query} HTTP/1.1\r\nHost: {site.link.netloc}\r\n\r\n"
+    with socket.create_connection((site.link.hostname, site.link.port)) as stalled:
+        stalled.sendall(400 * request.encode())
+        html = shown(site, "busy", "Ada is driving", identity=recognised("Ada"))
+    assert "with 97% confidence" in html
 
 
 def test_many_vehicles_are_listed_a_page_at_a_time(site):
