@@ -3,6 +3,7 @@
 import json
 import shlex
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from driveprint.evaluation.topology.optimizing import Optimization, Point
@@ -62,7 +63,7 @@ def rows(result: Optimization, points: list[Point], cost: Cost) -> list[tuple[ob
         number, size = result.number(point), (len(point.features), point.neurons, result.drivers)
         unseen = point.unseen_error.percent() if point.unseen_error else "-"
         named = number, "-".join(map(str, size)), f"{point.error:.1%}", unseen
-        table.append((*named, *cost(*size), *paper_cost(*size), " ".join(point.features)))
+        table.append((*named, *cost(*size), *paper_cost(*size), ", ".join(point.features)))
     return table
 
 
@@ -78,7 +79,7 @@ def page(result: Optimization, cost: Cost) -> "Page":
     from driveprint.reports.page import Page
 
     chosen, points = result.compromise, summary(result, cost)["front"]
-    report = Page("Network topologies", result.dataset)
+    report = Page("Network topologies", Path(result.dataset).resolve().name)
     report.headline(
         {
             "candidates tried": f"{len(result.tried):,}",
@@ -107,8 +108,7 @@ def page(result: Optimization, cost: Cost) -> "Page":
     report.table(HEADER, rows(result, result.landmarks, cost), caption)
     report.heading(f"To use point {result.number(chosen)}, the compromise")
     report.paragraph(settings_command(chosen))
-    report.heading("The whole front")
-    report.table(HEADER, rows(result, result.front, cost))
+    report.table(HEADER, rows(result, result.front, cost), "The whole front", folded=True)
     return report
 
 
