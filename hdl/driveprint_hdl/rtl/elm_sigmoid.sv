@@ -10,6 +10,8 @@ module elm_sigmoid #(
     input  wire                         advance_i,
     input  wire  [        SUM_BITS-1:0] sum_i,
     input  wire  [$clog2(SUM_BITS)-1:0] shift_i,
+    // Otherwise Yosys 0.72 moves the negation into one DSP's pre-adder, and starves the others.
+    (* keep *)
     output logic [            BITS-1:0] activation_o
 );
   localparam int HALF = 2 ** (BITS - 1);

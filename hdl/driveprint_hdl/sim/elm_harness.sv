@@ -20,10 +20,15 @@ module elm_harness #(
   int beat_bytes  /*verilator public_flat_rd*/ = IN_BITS / 8;
   int orders, replies;
 
-  // The clock ticks in delta cycles: a step of time costs cocotb more than a cycle of the core.
   logic clk = 1'b0, rst_n = 1'b0;
   wire working = request === !done;
+`ifdef VERILATOR
+  // The clock ticks in delta cycles: a step of time costs cocotb more than a cycle of the core.
   always @(posedge clk, negedge clk, posedge working) if (clk || working) clk <= !clk;
+`else
+  // The models of a netlist's cells need delta cycles of their own.
+  always @(clk, working) if (clk || working) clk <= #1 !clk;
+`endif
 
   logic [3:0] operation_q = FINISH;
   logic [11:0] address_q = '0;

@@ -45,7 +45,7 @@ def sweep(trials: Iterable[Trial]) -> Sweep:
     for trial in trials:
         shipped, input_bits = _as_shipped(trial)
         narrower = (partial(narrowed, bits, choices[name], input_bits) for bits, name in cases)
-        folds.append([shipped, *map(trial, (in_floating_point, *narrower))])
+        folds.append([shipped, trial(in_floating_point), *map(trial, narrower)])
     if not (asked := sum(fold[0].asked for fold in folds)):
         raise DatasetError("no held-out driving could be judged; add longer trips")
     shipped_share, floating, *shares = (np.sum(folds, axis=0)[:, 0] / asked).tolist()
