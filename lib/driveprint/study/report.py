@@ -1,6 +1,7 @@
 """The study as one page."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -39,7 +40,7 @@ def page(findings: Findings) -> Page:
     drivers, trips = (len(np.unique(column)) for column in (seconds.drivers, seconds.trips))
     sheet = Page(
         "Driving state: the study of Yi et al., repeated",
-        f"{findings.dataset}: {counted(drivers, 'driver')}, {counted(trips, 'trip')}, "
+        f"{Path(findings.dataset).resolve().name}: {counted(drivers, 'driver')}, {counted(trips, 'trip')}, "
         f"{len(seconds.states):,} seconds",
     )
     if findings.effort != FULL:
@@ -50,7 +51,7 @@ def page(findings: Findings) -> Page:
     always = percent(float(np.mean(seconds.states == STATES.index("normal"))))
     sheet.paragraph(
         f"Always answering “normal” scores {always}. For Driveprint's own model, run "
-        "`driveprint evaluate state`. The data are from Romera, Bergasa and Arroyo, ITSC 2016."
+        "“driveprint evaluate state”. The data are from Romera, Bergasa and Arroyo, ITSC 2016."
     )
     sheet.caution(ACTED)
     drivers_report.add_distributions(sheet, seconds)

@@ -1,6 +1,7 @@
 """The evaluation's tables, for the terminal and for a page."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -36,7 +37,7 @@ def _accuracy(tally: Tally | None) -> str:
 
 
 def alert_table(found: StateEvaluation) -> Table:
-    header = ["New driver", "Alert", "False an hour", "Alerted", "In 3 min", "Median", "Longest"]
+    header = ["New driver", "Alert", "False an hour", "Alerted", "In 3 min", "Median delay"]
     rows = [
         [
             MODELS[model],
@@ -48,7 +49,7 @@ def alert_table(found: StateEvaluation) -> Table:
         for model, by_state in found.alerts.items()
         for state, own in by_state.items()
     ]
-    return [*header, "After normal driving"], rows
+    return [*header, "Longest", "After normal driving"], rows
 
 
 def _delay_cells(delays: Delays) -> list[str]:
@@ -63,12 +64,15 @@ def _after_normal(delays: Delays) -> str:
 
 def page(found: StateEvaluation) -> Page:
     size = f"{counted(found.drivers, 'driver')}, {counted(found.trips, 'trip')}"
-    sheet = Page("Driving state", f"{found.dataset}: {size}")
+    sheet = Page("Driving state", f"{Path(found.dataset).resolve().name}: {size}")
     for note in found.notes:
         sheet.caution(note)
     honest = {name: own for name, own in found.protocols.items() if name != "shuffled"}
     sheet.headline(
-        {PROTOCOLS[n].title: percent(t["all_signals"].accuracy) for n, t in honest.items()}
+        {
+            f"Accuracy, {PROTOCOLS[n].title.lower()}": percent(t["all_signals"].accuracy)
+            for n, t in honest.items()
+        }
     )
     sheet.table(
         *accuracy_table(found),
@@ -79,6 +83,7 @@ def page(found: StateEvaluation) -> Page:
         sheet.heading("Alerts")
         sheet.table(
             *alert_table(found),
+            "Delays are in minutes and seconds. "
             "Each model sets its thresholds from its own training drivers. In the last column, "
             "each trip is joined to the end of a normal one, as when a driver's state changes.",
         )
