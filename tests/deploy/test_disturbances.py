@@ -1,5 +1,6 @@
 import contextlib
 import time
+from ipaddress import ip_address
 
 import pytest
 import zmq
@@ -66,17 +67,24 @@ def test_containers_cut_off_the_network_heal_when_they_join_it_again(stack, van)
         for service in ("accelerator", "apps", "trainer", "broker")
     }
 
+    addresses = {
+        service: ip_address(inspect(container)["NetworkSettings"]["Networks"][network]["IPAddress"])
+        for service, container in containers.items()
+    }
+
     def starts():
         return [inspect(container)["State"]["StartedAt"] for container in containers.values()]
 
     def cut(*services):
         for service in services:
             docker("network", "disconnect", network, containers[service])
-        time.sleep(CUT_S)
-        wait_for(lambda: not any(map(stack.healthy, services)))
-        # In the other order, so that they come back at each other's addresses.
-        for service in reversed(services):
-            docker("network", "connect", "--alias", service, network, containers[service])
+        try:
+            time.sleep(CUT_S)
+            wait_for(lambda: not any(map(stack.healthy, services)))
+        finally:
+            # Docker gives out the lowest free address, so this order swaps theirs.
+            for service in sorted(services, key=addresses.get, reverse=True):
+                docker("network", "connect", "--alias", service, network, containers[service])
         wait_for(lambda: all(map(stack.healthy, containers)))
 
     def disturb():

@@ -3,6 +3,7 @@
 import math
 import os
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import cached_property
@@ -11,8 +12,11 @@ from driveprint.decision_log import DecisionLog
 from driveprint_ingest.feeds import Source
 from driveprint_ingest.player import Player
 from driveprint_proto.bus import Bus
+from driveprint_proto.messages import Heartbeat
 
 from .stack import output
+
+PATIENCE_S = 480
 
 
 class Vehicle:
@@ -25,9 +29,16 @@ class Vehicle:
             mount = ("--volume", f"{path}:/data/{path.name}:ro")
             stack.cli("enroll", driver, path.name, "--vehicle", name, options=mount)
             self._on_host("enroll", driver, path)
-        self._on_host("analyze", recording, "--decisions", self.folder / "offline.jsonl")
-        self.expected = (self.folder / "offline.jsonl").read_text().splitlines()
-        assert any('"status":"known"' in line for line in self.expected)
+        # Some models learn from every vehicle, so what the others expected no longer holds.
+        for path in stack.folder.glob("*/offline.jsonl"):
+            path.unlink()
+
+    @property
+    def expected(self):
+        if not (path := self.folder / "offline.jsonl").exists():
+            self._on_host("analyze", self.recording, "--decisions", path)
+            assert '"status":"known"' in path.read_text()
+        return path.read_text().splitlines()
 
     @cached_property
     def address(self):
@@ -47,17 +58,25 @@ class Vehicle:
                 log.write(decisions)
                 if not disturbances:
                     disturbances.append(pool.submit(meanwhile))
-                elif disturbances[0].done():
+
+            def on_heartbeat(_):
+                assert time.monotonic() < deadline, "the trip never ended"
+                if disturbances and disturbances[0].done():
+                    disturbances[0].result()
                     player.speed = math.inf
 
+            deadline = time.monotonic() + PATIENCE_S
+            bus.on(Heartbeat, on_heartbeat)
             player = Player(bus, 1, on_decisions, patience_s=180)
             bus.join(60)
             player.play(new_feed, player.plan(new_feed().info))
-            assert disturbances[0].done(), "the trip ended before the disturbance did"
-        disturbances[0].result()
+            assert player.speed == math.inf, "the trip ended before the disturbance did"
         return path.read_text().splitlines()
 
     def _on_host(self, *arguments):
-        settings = {"DRIVEPRINT_HOME": str(self.folder / "home"), "OPENBLAS_NUM_THREADS": "1"}
+        settings = {
+            "DRIVEPRINT_HOME": str(self._stack.folder / "home"),
+            "OPENBLAS_NUM_THREADS": "1",
+        }
         command = (sys.executable, "-m", "driveprint_cli", *arguments, "--vehicle", self.name)
         output(*command, environment=os.environ | settings)
