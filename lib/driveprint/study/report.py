@@ -40,8 +40,8 @@ def page(findings: Findings) -> Page:
     drivers, trips = (len(np.unique(column)) for column in (seconds.drivers, seconds.trips))
     sheet = Page(
         "Driving state: the study of Yi et al., repeated",
-        f"{Path(findings.dataset).resolve().name}: {counted(drivers, 'driver')}, {counted(trips, 'trip')}, "
-        f"{len(seconds.states):,} seconds",
+        f"{Path(findings.dataset).resolve().name}: {counted(drivers, 'driver')}, "
+        f"{counted(trips, 'trip')}, {len(seconds.states):,} seconds",
     )
     if findings.effort != FULL:
         sheet.caution("Quick mode: small forests and samples, so the accuracies are too low.")
