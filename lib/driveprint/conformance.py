@@ -149,7 +149,7 @@ def it_does_without_any_signal(app: App[Any]) -> None:
     optional = [name for name in app.signals if name not in app.required]
     for absent in ([name] for name in app.signals):
         _as_json(app, decide_trip(_without(_test_trip(), absent), [app], {}))
-    for absent in (optional, optional[::2], app.signals):
+    for absent in (optional, optional[::2], list(app.signals)):
         trip = _without(_test_trip(), absent)
         lacking = app.lacks(trip.info.signals)
         model = None if lacking else _model(app.name, _signals(app, trip))

@@ -17,12 +17,14 @@ from driveprint.virtual_car.can_bus import can_bus
 from driveprint.virtual_car.drive import Drive
 from driveprint.virtual_car.habits import Habits
 from driveprint.virtual_car.plan import Plan
+from driveprint.virtual_car.route import RoadName
 from driveprint.virtual_car.simulation import Simulation
 
 DEFAULT_SCENARIO = Path(__file__).with_name("default.toml")
 SHORT_SCENARIO = Path(__file__).with_name("short.toml")
 
 _FREE_DRIVE_S, _FREE_PACE = 3600, 4
+_FREE_ROADS: tuple[RoadName, ...] = ("secondary", "motorway", "motorway", "town")
 
 
 class ScenarioError(DriveprintError):
@@ -63,8 +65,7 @@ class Scenario(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """An hour that is not in the story. `number` seeds it, and is its start in Unix ms."""
         if driver not in self.drivers:
             raise ScenarioError(f"there is no {driver!r}; choose from {', '.join(self.drivers)}")
-        roads = ("secondary", "motorway", "motorway", "town")
-        plan = Plan(driver, _FREE_DRIVE_S, roads=roads, traffic="heavy", pace=_FREE_PACE)
+        plan = Plan(driver, _FREE_DRIVE_S, roads=_FREE_ROADS, traffic="heavy", pace=_FREE_PACE)
         started_at = datetime.fromtimestamp(number // 1000, UTC).isoformat()
         seed = f"{self.seed}/free/{number}"
         return self._drive(seed, plan, f"{driver} drives, unannounced", started_at)

@@ -56,6 +56,7 @@ class CruiseDecider(Decider):
         self._controller = Controller(min_time_gap_s)
         self._drowsy_until = self._warn_until = -1
         self._asked_for: str | None = None
+        self._asked_at = 0
         self._style: Style | None = None
         self._rows: list[list[float]] = []
         self._drivers: list[str | None] = []
@@ -63,18 +64,23 @@ class CruiseDecider(Decider):
         self._questions: dict[str, dict[int, None]] = {}
 
     def ask(self, frame: Frame) -> list[Query]:
-        """Each speed once. On a clear road the style is only shown, so once a second will do."""
+        """At each new speed behind a leader, and once a second in any case."""
         self._rows = frame.features.tolist()
         self._drivers = drivers_at_the_wheel(self._trip, frame)
         self._codes, self._questions = [], {}
         for tick, row, driver in zip(frame.ticks, self._rows, self._drivers, strict=True):
-            code = None
             if driver not in self._models or row[SPEED] != row[SPEED]:
                 self._asked_for = None
-            elif row[SIGHT] != CLEAR or driver != self._asked_for or not tick % RATE_HZ:
-                code, self._asked_for = speed_code(row[SPEED]), driver
+                self._codes.append(None)
+                continue
+            code = speed_code(row[SPEED])
+            is_known = code == self._asked_at or row[SIGHT] == CLEAR
+            if is_known and driver == self._asked_for and tick % RATE_HZ:
+                self._codes.append(None)
+            else:
+                self._asked_for, self._asked_at = driver, code
                 self._questions.setdefault(driver, {})[code] = None
-            self._codes.append(code)
+                self._codes.append(code)
         return [
             Query(self._models[driver].network, np.array(list(codes), np.int16)[:, None])
             for driver, codes in self._questions.items()

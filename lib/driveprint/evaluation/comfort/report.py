@@ -68,6 +68,7 @@ def _draw_surfaces(page: Page, driver: str, liking: Liking, seed: int) -> None:
             axes = figure.add_subplot(1, len(surfaces), place, projection="3d")
             heights = values.reshape(_GRID, _GRID)
             axes.plot_surface(humidity, difference, heights, cmap="viridis", vmin=0, vmax=1)
-            axes.set(title=title, xlabel="humidity", ylabel="ΔT (K)", zlim=(0, 1))
+            axes.set_title(title, y=0.95)
+            axes.set(xlabel="humidity", ylabel="ΔT (K)", zlim=(0, 1))
             axes.locator_params(nbins=3)
             axes.set_box_aspect(None, zoom=0.85)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import least_squares
+from scipy import optimize
 
 from driveprint.apps.cruise.envelope import FULL_BRAKING, RATE_HZ
 from driveprint.evaluation.cruise.closed_loop import Convoy
@@ -26,7 +26,7 @@ class Idm(NamedTuple):
     acceleration: float = 1.0
     braking: float = 1.5
 
-    def __call__(self, gap: Matrix, speed: Matrix, lead_speed: Matrix) -> Matrix:
+    def law(self, gap: Matrix, speed: Matrix, lead_speed: Matrix) -> Matrix:
         closing_s = (speed - lead_speed) / (2 * np.sqrt(self.acceleration * self.braking))
         wanted = self.standing_gap_m + speed * np.maximum(0, self.time_gap_s + closing_s)
         share = 1 - (speed / _FREE_SPEED) ** 4 - (wanted / np.maximum(gap, 0.1)) ** 2
@@ -46,9 +46,9 @@ def fit_idm(runs: Sequence[Run]) -> Idm:
     convoy, recorded = Convoy(episodes), np.concatenate([episode.run.gap for episode in episodes])
 
     def errors(parameters: Matrix) -> Matrix:
-        return np.concatenate(convoy.gaps(Idm(*parameters))) - recorded
+        return np.concatenate(convoy.gaps(Idm(*parameters).law)) - recorded
 
-    fit = least_squares(
+    fit = optimize.least_squares(
         errors,
         Idm(),
         bounds=_IDM_BOUNDS,
@@ -93,5 +93,5 @@ class PaperNetwork:
     def predict(self, distances: Matrix) -> Matrix:
         return self._elm.decode(self._elm.network.evaluate(self._elm.encode(distances)))[:, 0]
 
-    def __call__(self, gap: Matrix, speed: Matrix, lead_speed: Matrix) -> Matrix:
+    def law(self, gap: Matrix, speed: Matrix, lead_speed: Matrix) -> Matrix:
         return self.predict(temporal_distances(gap, speed, lead_speed))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from driveprint.apps.cruise import Cruise
 from driveprint.apps.cruise.controller import MOST_STYLE
@@ -69,18 +70,23 @@ def _head(file: Path) -> str:
 
 
 def _openacc(path: Path, files: Sequence[Path]) -> Followers:
-    followers, warnings = [], []
-    for file in files:
-        for car, runs in _platoon(file):
-            if runs:
-                followers.append(split_in_time(f"{file.stem}/{car}", runs))
-            else:
-                warnings.append(f"left out {file.stem}/{car}: no person drove it behind a leader")
+    cars = {f"{file.stem}/{car}": drive for file in files for car, drive in _platoon(file)}
+    runs = {name: run.where(by_hand) for name, (run, by_hand) in cars.items() if by_hand.any()}
+    warnings = [
+        f"left out {name}: its own cruise control drove it" for name in cars if name not in runs
+    ]
+    if cars and not runs:
+        runs = {name: [run] for name, (run, _) in cars.items()}
+        warnings = ["no person drove here, so each car's own cruise control stands in for one"]
+    followers = [split_in_time(name, own) for name, own in runs.items()]
     return Followers(str(path), _IN_TIME, followers, warnings=tuple(warnings))
 
 
-def _platoon(file: Path) -> Iterator[tuple[int, list[Run]]]:
-    """`IVS<i>` is the gap between car i and car i + 1. Empty cells are interpolated."""
+def _platoon(file: Path) -> Iterator[tuple[int, tuple[Run, NDArray[np.bool_]]]]:
+    """Each car's number, its run, and when a person drove it. Empty cells are interpolated.
+
+    `IVS<i>` is the gap between car i and car i + 1.
+    """
     text = file.read_text(encoding="utf-8-sig", errors="replace")
     header = _OPENACC_HEADER.search(text)
     assert header is not None
@@ -114,9 +120,8 @@ def _platoon(file: Path) -> Iterator[tuple[int, list[Run]]]:
             assisted = cells[mode].fill_null("").str.to_uppercase().str.contains("ACC")
             by_hand = series(1.0 - assisted.to_numpy())
         if gap is None or speed is None or lead_speed is None or by_hand is None:
-            yield ahead + 1, []
             continue
-        yield ahead + 1, Run(gap, smoothed(speed), smoothed(lead_speed)).where(by_hand > 0.5)
+        yield ahead + 1, (Run(gap, smoothed(speed), smoothed(lead_speed)), by_hand > 0.5)
 
 
 def _ngsim(path: Path, files: Sequence[Path]) -> Followers:

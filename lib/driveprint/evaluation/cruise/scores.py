@@ -119,7 +119,7 @@ def evaluate_cruise(dataset: Followers) -> CruiseResult:
             warnings.append(f"left out {follower.name}: too little steady following")
     if not usable:
         raise DatasetError(
-            f"{dataset.name}: nobody follows by hand for {LEAST_FOLLOWING_S} s in the first two "
+            f"{dataset.name}: nobody follows for {LEAST_FOLLOWING_S} s in the first two "
             "thirds and 15 s in the last, behind one leader at a time; give longer recordings"
         )
     work = partial(_assess, models, personal=dataset.personal)
@@ -142,7 +142,11 @@ def _assess(models: dict[str, DriverModel], follower: Follower, personal: bool) 
         styles = style_table(model)
         return [gaps_with_pilot(styles, episode) for episode in episodes]
 
-    laws: dict[str, Law] = {"paper": paper, "idm": Idm(), "fitted_idm": fit_idm(follower.training)}
+    laws: dict[str, Law] = {
+        "paper": paper.law,
+        "idm": Idm().law,
+        "fitted_idm": fit_idm(follower.training).law,
+    }
     convoy, own = Convoy(episodes), models[follower.name]
     gaps = {OURS: gaps_with(own), **{name: convoy.gaps(law) for name, law in laws.items()}}
     others = [model for model in models.values() if personal and model is not own]

@@ -12,7 +12,7 @@ def platoon():
     lines = ["Date,1,2,2020", "Vehicle_order,A,B,C,", "Number_of_vehicles,3", "ACC,0"]
     lines += ["Distance_setting,", "Time,Speed1,E1,Speed2,E2,Speed3,E3,IVS1,IVS2"]
     for tick in range(1500):
-        speeds[1:] += close_and_distant(gaps, speeds[1:], speeds[:-1]) / 10
+        speeds[1:] += close_and_distant.law(gaps, speeds[1:], speeds[:-1]) / 10
         speeds[0] = 15 + 3 * np.sin(tick / 60)
         gaps -= np.diff(speeds) / 10
         cells = [f"{speed:.3f},0" for speed in speeds] + [f"{gap:.3f}" for gap in gaps]

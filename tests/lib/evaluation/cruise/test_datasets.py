@@ -40,8 +40,7 @@ def test_what_adaptive_cruise_control_drove_is_left_out(tmp_path, platoon):
     dataset = loaded(tmp_path, mixed)
     assert [follower.name for follower in dataset.followers] == ["run/3"]
     assert "run/2" in dataset.warnings[0]
-    with pytest.raises(DriveprintError, match="by hand"):
-        evaluate_cruise(loaded(tmp_path, platoon.replace("ACC,0", "ACC,1")))
+    assert "no person drove" in loaded(tmp_path, platoon.replace("ACC,0", "ACC,1")).warnings[0]
 
 
 def test_every_ngsim_event_is_driven_by_a_model_of_the_others(tmp_path):
