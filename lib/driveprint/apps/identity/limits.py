@@ -18,7 +18,7 @@ LEAST_TRIP_S = 240
 _USUAL_PEAK, _USUAL_SPREAD = 0.35, 0.5
 _USUAL_TRIPS = 8
 """A few trips give a poor estimate, so what is usual counts as this many more."""
-_SPREADS = 1.4
+_SPREADS = 1.6
 USUAL_LIMIT = _USUAL_PEAK + _SPREADS * _USUAL_SPREAD
 _ALLOWANCE_S = 300
 

@@ -14,8 +14,10 @@ _SWAP_S = 20
 _STOPS_KEPT = 12
 _STEPS_BETWEEN_CHECKS = 4
 _LEAST_STINT_S = 90
-_SURE_BEFORE, _SURE_AFTER = 0.7, 0.8
-_STRANGER_AT = 1.05
+_SURE_BEFORE, _SURE_AFTER = 0.8, 0.8
+_SURE_AFTER_STRANGER = 0.99
+"""Among many stops, a thief is bound to pass for the owner after one of them."""
+_STRANGER_AT = 1.15
 """Above the usual limit, since every stop is one more chance of a false alarm."""
 _SUSPECT_BELOW = 0.03
 
@@ -25,6 +27,7 @@ class Standing(NamedTuple):
     best: int
     chances: list[float]
     strangeness: float
+    familiarity: float
 
     @property
     def confidence(self) -> float:
@@ -84,7 +87,9 @@ class Stint:
         was_known = before.confidence >= _SURE_BEFORE
         if self._is_stranger(after):
             return after.strangeness if was_known else 0
-        is_new = (was_known and after.best != before.best) or self._is_stranger(before)
+        if self._is_stranger(before):
+            return after.confidence if after.confidence >= _SURE_AFTER_STRANGER else 0
+        is_new = was_known and after.best != before.best
         return after.confidence if is_new and after.confidence >= _SURE_AFTER else 0
 
     def _is_stranger(self, standing: Standing) -> bool:

@@ -15,7 +15,7 @@ _FAMILIAR_ODDS = 0.7
 """The log odds, before any driving, that it is nobody new. They are low, because calling a thief
 by the owner's name is worse than calling the owner nothing."""
 _FAMILIAR_SLOPE, _HALF_FAMILIAR_S = 12.0, 600
-_EVEN_ODDS_AT = -0.1
+_EVEN_ODDS_AT = -0.2
 
 
 class Verdicts(NamedTuple):
@@ -27,6 +27,8 @@ class Verdicts(NamedTuple):
     """That each candidate is driving, allowing that it may be somebody new."""
     strangeness: Floats
     """1 where the driving has just left every candidate's limit."""
+    familiarity: Floats
+    """The log odds that it is the nearest candidate rather than somebody new."""
 
 
 class Judge:
@@ -40,10 +42,11 @@ class Judge:
         seconds, scores, chances, straying = self._scales.weigh(evidence)
         excess = straying.take(self._candidates, axis=1) - self._limits
         slope = _FAMILIAR_SLOPE * seconds / (seconds + _HALF_FAMILIAR_S)
-        familiar = 1 / (1 + np.exp(slope[:, None] * (excess - _EVEN_ODDS_AT) - _FAMILIAR_ODDS))
+        log_odds = _FAMILIAR_ODDS - slope[:, None] * (excess - _EVEN_ODDS_AT)
         return Verdicts(
             seconds,
             scores.take(self._candidates, axis=1).argmax(axis=1),
-            chances.take(self._candidates, axis=1) * familiar,
+            chances.take(self._candidates, axis=1) / (1 + np.exp(-log_odds)),
             np.exp(excess.min(axis=1) - allowance(seconds)),
+            log_odds.max(axis=1),
         )

@@ -103,7 +103,7 @@ class AppTrial:
             evidence = (
                 of_seconds[last] - of_seconds[first] + of_windows[last] - of_windows[windowed]
             )
-            familiarity = -np.log(judge.verdicts(evidence).strangeness)
+            familiarity = judge.verdicts(evidence).familiarity
             scores[length_s] = Scores(owners, np.where(windowed < last, familiarity, np.nan))
         return scores
 
