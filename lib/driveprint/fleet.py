@@ -175,7 +175,7 @@ class TripTable:
         """As CSV or Parquet, whichever the name ends in."""
         from driveprint.recordings.table_files import write_table
 
-        write_table(self.frame(), Path(path))
+        write_table([self.frame()], Path(path))
 
 
 def _row(analysis: TripAnalysis) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,7 +14,7 @@ from driveprint.recordings.recording import MICROSECONDS, Recording, Samples
 from driveprint.recordings.table_files import check_table_name, write_table
 from driveprint.signals import CATALOGUE
 
-_STRETCH_SAMPLES = 200_000
+_STRETCH_SAMPLES = 50_000
 
 
 def convert(
@@ -28,33 +29,38 @@ def convert(
     check_table_name(out)
     check_output(out, [path, dbc, mapping, *(Path(path).iterdir() if Path(path).is_dir() else ())])
     recording = read_recording(path, dbc=dbc, mapping=mapping)
-    write_table(as_table(recording), out)
+    write_table(table_parts(recording), out)
     return recording
 
 
-def as_table(recording: Recording) -> pl.DataFrame:
+def table_parts(recording: Recording) -> Iterator[pl.DataFrame]:
     """A row for each time. A blank is no sample, and NaN a signal that is missing from then on."""
-    table = pl.concat(map(_rows, _stretches(recording)), rechunk=False)
-    times_us = table.drop_in_place("us")
     # A recording that never continues another says so by a restart in its first row.
-    marks_us = [0] * recording.stands_alone + list(recording.restarts_us)
-    marked = np.unique(times_us.search_sorted(pl.Series(marks_us, dtype=pl.Int64), "left"))
-    restart = pl.repeat(None, len(table), dtype=pl.Int8, eager=True)
-    calendar = pl.repeat(None, len(table), dtype=pl.String, eager=True)
-    if recording.started_at:
-        calendar = calendar.scatter(0, recording.started_at.isoformat())
-    return table.select(
-        pl.Series("time (s)", times_us.to_numpy() / MICROSECONDS),
-        pl.all(),
-        calendar.alias("calendar"),
-        restart.scatter(marked[marked < len(table)], 1).alias("restart"),
-    )
+    marks_us = np.array([0] * recording.stands_alone + list(recording.restarts_us), np.int64)
+    start = recording.started_at.isoformat() if recording.started_at else None
+    for signals in _stretches(recording):
+        table = _rows(signals)
+        times_us = table.drop_in_place("us").to_numpy()
+        is_due = marks_us <= times_us[-1]
+        marked, marks_us = times_us.searchsorted(marks_us[is_due]), marks_us[~is_due]
+        yield table.select(
+            pl.Series("time (s)", times_us / MICROSECONDS),
+            pl.all(),
+            _column("calendar", len(table), [0], pl.Series([start], dtype=pl.String)),
+            _column("restart", len(table), marked, pl.Series(np.ones(len(marked), np.int8))),
+        )
+        start = None
+
+
+def _column(name: str, length: int, rows: Any, values: pl.Series) -> pl.Series:
+    """Blank, but for `values` in `rows`."""
+    blank = pl.repeat(None, length, dtype=values.dtype, eager=True).alias(name)
+    return blank.scatter(rows, values) if len(values) else blank
 
 
 def _stretches(recording: Recording) -> Iterator[dict[str, Samples]]:
-    """Short enough for their rows to be sorted in little memory."""
     densest = max(recording.samples.values(), key=lambda samples: len(samples.values))
-    edges_us = [0, *densest.times_us[_STRETCH_SAMPLES::_STRETCH_SAMPLES].tolist(), 2**62]
+    edges_us = sorted({0, *densest.times_us[::_STRETCH_SAMPLES].tolist()[1:], 2**62})
     for start_us, until_us in pairwise(edges_us):
         yield {name: part.between(start_us, until_us) for name, part in recording.samples.items()}
 
@@ -68,7 +74,6 @@ def _rows(signals: dict[str, Samples]) -> pl.DataFrame:
     columns = [pl.Series("us", times_us.repeat(counts))]
     for name, own in places.items():
         rows = first_rows[own] + np.arange(len(own)) - own.searchsorted(own)
-        blank = pl.repeat(None, len(columns[0]), dtype=pl.Float32, eager=True)
-        column = blank.scatter(rows, pl.Series(signals[name].values))
-        columns.append(column.alias(f"{name} ({CATALOGUE[name].unit.replace('²', '^2')})"))
+        header = f"{name} ({CATALOGUE[name].unit.replace('²', '^2')})"
+        columns.append(_column(header, len(columns[0]), rows, pl.Series(signals[name].values)))
     return pl.DataFrame(columns)

@@ -130,8 +130,9 @@ class Mapping(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """The preset, with whatever this mapping says in place of its own."""
         own = {key: value for key in _SETTINGS if (value := getattr(self, key))}
         rules = {name: rule for name, rule in preset.rules.items() if name not in self.ignored}
+        ignored = self.ignored | (preset.ignored - self.rules.keys())
         return msgspec.structs.replace(
-            preset, rules=rules | self.rules, ignored=self.ignored, **own
+            preset, rules=rules | self.rules, ignored=frozenset(ignored), **own
         )
 
 

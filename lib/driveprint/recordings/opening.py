@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, TypeVar, cast
+from typing import IO, Any, TypeVar
 
 from driveprint.progress import progress
 from driveprint.recordings.assembling import Draft
@@ -68,8 +68,7 @@ class _Unpacked(io.RawIOBase):
 
 @contextmanager
 def open_stream(place: Place, draft: Draft) -> Iterator[Stream]:
-    with place.open("rb") as opened:
-        stored = cast(IO[bytes], opened)
+    with place.open("rb") as stored:
         is_gzipped = stored.read(len(_GZIP)) == _GZIP
         stored.seek(0)
         file = io.BufferedReader(_Unpacked(stored, draft)) if is_gzipped else stored

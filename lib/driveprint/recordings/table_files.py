@@ -1,6 +1,7 @@
 """Writing a table as CSV or Parquet, by its file's name."""
 
-import os
+import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
 import polars as pl
@@ -20,19 +21,28 @@ def inert(table: pl.DataFrame) -> pl.DataFrame:
     return table.with_columns(pl.col(pl.String).str.replace(r"^([-=+@\t\r])", "'$1"))
 
 
-def write_table(table: pl.DataFrame, path: Path) -> None:
-    """An existing file is replaced only once the new one is whole."""
+def write_table(parts: Iterable[pl.DataFrame], path: Path) -> None:
+    """One part is in memory at a time. An existing file is replaced once the new one is whole."""
     check_table_name(path)
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        with draft.open("wb") as file:
-            if path.suffix.lower() in _PARQUET:
-                table.write_parquet(file)
-            else:
-                inert(table).write_csv(file)
-        draft.replace(path)
+        with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as scratch:
+            whole = Path(scratch, "whole")
+            (_write_parquet if path.suffix.lower() in _PARQUET else _write_csv)(parts, whole)
+            whole.replace(path)
     except (OSError, pl.exceptions.PolarsError) as error:
         cause = getattr(error, "strerror", None) or error
         raise DriveprintError(f"{path}: {cause}; choose another place for it") from None
-    finally:
-        draft.unlink(missing_ok=True)
+
+
+def _write_csv(parts: Iterable[pl.DataFrame], path: Path) -> None:
+    with path.open("wb") as file:
+        for place, part in enumerate(parts):
+            inert(part).write_csv(file, include_header=not place)
+
+
+def _write_parquet(parts: Iterable[pl.DataFrame], path: Path) -> None:
+    files = []
+    for place, part in enumerate(parts):
+        files.append(path.with_name(str(place)))
+        part.write_parquet(files[-1], compression="lz4")
+    pl.scan_parquet(files, glob=False, hive_partitioning=False).sink_parquet(path)

@@ -1,5 +1,6 @@
 from dataclasses import replace
 from datetime import UTC, datetime
+from unittest import mock
 
 import msgspec
 import numpy as np
@@ -8,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from driveprint.errors import DriveprintError
-from driveprint.recordings.converting import as_table, convert
+from driveprint.recordings import converting
+from driveprint.recordings.converting import convert, table_parts
 from driveprint.recordings.reading import read_recording
 from driveprint.recordings.recording import Origin, Recording, Samples
 from driveprint.recordings.segmenting import trips_of
@@ -46,7 +48,8 @@ def test_any_recording_reads_back_to_the_same_trips(
     recording = Recording("", "", samples, dict.fromkeys(samples, Origin("", 1)), start)
     recording = replace(recording, restarts_us=(20_000_000,) * restarts, stands_alone=alone)
     path = tmp_path_factory.getbasetemp() / f"converted{suffix}"
-    write_table(as_table(recording), path)
+    with mock.patch.object(converting, "_STRETCH_SAMPLES", 6):
+        write_table(table_parts(recording), path)
     read = read_recording(path)
     assert (read.format, read.warnings, read.stands_alone) == ("driveprint", [], alone)
     assert described(read) == described(recording)

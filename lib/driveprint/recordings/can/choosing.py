@@ -32,7 +32,7 @@ def choose(dbc: Dbc, given: Mapping, survey: Survey | None) -> Choice:
     """Without a survey, every message counts as heard, and nothing can be proposed."""
     found = Choice({}, "As given") if is_whole(given) else _without_mapping(dbc, survey)
     own = {
-        signal: _first_heard(rule, dbc, survey) or next(rule.choices)
+        signal: _first_heard(signal, rule, dbc, survey) or next(rule.choices)
         for signal, rule in given.rules.items()
     }
     if not survey and not own and not found.rules:
@@ -54,7 +54,7 @@ def is_whole(given: Mapping) -> bool:
 
 def _without_mapping(dbc: Dbc, survey: Survey | None) -> Choice:
     if preset := _preset_for(dbc, survey):
-        heard = {signal: _first_heard(rule, dbc, survey) for signal, rule in preset.rules.items()}
+        heard = {s: _first_heard(s, rule, dbc, survey) for s, rule in preset.rules.items()}
         rules = {signal: rule for signal, rule in heard.items() if rule}
         if survey and survey.has_obd:
             rules = {signal: rule for signal, rule in rules.items() if _is_heard(rule, dbc, survey)}
@@ -69,15 +69,20 @@ def _without_mapping(dbc: Dbc, survey: Survey | None) -> Choice:
 def _preset_for(dbc: Dbc, survey: Survey | None) -> Mapping | None:
     for preset in presets("can"):
         is_named = all(map(dbc.named, preset.recognised_by))
-        speed = _first_heard(preset.rules["speed"], dbc, survey) if is_named else None
+        speed = _first_heard("speed", preset.rules["speed"], dbc, survey) if is_named else None
         if speed and (not survey or _is_heard(speed, dbc, survey)):
             return preset
     return None
 
 
-def _first_heard(rule: Rule, dbc: Dbc, survey: Survey | None) -> Rule | None:
+def _first_heard(signal: str, rule: Rule, dbc: Dbc, survey: Survey | None) -> Rule | None:
     """Of a rule's choices in the DBC, the first that came. Else the first, which may yet come."""
-    known = [choice for choice in rule.choices if all(map(dbc.named, choice.inputs))]
+    known = [
+        choice
+        for choice in rule.choices
+        if all(map(dbc.named, choice.inputs))
+        and all(choice.factor(signal, dbc.find(source)[1].unit) for source in choice.sources)
+    ]
     heard = [choice for choice in known if not survey or _is_heard(choice, dbc, survey)]
     return next(iter(heard or known), None)
 

@@ -64,7 +64,7 @@ class Lines:
         """A value for each line, or just one where all agree."""
         if self._least[field] == self._most[field]:
             return np.asarray(self._most[field])
-        return self._columns[field].take(self._shapes)
+        return np.asarray(self._columns[field].take(self._shapes))
 
     def number(self, field: str, base: int) -> Whole:
         """Up to 16 digits."""

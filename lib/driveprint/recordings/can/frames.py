@@ -85,7 +85,7 @@ def join_frames(batches: Sequence[CanFrames]) -> CanFrames:
         np.concatenate([batch.times_us for batch in batches]),
         keys & MAX_EXTENDED_ID,
         np.concatenate([np.pad(b.data, ((0, 0), (0, width - b.data.shape[1]))) for b in batches]),
-        np.concatenate([batch.lengths for batch in batches]),
+        np.concatenate([batch.lengths for batch in batches], dtype=np.int64),
         keys >= EXTENDED,
         np.concatenate([np.zeros(len(b), int) if b.buses is None else b.buses for b in batches]),
         max((batch.bus_names for batch in batches), key=len),

@@ -167,26 +167,30 @@ class LineReader:
                 return None, _frame_layout(found, self._format.base)
         for reason, pattern in self._others.items():
             if found := pattern.match(shape):
-                return reason, Layout(0, *_place(found, "whole"), *_place(found, "fraction"))
+                return reason, Layout(**_places(found, "whole", "fraction"))
         return UNREADABLE, Layout()
 
 
-def _place(found: re.Match[bytes], group: str) -> tuple[int, int]:
-    start, end = found.span(group) if group in found.re.groupindex else (-1, -1)
-    return max(end, 0), end - start
+def _places(found: re.Match[bytes], *groups: str) -> dict[str, int]:
+    places = {}
+    for group in found.re.groupindex.keys() & groups:
+        start, end = found.span(group)
+        places |= {f"{group}_end": max(end, 0), f"{group}_width": end - start}
+    return places
 
 
 def _frame_layout(found: re.Match[bytes], base: int) -> Layout:
     start, end = found.span("data")
     cells = list(re.finditer(rb"00?" if base == 16 else rb"0+", found["data"]))[:64]
     strides = {later.start() - cell.start() for cell, later in pairwise(cells)} or {2}
-    is_regular = base == 16 and len(strides) == 1 and all(len(cell[0]) == 2 for cell in cells)
+    stride = strides.pop()
+    is_regular = base == 16 and not strides and stride <= 3 and all(c[0] == b"00" for c in cells)
     return Layout(
-        1,
-        *(n for name in ("whole", "fraction", "bus", "id", "length") for n in _place(found, name)),
-        _place(found, "extended")[1] > 0,
-        start + (cells[0].start() if cells else 0),
-        end,
-        len(cells),
-        stride if is_regular and (stride := strides.pop()) <= 3 else 0,
+        is_frame=1,
+        **_places(found, "whole", "fraction", "bus", "id", "length"),
+        is_extended=int(bool(found.groupdict().get("extended"))),
+        data_start=start + (cells[0].start() if cells else 0),
+        data_end=end,
+        byte_count=len(cells),
+        stride=stride if is_regular else 0,
     )

@@ -35,6 +35,7 @@ from driveprint.recordings.recording import MICROSECONDS, Recording
 
 _DATA = "CAN_DataFrame"
 _OTHERS = {"CAN_ErrorFrame": ERROR_FRAME, "CAN_RemoteFrame": REMOTE_FRAME}
+_FRAMES_ONLY: Any = {"process_bus_logging": False}
 _BATCH_FRAMES = 200_000
 
 logging.getLogger("asammdf").disabled = True
@@ -48,7 +49,7 @@ def read_mf4(place: Place, dbc: str | Path | None, mapping: Mapping, draft: Draf
             shutil.copyfileobj(stream.file, file)
             file.seek(0)
             with _damage_named(draft):
-                mdf = MDF(file, process_bus_logging=False)
+                mdf = MDF(file, **_FRAMES_ONLY)
             with contextlib.closing(mdf):
                 return _read(mdf, dbc, mapping, draft)
 
@@ -79,7 +80,8 @@ def _read(mdf: MDF, dbc: str | Path | None, mapping: Mapping, draft: Draft) -> R
         draft.skipped[reason] += sum(frames_by_group(name).values())
     buses, size = BusNames(), max(_BATCH_FRAMES // len(counts), 1000)
     groups = [_batches(mdf, group, count, size, buses, draft) for group, count in counts.items()]
-    start: datetime = mdf.header.start_time
+    with _damage_named(draft):
+        start: datetime = mdf.header.start_time
     return read_can_log("mf4", _in_order_of_time(groups), start, dbc, mapping, draft)
 
 

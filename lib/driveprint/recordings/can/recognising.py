@@ -81,7 +81,7 @@ def _candump(head: str) -> TextLog | None:
 
 def _savvycan(head: str) -> TextLog | None:
     """Its times are microseconds. GVRET's older header has no direction."""
-    header = r'Time Stamp"?([,;\t]) *"?ID"?\1 *"?Extended'
+    header = r'Time Stamp[\s",;]+ID[\s",;]+Extended'
     if not re.search(header, head, re.IGNORECASE):
         return None
     comma, true, false = r'"?(?: *[,;] *| +)"?', shape_of("true"), shape_of("false")
@@ -91,10 +91,10 @@ def _savvycan(head: str) -> TextLog | None:
             "(?:0x)?(?P<id>0{1,8})",
             rf"(?:(?P<extended>{true})|{false})(?:{comma}[rt]x)?",
             "(?P<bus>0{1,3})",
-            rf'(?P<length>00?)(?P<data>(?:{comma}00?(?![^ ,;"]))*)[ ,;"]*$',
+            rf'(?P<length>00?)(?P<data>(?:{comma}00?(?![^ ,;"]))*)',
         )
     )
-    others = {NO_FRAME: ".{0,4}" + shape_of("Time Stamp")}
+    others = {NO_FRAME: ".{0,8}" + shape_of("Time Stamp")}
     return TextLog("savvycan", LineFormat((frame,), others, unit_us=1))
 
 

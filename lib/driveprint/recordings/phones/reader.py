@@ -184,4 +184,4 @@ def _with_pauses(times_us: NDArray[np.int64], starts: NDArray[np.int64]) -> NDAr
     if not len(starts):
         return times_us
     run = np.maximum(starts[:, 0].searchsorted(times_us, "right") - 1, 0)
-    return np.maximum.accumulate(times_us + (starts[:, 1] - starts[:, 0])[run])
+    return np.asarray(np.maximum.accumulate(times_us + (starts[:, 1] - starts[:, 0])[run]))

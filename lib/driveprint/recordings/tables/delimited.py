@@ -8,7 +8,7 @@ import polars as pl
 
 from driveprint.recordings.assembling import Draft
 from driveprint.recordings.mapping import Mapping
-from driveprint.recordings.tables.headers import Sheet, meaning_of
+from driveprint.recordings.tables.headers import Sheet, meaning_of, unit_of
 from driveprint.recordings.units import is_unit, squash
 
 MAX_HEADER_CHARACTERS = 100_000
@@ -47,18 +47,23 @@ def read_sheet(text: str, file_name: str, mapping: Mapping, draft: Draft) -> She
 
 def _with_units_and_devices(headers: list[str], below: list[str], separator: str) -> list[str]:
     """Take the rows that go on with the header off `below`: `speed`, `m/s`, `100: gps`."""
-    extras = []
-    for belongs in (_is_units_row, _is_devices_row):
-        while len(below) > 1 and not below[0].strip(f" {separator}"):
-            del below[0]
-        cells = _split(below[0], separator) if below and "\n" not in below[0] else []
-        extras.append((cells if belongs(cells) and below.pop(0) else []) + [""] * len(headers))
+    units, devices = [""] * len(headers), [""] * len(headers)
+    while below and "\n" not in below[0]:
+        cells = [cell.strip("-") for cell in _split(below[0], separator)] + [""] * len(headers)
+        if _is_devices_row(cells):
+            devices = cells
+        elif _is_units_row(cells):
+            units = cells
+        elif any(cells):
+            break
+        del below[0]
     named = []
-    for header, unit, device in zip(headers, *extras, strict=False):
+    for header, unit, device in zip(headers, units, devices, strict=False):
         if starred := _STARRED_DEVICE.fullmatch(header):
             header, unit, device = starred[1], starred[2] or "", starred[3]
         name = f"{header} {device.rpartition(':')[2].strip()}".strip()
-        named.append(f"{name} ({unit.strip('()[]')})" if unit else name)
+        is_new = unit and not (header.endswith((")", "]")) and is_unit(unit_of(header) or ""))
+        named.append(f"{name} ({unit.strip('()[]')})" if is_new else name)
     return named
 
 
@@ -70,7 +75,8 @@ def _is_cut_off(last: str, before: list[str], separator: str, width: int) -> boo
     if len(earlier) < 5 or not all(re.fullmatch(r"-?\d+(\.\d+)?", each) for each in earlier):
         return False
     decimals = {len(each.partition(".")[2]) for each in earlier}
-    if len(decimals) == 1 and len(cell.partition(".")[2]) < min(decimals):
+    is_padded = len(decimals) == 1 and any(each.endswith("0") for each in earlier)
+    if is_padded and len(cell.partition(".")[2]) < min(decimals):
         return True
     whole_digits = min(len(each.partition(".")[0]) for each in earlier[-5:])
     return len(cell) < whole_digits and cell[:1] == earlier[-1][:1]
@@ -111,12 +117,15 @@ def _find_header(lines: list[str], mapping: Mapping, draft: Draft) -> tuple[int,
 
 
 def _is_units_row(cells: list[str]) -> bool:
-    return any(map(is_unit, cells)) and not any(re.match(r"[-+]?\d[\d.,:]*$", c) for c in cells)
+    return any(map(is_unit, cells)) and not any(
+        re.search(r"^[-+]?\d[\d.,:]*$|\d:\d", c) for c in cells
+    )
 
 
 def _is_devices_row(cells: list[str]) -> bool:
     named = [cell for cell in cells if cell]
-    return bool(named) and all(re.fullmatch(r"calc|\d+: ?[A-Za-z][\w ]*", cell) for cell in named)
+    devices = [cell for cell in named if re.fullmatch(r"calc|\d+: ?[A-Za-z][\w ]*", cell)]
+    return len(devices) > len(named) / 2
 
 
 def _distinct(headers: list[str]) -> list[str]:

@@ -38,7 +38,7 @@ class Numbers:
 
     @staticmethod
     def _tidy(column: pl.Series) -> pl.Series:
-        text = column.str.to_lowercase().str.replace("−", "-", literal=True)
+        text = column.str.normalize("NFKC").str.to_lowercase().str.replace("−", "-", literal=True)
         return text.str.replace_all(r"""[\s'\u2019"]|%$""", "")
 
     def _with_decimal_point(self, text: pl.Series) -> pl.Series:

@@ -16,6 +16,8 @@ from driveprint.recordings.recording import MICROSECONDS
 from driveprint.recordings.units import factor_to
 
 _MAX_DATES = 2000
+_SHORTEST_STEP_S = 5e-4
+_SPREADSHEET_1970 = 25_569
 _EPOCH = datetime(1970, 1, 1)
 _CLOCK = (
     r"(?i)^(?:(?<date>.*?)[\sT,_]+)??(?:(?<hour>\d{1,3}):)?(?<minute>\d{1,2}):"
@@ -58,6 +60,8 @@ def counted_times(counts: Floats, header: str, unit: str | None, draft: Draft) -
     if not len(known):
         raise draft.error(f"{header!r} holds no times; write seconds, or 2024-05-31 08:15:00")
     middle = float(np.median(known))
+    if not unit and _are_spreadsheet_days(known, middle):
+        return Times(((counts - _SPREADSHEET_1970) * DAY_US).round(-3), _EPOCH)
     factor = factor_to("s", unit or "") or _unix_factor(middle)
     if factor is None and not unit:
         factor = _evident_factor(known)
@@ -69,6 +73,13 @@ def counted_times(counts: Floats, header: str, unit: str | None, draft: Draft) -
     )
 
 
+def _are_spreadsheet_days(counts: Floats, middle: float) -> bool:
+    """Days since 1900, in steps too small for seconds."""
+    steps = np.abs(np.diff(counts))
+    is_recent = is_unix_time((middle - _SPREADSHEET_1970) * DAY_US)
+    return is_recent and bool(steps.any() and np.median(steps[steps > 0]) <= _SHORTEST_STEP_S)
+
+
 def _unix_factor(count: float) -> float | None:
     """A Unix time shows its unit by its size."""
     factors = (1.0, 1e-3, 1e-6, 1e-9)
@@ -78,7 +89,7 @@ def _unix_factor(count: float) -> float | None:
 def _evident_factor(counts: Floats) -> float | None:
     """Seconds show by a rate that loggers have."""
     steps = np.abs(np.diff(counts))
-    return 1.0 if not steps.any() or 5e-4 < np.median(steps[steps > 0]) < 10 else None
+    return 1.0 if not steps.any() or _SHORTEST_STEP_S < np.median(steps[steps > 0]) < 10 else None
 
 
 def written_times(column: pl.Series, date_format: str | None, draft: Draft) -> Times:
@@ -137,7 +148,7 @@ def _days(dates: pl.Series, date_format: str | None, draft: Draft) -> tuple[Floa
     remedy = f'state it in a --mapping file with a line such as: date_format = "{layout}"'
     if fewest == len(spelled):
         unknown = f"the layout of the date {spelled[0]!r} is unknown"
-        if len(spelled) > 1 or date_format:
+        if len(spelled) > 2 or date_format:
             raise draft.error(f"{unknown}; {remedy}")
         draft.warnings.append(f"{unknown}, so the trip has no date; {remedy}")
         return None, False

@@ -102,7 +102,7 @@ def test_j1939_matches_by_group_and_follows_the_unit_that_has_the_value(read, de
 def test_a_preset_takes_the_first_of_its_choices_that_is_sent(read):
     def message(number, name, *signals):
         lines = (
-            f' SG_ {s} : {8 * n}|8@1+ (0.005,0) [0|0] "deg" X\n' for n, s in enumerate(signals)
+            f' SG_ {s} : {8 * n}|8@1+ (0.005,0) [0|0] "kph" X\n' for n, s in enumerate(signals)
         )
         return f"BO_ {number} {name}: 4 X\n" + "".join(lines)
 

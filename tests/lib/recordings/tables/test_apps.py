@@ -58,9 +58,15 @@ FILES = {
         "43200;Engine RPM;1200;rpm;\n",
         NOON,
     ),
+    "car_scanner with a column a reading": (
+        "time,Vehicle speed (km/h),Engine RPM (rpm),Engine RPM x1000 (rpm)\n"
+        "12:00:00.000,36,1200,1.2\n12:00:01.000,72,,\n",
+        NOON,
+    ),
     "obd_fusion": (
         "\ufeff# StartTime = 05/21/2024 12:00:00.0000 PM\n"
-        "Time (sec), Vehicle speed (km/h), Engine RPM (RPM)\n0.000,36,1200\n1.000,72,\n",
+        "Time (sec), Vehicle speed (km/h), Engine RPM (RPM), Accel X (ft/s²)\n"
+        "0.000,36,1200,1\n1.000,72,,2\n",
         NOON,
     ),
     "kit": (
@@ -95,6 +101,7 @@ def test_each_apps_layout_gives_the_same_signals(write, name):
     assert (speed.times_us.tolist(), speed.values.tolist()) == ([0, 1_000_000], [10, 20])
     assert recording.samples["engine_speed"].values.tolist() == pytest.approx([40 * math.pi])
     assert (recording.format, recording.started_at) == (name.split()[0], start)
+    assert "acceleration_x" not in recording.samples
     assert (recording.warnings, recording.skipped) == ([], {})
 
 
