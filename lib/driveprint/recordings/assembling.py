@@ -32,7 +32,8 @@ def plausible(signal: str, values: Floats, skipped: Counter[str]) -> NDArray[np.
     # One zero and one NaN, whatever their signs were, because a trip's id hashes these bytes.
     stored = np.minimum(np.maximum(values, known.low), known.high).astype(np.float32) + 0
     if not inside.all():
-        skipped[f"{signal} out of range"] += int(np.count_nonzero(~inside & ~np.isnan(values)))
+        if count := np.count_nonzero(~inside & ~np.isnan(values)):
+            skipped[f"{signal} out of range"] += int(count)
         stored[~inside] = np.nan
     return stored
 
