@@ -214,21 +214,23 @@ class TripHistory:
             if name in traces
         ]
 
-    def _ribbon(self, group: str, label: str, colours: dict[str, str]) -> list[Ribbon]:
-        """Each cell shows its commonest value, so even the briefest warning leaves a mark."""
+    def _ribbon(
+        self, group: str, label: str, colours: dict[str, str], *, rarest: bool = False
+    ) -> list[Ribbon]:
+        """Each cell shows its commonest value, or its rarest, so that no alert hides a briefer."""
         traces = {name: trace for name, trace in self._traces[group].items() if name in colours}
         counted = (
             (count, cell, name)
             for name, trace in traces.items()
             for cell, count in trace.counts.items()
         )
-        cells = {cell: name for _, cell, name in sorted(counted)}
+        cells = {cell: name for _, cell, name in sorted(counted, reverse=rarest)}
         return [Ribbon(label, colours, cells)] if cells else []
 
     def _state_ribbons(self) -> list[Ribbon]:
         return [
             *self._ribbon("state", "State", look.STATES),
-            *self._ribbon("warnings", "Alerts", _WARNINGS),
+            *self._ribbon("warnings", "Alerts", _WARNINGS, rarest=True),
             *self._ribbon("events", "Events", _WARNINGS),
         ]
 

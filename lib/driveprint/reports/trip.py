@@ -164,8 +164,6 @@ class _TripSections:
         if rows := [(a["alert"], clock(a["start_s"]), clock(a["end_s"])) for a in alerts]:
             folded, caption = len(rows) > _MOST_ROWS_UNFOLDED, counted(len(rows), "alert")
             self._page.table(("Alert", "From", "To"), rows, caption, folded=folded)
-        if events := self._history.events.most_common():
-            self._page.headline({name.replace("_", " "): f"{n}×" for name, n in events})
 
     def _following(self) -> None:
         speeds_kmh, figures = self._speeds * KMH, {}

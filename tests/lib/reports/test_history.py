@@ -51,6 +51,14 @@ def test_a_warning_of_one_tick_still_shows_after_ten_hours():
     assert ribbon.cells == {0: "collision warning"}
 
 
+def test_a_long_alert_does_not_hide_a_brief_warning():
+    history = history_of(trip_of(speed=[20] * 4000))
+    history.add_decisions({"app": "state", "t": t, "alert": "drowsy"} for t in range(16))
+    history.add_decisions([{"app": "cruise", "t": 15, "warning": True}])
+    (ribbon,) = history.overview().ribbons
+    assert ribbon.cells == {0: "drowsy alert", 1: "collision warning"}
+
+
 def test_a_flickering_warning_is_told_once_and_what_it_interrupts_is_not_told_again():
     history = TripHistory(trip_of(speed=[20]).info, load_apps())
     following = {"app": "cruise", "status": "personal", "driver": "Ada", "reason": None}
