@@ -35,8 +35,12 @@ class StuckControls:
     then a dead sensor would have passed for a driver with a very steady foot.
     """
 
-    def __init__(self, signals: Sequence[str]) -> None:
-        """The first of `signals` is a speed."""
+    def __init__(self, signals: Sequence[str], *, fresh: bool = False) -> None:
+        """The first of `signals` is a speed. `fresh` says that each second should be a new sample.
+
+        A row that only repeats the last one then shows that the logger has fallen behind.
+        """
+        self._fresh = fresh
         cues = [_CUES.get(name, _ANY_CONTROL) for name in signals]
         self._below, self._above, self._most_missed = np.transpose(cues)
         self._history = History(1, len(signals))
@@ -50,4 +54,7 @@ class StuckControls:
         cues = (cued & moving).cumsum(axis=0) + self._missed
         missed = cues - np.maximum.accumulate(cues * (changes != 0), axis=0)
         self._missed = missed[-1]
-        return np.where((missed > self._most_missed) & moving, np.nan, rows)
+        stuck = missed > self._most_missed
+        if self._fresh:
+            stuck |= ~changes.any(axis=1, keepdims=True)
+        return np.where(stuck & moving, np.nan, rows)

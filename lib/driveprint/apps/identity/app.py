@@ -22,7 +22,7 @@ class Identity(App[Any]):
     MIN_DRIVING_S = 120
     """The least driving that can be enrolled. Only time in motion teaches anything."""
 
-    Settings = IdentitySettings  # type: ignore[assignment]
+    Settings = IdentitySettings
     settings: IdentitySettings
 
     def __init__(self, settings: Mapping[str, Any] | None = None) -> None:

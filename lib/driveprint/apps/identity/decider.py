@@ -161,7 +161,7 @@ def _lasting_doubts(
     trip: TripInfo, model: IdentityModel, candidates: Sequence[int]
 ) -> tuple[str | None, str | None]:
     """Why no amount of this trip's driving can justify a name, and why none can an alarm."""
-    no_name, no_stranger = rate_doubts(trip, model)
+    no_name, no_stranger = rate_doubts(trip, model.rates_hz)
     if untested := [d.name for c in candidates if not (d := model.drivers[c]).held_out_trips]:
         no_stranger = no_stranger or f"more trips of {', '.join(untested)} are needed"
         if len(model.intercepts) == 1:

@@ -44,12 +44,18 @@ def model_signals(available: Collection[str]) -> tuple[str, ...]:
     return (speeds[0], *others)[:_MOST_CONTROLS] if speeds else ()
 
 
+def _is_fresh(trip: TripInfo, controls: Sequence[str]) -> bool:
+    """A speed and a brake switch alone often repeat, however quick the logger."""
+    lively = (name for name in controls if name not in (*SPEEDS, "brake"))
+    return any(trip.signals[name].rate_hz >= RATE_HZ for name in lively)
+
+
 class IdentityExtractor:
     def __init__(self, trip: TripInfo) -> None:
         controls = controls_among(trip.signals)
         self._nothing = np.empty((0, len(controls) * INPUTS_PER_CONTROL + 1), dtype=np.float32)
         self._resampler = Resampler([*controls, "cruise_active"], RATE_HZ)
-        self._stuck = StuckControls(controls)
+        self._stuck = StuckControls(controls, fresh=_is_fresh(trip, controls))
         self._inputs = ControlInputs(controls)
 
     def push(self, block: SignalBlock) -> Floats:

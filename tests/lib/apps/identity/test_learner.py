@@ -86,3 +86,9 @@ def test_the_output_layer_gives_the_true_odds_whoever_drove_more():
     fitted = fit_softmax([own.astype(np.float32) for own in people], ridge=1e-6)
     chances = softmax(fitted.predict([[-1], [0], [1]]).T)[1]
     np.testing.assert_allclose(chances, 0.05 + 0.9 / (1 + np.exp([1, 0, -1])), atol=0.02)
+
+
+def test_readiness_tells_of_trips_from_unlike_loggers(town):
+    slow = town.trip_of(town.signals("Ada", 1), driver="Ada", rates_hz={"pedal": 0.5})
+    (ada,) = readiness(town.fitted([town.trip("Ada", 0, enrolled=True), slow]))
+    assert ada.needs == "everybody's trips from one logger: the rates of pedal differ"

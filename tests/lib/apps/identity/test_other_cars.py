@@ -108,3 +108,12 @@ def test_a_model_of_signals_that_the_trip_lacks_abstains(town):
         None,
         "acceleration_x, engine_speed are missing",
     )
+
+
+def test_a_logger_that_falls_behind_halfway_gives_no_more_evidence(town):
+    signals = town.signals("Cleo", 9, seconds=1200)
+    for values in signals.values():
+        values[6000:] = values[6000::30].repeat(30)[: len(values) - 6000]
+    decisions = town.decided(town.trip_of(signals), town.model(*FAMILY))
+    assert_harmless(decisions, "Cleo")
+    assert decisions[-1]["evidence_s"] - decisions[600]["evidence_s"] <= 16
