@@ -31,7 +31,7 @@ RUN python3 -m venv --without-pip $VIRTUAL_ENV \
 # The download of `driveprint hdl setup`, from the two files that it needs: it is the slowest step.
 COPY lib/driveprint/errors.py /setup/driveprint/
 COPY hdl/driveprint_hdl/toolchain.py /setup/
-RUN cd /setup && python -B -c "import toolchain; toolchain._install()" \
+RUN cd /setup && python -B -c "import toolchain; toolchain.install()" \
     && rm -rf /opt/cache/driveprint/packages /opt/cache/rattler
 
 COPY . /src
