@@ -21,8 +21,8 @@ People = Mapping[str, Sequence[TripSteps]]
 _FOLDS = 2
 _RIDGE_PER_NEURON = 2e-8
 _USUAL_TOP_PERCENTILE = 98
-_SPEED_MARGIN = 0.6 * UNIT
-"""About 30 km/h above a town's speeds."""
+_SPEED_MARGIN = 0.4 * UNIT
+"""About 15 km/h above a town's speeds."""
 
 
 @dataclass(frozen=True)

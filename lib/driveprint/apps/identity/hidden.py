@@ -8,6 +8,7 @@ from driveprint.features.controls import CONTROLS, INPUTS_PER_CONTROL, UNIT
 from driveprint.learning.network import HiddenLayer
 
 _FEWEST_INPUTS, _MOST_INPUTS = 2, 3
+_LEVELS = 2
 _SAME_CONTROL_ODDS = 3
 """A habit shows most in how one control moves from second to second."""
 
@@ -31,4 +32,6 @@ def hidden_layer(signals: Sequence[str], neurons: int, seed: int) -> HiddenLayer
         odds[controls[:, None] == controls[chosen]] *= _SAME_CONTROL_ODDS
     weights = connected * random.choice((-1, 1), shape)
     biases = -(weights * np.rint(random.normal(0, UNIT, shape))).sum(axis=0)
-    return HiddenLayer(weights.astype(np.int16), biases.astype(np.int32), shift=0)
+    # The envelope reads the first neurons, and to it a new road's speeds must not look strange.
+    order = np.argsort(connected[:_LEVELS].any(axis=0), kind="stable")
+    return HiddenLayer(weights.take(order, 1).astype(np.int16), biases[order].astype(np.int32), 0)
