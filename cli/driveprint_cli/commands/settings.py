@@ -11,7 +11,11 @@ from driveprint_cli.output import print_json, print_table
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("app", nargs="?", metavar="APP", help="default: show every app's")
     parser.add_argument(
-        "changes", nargs="*", type=setting_change, metavar="KEY=VALUE", help="holds from the next trip on"
+        "changes",
+        nargs="*",
+        type=setting_change,
+        metavar="KEY=VALUE",
+        help="holds from the next trip on",
     )
     parser.add_argument("--reset", action="store_true", help="go back to the app's defaults")
     add_vehicle_option(parser)
@@ -32,6 +36,18 @@ def run(args: argparse.Namespace) -> None:
     else:
         rows = ((app, k, json.dumps(v)) for app, own in shown.items() for k, v in own.items())
         print_table(("app", "setting", "value"), rows)
+
+
+def add_set_option(parser: argparse.ArgumentParser, example: str) -> None:
+    """For an evaluation, which reads no store and so no stored settings."""
+    parser.add_argument(
+        "--set",
+        action="append",
+        type=setting_change,
+        default=[],
+        metavar="KEY=VALUE",
+        help=f"one of the app's settings, such as {example}",
+    )
 
 
 def setting_change(text: str) -> tuple[str, Any]:

@@ -7,7 +7,7 @@ from driveprint.evaluation.identity import tables
 from driveprint.evaluation.identity.contest import Setting
 from driveprint.evaluation.identity.naming import HOUSEHOLD_SIZES, evaluate_identity
 from driveprint.evaluation.splits import with_shuffled_drivers
-from driveprint_cli.commands.settings import setting_change
+from driveprint_cli.commands.settings import add_set_option
 from driveprint_cli.options import add_recording_options, count
 from driveprint_cli.output import print_json, print_table, say
 
@@ -42,14 +42,7 @@ def add_contest_options(parser: argparse.ArgumentParser, sizes: Sequence[int]) -
         metavar="N",
         help=f"a size of household to test (default: {', '.join(map(str, sizes))})",
     )
-    parser.add_argument(
-        "--set",
-        action="append",
-        type=setting_change,
-        default=[],
-        metavar="KEY=VALUE",
-        help="one of the app's settings, such as neurons=256",
-    )
+    add_set_option(parser, "neurons=256")
     parser.add_argument("--quick", action="store_true", help="leave out the baselines")
     parser.add_argument(
         "--shuffle", action="store_true", help="a control: shuffle the drivers between the trips"

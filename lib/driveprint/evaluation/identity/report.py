@@ -1,6 +1,7 @@
 """The pages of `evaluate identity` and `evaluate impostor`."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -37,11 +38,12 @@ def naming_page(found: NamingEvaluation) -> Page:
         figure.legend(loc="outside right upper")
 
     page.heading("Accuracy against household size")
-    with page.chart(f"Each household trained alone; {length_name(length_s)}.") as figure:
-        axes = figure.subplots()
-        _accuracy_lines(axes, [r for r in alone if r.length_s == length_s], lambda r: r.drivers)
-        axes.set(xticks=list(found.outcomes), xlabel="drivers")
-        figure.legend(loc="outside right upper")
+    if len(found.outcomes) > 1:
+        with page.chart(f"Each household trained alone; {length_name(length_s)}.") as figure:
+            axes = figure.subplots()
+            _accuracy_lines(axes, [r for r in alone if r.length_s == length_s], lambda r: r.drivers)
+            axes.set(xticks=list(found.outcomes), xlabel="drivers")
+            figure.legend(loc="outside right upper")
     page.table(*tables.accuracy_table(found), "Each household trained alone.")
     if len(alone) < len(found.accuracy):
         caption = "The other drivers teach the model too, as a reference population does."
@@ -88,7 +90,7 @@ def impostor_page(found: ImpostorEvaluation) -> Page:
 
 def _page(title: str, setting: Setting, headline: dict[str, str]) -> Page:
     trips = f"{sum(setting.trips.values())} trips of {len(setting.trips)} drivers"
-    page = Page(title, f"{setting.dataset}: {trips}")
+    page = Page(title, f"{Path(setting.dataset).name}: {trips}")
     page.headline(headline)
     page.paragraph(f"{setting.protocol} Signals: {', '.join(setting.signals)}.")
     for note in setting.notes:
