@@ -17,7 +17,7 @@ TIMES_US = np.arange(len(ROWS)) * 100_000
 def test_frames_decode_to_what_the_sensors_read():
     decoder = CanDecoder.load(DBC_PATH, MAPPING_PATH)
     decoded = decoder.decode(can_bus().pack(TIMES_US, ROWS))
-    assert not decoder.skipped
+    assert not decoder.skipped.total()
     for name, read in zip(SIGNALS, ROWS.T, strict=True):
         # Noise can take a pressure below zero, which its frame cannot say.
         sent = read[read != SILENT].clip(0 if name == "pedal_pressure" else None, SILENT)

@@ -17,7 +17,7 @@ from driveprint.evaluation.comfort.learning_curves import (
 from driveprint.reports.page import Page
 from driveprint.virtual_car.air_rules import Liking
 
-CURVE_HEADER = ("Driver", "Neurons", *map(str, ADJUSTMENTS))
+CURVE_HEADER = ("Driver", "Neurons", f"{ADJUSTMENTS[0]} adjustments", *map(str, ADJUSTMENTS[1:]))
 CURVE_CAPTION = "RMSE in unseen conditions as a share of the range, by adjustments seen"
 _GRID = 21
 
@@ -69,6 +69,6 @@ def _draw_surfaces(page: Page, driver: str, liking: Liking, seed: int) -> None:
             heights = values.reshape(_GRID, _GRID)
             axes.plot_surface(humidity, difference, heights, cmap="viridis", vmin=0, vmax=1)
             axes.set_title(title, y=0.95)
-            axes.set(xlabel="humidity", ylabel="ΔT (K)", zlim=(0, 1))
+            axes.set(xlabel="humidity", ylabel="ΔT (K)", zlabel="recirculation", zlim=(0, 1))
             axes.locator_params(nbins=3)
-            axes.set_box_aspect(None, zoom=0.85)
+            axes.set_box_aspect(None, zoom=0.8)

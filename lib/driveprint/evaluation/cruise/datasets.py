@@ -37,7 +37,7 @@ _BY_EVENT = (
 )
 _FOLDS = 3
 _HEAD_BYTES = 8192
-_OPENACC_HEADER = re.compile(r'(?im)^\W*time"?([,;\t]).*\bIVS\d')
+_OPENACC_HEADER = re.compile(r"(?im)^(?=.*\btime\b)(?=.*\bspeed\d)(?=.*\bIVS\d).*?([,;\t])")
 _LONGEST_RUN_S = 86_400
 _CAMERA_SMOOTHING_TICKS = 31
 # UAH-DriveSet names each trip's folder after the state that was acted in it.
@@ -99,10 +99,10 @@ def _platoon(file: Path) -> Iterator[tuple[int, tuple[Run, NDArray[np.bool_]]]]:
     numbers = cells.select(
         pl.all().str.strip_chars().str.replace(",", ".").cast(pl.Float64, strict=False)
     )
-    times = numbers["time"].to_numpy()
+    times = numbers.get_column("time", default=pl.Series([np.nan])).to_numpy()
     known = times[np.isfinite(times)]
     if len(known) < 2 or (np.diff(known) < 0).any() or np.ptp(known) > _LONGEST_RUN_S:
-        raise DatasetError(f"{file}: Time must rise, in seconds, for a day at most; mend it")
+        raise DatasetError(f"{file}: it needs rows whose Time rises, in seconds, within a day")
     ticks = known[0] + np.arange(round(np.ptp(known) * RATE_HZ) + 1) / RATE_HZ
     whole_run_on_acc = re.search(r"(?im)^\W*ACC\W+1\b", text[: header.start()])
 

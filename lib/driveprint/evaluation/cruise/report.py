@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from operator import attrgetter
+from pathlib import Path
 
 import numpy as np
 
@@ -39,7 +40,10 @@ def personal_line(result: CruiseResult) -> str | None:
 
 
 def cruise_page(result: CruiseResult, safety: Sequence[tuple[str, str, Tally]]) -> Page:
-    page, ours = Page("Cruise control in closed loop", result.dataset.name), result.scores[OURS]
+    page, ours = (
+        Page("Cruise control in closed loop", Path(result.dataset.name).name),
+        result.scores[OURS],
+    )
     page.headline(
         {
             "gap RMSE": f"{ours.gap_rmse_m:.2f} m",
@@ -65,6 +69,7 @@ def cruise_page(result: CruiseResult, safety: Sequence[tuple[str, str, Tally]]) 
             for own in result.followers
         ),
         "The learned time gap at the follower's usual speed, and each controller's gap RMSE.",
+        folded=True,
     )
     by_time_gap = sorted(result.followers, key=attrgetter("time_gap_s"))
     shown = by_time_gap[-1:] + by_time_gap[:-1][:1]

@@ -26,7 +26,9 @@ def test_each_car_behind_another_is_a_follower_split_in_time(tmp_path, platoon):
         lambda text: text.replace(",", ";").replace(".", ","),
         lambda text: "\ufeff" + text.upper().replace("\n", "\r\n"),
         lambda text: text.replace(",", "\t").replace("\n110.0", "\n\n110.0") + "\n\n",
-        lambda text: text[text.index("Time") :].replace(",", ", "),
+        lambda text: text[text.index("Time") :].replace(",", " , "),
+        lambda text: "Time and again, IVS1\n" + text,
+        lambda text: "\n".join(",".join(row.split(",")[::-1]) for row in text.splitlines()),
     ],
 )
 def test_a_file_reads_the_same_however_it_was_saved(tmp_path, platoon, saved):
@@ -68,7 +70,7 @@ def test_ones_own_recordings_need_only_a_speed_and_a_gap(tmp_path, platoon):
     ("name", "text", "cause"),
     [
         ("a.mat", "no MATLAB here", "holds no car-following events"),
-        ("a.csv", "Time,Speed1,Speed2,IVS1\n2,1,1,1\n1,1,1,1\n", "Time must rise"),
+        ("a.csv", "Time,Speed1,Speed2,IVS1\n2,1,1,1\n1,1,1,1\n", "whose Time rises"),
         ("a.csv", "Time,Speed1,Speed2,IVS1\n1,1,1,1,1,1\n", "do not fit its header"),
         ("a.csv", "time (s),speed (m/s)\n" + "".join(f"{t},9\n" for t in range(200)), "a gap"),
     ],
