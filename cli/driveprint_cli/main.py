@@ -81,7 +81,7 @@ def add_commands(
         )
 
 
-def _parse(argv: Sequence[str]) -> argparse.Namespace:
+def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = _Parser(
         prog="driveprint", description="Learns how each person drives a car, while they drive."
     )
@@ -92,7 +92,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
 
 def main(argv: Sequence[str] | None = None) -> int:
     try:
-        args = _parse(sys.argv[1:] if argv is None else argv)
+        args = parse(sys.argv[1:] if argv is None else argv)
         status: int | None = args.run(args)
         sys.stdout.flush()
     except KeyboardInterrupt:
