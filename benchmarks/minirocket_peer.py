@@ -26,7 +26,7 @@ def windows(path: Path, hop_s: int) -> NDArray[np.float32]:
 def main(folder: Path) -> None:
     taught = {path: windows(path, 16) for path in sorted(folder.glob("*/trip[12].csv"))}
     training = np.concatenate(list(taught.values()))
-    drivers = [path.parent.name for path, own in taught.items() for _ in own]
+    drivers = np.array([path.parent.name for path, own in taught.items() for _ in own])
     mean, spread = (of(training, axis=(0, 2), keepdims=True) for of in (np.mean, np.std))
     ridge = RidgeClassifier(len(training), class_weight="balanced")
     model = make_pipeline(MiniRocket(5000, random_state=0), StandardScaler(), ridge)
