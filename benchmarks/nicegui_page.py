@@ -48,5 +48,5 @@ def page() -> None:
     ui.timer(0.15, update)
 
 
-app.timer(0.02, listen)
+app.timer(0.05, listen)
 ui.run(host="127.0.0.1", port=options.port, reload=False, show=False, show_welcome_message=False)

@@ -79,7 +79,7 @@ class Car:
             sure = min(round(100 * identity["confidence"]), 99)
             detail = f"Recognised from the driving alone, with {sure}% confidence."
             return Headline("known", f"{identity['driver']} {verb} driving", detail)
-        title = "Not sure who was driving" if ended else "Who is driving?"
+        title = "Who was driving?" if ended else "Who is driving?"
         reason = identity.get("reason") or "no evidence has come in"
         closest = f" Closest match: {name}." if (name := identity.get("best_match")) else ""
         return Headline(

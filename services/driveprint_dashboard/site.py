@@ -26,7 +26,7 @@ from driveprint_dashboard.views import Place, Views
 from driveprint_proto.messages import MAX_UPLOAD_BYTES
 from driveprint_proto.service import Service
 
-_VISITED_TURN_S, _IDLE_TURN_S = 0.02, 0.1
+_VISITED_TURN_S, _IDLE_TURN_S = 0.05, 0.1
 # Forgetting rewrites the store, and a long recording takes a while to read.
 _ACTION_TIMEOUT_S = 60.0
 
