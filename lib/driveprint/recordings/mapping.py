@@ -63,15 +63,17 @@ class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def apply(self, columns: Sequence[Floats], factors: Sequence[float]) -> Floats:
         """The signal in SI units, from each input's values and each source's factor to SI."""
-        total: Floats = np.zeros(len(columns[0]))
+        terms = []
         for recorded, factor in zip(columns[: len(self.sources)], factors, strict=False):
             values = recorded
             for old, new in (*((code, np.nan) for code in self.missing), *self.replace):
                 values = np.where(np.isclose(recorded, old, rtol=1e-12, atol=1e-9), new, values)
-            total += values * factor
+            terms.append(values * factor)
+        total: Floats = sum(terms[1:], terms[0])
         if self.mean:
             total /= len(self.mean)
-        total = total * self.scale + self.offset * factors[0]
+        if self.scale != 1 or self.offset:
+            total = total * self.scale + self.offset * factors[0]
         if self.sign:
             total *= 1 - 2 * np.sign(np.abs(columns[-1]))
         if self.above is None:

@@ -4,6 +4,7 @@ import pytest
 from driveprint.errors import ProfileError
 from driveprint.profiles.enrolment import learnable
 from driveprint.recordings.conveyance import withhold_other_travel
+from driveprint.recordings.reading import read_trips
 from driveprint.recordings.recording import Origin, Recording
 from driveprint.recordings.segmenting import driving_seconds, trips_of
 from driveprint.recordings.trip import SignalBlock, digest
@@ -78,3 +79,11 @@ def test_a_verdict_never_depends_on_what_comes_later(journey, until_s):
     early, _ = withhold_other_travel(whole.between(0, until_s * 10**6))
     later, _ = withhold_other_travel(whole)
     assert digest(early.samples) == digest(later.between(0, until_s * 10**6).samples)
+
+
+@pytest.mark.slow
+def test_no_real_car_trip_is_taken_for_other_travel_by_its_phone_alone(real_data):
+    names = ("speed", "gps_speed", "acceleration_z", "yaw_rate")
+    for trip in read_trips(real_data.glob("uah/D*/*")):
+        phone = SignalBlock(0, trip.signals.until_us, {n: trip.signals.samples[n] for n in names})
+        assert withhold_other_travel(phone)[0] is phone, trip.info.recording

@@ -5,11 +5,13 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import msgspec
+
 from driveprint.errors import RecordingError
 from driveprint.recordings.can.frames import EXTENDED, MAX_EXTENDED_ID, MAX_STANDARD_ID
 
 MAX_BYTES = 100_000_000
-_NUMBER = r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*"
+_NUMBER = r"\s*+([-+]?+(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?\d++)?+)\s*+"
 _STATEMENT = re.compile(r"^[ \t]*(BO_|SG_|SIG_VALTYPE_|SG_MUL_VAL_|BA_)[ \t]+(\S.*)", re.MULTILINE)
 _MESSAGE = re.compile(r"(\d{1,10})\s+([^\s:]+)\s*:\s*(\d{1,4})\b")
 _SIGNAL = re.compile(
@@ -26,8 +28,7 @@ _J1939 = re.compile(
 _NO_MESSAGE = "VECTOR__INDEPENDENT_SIG_MSG"
 
 
-@dataclass
-class Signal:
+class Signal(msgspec.Struct):
     name: str
     start: int
     length: int
@@ -147,8 +148,16 @@ class Dbc:
             found.groups("")
         )
         message.signals[name] = Signal(
-            *(name, int(start), int(length), order == "1", sign == "-"),
-            *(float(scale), float(offset), float(low or 0), float(high or 0), unit.strip()),
+            name,
+            int(start),
+            int(length),
+            is_little_endian=order == "1",
+            is_signed=sign == "-",
+            scale=float(scale),
+            offset=float(offset),
+            minimum=float(low or 0),
+            maximum=float(high or 0),
+            unit=unit.strip(),
             is_selector=bool(selects),
             pages=((int(page), int(page)),) if page else (),
         )

@@ -146,7 +146,9 @@ class CanDecoder:
             rows = stream.rows(frames, keys)
             lengths = frames.lengths[rows]
             shortest = int(lengths.min()) if len(rows) else 0
-            arrivals[stream] = _Arrivals(rows, keys[rows], frames.data[rows], lengths, shortest)
+            arrivals[stream] = _Arrivals(
+                rows, keys[rows], frames.data.take(rows, 0), lengths, shortest
+            )
         decoded = self._obd.decode(frames, keys, times_us) if self._obd else {}
         # Signals of one message share their times, which halves the memory of a long log.
         shared_us = {id(each.rows): times_us[each.rows] for each in arrivals.values()}

@@ -126,8 +126,8 @@ class Lines:
         windows = np.ndarray(len(self._text) - size, f"V{size}", self._text, strides=(1,))
         characters = windows[starts].view(np.uint8)
         digits = (characters & 15) + (characters >> 6) * 9
-        data: NDArray[np.uint8] = digits[::stride] * 16 + digits[1::stride]
-        return data.reshape(-1, width)
+        pairs = np.ndarray(len(digits) // stride, "<u2", digits, strides=(stride,))
+        return (pairs << 4 | pairs >> 8).astype(np.uint8).reshape(-1, width)
 
     def _word(self, ends: Whole, widths: Whole) -> Words:
         """The characters before each of `ends`, at most eight, with zero bytes ahead of them."""

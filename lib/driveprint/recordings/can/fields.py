@@ -1,7 +1,5 @@
 """One DBC signal's place in a frame, compiled for whole batches."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,39 +9,14 @@ from driveprint.recordings.can.dbc import Message, Signal
 Payloads = NDArray[np.uint8]
 
 
-@dataclass(frozen=True)
-class _Piece:
-    """Bits that lie together in one byte."""
-
-    byte: int
-    lowest_bit: int
-    width: int
-    place: int
-
-
-def _pieces(signal: Signal) -> list[_Piece]:
-    byte, bit = divmod(signal.start, 8)
-    pieces, remaining = [], signal.length
-    while remaining:
-        if signal.is_little_endian:
-            width = min(8 - bit, remaining)
-            pieces.append(_Piece(byte, bit, width, signal.length - remaining))
-            bit = 0
-        else:
-            # A big-endian signal starts at its highest bit.
-            width = min(bit + 1, remaining)
-            pieces.append(_Piece(byte, bit + 1 - width, width, remaining - width))
-            bit = 7
-        byte, remaining = byte + 1, remaining - width
-    return pieces
-
-
 class Field:
     def __init__(self, message: Message, signal: Signal) -> None:
         self._signal = signal
-        self._pieces = _pieces(signal)
+        byte, bit = divmod(signal.start, 8)
+        # Counted in the signal's own order. A big-endian signal starts at its highest bit.
+        self._first_bit = 8 * byte + (bit if signal.is_little_endian else 7 - bit)
         self._selector = None
-        self.bytes_needed: int = self._pieces[-1].byte + 1
+        self.bytes_needed: int = (self._first_bit + signal.length + 7) // 8
         if signal.selector:
             self._selector = Field(message, message.signals[signal.selector])
             self.bytes_needed = max(self.bytes_needed, self._selector.bytes_needed)
@@ -77,10 +50,19 @@ class Field:
         return raw.astype(np.float64) * float(signal.scale) + float(signal.offset)
 
     def _bits(self, payloads: Payloads) -> NDArray[np.uint64]:
-        bits = np.zeros(len(payloads), np.uint64)
-        for piece in self._pieces:
-            part: NDArray[np.integer] = payloads[:, piece.byte]
-            if piece.width < 8:
-                part = (part >> piece.lowest_bit) & ((1 << piece.width) - 1)
-            bits |= part.astype(np.uint64) << piece.place
-        return bits
+        """Cut from the 64-bit word that holds them, and at times from the byte after it."""
+        if (width := payloads.shape[1]) < 8:
+            payloads, width = np.pad(payloads, ((0, 0), (0, 8 - width))), 8
+        length, byte = self._signal.length, min(self._first_bit // 8, width - 8)
+        skipped = self._first_bit - 8 * byte
+        overflows = skipped + length > 64
+        words = payloads[:, byte : byte + 8]
+        if self._signal.is_little_endian:
+            bits = words.view("<u8")[:, 0] >> skipped
+            if overflows:
+                bits |= payloads[:, byte + 8].astype(np.uint64) << 64 - skipped
+            return np.asarray(bits & 2**length - 1)
+        bits = words.view(">u8")[:, 0] << skipped
+        if overflows:
+            bits |= payloads[:, byte + 8] >> 8 - skipped
+        return np.asarray(bits >> 64 - length)

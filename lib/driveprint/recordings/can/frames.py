@@ -50,6 +50,12 @@ class CanFrames:
         return self.ids + extended * EXTENDED
 
 
+def distinct(numbers: NDArray[np.integer]) -> list[int]:
+    """As `np.unique`, which hashes, and is several times slower for a few values often repeated."""
+    ordered = np.sort(numbers)
+    return [*ordered[:1].tolist(), *ordered[1:][ordered[1:] != ordered[:-1]].tolist()]
+
+
 def key_text(key: int) -> str:
     return f"{key - EXTENDED:08X}" if key & EXTENDED else f"{key:03X}"
 

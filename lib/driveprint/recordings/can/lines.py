@@ -30,7 +30,7 @@ from driveprint.recordings.mapping import Mapping
 from driveprint.recordings.opening import Place, open_stream
 from driveprint.recordings.recording import Recording
 
-CHUNK_BYTES = 1 << 20
+CHUNK_BYTES = 1 << 19
 MAX_LINE_BYTES = 1 << 16
 CUT_OFF = "cut-off line"
 # Keyed by whether a carriage return alone ends the lines.
@@ -60,8 +60,10 @@ class LineReader:
     def read(self, file: IO[bytes]) -> Iterator[CanFrames]:
         rest = b""
         while chunk := file.read(CHUNK_BYTES):
-            # A logger that loses power leaves zeros.
-            text = rest + chunk.replace(b"\0", b"")
+            text = rest + chunk
+            if b"\0" in text:
+                # A logger that loses power leaves zeros, which spoil the line that they break into.
+                text = re.sub(rb"(?<=[^\r\n\0])\0+", b"?\n", text).replace(b"\0", b"")
             end = (text.rfind(b"\n") + 1) or (text.rfind(b"\r", 0, -1) + 1)
             text, rest = text[:end], text[end:]
             if len(rest) > MAX_LINE_BYTES:
@@ -75,7 +77,8 @@ class LineReader:
 
     def _parse(self, text: bytes, *, is_whole: bool) -> CanFrames:
         numbers: defaultdict[bytes, int] = defaultdict(count().__next__)
-        lines = text.translate(_TRANSLATIONS[not text.endswith(b"\n")]).split(b"\n")[:-1]
+        lines = text.translate(_TRANSLATIONS[not text.endswith(b"\n")]).split(b"\n")
+        lines.pop()
         shapes = np.fromiter(map(numbers.__getitem__, lines), np.intp, len(lines))
         del lines
         widths = np.array([len(shape) + 1 for shape in numbers]).take(shapes)

@@ -19,6 +19,7 @@ from driveprint.recordings.can.frames import (
     EXTENDED,
     REMOTE_FRAME,
     CanFrames,
+    distinct,
     join_frames,
     key_text,
 )
@@ -63,7 +64,7 @@ def read_can_log(
             )
             timed = replace(frames if kept.all() else frames[kept], times_us=times_us)
             collector.add(decoder.decode(timed))
-            keys.update(_distinct(timed))
+            keys.update(distinct(timed.keys().astype(np.uint32)))
             buses = frames.bus_names
         for message, carriers in decoder.doubtful_buses.items():
             raise draft.error(doubtful_bus(message, carriers))
@@ -159,12 +160,6 @@ def _first_frames(batches: Iterator[CanFrames], format_name: str, draft: Draft) 
             draft.skipped[_LEFT_OVER] += int(reset)
             return frames[reset:]
     return frames
-
-
-def _distinct(frames: CanFrames) -> list[int]:
-    keys = frames.keys()
-    distinct = np.flatnonzero(np.bincount(keys)) if keys.max() < 4096 else np.unique(keys)
-    return list(distinct.tolist())
 
 
 def _frames_skipped(skipped: Counter[str]) -> int:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from driveprint.errors import RecordingError
 from driveprint.recordings.can.dbc import Dbc, Message, Signal
 from driveprint.recordings.can.fields import Field
-from driveprint.recordings.can.frames import EXTENDED, CanFrames
+from driveprint.recordings.can.frames import EXTENDED, CanFrames, distinct
 from driveprint.recordings.can.obd import is_reply
 from driveprint.recordings.recording import Samples
 
@@ -20,7 +20,7 @@ class Survey:
         self._dbc, self._frames, self._keys = dbc, frames, frames.keys()
         self._buses = np.zeros(len(frames), int) if frames.buses is None else frames.buses
         self._lengths: dict[int, dict[str, int]] = {}
-        for mark in np.unique(self._keys << 24 | self._buses << 8 | frames.lengths).tolist():
+        for mark in distinct(self._keys << 24 | self._buses << 8 | frames.lengths):
             if bus in (None, name := frames.bus_names[mark >> 8 & 0xFFFF]):
                 self._lengths.setdefault(mark >> 24, {})[name] = mark & 0xFF
         self.keys = np.array(list(self._lengths), np.int64)

@@ -10,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from driveprint.errors import RecordingError
+from driveprint.recordings import opening
 from driveprint.recordings.assembling import Draft
-from driveprint.recordings.can import blf, collecting, mf4
+from driveprint.recordings.can import blf, collecting, lines, mf4
 from driveprint.recordings.can.blf import blf_batches
 from driveprint.recordings.can.frames import join_frames
 from driveprint.recordings.can.lines import LineReader
@@ -199,3 +200,20 @@ def test_a_log_too_large_for_memory_is_thinned_and_says_so(read, dbc, monkeypatc
     assert speed.times_us.tolist() == list(range(0, 10_000_000, 50_000))
     assert speed.values.tolist() == [n // 2 / 2 for n in range(200)]
     assert "thinned to 20 samples a second" in recording.warnings[0]
+
+
+def test_zeros_in_place_of_lost_text_do_not_join_two_frames(read, dbc):
+    recording = read("(1.0) can0 100#1400\n(2.0) can0 100#1" + "\0" * 40 + "F00\n", SPEED, dbc)
+    assert recording.samples["speed"].values.tolist() == [10]
+    assert recording.skipped == {"unreadable line": 2}
+
+
+def test_a_long_log_shows_its_progress(read, dbc, monkeypatch):
+    taken = []
+    monkeypatch.setattr(opening, "_MEGABYTE", 1000)
+    monkeypatch.setattr(lines, "CHUNK_BYTES", 3000)
+    monkeypatch.setattr(
+        opening, "progress", lambda items, *_: (taken.append(n) or n for n in items)
+    )
+    read("".join(f"({n:06}.0) can0 100#1400\n" for n in range(800)), SPEED, dbc)
+    assert taken == list(range(20))
