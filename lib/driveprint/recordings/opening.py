@@ -18,6 +18,8 @@ Place = Path | zipfile.Path
 
 MAX_BYTES = 500_000_000
 """For what is read whole. CAN logs stream, and may have any size."""
+MAX_EXPANSION, _HARMLESS_BYTES = 200, 20_000_000
+"""Recordings pack to a tenth or so. What packs far better would only keep a reader busy."""
 _GZIP = b"\x1f\x8b"
 _MEGABYTE = 1_000_000
 _SLOW_MEGABYTES = 10
@@ -48,13 +50,14 @@ class _Unpacked(io.RawIOBase):
     """What a gzipped file holds, also when its logger lost power before the end."""
 
     def __init__(self, packed: IO[bytes], draft: Draft) -> None:
-        self._file, self._draft = gzip.GzipFile(fileobj=packed), draft
+        self._packed, self._file, self._draft = packed, gzip.GzipFile(fileobj=packed), draft
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
         try:
+            _check_expansion(self._file.tell(), self._packed.tell(), self._draft)
             return self._file.readinto1(buffer)
         except EOFError:
             if (
@@ -68,6 +71,8 @@ class _Unpacked(io.RawIOBase):
 
 @contextmanager
 def open_stream(place: Place, draft: Draft) -> Iterator[Stream]:
+    if isinstance(place, zipfile.Path):
+        _check_expansion(_size(place), place.root.getinfo(place.at).compress_size, draft)
     with place.open("rb") as stored:
         is_gzipped = stored.read(len(_GZIP)) == _GZIP
         stored.seek(0)
@@ -98,6 +103,13 @@ def entries(folder: Place) -> list[Place]:
     """A folder's own content, without what file managers leave there."""
     found: Iterable[Place] = folder.iterdir()
     return sorted((e for e in found if not e.name.startswith((".", "__MACOSX"))), key=str)
+
+
+def _check_expansion(unpacked: int, packed: int, draft: Draft) -> None:
+    if unpacked > max(MAX_EXPANSION * packed, _HARMLESS_BYTES):
+        raise draft.error(
+            f"it unpacks to over {MAX_EXPANSION} times its size; if it is a recording, unpack it"
+        )
 
 
 def _size(place: Place) -> int:

@@ -13,13 +13,17 @@ _LONGEST_LEG_US = 120 * MICROSECONDS
 def speeds_along(
     times_us: NDArray[np.int64], latitudes: Floats, longitudes: Floats
 ) -> tuple[NDArray[np.int64], Floats]:
-    """The mean speed of the leg under way, once a second. Positions are in degrees."""
+    """The speed, at least once a second. Positions are in degrees."""
+    # Importing this takes longer than reading most tables, which never get here.
+    from scipy.interpolate import PchipInterpolator
+
     fixed = ~np.isnan(latitudes + longitudes) & ((latitudes != 0) | (longitudes != 0))
     times_us, north, east = times_us[fixed], *np.radians((latitudes[fixed], longitudes[fixed]))
     # Many loggers repeat a fix until the next one comes, a second later.
     moved = (np.diff(north, prepend=np.inf) != 0) | (np.diff(east, prepend=np.inf) != 0)
     arrived_us = np.maximum.accumulate(np.where(moved, times_us, times_us[:1]))
     is_new = moved | (times_us - arrived_us > 1.5 * MICROSECONDS)
+    is_new &= np.diff(times_us, prepend=times_us[:1] - 1) > 0
     times_us, north, east = times_us[is_new], north[is_new], east[is_new]
     across = np.cos(north[:-1]) * np.cos(north[1:]) * np.sin(np.diff(east) / 2) ** 2
     haversines = (np.sin(np.diff(north) / 2) ** 2 + across).clip(0, 1)
@@ -29,5 +33,10 @@ def speeds_along(
         return times_us[:0], np.empty(0)
     leg = np.repeat(np.arange(len(counts)), counts)
     into_us = (np.arange(len(leg)) - (counts.cumsum() - counts)[leg]) * MICROSECONDS
-    speeds = legs_m[leg] / legs_us[leg] * MICROSECONDS
-    return np.append(times_us[leg] + into_us, times_us[leg[-1] + 1]), np.append(speeds, speeds[-1])
+    starts_us = times_us[leg] + into_us
+    ends_us = np.minimum(starts_us + MICROSECONDS, times_us[leg + 1])
+    # Each leg's own mean would change by a jump at its end, which looks like harsh braking.
+    travelled_m = PchipInterpolator(times_us - times_us[0], np.append(0, legs_m.cumsum()))
+    metres = travelled_m(ends_us - times_us[0]) - travelled_m(starts_us - times_us[0])
+    speeds = np.maximum(metres, 0) / (ends_us - starts_us) * MICROSECONDS
+    return np.append(starts_us, ends_us[-1]), np.append(speeds, speeds[-1])

@@ -1,5 +1,6 @@
 from datetime import UTC, datetime
 
+import numpy as np
 import pytest
 
 TEN_METRES = 10 / 111_195
@@ -14,9 +15,11 @@ def gpx(*points):
     return f'<?xml version="1.0"?>\n<gpx xmlns="urn:gpx" xmlns:x="urn:x"><trk>{rows}</trk></gpx>'
 
 
-def test_a_track_without_speeds_gives_each_legs_mean_once_a_second(read):
-    recording = read(gpx((0, 0, ""), (1, 1, ""), (4, 7, "")))
-    assert recording.samples["speed"].values.tolist() == pytest.approx([10, 20, 20, 20, 20], 1e-4)
+def test_a_track_without_speeds_gives_a_smooth_one_that_covers_each_leg(read):
+    recording = read(gpx((0, 0, ""), (10, 10, ""), (20, 30, "")))
+    speeds = recording.samples["speed"].values
+    assert [speeds[:10].sum(), speeds[10:20].sum()] == pytest.approx([100, 200], 1e-4)
+    assert np.abs(np.diff(speeds)).max() < 2
     assert recording.started_at == datetime(2024, 5, 21, tzinfo=UTC)
 
 

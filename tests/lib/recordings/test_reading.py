@@ -57,15 +57,23 @@ def test_a_file_name_need_not_be_text(tmp_path):
 
 
 @pytest.mark.parametrize("packing", ["gzip", "zip"])
-def test_an_archive_of_too_much_is_refused(tmp_path, monkeypatch, packing):
-    monkeypatch.setattr(opening, "MAX_BYTES", 1_000_000)
-    path, table = tmp_path / "packed", "t,rpm\n" + "0,900\n" * 200_000
+@pytest.mark.parametrize(
+    ("limit", "table", "cause"),
+    [
+        ("MAX_BYTES", "t,rpm\n" + "0,900\n" * 200_000, "more than 1 MB"),
+        ("_HARMLESS_BYTES", "(1.0) can0 100#00\n" * 400_000, "200 times its size"),
+    ],
+    ids=["table", "log"],
+)
+def test_an_archive_of_too_much_is_refused(tmp_path, monkeypatch, packing, limit, table, cause):
+    monkeypatch.setattr(opening, limit, 1_000_000)
+    path = tmp_path / "packed"
     if packing == "gzip":
         path.write_bytes(gzip.compress(table.encode()))
     else:
         with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
             archive.writestr("drive.csv", table)
-    with pytest.raises(RecordingError, match="more than 1 MB"):
+    with pytest.raises(RecordingError, match=cause):
         read_recording(path)
 
 

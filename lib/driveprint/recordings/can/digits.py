@@ -127,7 +127,8 @@ class Lines:
         characters = windows[starts].view(np.uint8)
         digits = (characters & 15) + (characters >> 6) * 9
         pairs = np.ndarray(len(digits) // stride, "<u2", digits, strides=(stride,))
-        return (pairs << 4 | pairs >> 8).astype(np.uint8).reshape(-1, width)
+        data: NDArray[np.uint8] = (pairs << 4 | pairs >> 8).astype(np.uint8)
+        return data.reshape(-1, width)
 
     def _word(self, ends: Whole, widths: Whole) -> Words:
         """The characters before each of `ends`, at most eight, with zero bytes ahead of them."""

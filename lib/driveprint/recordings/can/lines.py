@@ -30,7 +30,7 @@ from driveprint.recordings.mapping import Mapping
 from driveprint.recordings.opening import Place, open_stream
 from driveprint.recordings.recording import Recording
 
-CHUNK_BYTES = 1 << 19
+CHUNK_BYTES = 1 << 20
 MAX_LINE_BYTES = 1 << 16
 CUT_OFF = "cut-off line"
 # Keyed by whether a carriage return alone ends the lines.
@@ -175,7 +175,7 @@ class LineReader:
 
 
 def _places(found: re.Match[bytes], *groups: str) -> dict[str, int]:
-    places = {}
+    places: dict[str, int] = {}
     for group in found.re.groupindex.keys() & groups:
         start, end = found.span(group)
         places |= {f"{group}_end": max(end, 0), f"{group}_width": end - start}

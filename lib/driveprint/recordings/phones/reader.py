@@ -176,7 +176,7 @@ def _phyphox_starts(folder: Place, draft: Draft) -> NDArray[np.int64]:
                 float(row[key].replace(",", ".")) for key in ("experiment time", "system time")
             ]
             starts += [times] * (row["event"] == "START" and 0 <= times[0] < times[1] < 1e10)
-    return (np.array(starts) * MICROSECONDS).round().astype(np.int64)
+    return np.array(np.round(np.array(starts) * MICROSECONDS), np.int64)
 
 
 def _with_pauses(times_us: NDArray[np.int64], starts: NDArray[np.int64]) -> NDArray[np.int64]:

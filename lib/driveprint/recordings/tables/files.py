@@ -6,9 +6,9 @@ import polars as pl
 
 from driveprint.recordings.assembling import Draft
 from driveprint.recordings.mapping import Mapping
-from driveprint.recordings.opening import Place, read_text, read_whole
+from driveprint.recordings.opening import Place, open_stream, read_text, read_whole
 from driveprint.recordings.recording import Recording
-from driveprint.recordings.tables.delimited import read_sheet
+from driveprint.recordings.tables.delimited import MAX_HEADER_CHARACTERS, read_sheet
 from driveprint.recordings.tables.headers import Sheet, complete_mapping
 from driveprint.recordings.tables.reader import Table
 from driveprint.recordings.tables.readings import widened
@@ -17,6 +17,9 @@ MAX_PARQUET_CELLS = 200_000_000
 
 
 def read_csv(place: Place, given: Mapping, draft: Draft) -> Recording:
+    with open_stream(place, draft) as stream:
+        if len(stream.file.read(4 * MAX_HEADER_CHARACTERS).splitlines()[0]) > MAX_HEADER_CHARACTERS:
+            raise draft.error("line 1 is too long for a table; export it as CSV")
     return _read(read_sheet(read_text(place, draft), place.name, given, draft), given, draft, "csv")
 
 
