@@ -1,15 +1,18 @@
 import contextlib
+import math
 import time
 from ipaddress import ip_address
 
 import pytest
 import zmq
 
+from driveprint_ingest.feeds import Source
+from driveprint_ingest.player import Player
 from driveprint_proto.address import TcpAddress
 from driveprint_proto.bus import Bus
 from driveprint_proto.keys import Key, KeysError
 from driveprint_proto.messages import Heartbeat, Notice
-from driveprint_proto.roster import Roster
+from driveprint_proto.roster import SHARDED, Roster
 from driveprint_proto.topics import pack, unpack
 
 from .stack import docker, inspect, wait_for
@@ -28,36 +31,37 @@ def test_scaling_accelerators_up_and_down_changes_no_decision(stack, van):
     assert "--scale accelerator=2" in stack.cli("scale", 2, status=2)
 
 
-def test_vehicles_are_spread_over_replicas_and_outlive_them(stack, van, drives):
-    def beats():
-        heard = {}
-        with Bus(van.address, observer=True) as bus:
-            bus.on(Heartbeat, lambda beat: heard.update({beat.instance: beat}))
-            while sum(beat.service in ("features", "apps") for beat in heard.values()) < 4:
-                bus.poll(1)
-        return heard
-
-    def blocks_handled():
-        return {
-            service: stack.values(
-                f'driveprint_messages_sent_total{{service="{service}", topic="{topic}"}} > 0'
-            )
-            for service, topic in (("features", "features"), ("apps", "decisions"))
-        }
-
-    assert van.replay(lambda: stack.scale(features=2, apps=2)) == van.expected
+def hear_four_replicas(bus):
     roster = Roster(clock=lambda: 0)
-    for beat in beats().values():
-        roster.hear(beat)
-    # A vehicle for each pairing of replicas, so that all four have work.
-    fleet = {tuple(sorted(roster.replicas_for(f"car{n}").values())): f"car{n}" for n in range(99)}
-    assert len(fleet) == 4
-    mount = ("--volume", f"{drives['short']}:/data/trip.csv:ro")
-    first, *_, last = (fleet[pairing] for pairing in sorted(fleet))
-    for vehicle in (first, last):
-        stack.cli("replay", "trip.csv", "--speed", "max", "--vehicle", vehicle, options=mount)
-    wait_for(lambda: all(len(counts) == 2 for counts in blocks_handled().values()))
-    assert van.replay(lambda: stack.scale(features=1, apps=1)) == van.expected
+    bus.on(Heartbeat, roster.hear)
+    wait_for(lambda: bus.poll(0) or len(roster.alive(*SHARDED)) == 4)
+    return roster
+
+
+def test_vehicles_are_spread_over_replicas_and_outlive_them(stack, van, drives):
+    def replicas_at_work():
+        sent = (
+            'driveprint_messages_sent_total{service=~"features|apps",topic=~"features|decisions"}'
+        )
+        return len(stack.values(f"{sent} > 0"))
+
+    try:
+        assert van.replay(lambda: stack.scale(features=2, apps=2)) == van.expected
+        with Bus(van.address) as bus:
+            roster = hear_four_replicas(bus)
+        names = (f"car{n}" for n in range(99))
+        fleet = {tuple(sorted(roster.replicas_for(name).values())): name for name in names}
+        # These two have no replica in common.
+        for vehicle in (fleet[min(fleet)], fleet[max(fleet)]):
+            (new_feed,) = Source([str(drives["short"])], vehicle).recorded_feeds()
+            with Bus(stack.issue(vehicle, "--role", "vehicle")) as bus:
+                player = Player(bus, math.inf, patience_s=60)
+                hear_four_replicas(bus)
+                player.play(new_feed, player.plan(new_feed().info))
+        wait_for(lambda: replicas_at_work() == 4, 60)
+        assert van.replay(lambda: stack.scale(features=1, apps=1)) == van.expected
+    finally:
+        stack.scale(features=1, apps=1)
 
 
 def test_containers_cut_off_the_network_heal_when_they_join_it_again(stack, van):
