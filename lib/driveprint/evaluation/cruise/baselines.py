@@ -48,7 +48,8 @@ def fit_idm(runs: Sequence[Run]) -> Idm:
     def errors(parameters: Matrix) -> Matrix:
         return np.concatenate(convoy.gaps(Idm(*parameters).law)) - recorded
 
-    fit = optimize.least_squares(
+    # The stubs take this function for the module of the same name.
+    fit = optimize.least_squares(  # type: ignore[operator]
         errors,
         Idm(),
         bounds=_IDM_BOUNDS,
