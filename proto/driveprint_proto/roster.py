@@ -13,6 +13,8 @@ SHARDED = ("features", "apps")
 
 class Roster:
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self.has_heard_all = False
+        """Once the broker has beaten twice, every living instance has had time to beat once."""
         self._clock = clock
         self._heard: dict[str, tuple[float, Heartbeat]] = {}
 
@@ -22,6 +24,7 @@ class Roster:
             if beat.instance in self._heard and self._heard[beat.instance][1].boot == beat.boot:
                 del self._heard[beat.instance]
         else:
+            self.has_heard_all |= beat.service == "broker" and beat.instance in self._heard
             self._heard[beat.instance] = (self._clock(), beat)
 
     def alive(self, *services: str) -> dict[str, Heartbeat]:

@@ -46,7 +46,7 @@ def bridge(service: Service, source: Source, interface: str) -> None:
     with CanBridge(interface, source.bitrate, source.dbc, source.mapping, source.allow_ack) as can:
         while True:
             vehicle.push(can.read(LIVE_BLOCK_S), can.origins)
-            service.details.update(can.counts)
+            service.details.update(can.counts, stale=can.stale, problem=can.problem)
             service.poll(0)
 
 

@@ -164,6 +164,9 @@ class Player:
 
     def _send(self, feed: Feed, plan: Plan, stall_s: float) -> _Sending:
         """Until the trip is through, or this epoch cannot be completed."""
+        while not self._roster.has_heard_all:
+            self._await_pipeline()
+            self._bus.poll(_POLL_S)
         beats = self._await_pipeline().values()
         setup = setup_for(feed.info, plan, self._roster, live=False, labels=feed.labels)
         boots = {b.boot for b in beats if setup.replicas.get(b.service, b.instance) == b.instance}
