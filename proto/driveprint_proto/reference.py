@@ -39,7 +39,8 @@ class _Tables:
         for topic in (topic for topic in TOPICS if topic.answered_by):
             fields = self._fields(inspect.type_info(topic.message), envelope)
             result = self._name(inspect.type_info(topic.result))
-            yield f"| `{topic.name}` | {topic.answered_by} | {topic.meaning} | {fields} | {result} |"
+            cells = (f"`{topic.name}`", str(topic.answered_by), topic.meaning, fields, result)
+            yield f"| {' | '.join(cells)} |"
         yield "\n| Map | Fields |\n|---|---|"
         listed: set[str] = set()
         while waiting := [name for name in self._maps if name not in listed]:
@@ -62,7 +63,7 @@ class _Tables:
             case inspect.UnionType():
                 return " or ".join(map(self._name, kind.types))
             case inspect.LiteralType():
-                return " or ".join(f'"{value}"' for value in sorted(kind.values))
+                return " or ".join(f'"{value}"' for value in sorted(map(str, kind.values)))
         return _PLAIN[type(kind)]
 
 
