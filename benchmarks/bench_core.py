@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 from timing import Comparison, seconds
 
+from driveprint.learning.network import Core
 from driveprint_hdl import simulation, simulators, sources
 from driveprint_hdl.parameters import SHIPPED
 from driveprint_hdl.presets import Topology
@@ -30,19 +31,21 @@ def plain_cocotbext_axi_rate(topology: Topology = PAPER, rows: int = 500) -> flo
     )
     environment |= {"TOPOLOGY": str(topology), "ROWS": str(rows)}
     with TemporaryDirectory() as folder:
-        printed = subprocess.check_output(simulator.command, env=environment, cwd=folder, text=True)
-    return float(printed.split()[0])
+        subprocess.run(
+            simulator.command, env=environment, cwd=folder, stdout=sys.stderr, check=True
+        )
+        return float(Path(folder, "rate").read_text())
 
 
 def measure() -> Iterator[Comparison]:
     sys.path.append(str(_HERE))
-    for name, rows in (("one row", 1), ("2,000 rows", 2000)):
+    for name, rows in (("one row", 1), ("500 rows", 500)):
         ours = float(simulation.call("bench_core:_time_batch", [str(PAPER), str(rows)]))
-        peer = rows / plain_cocotbext_axi_rate(PAPER, *([1] if rows == 1 else []))
+        peer = rows / plain_cocotbext_axi_rate(PAPER, rows)
         yield Comparison(f"Simulated core, {PAPER}, {name}", ours, _PEER, peer)
 
 
-def _time_batch(core, argv: list[str]) -> None:  # type: ignore[no-untyped-def]
+def _time_batch(core: Core, argv: list[str]) -> None:
     topology = Topology.parse(argv[0])
     network = random_network(SHIPPED, topology)
     inputs = random_inputs(SHIPPED, int(argv[1]), topology.inputs)

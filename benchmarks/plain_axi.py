@@ -1,6 +1,7 @@
 """A cocotb test that times the core as cocotbext-axi drives it, for bench_core.py."""
 
 import os
+from pathlib import Path
 
 import cocotb
 import numpy as np
@@ -20,4 +21,5 @@ async def rate(top):
     network = random_network(driver.parameters, topology)
     inputs = random_inputs(driver.parameters, rows, topology.inputs)
     assert np.array_equal(await bus.call(driver.infer, network, inputs), network.evaluate(inputs))
-    print(rows / await bus.call(seconds, lambda: driver.infer(network, inputs)), flush=True)
+    taken_s = await bus.call(seconds, lambda: driver.infer(network, inputs))
+    Path("rate").write_text(str(rows / taken_s))

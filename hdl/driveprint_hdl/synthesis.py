@@ -15,7 +15,11 @@ from driveprint_hdl.parameters import Parameters
 from driveprint_hdl.sources import TOP, Sources
 
 ECP5_MULTIPLIERS = 72
-_ECP5 = ("--45k", "--package", "CABGA381", "--speed", "8", "--seed", "1", "--freq", "120")
+_ECP5 = (
+    *("--45k", "--package", "CABGA381", "--speed", "8", "--seed", "1", "--freq", "120"),
+    # The multipliers lie far apart, and the default weights leave their registers further still.
+    *("--placer-heap-timingweight", "35", "--placer-heap-critexp", "4"),
+)
 _MOST_ROWS_IN_LUTS = 256
 # Memories and shift registers in LUTs count as the LUTs that they occupy.
 _MEMORY_LUTS = {

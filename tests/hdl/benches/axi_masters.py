@@ -2,6 +2,7 @@
 
 import logging
 import random
+import warnings
 
 import cocotb
 import numpy as np
@@ -24,6 +25,7 @@ class Masters:
     def __init__(self, top):
         self.top = top
         logging.getLogger(f"cocotb.{top._name}").setLevel(logging.ERROR)
+        warnings.filterwarnings("ignore", category=DeprecationWarning, module="cocotbext")
         timing = top.aclk, top.aresetn, False
         self.lite = AxiLiteMaster(AxiLiteBus.from_prefix(top, "s_axil"), *timing)
         self.source = AxiStreamSource(AxiStreamBus.from_prefix(top, "s_axis"), *timing)
