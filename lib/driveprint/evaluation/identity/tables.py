@@ -23,7 +23,7 @@ def accuracy_table(found: NamingEvaluation, *, others_learned: bool = False) -> 
 
 
 def naming_table(found: NamingEvaluation) -> Table:
-    header = ("drivers", "trips named", "of those, wrongly", "ever unknown", "named after")
+    header = ("drivers", "trips named", "of those, wrongly", "ever unknown", "median time")
     return header, [
         (
             size,
@@ -47,7 +47,7 @@ def error_rate_table(found: ImpostorEvaluation) -> Table:
 
 
 def defaults_table(found: ImpostorEvaluation) -> Table:
-    header = ("owners", "reference", "owners ever unknown", "impostors caught", "caught after")
+    header = ("owners", "reference", "owners ever unknown", "impostors caught", "median time")
     return (*header, "impostors named"), [
         (
             row.owners,
