@@ -5,7 +5,7 @@ from driveprint.apps.state.labelled import load_labelled
 from driveprint.evaluation.state import report
 from driveprint.evaluation.state.evaluation import BASELINE_TREES, evaluate_state
 from driveprint.evaluation.state.protocols import PROTOCOLS
-from driveprint_cli.commands.settings import setting_change
+from driveprint_cli.commands.settings import add_set_option
 from driveprint_cli.options import add_recording_options, count
 from driveprint_cli.output import print_json, print_table, say
 
@@ -15,14 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--protocol", action="append", choices=list(PROTOCOLS), help="default: all of them"
     )
-    parser.add_argument(
-        "--set",
-        action="append",
-        type=setting_change,
-        default=[],
-        metavar="KEY=VALUE",
-        help="one of the app's settings, such as model=forest",
-    )
+    add_set_option(parser, "model=forest")
     parser.add_argument(
         "--trees",
         type=count,

@@ -16,6 +16,7 @@ _IMPOSSIBLE = 11.0
 """More than tyres can give: a receiver has found its satellites, or a phone has fallen."""
 _LEAST_RATE_HZ = 0.8
 """A slower logger gathers several seconds of change into one step."""
+_UNEVENNESS = 0.75
 _BITS = 1 << np.arange(len(LIMITS))
 
 
@@ -27,6 +28,7 @@ class HarshEvents:
         slope("speed", 2),
         mean("turning", 1),
         mean("acceleration_y", 1),
+        slope("speed", 1),
     )
     _SIGNALS = ("acceleration_x", "speed", "yaw_rate", "acceleration_y")
 
@@ -38,11 +40,16 @@ class HarshEvents:
         along, across = (0 if usable[0] else 1), (2 if usable[2] else 3)
         self._columns = [along, along, across]
         self._scales = np.array([-1, 1, 1]) * np.take(usable, self._columns)
+        self._from_speed = not usable[0]
         self._limits = np.array(list(LIMITS.values()))
 
     def bits(self, filtered: Floats) -> NDArray[np.int64]:
         """What is going on in each second, given the values of `FILTERS`."""
         loads = filtered[:, self._columns] * self._scales
+        if self._from_speed:
+            # After a dropout the speed catches up in one step; a manoeuvre shows in both seconds.
+            both, latest = filtered[:, 1], filtered[:, -1]
+            loads[:, :2] *= (np.abs(latest - both) <= _UNEVENNESS * np.abs(both))[:, None]
         np.abs(loads[:, -1], out=loads[:, -1])
         bits: NDArray[np.int64] = ((loads >= self._limits) & (loads < _IMPOSSIBLE)) @ _BITS
         return bits

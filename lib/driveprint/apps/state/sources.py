@@ -34,6 +34,10 @@ def _alike(one: float | None, other: float | None) -> bool:
     return max(one, other) <= _LIKE_RATES_WITHIN * min(one, other)
 
 
+def _telling(trip: TripInfo) -> set[str]:
+    return {source for source in SOURCES if _sharpness(trip, source) is not None} - _CONTEXT
+
+
 def records_well(trip: TripInfo, source: str) -> bool:
     return _alike(_sharpness(trip, source), 1.0)
 
@@ -57,5 +61,8 @@ def shared_sources(
     sources = [source for source in SOURCES if shared(source)]
     if "yaw_rate" in sources and "acceleration_y" in sources:
         sources.remove("acceleration_y")
-    telling = (source for source in sources if source not in _CONTEXT)
-    return tuple(sources) if any(_sharpness(trip, s) is not None for s in telling) else ()
+    telling = _telling(trip) & set(sources)
+    # Speed alone cannot tell traffic from temper, unless it was learned from just such logs.
+    if telling == {QUICK_SPEED} and all(_telling(other) != _telling(trip) for other in labelled):
+        return ()
+    return tuple(sources) if telling else ()

@@ -106,11 +106,21 @@ def test_nothing_is_judged_while_every_signal_is_missing(moody, decide):
     assert said(decide(moody.trip(signals))[101:], "reason") == {"the signals are missing"}
 
 
-def test_a_slow_logger_is_not_taken_for_a_jerky_driver(moody, decide):
+def test_speed_alone_is_judged_only_by_a_model_of_such_logs(moody, decide):
+    def speed_only(state, seed):
+        return moody.trip({"speed": moody.signals([(state, 150)], seed)["speed"]})
+
+    trip = speed_only("aggressive", 62)
+    assert said(decide(trip), "state") == {None}
+    alike = [(speed_only(state, 63), [Label("state", 0, 150, state)]) for state in STATES[::2]]
+    assert decide(trip, alike)[-1]["state"] == "aggressive"
+
+
+def test_a_slow_logger_is_not_taken_for_a_jerky_driver(moody, decide, fit):
     signals = moody.signals([("normal", 200)], 59)
-    trip = moody.trip({"speed": signals["speed"]}, rates_hz={"speed": 0.2})
-    (reason,) = said(decide(trip), "reason")
-    assert "train state" in reason
+    trip = moody.trip(signals, rates_hz={"speed": 0.2, "acceleration_x": 1})
+    assert not {"quick_speed", "acceleration_x"} & set(fit(trip).classifier.sources)
+    assert decide(trip)[-1]["state"] == "normal"
 
 
 def test_one_labelled_trip_without_a_sensor_does_not_cost_the_rest_that_sensor(moody, lessons, fit):

@@ -29,8 +29,9 @@ def test_each_harsh_manoeuvre_is_told_once_and_the_summary_says_how_to_get_more(
         ([25] * 9 + [21, 17, 13] + [12] * 9, 1, [(10, "harsh_braking")]),
         ([25] * 9 + [23, 21, 19, 17, 15] + [13] * 9, 0.2, []),
         ([0] * 9 + [25] * 9, 1, []),
+        ([16] * 9 + [8] * 9, 1, []),
     ],
-    ids=["hard stop", "slow logger", "first fix"],
+    ids=["hard stop", "slow logger", "first fix", "dropout"],
 )
 def test_speed_alone_shows_only_real_harshness(moody, decide, speeds, rate_hz, expected):
     trip = moody.trip({"speed": np.repeat(speeds, 10)}, rates_hz={"speed": rate_hz})
