@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveprint.recordings.recording import MICROSECONDS
+from driveprint.words import counted
 
 DAY_US = 86_400 * MICROSECONDS
 _JITTER_US = MICROSECONDS
@@ -70,11 +71,10 @@ class Clock:
     @property
     def warnings(self) -> list[str]:
         restarts = len(self.restarts_us)
+        jumps = self.steps_back - restarts
         notes = {
-            f"the clock starts again {restarts} time(s); each begins a new trip": restarts,
-            f"the clock jumps back {self.steps_back - restarts} time(s); time was made to run on": (
-                self.steps_back - restarts
-            ),
+            f"the clock starts again {counted(restarts, 'time')}; each begins a new trip": restarts,
+            f"the clock jumps back {counted(jumps, 'time')}; time was made to run on": jumps,
         }
         return [note for note, count in notes.items() if count]
 

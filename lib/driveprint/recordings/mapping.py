@@ -126,6 +126,7 @@ class Mapping(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     restart: str | None = None
     keep_nan: bool = False
     recognised_by: tuple[str, ...] = ()
+    may_lack: int = 0
     title: str | None = None
 
     def over(self, preset: "Mapping") -> "Mapping":

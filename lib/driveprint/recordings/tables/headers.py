@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 import polars as pl
@@ -17,6 +18,8 @@ from driveprint.signals import CATALOGUE
 
 _LAST_BRACKET = re.compile(r"(.+?)\s*[(\[]([^()\[\]]*)[)\]]\s*(?:#\d+)?")
 _REPEAT = re.compile(r"#\d+$")
+_DRIVER_HEADERS = ("driver", "driver name", "driver id")
+_AnyRule = TypeVar("_AnyRule", Rule, TimeRule)
 
 
 @dataclass(frozen=True)
@@ -102,7 +105,8 @@ def position_columns(headers: Sequence[str]) -> tuple[str, ...]:
 def preset_for(sheet: Sheet) -> Mapping | None:
     for preset in presets("tables"):
         has_title = not preset.title or re.search(preset.title, sheet.title)
-        if has_title and all(find_column(s, sheet.cells.columns) for s in preset.recognised_by):
+        lacking = sum(not find_column(s, sheet.cells.columns) for s in preset.recognised_by)
+        if has_title and lacking <= preset.may_lack:
             return preset
     return None
 
@@ -121,11 +125,15 @@ def complete_mapping(sheet: Sheet, given: Mapping, draft: Draft) -> Mapping:
     if preset := preset_for(sheet):
         has_time = preset.time and find_column(preset.time.source, headers)
         rules, time = _present(preset.rules, headers), preset.time if has_time else None
+        rules = {signal: _in_stated_unit(rule, headers) for signal, rule in rules.items()}
+        time = _in_stated_unit(time, headers) if time else None
         mapping = mapping.over(msgspec.structs.replace(preset, rules=rules, time=time))
     named = [source for rule in mapping.rules.values() for source in rule.inputs]
     taken = {find_column(source, headers) for source in named}
     others = [header for header in headers if header not in taken]
-    return mapping.over(_recognise(others, mapping, draft, is_known_app=bool(mapping.name)))
+    mapping = mapping.over(_recognise(others, mapping, draft, is_known_app=bool(mapping.name)))
+    drivers = (find_column(name, headers) for name in (mapping.driver or "", *_DRIVER_HEADERS))
+    return msgspec.structs.replace(mapping, driver=next(filter(None, drivers), None))
 
 
 def _present(rules: dict[str, Rule], headers: Sequence[str]) -> dict[str, Rule]:
@@ -136,6 +144,12 @@ def _present(rules: dict[str, Rule], headers: Sequence[str]) -> dict[str, Rule]:
             if all(find_column(source, headers) for source in choice.inputs):
                 present[signal] = msgspec.structs.replace(choice, otherwise=present.get(signal))
     return present
+
+
+def _in_stated_unit(rule: _AnyRule, headers: Sequence[str]) -> _AnyRule:
+    """A preset's unit is for a header that has none. Whoever adds one may have converted."""
+    parts = _LAST_BRACKET.fullmatch(find_column(rule.source or "", headers) or "")
+    return msgspec.structs.replace(rule, unit=None) if parts and is_unit(parts[2]) else rule
 
 
 def _recognise(

@@ -22,6 +22,7 @@ from driveprint.recordings.tables.times import Times, counted_times, is_clock_te
 from driveprint.recordings.units import STANDARD_GRAVITY
 
 _LATEST_US = 2e17
+_FEW_DROPOUTS = 30
 _ACCELERATIONS = ("acceleration_x", "acceleration_y", "acceleration_z")
 
 
@@ -58,11 +59,16 @@ class Table:
         self.add_signals()
         self._turn_phone_axes()
         marked_us = self.times_us[self._rows_equal(self._mapping.restart, 1)].tolist()
+        drivers = self._drivers()
+        changes = np.flatnonzero(drivers.ne_missing(drivers.shift())) if len(drivers) else []
+        cuts_us = {*self._restarts_us, *marked_us, *self.times_us[changes].tolist()}
+        restarts_us = sorted(cuts_us - {self.times_us[0]})
+        starts = self.times_us.searchsorted([self.times_us[0], *restarts_us])
         recording = self._draft.finish(
             format_name,
             clock_zero=self.clock_zero,
-            restarts_us=sorted({*self._restarts_us, *marked_us} - {self.times_us[0]}),
-            drivers=self._drivers(),
+            restarts_us=restarts_us,
+            drivers=tuple(drivers.gather(starts).fill_null("")) if len(drivers) else (),
         )
         logged_s = int(self.times_us[-1] - self.times_us[0]) / MICROSECONDS
         return replace(recording, stands_alone=self.times_us[0] in marked_us, logged_s=logged_s)
@@ -72,6 +78,12 @@ class Table:
         starts = self._run_starts()
         age_us = times_us - np.repeat(times_us[starts], np.diff(starts, append=len(times_us)))
         failed = self._rows_equal(dropout.source, dropout.value) if dropout else age_us < 0
+        if dropout and self._mapping.name and failed.sum() > max(len(failed) / 5, _FEW_DROPOUTS):
+            raise draft.error(
+                f"{dropout.source!r} is {dropout.value:g} in {failed.mean():.0%} of the rows, "
+                f"which in a {self._mapping.name} table marks a failed reading; if the column "
+                "was recoded, give it its signal's plain name, such as 'brake'"
+            )
         draft.skipped["dropout row"] += int(failed.sum())
         for signal, choices in self._mapping.rules.items():
             for rule in choices.choices:
@@ -172,12 +184,13 @@ class Table:
                 del samples[name]
             add_motion(Motion(times_us[known], force[known].astype(float)), source, self._draft)
 
-    def _drivers(self) -> tuple[str, ...]:
-        source = self._mapping.driver
-        if not source or not find_column(source, self._headers):
-            return ()
-        names = self._column(source).cast(pl.String).gather(self._rows[self._run_starts()])
-        drivers = tuple(names.fill_null("").str.strip_chars())
-        if len(set(drivers)) > 1:
-            self._draft.warnings.append(f"{source} names {len(set(drivers))} different drivers")
-        return drivers
+    def _drivers(self) -> pl.Series:
+        """Each row's, where a column names them. A blank cell repeats the name above it."""
+        if not (source := self._mapping.driver):
+            return pl.Series(dtype=pl.String)
+        names = self._column(source).cast(pl.String).gather(self._rows).str.strip_chars()
+        names = names.replace("", None)
+        if (count := names.drop_nulls().n_unique()) > 1:
+            self._draft.warnings.append(f"{source} names {count} different drivers")
+        runs = np.split(np.arange(len(names)), self._run_starts()[1:])
+        return pl.concat(names.gather(run).forward_fill().backward_fill() for run in runs)
