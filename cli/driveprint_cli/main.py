@@ -43,7 +43,11 @@ class _Parser(argparse.ArgumentParser):
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         if self.prepare:
             self.prepare(self)
-        return super().parse_known_args(args, namespace)
+        parsed, rest = super().parse_known_args(args, namespace)
+        # argparse ends a list of recordings at the first option.
+        if hasattr(parsed, "recordings") and not any(word.startswith("-") for word in rest):
+            parsed.recordings, rest = [*parsed.recordings, *rest], []
+        return parsed, rest
 
     def error(self, message: str) -> NoReturn:
         self.exit(BAD_INPUT, f"{self.prog}: {message}; see {self.prog} --help\n")

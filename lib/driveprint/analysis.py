@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ from driveprint.parallel import in_parallel
 from driveprint.pipeline import decide_trip, unpacked_models
 from driveprint.profiles.store import Store
 from driveprint.profiles.training import Training
-from driveprint.recordings.reading import read_recording
+from driveprint.recordings.reading import read_recording, recordings_in
 from driveprint.recordings.recording import MICROSECONDS, Recording
 from driveprint.recordings.segmenting import driving_seconds, trips_by_recording
 from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
@@ -91,6 +91,8 @@ def analyze(
     home: str | Path | None = None,
 ) -> Analysis:
     """Run every app over a recording. Nothing is learned from it."""
+    if len(recordings_in([recording])) > 1:
+        raise RecordingError(f"{recording}: this folder holds several recordings; name one")
     (result,) = analyze_many([recording], vehicle=vehicle, dbc=dbc, mapping=mapping, home=home)
     if isinstance(result, RecordingError):
         raise result
@@ -115,7 +117,7 @@ def analyze_many(
     """
     vehicle = checked_name(vehicle, of="vehicle")
     read: list[Recording | RecordingError] = []
-    for path in recordings:
+    for path in recordings_in(recordings):
         try:
             read.append(read_recording(path, dbc=dbc, mapping=mapping))
         except RecordingError as error:
@@ -133,7 +135,8 @@ def analyze_many(
         if (trip_id := trip.info.id) not in done:
             done[trip_id] = next(analyses)
         uses[trip_id] -= 1
-        return done[trip_id] if uses[trip_id] else done.pop(trip_id)
+        # Another file may hold the same trip, at another place.
+        return replace(done[trip_id] if uses[trip_id] else done.pop(trip_id), trip=trip)
 
     for recording in read:
         if isinstance(recording, RecordingError):

@@ -1,6 +1,7 @@
 """Decisions as JSON Lines."""
 
 import fcntl
+import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -16,9 +17,12 @@ def check_output(path: Path, inputs: Iterable[Path | str | None]) -> None:
     """Refuse an output file that cannot be made, or that would replace one of the inputs."""
     if path.is_dir() or not path.parent.is_dir():
         raise DriveprintError(f"{path}: cannot be written; name a file in a folder that exists")
-    if path.exists() and any(
-        file and Path(file).exists() and path.samefile(file) for file in inputs
-    ):
+    if not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise DriveprintError(f"{path}: cannot be written; name a place that is not read-only")
+    # A folder's files are inputs too, but for what an earlier run has left there.
+    places = [path] if path.suffix.lower() in (".html", ".jsonl") else [path, path.parent]
+    given = [file for file in inputs if file and Path(file).exists()] if path.exists() else []
+    if any(place.samefile(file) for place in places for file in given):
         raise DriveprintError(f"{path}: is also an input, and would be lost; name another file")
 
 

@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 
@@ -55,3 +56,35 @@ def test_processes_give_the_decisions_of_one(logs, analyze, tmp_path):
     alone = analyze(*logs, "--jobs", 1, "--decisions", tmp_path / "1")
     assert analyze(*logs, "--jobs", 2, "--decisions", tmp_path / "2") == alone
     assert (tmp_path / "1").read_bytes() == (tmp_path / "2").read_bytes()
+
+
+def test_a_folder_stands_for_its_recordings(made_up_log, analyze, tmp_path):
+    files = [made_up_log(f"week/{trip}.csv", trip=trip) for trip in range(2)]
+    week = tmp_path / "week"
+    expected = analyze(*files, "--json").out
+    for _ in range(2):
+        assert analyze(week, "--json", "--decisions", week / "all.jsonl").out == expected
+    assert len(driveprint.read_trips([week])) == 2
+    assert "is also an input" in analyze(week, "--table", files[0], status=2).err
+    with pytest.raises(driveprint.DriveprintError, match="several recordings"):
+        driveprint.analyze(week)
+
+
+def test_recordings_may_stand_on_both_sides_of_an_option(logs, analyze):
+    assert analyze(logs[0], "--json", logs[1]) == analyze("--json", *logs[:2])
+
+
+def test_a_trip_that_two_files_hold_is_placed_in_each(made_up_log, analyze, tmp_path):
+    first, second = made_up_log("first.csv"), made_up_log("second.csv", trip=1)
+    (both := tmp_path / "both.csv").write_text(first.read_text() + second.read_text())
+    alone, joined = map(json.loads, analyze(second, both, "--json").out.splitlines())
+    assert alone["trips"][0]["trip"] == joined["trips"][1]["trip"]
+    assert (alone["trips"][0]["start_s"], joined["trips"][1]["start_s"]) == (0, 400)
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root may write anywhere")
+def test_a_read_only_folder_is_refused_before_the_work(logs, analyze, tmp_path):
+    (tmp_path / "kept").mkdir(0o555)
+    out, err = analyze(logs[1], "--report", tmp_path / "kept/trip.html", status=2)
+    assert not out
+    assert "read-only" in err

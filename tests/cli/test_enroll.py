@@ -214,3 +214,15 @@ def test_commands_that_write_at_once_lose_nothing(home, made_up_log):
     winner = ("one", "other")[statuses[3:].index(0)]
     assert [d.name for d in driveprint.drivers()] == ["driver0", "driver1", "driver2", winner]
     assert _execute(home / "profiles.sqlite", "PRAGMA integrity_check") == [("ok",)]
+
+
+def test_a_forgotten_name_does_not_enrol_a_driver_named_after_a_file(made_up_log, refused):
+    files = made_up_log("a.csv"), made_up_log("b.csv", trip=1)
+    assert "give the driver's name before it" in refused("enroll", *files)
+
+
+def test_a_folder_is_enrolled_but_not_a_folder_of_folders(made_up_log, refused, monkeypatch):
+    folder = [made_up_log(f"drivers/Ada/{trip}.csv", trip=trip) for trip in range(2)][-1].parent
+    assert "not one recording" in refused("enroll", "Ada", folder.parent)
+    monkeypatch.chdir(folder.parent)
+    assert len(driveprint.enroll("Ada", "Ada").added) == 2

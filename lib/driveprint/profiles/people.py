@@ -1,5 +1,6 @@
 """What `enroll`, `drivers` and `trips` do, for Python. A running system follows by itself."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +11,7 @@ from driveprint.names import checked_name
 from driveprint.profiles import corrections, forgetting, groups, listing, protection, transfer
 from driveprint.profiles.enrolment import Enrolment, enroll_trips, is_reference, trips_driven_by
 from driveprint.profiles.store import Store
-from driveprint.recordings.reading import read_recording
+from driveprint.recordings.reading import read_recording, recordings_in
 from driveprint.recordings.trip import DEFAULT_VEHICLE
 
 Place = str | Path | None
@@ -26,10 +27,12 @@ def enroll(
     home: Place = None,
 ) -> Enrolment:
     """Learn a driver from recordings, or with `reference` an example of somebody else."""
+    if {".", "/"} & set(name) and os.path.exists(name):  # noqa: PTH110  It may be too long.
+        raise ProfileError(f"{name}: this is a recording; give the driver's name before it")
     name, vehicle = checked_name(name, of="driver"), checked_name(vehicle, of="vehicle")
     if not recordings:
         raise ProfileError(f"{name}: give at least one recording to learn from")
-    read = [read_recording(path, dbc=dbc, mapping=mapping) for path in recordings]
+    read = [read_recording(path, dbc=dbc, mapping=mapping) for path in recordings_in(recordings)]
     own = trips_driven_by(name, read, vehicle)
     with _checked_store(home) as store:
         enrolment = enroll_trips(store, name, own, reference=reference)

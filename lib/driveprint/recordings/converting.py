@@ -27,7 +27,7 @@ def convert(
     """Write a recording as CSV or Parquet, whichever the name `out` ends in, and return it."""
     out = Path(out)
     check_table_name(out)
-    check_output(out, [path, dbc, mapping, *(Path(path).iterdir() if Path(path).is_dir() else ())])
+    check_output(out, [path, dbc, mapping])
     recording = read_recording(path, dbc=dbc, mapping=mapping)
     write_table(table_parts(recording), out)
     return recording

@@ -20,6 +20,7 @@ _HEAD_BYTES = 16384
 _MAX_ARCHIVE_ENTRIES = 10_000
 _ZIP, _BLF, _PARQUET, _MF4 = b"PK\x03\x04", b"LOGG", b"PAR1", (b"MDF     ", b"UnFinMF ")
 _FOLDERS = "Sensor Logger, phyphox or UAH-DriveSet"
+_BESIDE_RECORDINGS = (".dbc", ".toml", ".html", ".md", ".jsonl")
 
 
 def read_recording(
@@ -47,7 +48,29 @@ def read_trips(
     mapping: str | Path | None = None,
 ) -> list[Trip]:
     """The trips in some recordings of one vehicle."""
-    return trips_of((read_recording(path, dbc=dbc, mapping=mapping) for path in paths), vehicle)
+    recordings = (read_recording(path, dbc=dbc, mapping=mapping) for path in recordings_in(paths))
+    return trips_of(recordings, vehicle)
+
+
+def recordings_in(paths: Iterable[str | Path]) -> list[str | Path]:
+    """A folder that is no recording itself stands for its entries, one level deep.
+
+    Deeper, a folder of drivers' folders would be enrolled as one person.
+    """
+    return [found for path in paths for found in _collected_in(Path(path)) or [path]]
+
+
+def _collected_in(folder: Path) -> list[Path]:
+    if not os.path.isdir(folder):  # noqa: PTH112  Path.is_dir raises where access is denied.
+        return []
+    from driveprint.recordings.phones.reader import is_phone_export
+    from driveprint.recordings.uah import is_uah
+
+    try:
+        inside = [] if is_uah(folder) or is_phone_export(folder) else entries(folder)
+    except OSError:
+        return []  # Reading it gives the cause.
+    return [folder / e.name for e in inside if e.suffix.lower() not in _BESIDE_RECORDINGS]
 
 
 def _read_folder(
@@ -60,10 +83,14 @@ def _read_folder(
         return read_uah(folder, draft)
     if is_phone_export(folder):
         return read_phone_export(folder, mapping, draft)
-    if isinstance(folder, zipfile.Path) and len(inside := entries(folder)) == 1:
+    inside = entries(folder)
+    if isinstance(folder, zipfile.Path) and len(inside) == 1:
         read = _read_folder if inside[0].is_dir() else _read_file
         return read(inside[0], dbc, mapping, draft)
-    raise draft.error(f"this is not one recording of {_FOLDERS}; name the files in it instead")
+    if not inside:
+        raise draft.error("there is nothing in it; check the path")
+    remedy = "unpack it" if isinstance(folder, zipfile.Path) else "name what is in it instead"
+    raise draft.error(f"this is not one recording of {_FOLDERS}; {remedy}")
 
 
 def _read_archive(path: Place, dbc: str | Path | None, mapping: Mapping, draft: Draft) -> Recording:

@@ -14,7 +14,7 @@ from driveprint.recordings.segmenting import trips_of
 
 
 def test_a_path_that_is_no_recording_is_named(tmp_path):
-    for path, cause in ((tmp_path / "gone.csv", "No such file"), (tmp_path, "not one recording")):
+    for path, cause in ((tmp_path / "gone.csv", "No such file"), (tmp_path, "nothing in it")):
         with pytest.raises(RecordingError, match=f"{path}: .*{cause}"):
             read_recording(path)
 
