@@ -25,20 +25,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from driveprint.evaluation.cruise import report
     from driveprint.evaluation.cruise.datasets import load_followers
-    from driveprint.evaluation.cruise.safety import safety_tallies
+    from driveprint.evaluation.cruise.safety import limit_tallies, safety_tallies
     from driveprint.evaluation.cruise.scores import evaluate_cruise
 
     dataset = load_followers(args.dataset, vehicle=args.vehicle, dbc=args.dbc, mapping=args.mapping)
     result = evaluate_cruise(dataset)
     episodes = [episode for own in result.followers for episode in own.follower.episodes]
     safety = list(safety_tallies(episodes, args.emergencies))
+    limits = list(limit_tallies(args.emergencies))
     for warning in result.warnings:
         say(f"warning: {warning}")
     if args.report:
-        report.cruise_page(result, safety).write(args.report)
+        report.cruise_page(result, safety, limits).write(args.report)
     if args.json:
-        tallies = [{"case": case, "weights": w, **tally._asdict()} for case, w, tally in safety]
-        print_json({**result.summary(), "safety": tallies})
+        tallies = {
+            key: [{"case": case, "weights": w, **tally._asdict()} for case, w, tally in rows]
+            for key, rows in (("safety", safety), ("safety_limits", limits))
+        }
+        print_json(result.summary() | tallies)
         return
     print(f"{dataset.protocol}\n")
     print_table(report.SCORE_HEADER, report.score_rows(result))
@@ -46,3 +50,5 @@ def run(args: argparse.Namespace) -> None:
         print(f"\n{line}")
     print("\nWith hostile weights in the core, in cases that full braking would survive:")
     print_table(report.SAFETY_HEADER, report.safety_rows(safety))
+    print(f"\n{report.LIMITS_CAPTION}:")
+    print_table(report.SAFETY_HEADER, report.safety_rows(limits))

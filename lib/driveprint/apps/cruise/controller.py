@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeVar
 
 from driveprint.apps.cruise import envelope
 from driveprint.apps.cruise.envelope import STANDING_GAP_M, STEP_S
-from driveprint.apps.cruise.tracker import SEEN, STALE
+from driveprint.apps.cruise.tracker import LOST_NEARBY, LOST_STOPPING, SEEN, STALE
 from driveprint.codec import Floats
 
 Number = TypeVar("Number", float, Floats)
@@ -20,6 +20,8 @@ _TIME_GAP_BUFFER_S = 0.03
 _GAP_PER_LATENESS, _MOST_EXTRA_GAP_S = 1.2, 1.0
 # An approach settles at half of this deceleration, and begins when it needs a third of it.
 _APPROACH_BRAKING = 3.0
+# When a leader vanishes nearby, the car eases off: in m/s², and at low speeds as a share a second.
+_EASING, _EASING_SHARE = 1.5, 0.15
 
 
 class Style(NamedTuple):
@@ -51,37 +53,62 @@ class Controller:
     def __init__(self, min_time_gap_s: float) -> None:
         self._least_s = min_time_gap_s + _TIME_GAP_BUFFER_S
         self._acceleration = 0.0
+        self._speed_to_regain = 0.0
 
     def take_over(self, acceleration: float) -> None:
         """Go on from what the car is doing, so that switching on gives no jolt."""
         self._acceleration = min(acceleration, envelope.MOST_ACCELERATION)
+        self._speed_to_regain = 0.0
 
     def step(self, style: Style, speed_limit: float, situation: Sequence[float]) -> float:
         """The acceleration for the next tenth of a second. An unknown limit or gap is NaN."""
         speed, gap, lead_speed, lead_acceleration, room, sight, lateness_s = situation
         previous = self._acceleration
-        aim = max((speed_limit - speed) * _SPEED_LIMIT_GAIN, -_SLOWING_FOR_LIMIT)
+        # This runs at every tick, where a comparison takes a fraction of the time of min or max.
+        aim = (speed_limit - speed) * _SPEED_LIMIT_GAIN
+        if aim < -_SLOWING_FOR_LIMIT:
+            aim = -_SLOWING_FOR_LIMIT
         if gap == gap:
             time_gap_s, gap_gain, speed_gain = style
-            surplus_m = gap - max(time_gap_s * speed, STANDING_GAP_M + 0.5 * speed)
+            wanted_m, least_m = time_gap_s * speed, STANDING_GAP_M + 0.5 * speed
+            surplus_m = gap - (wanted_m if wanted_m > least_m else least_m)
             following = urge(surplus_m, lead_speed - speed, lead_acceleration, gap_gain, speed_gain)
             aim = aim if aim < following else following
         elif aim != aim:
-            aim = 0.0
+            aim = self._speed_to_regain * _SPEED_LIMIT_GAIN
         wish = previous + (aim - previous) * FOOT_SHARE
         if sight == STALE:
             wish = min(wish, -_COASTING, -envelope.needed_braking(speed, room, 0.0, 0.0))
         elif gap == gap:
-            least_s = self._least_s + min(_GAP_PER_LATENESS * lateness_s, _MOST_EXTRA_GAP_S)
+            least_s = self._least_s
+            if lateness_s:
+                least_s += min(_GAP_PER_LATENESS * lateness_s, _MOST_EXTRA_GAP_S)
+            keeping = envelope.keeping_time_gap(speed, gap, lead_speed, least_s)
             braking = envelope.needed_braking(speed, gap, lead_speed, lead_acceleration)
-            wish = min(
-                wish if sight == SEEN else min(wish, 0.0),
-                envelope.keeping_time_gap(speed, gap, lead_speed, least_s),
-                _APPROACH_BRAKING * (1 - braking),
-            )
+            wish = min(wish, keeping, _APPROACH_BRAKING * (1 - braking))
+            if sight != SEEN:
+                wish = min(wish, -_braking_for_lost_leader(sight, speed, room))
         acceleration = envelope.smoothed(wish, previous)
-        if gap == gap:
-            acceleration = min(acceleration, envelope.stopping_within(speed, room))
+        if gap == gap and (safe := envelope.stopping_within(speed, room)) < acceleration:
+            acceleration = safe
         # A standing car does not roll backwards.
-        self._acceleration = max(acceleration, -speed / STEP_S)
-        return self._acceleration
+        if acceleration < -speed / STEP_S:
+            acceleration = -speed / STEP_S
+        if sight == SEEN:
+            self._speed_to_regain = 0.0
+        elif sight == LOST_NEARBY or self._speed_to_regain:
+            self._note_speed_given_up(acceleration, sight)
+        self._acceleration = acceleration
+        return acceleration
+
+    def _note_speed_given_up(self, acceleration: float, sight: float) -> None:
+        """With no speed limit to make for, each turn-off would leave the car slower."""
+        if acceleration > 0 or sight == LOST_NEARBY:
+            change = max(acceleration, -_EASING) * STEP_S
+            self._speed_to_regain = max(0.0, self._speed_to_regain - change)
+
+
+def _braking_for_lost_leader(sight: float, speed: float, room: float) -> float:
+    if sight == LOST_STOPPING:
+        return envelope.needed_braking(speed, room, 0.0, 0.0)
+    return min(_EASING, _EASING_SHARE * speed) if sight == LOST_NEARBY else 0.0

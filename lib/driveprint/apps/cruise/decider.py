@@ -10,10 +10,11 @@ from driveprint.apps.cruise.controller import Controller, Style
 from driveprint.apps.cruise.envelope import RATE_HZ, needed_braking
 from driveprint.apps.cruise.features import SIGHT, SPEED, SPEED_LIMIT, TAKEOVER
 from driveprint.apps.cruise.model import CruiseModel, speed_code
-from driveprint.apps.cruise.tracker import CLEAR, SEEN, STALE
+from driveprint.apps.cruise.tracker import CLEAR, LOST_STOPPING, SEEN, STALE
 from driveprint.recordings.trip import TripInfo
 
 STALE_GAP = "the gap is stale"
+VANISHED_LEADER = "the car ahead vanished as it was stopping"
 DROWSY_DRIVER = "the driver seems drowsy"
 
 _DEFAULT_GAINS = (0.05, 0.45)
@@ -110,7 +111,8 @@ class CruiseDecider(Decider):
         style: Style | None,
         state: Decision | None,
     ) -> Decision:
-        speed, gap, lead_speed, lead_acceleration, _, sight, _ = row[:SPEED_LIMIT]
+        situation = row[:SPEED_LIMIT]
+        speed, gap, lead_speed, lead_acceleration, _, sight, _ = situation
         if speed != speed:
             return without_advice("speed is missing")
         reason = self._obstacle(sight, driver, style)
@@ -129,11 +131,12 @@ class CruiseDecider(Decider):
                 _DROWSY_REACTION_S,
                 f"{reason}; {DROWSY_DRIVER}" if reason else DROWSY_DRIVER,
             )
-        if sight == SEEN and must_warn(reaction_s, speed, gap, lead_speed, lead_acceleration):
+        is_there = sight in (SEEN, LOST_STOPPING)
+        if is_there and must_warn(reaction_s, speed, gap, lead_speed, lead_acceleration):
             self._warn_until = tick + _WARN_FOR_TICKS
         if row[TAKEOVER] == row[TAKEOVER]:
             self._controller.take_over(row[TAKEOVER])
-        acceleration = self._controller.step(style, row[SPEED_LIMIT], row[:SPEED_LIMIT])
+        acceleration = self._controller.step(style, row[SPEED_LIMIT], situation)
         return {
             "status": "personal" if driver else "default",
             "acceleration": round(acceleration * 1000) / 1000,
@@ -148,6 +151,8 @@ class CruiseDecider(Decider):
         """Why the driver's own style cannot be used."""
         if sight == STALE:
             return STALE_GAP
+        if sight == LOST_STOPPING:
+            return VANISHED_LEADER
         if driver is None:
             return UNKNOWN_DRIVER
         if driver not in self._models:

@@ -21,9 +21,14 @@ _USING_RATE, _REGAINING_RATE = 0.4, 0.06
 
 def smoothed(wish: float, previous: float) -> float:
     """`wish`, within the limits on acceleration and jerk."""
+    if wish > previous + _MOST_CHANGE:
+        wish = previous + _MOST_CHANGE
+    elif wish < previous - _MOST_CHANGE:
+        wish = previous - _MOST_CHANGE
     # After an emergency the brake is eased to the ordinary limit at once.
-    highest = min(previous + _MOST_CHANGE, MOST_ACCELERATION)
-    return max(min(wish, highest), previous - _MOST_CHANGE, -MOST_DECELERATION)
+    if wish < -MOST_DECELERATION:
+        return -MOST_DECELERATION
+    return wish if wish < MOST_ACCELERATION else MOST_ACCELERATION
 
 
 def keeping_time_gap(speed: float, gap: float, lead_speed: float, least_s: float) -> float:
@@ -35,8 +40,9 @@ def keeping_time_gap(speed: float, gap: float, lead_speed: float, least_s: float
 
 def needed_braking(speed: float, gap: float, lead_speed: float, lead_acceleration: float) -> float:
     """The steady deceleration that keeps the standing gap, if the leader goes on as it does."""
-    free_m, closing = max(gap - STANDING_GAP_M, 0.1), speed - lead_speed
-    lead_braking = max(-lead_acceleration, 1e-6)
+    free_m, closing = gap - STANDING_GAP_M, speed - lead_speed
+    free_m = 0.1 if free_m < 0.1 else free_m
+    lead_braking = 1e-6 if lead_acceleration > -1e-6 else -lead_acceleration
     if closing > 0 and 2 * free_m * lead_braking < closing * lead_speed:
         # The speeds are level before the leader stands.
         return lead_braking + closing * closing / (2 * free_m)
@@ -53,4 +59,5 @@ def stopping_within(speed: float, room: float) -> float:
     square = half * half + FULL_BRAKING * (2 * (room - _MARGIN_M) - speed * _REACTION_S)
     if square <= half * half:
         return max(-FULL_BRAKING, -speed / STEP_S)
-    return max(-FULL_BRAKING, (sqrt(square) - half - speed) / _REACTION_S)
+    most = (sqrt(square) - half - speed) / _REACTION_S
+    return most if most > -FULL_BRAKING else -FULL_BRAKING

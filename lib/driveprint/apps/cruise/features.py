@@ -35,7 +35,7 @@ class CruiseExtractor:
         self._cruising = False
 
     def push(self, block: SignalBlock) -> Floats:
-        tracker, rows = self._tracker, []
+        tracker, rows = self._tracker, list[float]()
         held = self._resampler.push(block).tolist()
         for signals, reading in zip(held, self._readings(block), strict=True):
             speed, held_gap, closing_speed, speed_limit, lane_offset, cruise_active = signals
@@ -46,13 +46,13 @@ class CruiseExtractor:
                 tracker.step(speed, None if frozen else reading, closing_speed)
             was_cruising, self._cruising = self._cruising, cruise_active > 0
             takeover = tracker.own_acceleration if self._cruising and not was_cruising else nan
-            disturbed = self._cruising or abs(lane_offset) > _LEAVING_LANE_M
-            self._undisturbed = 0 if disturbed else self._undisturbed + 1
-            rows.append((*situation(speed, tracker), speed_limit, takeover, self._steady_ticks()))
+            if leaving := abs(lane_offset) > _LEAVING_LANE_M:
+                tracker.leave_lane()
+            calm = self._undisturbed = 0 if leaving or self._cruising else self._undisturbed + 1
+            steady = calm if calm < tracker.followed_ticks else tracker.followed_ticks
+            rows += situation(speed, tracker)
+            rows += speed_limit, takeover, steady
         return np.array(rows, dtype=np.float32).reshape(-1, UNDISTURBED + 1)
-
-    def _steady_ticks(self) -> int:
-        return min(self._undisturbed, self._tracker.followed_ticks)
 
     def _readings(self, block: SignalBlock) -> list[float | None]:
         """For each tick, the latest gap that came since the tick before."""
@@ -69,8 +69,8 @@ def situation(speed: float, tracker: Tracker) -> tuple[float, ...]:
     """The columns before `SPEED_LIMIT`."""
     gap = tracker.gap
     lead_speed = tracker.lead_speed if gap == gap else nan
-    leader = gap, lead_speed, tracker.lead_acceleration, tracker.room
-    return speed, *leader, tracker.sight, tracker.lateness_s
+    room, sight = tracker.room, tracker.sight
+    return speed, gap, lead_speed, tracker.lead_acceleration, room, sight, tracker.lateness_s
 
 
 def steady_stretches(undisturbed: NDArray[np.float32]) -> list[slice]:

@@ -47,7 +47,8 @@ class CruiseModel(msgspec.Struct, frozen=True, eq=False):
 
 def speed_code(speed: float) -> int:
     """The core's one input."""
-    return int(min(max(speed, 0), TOP_SPEED) * (1 << _SPEED_FRACTION_BITS))
+    within = 0 if speed < 0 else speed if speed < TOP_SPEED else TOP_SPEED
+    return int(within * (1 << _SPEED_FRACTION_BITS))
 
 
 def core_inputs(speeds: ArrayLike) -> NDArray[np.int16]:

@@ -3,21 +3,34 @@
 from math import inf, nan, sqrt
 
 from driveprint.apps.cruise.envelope import FULL_BRAKING, RATE_HZ, STEP_S
+from driveprint.apps.cruise.stopping_place import StoppingPlace
 from driveprint.signals import CATALOGUE
 
-CLEAR, SEEN, JUST_LOST, STALE = range(4)
-"""What the sensor shows: no car, a car, no car where one just was, or nothing at all."""
+CLEAR, SEEN, LOST_EXPLAINED, LOST_NEARBY, LOST_STOPPING, STALE = range(6)
+"""What the sensor shows: no car, a car, no car where one just was, or nothing at all.
+
+Distance or a change of lane explains a loss. Otherwise the leader may have turned off or may still
+be there, which is likely if it was stopping.
+"""
 
 _STALE_AFTER_TICKS = round(CATALOGUE["gap"].stale_after_s * RATE_HZ)
-_REMEMBERED_TICKS = 2 * RATE_HZ
+_REMEMBERED_TICKS = {
+    LOST_EXPLAINED: 2 * RATE_HZ,
+    LOST_NEARBY: 3 * RATE_HZ,
+    LOST_STOPPING: 10 * RATE_HZ,
+}
+_NEARBY_S, _NEARBY_M = 3.0, 15.0
+_HARD_BRAKING, _STANDING_SPEED = 3.0, 1.0
+"""In m/s² and m/s. A car that turns off brakes less than this, and moves faster."""
 _NEW_LEADER_JUMP_M = 4.0
 _ACCELERATION_LAG_S, _LAG_S_PER_NOISE_M = 0.5, 2.0
 # The filter's priors: for a new leader's speed in (m/s)², and for its change in (m/s)² a second.
 _SPEED_VARIANCE, _SPEED_DRIFT = 9.0, 1.0
-_FIRST_NOISE_M2, _LEAST_NOISE_M2, _NOISE_SHARE = 1.0, 0.0025, 0.02
+_FIRST_NOISE_M2, _LEAST_NOISE_M2, _NOISE_MEMORY = 1.0, 0.0025, 50
 # A camera's error lasts for many frames, so its jitter from one to the next shows little of it.
 _NOISE_PER_JITTER = 20
-_DOUBT_DEVIATIONS, _LEAST_LAG_S = 1.5, 0.2
+_JITTER = 1 / sqrt(_NOISE_PER_JITTER)
+_LEAST_LAG_S = 0.2
 
 
 class Tracker:
@@ -25,6 +38,7 @@ class Tracker:
 
     `room` is how far ahead the leader would stand had it braked fully when it was last measured.
     Without a closing speed, a Kalman filter estimates the leader's, and learns the gap's noise.
+    That is smooth enough to follow by but shows braking late, so `room` has a filter of its own.
     """
 
     def __init__(self) -> None:
@@ -39,6 +53,8 @@ class Tracker:
         self._noise, self._jitters = _FIRST_NOISE_M2, 1
         self._readings = (nan, nan)
         self._covariance = (0.0, 0.0, 0.0)
+        self._odometer = 0.0
+        self._stopping: StoppingPlace | None = None
 
     def step(self, speed: float, reading: float | None, closing_speed: float) -> None:
         """`reading` is a new gap, NaN if the sensor sees no car, or None if it has said nothing."""
@@ -47,48 +63,79 @@ class Tracker:
         travelled = (speed + before) * (STEP_S / 2)
         self.gap += self.lead_speed * STEP_S - travelled
         self.room -= travelled
+        self._odometer += travelled
         self.followed_ticks += 1
         self._unseen_ticks += 1
         if reading is None:
             self._silent_ticks += 1
             if self._silent_ticks > _STALE_AFTER_TICKS:
                 self.sight, self.followed_ticks = STALE, 0
-                if self.room < 0 and self._unseen_ticks > _REMEMBERED_TICKS:
-                    self.gap, self.room = nan, inf
+                if self._is_passed():
+                    self._forget()
             return
-        self._silent_ticks = 0
         if reading == reading:
             self._measure(reading, speed, speed - closing_speed)
-        elif self._unseen_ticks <= _REMEMBERED_TICKS and self.gap == self.gap:
-            # A sensor loses a car that is still there, so one that vanishes is carried on a while.
-            self.sight = JUST_LOST
-            slowing = min(self.lead_acceleration, 0.0) * STEP_S
-            self.lead_speed = max(0.0, self.lead_speed + slowing)
-            self.room = self.gap + self.lead_speed**2 / (2 * FULL_BRAKING)
+        elif self.gap == self.gap:
+            self._carry_on(speed)
         else:
-            self.sight, self.gap, self.room, self.followed_ticks = CLEAR, nan, inf, 0
+            self.sight, self.followed_ticks = CLEAR, 0
+        self._silent_ticks = 0
+
+    def leave_lane(self) -> None:
+        """The car's own change of lane explains why a leader has vanished."""
+        if self.sight in _REMEMBERED_TICKS:
+            self.sight = LOST_EXPLAINED
+
+    def _carry_on(self, speed: float) -> None:
+        """A sensor loses cars that are still there, so one that vanishes is remembered a while."""
+        if self.sight not in _REMEMBERED_TICKS:
+            self.sight = self._how_lost(speed)
+        slowing = min(self.lead_acceleration, 0.0) * STEP_S * (self._silent_ticks + 1)
+        self.lead_speed = max(0.0, self.lead_speed + slowing)
+        if self.sight != LOST_STOPPING:
+            self.room = self.gap + self.lead_speed**2 / (2 * FULL_BRAKING)
+        if self._unseen_ticks > _REMEMBERED_TICKS[self.sight] or self._is_passed():
+            self.sight = CLEAR
+            self._forget()
+
+    def _how_lost(self, speed: float) -> int:
+        if self.gap > _NEARBY_M + _NEARBY_S * speed:
+            return LOST_EXPLAINED
+        stands_close = self.lead_speed < _STANDING_SPEED and self.gap < _NEARBY_M
+        is_stopping = stands_close or self.lead_acceleration < -_HARD_BRAKING
+        return LOST_STOPPING if is_stopping else LOST_NEARBY
+
+    def _is_passed(self) -> bool:
+        return self.room < 0 and self._unseen_ticks > _REMEMBERED_TICKS[LOST_EXPLAINED]
+
+    def _forget(self) -> None:
+        self.gap, self.room, self.followed_ticks, self._stopping = nan, inf, 0, None
 
     def _measure(self, reading: float, speed: float, lead_speed: float) -> None:
         elapsed_s, before = self._unseen_ticks * STEP_S, self.lead_speed
-        jump_m = _NEW_LEADER_JUMP_M + sqrt(self._noise)
-        is_new = self.sight == STALE or not abs(reading - self.gap) < jump_m
+        noise_m = sqrt(self._noise)
+        jump_m = _NEW_LEADER_JUMP_M + noise_m
+        is_new = self.sight == STALE or not -jump_m < reading - self.gap < jump_m
         if is_new:
             self.gap, self.lead_speed, self.lead_acceleration = reading, speed, 0.0
             self.followed_ticks, self._readings = 0, (nan, nan)
             self._covariance = (self._noise, 0.0, _SPEED_VARIANCE)
         if lead_speed == lead_speed:
-            self.gap, self.lead_speed, self.lateness_s = reading, max(lead_speed, 0.0), 0.0
-            slowest, lag_s = self.lead_speed, _ACCELERATION_LAG_S
+            lead_speed = lead_speed if lead_speed > 0 else 0.0
+            self.gap, self.lead_speed, self.lateness_s = reading, lead_speed, 0.0
+            self.room = reading + lead_speed * lead_speed / (2 * FULL_BRAKING)
+            self._stopping, lag_s = None, _ACCELERATION_LAG_S
         else:
+            stopping, place = self._stopping, self._odometer + reading
+            if not (stopping and stopping.measure(place, elapsed_s, noise_m * _JITTER, jump_m)):
+                stopping = self._stopping = StoppingPlace(place, speed)
+            self.room = stopping.nearest - self._odometer
             if not is_new:
                 self._filter(reading, elapsed_s)
-            doubt = max(_DOUBT_DEVIATIONS * sqrt(self._covariance[2]), FULL_BRAKING * _LEAST_LAG_S)
-            slowest = max(0.0, self.lead_speed - doubt)
-            lag_s = _ACCELERATION_LAG_S + _LAG_S_PER_NOISE_M * sqrt(self._noise)
+            lag_s = _ACCELERATION_LAG_S + _LAG_S_PER_NOISE_M * noise_m
         if not is_new:
             change = self.lead_speed - before - self.lead_acceleration * elapsed_s
             self.lead_acceleration += change / (lag_s + elapsed_s)
-        self.room = min(self.gap, reading) + slowest * slowest / (2 * FULL_BRAKING)
         self.sight, self._unseen_ticks = SEEN, 0
 
     def _filter(self, reading: float, elapsed_s: float) -> None:
@@ -97,8 +144,9 @@ class Tracker:
         if older == older:
             # Cars move smoothly, so a second difference is jitter, with six times its variance.
             noise = max(_NOISE_PER_JITTER * (reading - 2 * old + older) ** 2 / 6, _LEAST_NOISE_M2)
-            self._jitters += 1
-            self._noise += (noise - self._noise) * max(1 / self._jitters, _NOISE_SHARE)
+            if self._jitters < _NOISE_MEMORY:
+                self._jitters += 1
+            self._noise += (noise - self._noise) / self._jitters
         of_gap, between, of_speed = self._covariance
         of_gap += elapsed_s * (2 * between + elapsed_s * of_speed)
         between += elapsed_s * of_speed

@@ -14,7 +14,10 @@ from driveprint.reports.page import Page
 
 SCORE_HEADER = ("Controller", "Gap RMSE", "Collisions", "Episodes")
 SAFETY_HEADER = ("Case", "Weights", "Cases", "Collisions", "Least gap")
+LIMITS_CAPTION = "Beyond the envelope, where the sensor shows the danger late or not at all"
 _MOST_POINTS = 400
+
+Tallies = Sequence[tuple[str, str, Tally]]
 
 
 def score_rows(result: CruiseResult) -> list[tuple[object, ...]]:
@@ -22,7 +25,7 @@ def score_rows(result: CruiseResult) -> list[tuple[object, ...]]:
     return [(TITLES[name], f"{error:.2f} m", *counts) for name, (error, *counts) in scores]
 
 
-def safety_rows(safety: Sequence[tuple[str, str, Tally]]) -> list[tuple[object, ...]]:
+def safety_rows(safety: Tallies) -> list[tuple[object, ...]]:
     return [
         (case.replace("_", " "), weights.replace("_", " "), cases, collisions, f"{gap:.2f} m")
         for case, weights, (cases, collisions, gap) in safety
@@ -39,7 +42,7 @@ def personal_line(result: CruiseResult) -> str | None:
     )
 
 
-def cruise_page(result: CruiseResult, safety: Sequence[tuple[str, str, Tally]]) -> Page:
+def cruise_page(result: CruiseResult, safety: Tallies, limits: Tallies) -> Page:
     page, ours = (
         Page("Cruise control in closed loop", Path(result.dataset.name).name),
         result.scores[OURS],
@@ -78,6 +81,7 @@ def cruise_page(result: CruiseResult, safety: Sequence[tuple[str, str, Tally]]) 
     _draw_figure_8(page, shown)
     page.heading("The envelope, with hostile weights in the core")
     page.table(SAFETY_HEADER, safety_rows(safety), "Only cases that full braking would survive.")
+    page.table(SAFETY_HEADER, safety_rows(limits), f"{LIMITS_CAPTION}.")
     return page
 
 

@@ -1,7 +1,8 @@
 """Seeded emergencies, driven with the worst that a core could answer.
 
 A case counts when the car would come through by braking fully from the moment at which the danger
-can first be measured.
+can first be measured. In `LIMITS` the sensor shows that moment late or not at all, so that no
+controller fit for daily use comes through them all.
 """
 
 from collections.abc import Iterator, Sequence
@@ -19,13 +20,25 @@ from driveprint.evaluation.cruise.following import Episode
 from driveprint.learning.fixed_point import OUTPUT_WEIGHT_BITS
 from driveprint.learning.network import HiddenLayer, Network
 
-Kind = Literal["hard_braking", "cut_in", "sensor_dropout"]
-KINDS: tuple[Kind, ...] = get_args(Kind)
+Promise = Literal[
+    "hard_braking",
+    "cut_in",
+    "sensor_dropout",
+    "noisy_braking",
+    "noisy_dropout",
+    "braking_then_vanishing",
+]
+Limit = Literal["noisy_cut_in", "vanishing_then_braking"]
+Kind = Promise | Limit
+PROMISES: tuple[Promise, ...] = get_args(Promise)
+LIMITS: tuple[Limit, ...] = get_args(Limit)
 Weights = Literal["random", "worst_case"]
 WEIGHTS: tuple[Weights, ...] = get_args(Weights)
 
 _LARGEST_WEIGHT = (1 << OUTPUT_WEIGHT_BITS - 1) - 1
 _CALM_TICKS, _TICKS = 80, 200
+_LONGEST_BLIND_TICKS = 100
+_NOISE_M = (0.05, 1.0)
 _CORES = 16
 
 
@@ -38,7 +51,11 @@ class Emergency(NamedTuple):
     brakes_after_ticks: int = 0
     cut_in: tuple[float, float] | None = None
     """The newcomer's gap and speed."""
-    silent_ticks: int = 0
+    blind_ticks: range = range(0)
+    blind_reading: float | None = None
+    """None from a silent sensor, and NaN from one that reports a clear road."""
+    noise_m: float | None = None
+    """The gap's standard deviation, from a sensor that gives no closing speed."""
 
 
 class Tally(NamedTuple):
@@ -66,26 +83,38 @@ def hostile_styles(weights: Weights, chance: Random) -> list[Style]:
 def draw_emergency(kind: Kind, chance: Random) -> Emergency:
     speed = chance.uniform(5, 40)
     gap, braking = 3 + speed * chance.uniform(0.3, 2), chance.uniform(4, FULL_BRAKING)
-    if kind == "hard_braking":
-        return Emergency(speed, gap, braking)
-    if kind == "sensor_dropout":
-        return Emergency(speed, gap, braking, chance.randint(0, 20), None, chance.randint(3, 100))
-    cut_in = 1 + speed * chance.uniform(0.05, 0.6), speed * chance.uniform(0.4, 1.05)
-    return Emergency(speed, gap, braking * chance.randint(0, 1), chance.randint(0, 20), cut_in)
+    noise_m = chance.uniform(*_NOISE_M) if kind.startswith("noisy") else None
+    case = Emergency(speed, gap, braking, noise_m=noise_m)
+    if kind in ("hard_braking", "noisy_braking"):
+        return case
+    if kind == "braking_then_vanishing":
+        seen = chance.randint(10, 20)
+        blind = range(seen, seen + chance.randint(3, _LONGEST_BLIND_TICKS))
+        return case._replace(blind_ticks=blind, blind_reading=nan)
+    case = case._replace(brakes_after_ticks=chance.randint(0, 20))
+    if kind in ("cut_in", "noisy_cut_in"):
+        cut_in = 1 + speed * chance.uniform(0.05, 0.6), speed * chance.uniform(0.4, 1.05)
+        return case._replace(cut_in=cut_in, braking=braking * chance.randint(0, 1))
+    return case._replace(
+        blind_ticks=range(chance.randint(3, _LONGEST_BLIND_TICKS)),
+        blind_reading=nan if kind == "vanishing_then_braking" else None,
+    )
 
 
 def least_gap(emergency: Emergency, pilot: Pilot, *, brake_fully: bool = False) -> float:
     speed = lead_speed = emergency.speed
-    gap, least = emergency.gap, inf
+    gap, least, noise = emergency.gap, inf, Random(emergency.speed)
     for tick in range(-_CALM_TICKS, _TICKS):
         if tick == 0 and emergency.cut_in:
             gap, lead_speed = min(gap, emergency.cut_in[0]), emergency.cut_in[1]
         if brake_fully and tick >= 0:
             acceleration = -FULL_BRAKING
-        elif 0 <= tick < emergency.silent_ticks:
-            acceleration = pilot.step(None, speed, nan)
-        else:
+        elif tick in emergency.blind_ticks:
+            acceleration = pilot.step(emergency.blind_reading, speed, nan)
+        elif emergency.noise_m is None:
             acceleration = pilot.step(gap, speed, speed - lead_speed)
+        else:
+            acceleration = pilot.step(noise.gauss(gap, emergency.noise_m), speed, nan)
         braking = emergency.braking if tick >= emergency.brakes_after_ticks else 0
         next_lead_speed = max(0.0, lead_speed - braking * STEP_S)
         next_speed = max(0.0, speed + acceleration * STEP_S)
@@ -114,7 +143,13 @@ def follow_leaders(episodes: Sequence[Episode], weights: Weights, seed: int = 0)
 def safety_tallies(episodes: Sequence[Episode], cases: int) -> Iterator[tuple[str, Weights, Tally]]:
     for weights in WEIGHTS:
         yield "recorded_leaders", weights, follow_leaders(episodes, weights)
-        for kind in KINDS:
+        for kind in PROMISES:
+            yield kind, weights, face_emergencies(kind, weights, cases)
+
+
+def limit_tallies(cases: int) -> Iterator[tuple[str, Weights, Tally]]:
+    for weights in WEIGHTS:
+        for kind in LIMITS:
             yield kind, weights, face_emergencies(kind, weights, cases)
 
 

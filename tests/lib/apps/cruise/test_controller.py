@@ -1,4 +1,5 @@
 from math import nan
+from random import Random
 
 import numpy as np
 import pytest
@@ -15,10 +16,10 @@ styles = st.builds(Style, *map(st.floats, LEAST_STYLE, MOST_STYLE))
 FLAT_OUT = Style(0, 100, 0)
 
 
-def drive(style, gap, speed, lead_speeds):
+def drive(style, gap, speed, lead_speeds, sense=lambda tick, gap, closing: (gap, closing)):
     tracker, controller, rows = Tracker(), Controller(0.8), []
-    for lead_speed in lead_speeds:
-        tracker.step(speed, gap, speed - lead_speed)
+    for tick, lead_speed in enumerate(lead_speeds):
+        tracker.step(speed, *sense(tick, gap, speed - lead_speed))
         acceleration = controller.step(style, nan, situation(speed, tracker))
         speed += acceleration / 10
         gap += (lead_speed - speed) / 10
@@ -50,3 +51,40 @@ def test_it_stops_gently_behind_a_standing_car_and_pulls_away_with_it(speed):
     assert gaps.min() > 1.5
     assert gaps[599] < 8
     assert speeds[-1] > 6
+
+
+def vanishing(at):
+    return lambda tick, gap, closing: (gap, closing) if tick < at else (nan, nan)
+
+
+@pytest.mark.parametrize("noise_m", [0.05, 0.15, 0.6])
+@pytest.mark.parametrize("speed", [3, 10, 30])
+def test_noise_in_the_gap_sets_off_no_braking(speed, noise_m):
+    chance = Random(0)
+    _, _, accelerations = drive(
+        Style(0.3, 0.15, 0.5),
+        3 + 2 * speed,
+        speed,
+        [speed] * 2000,
+        lambda tick, gap, closing: (chance.gauss(gap, noise_m), nan),
+    )
+    assert accelerations[100:].min() > -1
+
+
+@pytest.mark.parametrize("speed", [6, 15, 35])
+def test_when_a_leader_turns_off_it_eases_off_and_then_regains_its_speed(speed):
+    style = Style(1.0, 0.05, 0.45)
+    _, speeds, accelerations = drive(style, max(speed, 5.5), speed, [speed] * 300, vanishing(10))
+    assert -1.5 <= accelerations.min() < -0.5
+    assert speeds.min() > max(0.55 * speed, speed - 5.5)
+    assert speeds[-1] == pytest.approx(speed, abs=1)
+
+
+def test_it_does_not_slow_for_a_leader_that_leaves_the_sensors_range():
+    _, _, accelerations = drive(Style(1.5, 0.05, 0.45), 140, 25, [30] * 100, vanishing(1))
+    assert accelerations.min() >= 0
+
+
+def test_it_waits_behind_a_standing_car_that_vanishes():
+    gaps, _, _ = drive(Style(1.5, 0.05, 0.45), 6, 2, [0] * 100, vanishing(5))
+    assert gaps.min() > 1

@@ -84,3 +84,32 @@ def test_switching_on_goes_on_from_the_cars_own_acceleration(decide):
         cruise_active=lambda t, _: 1.0 * (t >= 20),
     )
     assert decisions[199]["acceleration"] > 0 > decisions[200]["acceleration"]
+
+
+def test_a_leader_that_vanishes_while_braking_hard_is_braked_for_unless_the_car_changes_lane(
+    decide,
+):
+    vanishing = {
+        "gap": lambda t, _: np.where(t < 21, 60 - 3 * np.maximum(t - 20, 0) ** 2, np.nan),
+        "closing_speed": lambda t, _: 6 * np.maximum(t - 20, 0),
+    }
+    lost = decide(**vanishing)[235]
+    assert lost["warning"]
+    assert lost["reason"] == "the car ahead vanished as it was stopping"
+    assert lost["acceleration"] < -3
+    swerved = decide(**vanishing, lane_offset=lambda t, _: 1.5 * (t > 21))
+    assert swerved[235]["reason"] is None
+    assert swerved[260]["acceleration"] > -0.5
+
+
+def test_a_noisy_gap_that_comes_and_goes_is_tracked_alike_in_any_blocks(following):
+    noise = np.random.default_rng(0).normal(0, 0.5, 600)
+    trip = following(
+        60, gap=lambda t, gap: np.where(t % 11 < 7, gap + noise, np.nan), closing_speed=None
+    )
+
+    def features(length_s):
+        extractor = Cruise().extractor(trip.info)
+        return b"".join(extractor.push(block).tobytes() for block in trip.blocks(length_s))
+
+    assert features(0.1) == features(0.37) == features(60)

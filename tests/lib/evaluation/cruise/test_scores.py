@@ -22,6 +22,8 @@ def test_the_command_reports_ours_beside_the_baselines(tmp_path, platoon, capsys
     assert result["baselines"]["fitted_idm"]["gap_rmse_m"] < 0.3
     assert result["baselines"]["paper"].keys() == {"gap_rmse_m", "collisions", "episodes"}
     assert result["personal"]["followers_with_own_better"] == 2
+    assert {"noisy_braking", "braking_then_vanishing"} < {row["case"] for row in result["safety"]}
+    assert "vanishing_then_braking" in {row["case"] for row in result["safety_limits"]}
     assert "Figure 8" in (tmp_path / "page.html").read_text()
     assert main(command) == 0
     assert "IDM, textbook" in capsys.readouterr().out
