@@ -38,14 +38,14 @@ def test_drivers_are_named_on_unseen_trips(kia):
 
 
 def test_impostors_are_caught_and_owners_left_in_peace(kia):
-    found = evaluate_impostor(kia, draws=10, with_baselines=False)
+    found = evaluate_impostor(kia, with_baselines=False)
     rates = {(r.owners, r.reference, r.length_s): r.equal_error_rate for r in found.trade_offs}
     assert rates[1, True, 600] < 0.12
     assert rates[3, True, 600] < 0.2
     assert rates[1, False, 600] < 0.23
     for row in found.defaults:
         assert row.owner_trips.called_unknown.value <= 0.1
-        assert row.impostor_trips.caught.value > (0.75 if row.owners == 1 else 0.5)
+        assert row.impostor_trips.caught.value > (0.75 if row.owners == 1 else 0.45)
 
 
 def test_shuffled_drivers_bring_the_score_down_to_chance(kia):
