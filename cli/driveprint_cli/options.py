@@ -12,6 +12,8 @@ from driveprint.recordings.trip import DEFAULT_VEHICLE
 vehicle_name = partial(checked_name, of="vehicle")
 driver_name = partial(checked_name, of="driver")
 
+RECORDINGS_HELP = "a log, a phone's export, or a folder of them; `inspect` shows what is read"
+
 
 def add_vehicle_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(

@@ -168,7 +168,10 @@ def analyze_trips(
                 settings = settings | {"identity": identity}
             jobs.append(_Job(trip, settings, models, every_decision))
             copies = store.copies(trip.info.id)
-            trained_on.append(any(copy.person for copy in copies if copy.info.vehicle in group))
+            enrolled = any(copy.person for copy in copies if copy.info.vehicle in group)
+            # Every vehicle learns from the trips that have state labels.
+            labelling = {label.app for copy in copies for label in copy.labels}
+            trained_on.append(enrolled or DrivingState.name in labelling)
     brief = sum(trip.duration_s for trip in trips) < _WORTH_PROCESSES_S
     decided = in_parallel(_decide, jobs, brief=brief)
     for trip, (decisions, summaries), trained in zip(trips, decided, trained_on, strict=True):

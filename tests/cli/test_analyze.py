@@ -88,3 +88,11 @@ def test_a_read_only_folder_is_refused_before_the_work(logs, analyze, tmp_path):
     out, err = analyze(logs[1], "--report", tmp_path / "kept/trip.html", status=2)
     assert not out
     assert "read-only" in err
+
+
+def test_a_trip_that_taught_the_state_model_is_marked_in_any_vehicle(made_up_log, tmp_path):
+    calm, _, new = (made_up_log(f"{trip}.csv", habit=trip, trip=trip) for trip in range(3))
+    (tmp_path / "labels.csv").write_text("recording,state\n0.csv,normal\n1.csv,aggressive\n")
+    driveprint.train_state(tmp_path)
+    assert driveprint.analyze(calm, vehicle="van").longest.trained_on
+    assert not driveprint.analyze(new, vehicle="van").longest.trained_on

@@ -11,6 +11,7 @@ from driveprint.parallel import workers
 from driveprint.recordings.trip import DEFAULT_VEHICLE
 from driveprint_cli.main import BAD_INPUT
 from driveprint_cli.options import (
+    RECORDINGS_HELP,
     add_decisions_option,
     add_json_option,
     add_recording_options,
@@ -21,7 +22,7 @@ from driveprint_cli.output import clock, print_json, say
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("recordings", nargs="*", metavar="RECORDING")
+    parser.add_argument("recordings", nargs="*", metavar="RECORDING", help=RECORDINGS_HELP)
     parser.add_argument(
         "--manifest", type=Path, metavar="FILE.toml", help="a fleet's files, in place of recordings"
     )
@@ -105,7 +106,7 @@ def _print_in_words(analysis: Analysis) -> None:
     for trip in analysis.trips:
         summary = trip.summary()
         end_s = summary["start_s"] + summary["duration_s"]
-        note = " (enrolled, so this is no test)" if trip.trained_on else ""
+        note = " (learned from, so this is no test)" if trip.trained_on else ""
         print(f"  trip {summary['trip']}, {clock(summary['start_s'])} to {clock(end_s)}{note}")
         for app in load_apps():
             if app.name in trip.summaries:

@@ -2,13 +2,13 @@ import argparse
 
 from driveprint.profiles.enrolment import Enrolment
 from driveprint.profiles.people import enroll
-from driveprint_cli.options import add_recording_options
+from driveprint_cli.options import RECORDINGS_HELP, add_recording_options
 from driveprint_cli.output import counted, say
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", metavar="NAME")
-    parser.add_argument("recordings", nargs="+", metavar="RECORDING")
+    parser.add_argument("name", metavar="NAME", help="who drove; give two trips or more in all")
+    parser.add_argument("recordings", nargs="+", metavar="RECORDING", help=RECORDINGS_HELP)
     parser.add_argument(
         "--reference",
         action="store_true",

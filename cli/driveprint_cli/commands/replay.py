@@ -4,7 +4,7 @@ from driveprint.apps.base import Decision
 from driveprint.decision_log import DecisionLog
 from driveprint.home import home_folder
 from driveprint_cli.narration import Narrator
-from driveprint_cli.options import add_playing_options
+from driveprint_cli.options import RECORDINGS_HELP, add_playing_options
 from driveprint_cli.sources import chosen_source
 from driveprint_ingest.player import Player
 from driveprint_proto.address import find_system
@@ -16,7 +16,7 @@ PATIENCE_S = 30
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("recordings", nargs="+", metavar="RECORDING")
+    parser.add_argument("recordings", nargs="+", metavar="RECORDING", help=RECORDINGS_HELP)
     add_playing_options(parser)
 
 
