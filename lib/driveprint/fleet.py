@@ -19,6 +19,7 @@ from driveprint.profiles.listing import list_drivers
 from driveprint.profiles.store import Store
 from driveprint.recordings.recording import MICROSECONDS
 from driveprint.signals import CATALOGUE
+from driveprint.words import fault
 
 if TYPE_CHECKING:
     import polars as pl
@@ -87,7 +88,7 @@ def load_manifest(path: str | Path) -> list[Vehicle]:
     except OSError as error:
         raise DriveprintError(f"{path}: {error.strerror}; check the manifest's path") from None
     except (ValueError, msgspec.ValidationError) as error:
-        raise DriveprintError(f"{path}: {error}; in TOML, {_EXAMPLE}") from None
+        raise DriveprintError(f"{path}: {fault(error)}; in TOML, {_EXAMPLE}") from None
     try:
         vehicles = [
             _vehicle(*entry, manifest, Path(path).parent) for entry in manifest.vehicles.items()

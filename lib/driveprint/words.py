@@ -1,4 +1,4 @@
-"""Times and counts as people read them, in the terminal and on pages."""
+"""Times, counts and faults as people read them, in the terminal and on pages."""
 
 
 def clock(seconds: float) -> str:
@@ -9,3 +9,9 @@ def clock(seconds: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def fault(error: Exception) -> str:
+    """A failed validation with its key first, and without msgspec's `$.` path."""
+    cause, _, key = str(error).partition(" - at `$.")
+    return f"{key.removesuffix('`')}: {cause[0].lower()}{cause[1:]}" if key else cause

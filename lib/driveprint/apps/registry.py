@@ -10,6 +10,7 @@ import msgspec
 
 from driveprint.apps.base import App
 from driveprint.errors import DriveprintError
+from driveprint.words import fault
 
 ENTRY_POINT_GROUP = "driveprint.apps"
 
@@ -29,7 +30,7 @@ def load_app(name: str, settings: Mapping[str, Any] | None = None) -> App[Any]:
     try:
         return app_classes()[name](settings)
     except msgspec.ValidationError as error:
-        raise DriveprintError(f"the settings of {name} are not valid: {error}") from None
+        raise DriveprintError(f"the settings of {name} are not valid: {fault(error)}") from None
 
 
 def load_apps(settings: Mapping[str, Mapping[str, Any]] | None = None) -> list[App[Any]]:

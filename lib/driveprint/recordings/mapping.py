@@ -16,6 +16,7 @@ from driveprint.codec import Floats
 from driveprint.errors import RecordingError
 from driveprint.recordings.units import factor_to, usual_units
 from driveprint.signals import CATALOGUE
+from driveprint.words import fault
 
 T = TypeVar("T")
 
@@ -196,7 +197,7 @@ def _convert(fields: Any, kind: type[T], place: str) -> T:
     try:
         return msgspec.convert(fields, kind)
     except msgspec.ValidationError as error:
-        raise RecordingError(f"{place}: {error}; write lines such as {_EXAMPLE}") from None
+        raise RecordingError(f"{place}: {fault(error)}; write lines such as {_EXAMPLE}") from None
 
 
 def _check_unit(unit: str | None, si_unit: str, place: str) -> None:

@@ -19,6 +19,7 @@ from driveprint.virtual_car.habits import Habits
 from driveprint.virtual_car.plan import Plan
 from driveprint.virtual_car.route import RoadName
 from driveprint.virtual_car.simulation import Simulation
+from driveprint.words import fault
 
 DEFAULT_SCENARIO = Path(__file__).with_name("default.toml")
 SHORT_SCENARIO = Path(__file__).with_name("short.toml")
@@ -100,4 +101,5 @@ def load_scenario(path: Path | None = None) -> Scenario:
     except OSError as error:
         raise ScenarioError(f"{path}: {error.strerror}; check the path of the scenario") from None
     except (ValueError, msgspec.ValidationError, DriveprintError) as error:
-        raise ScenarioError(f"{path}: {error}; see {DEFAULT_SCENARIO} for an example") from None
+        remedy = f"see {DEFAULT_SCENARIO} for an example"
+        raise ScenarioError(f"{path}: {fault(error)}; {remedy}") from None
