@@ -11,9 +11,15 @@ from driveprint.apps.state.extractor import MOVING, NO_SIGNAL, NO_SPEED, SPEED, 
 from driveprint.apps.state.habits import HABIT_COLUMNS, HabitWatch
 from driveprint.apps.state.model import EVERYONE, STATES, Expert, StateModel
 from driveprint.apps.state.settings import StateSettings
+from driveprint.apps.state.sources import records_well
 from driveprint.recordings.trip import TripInfo
 
 NO_MODEL = "no model of drowsy and aggressive driving for these signals: see driveprint train state"
+_SPEED_ALONE = (
+    "no model of drowsy and aggressive driving: without a quick yaw rate, accelerometer or lane "
+    "offset, it must learn from logs like this one; see driveprint train state"
+)
+_BEYOND_SPEED = ("yaw_rate", "acceleration_x", "acceleration_y", "lane_offset")
 STANDING = "standing still"
 _TOO_SLOW = "slower than any of the labelled driving"
 _EARLY = "too little driving so far to be sure"
@@ -46,6 +52,8 @@ class StateDecider(Decider):
     def __init__(self, trip: TripInfo, model: StateModel | None, settings: StateSettings) -> None:
         self._classifier = model.classifier if model else None
         self._limits = model.habits.get(trip.vehicle, {}) if model else {}
+        has_more = any(records_well(trip, name) for name in _BEYOND_SPEED)
+        self._no_model = NO_MODEL if has_more else _SPEED_ALONE
         self._named = trip.driver or settings.driver
         self._spellings = {
             name.casefold(): name
@@ -80,7 +88,7 @@ class StateDecider(Decider):
     def _judge(self, driver: str, situation: Sequence[int]) -> Expert | str:
         speed, pace, road, seen, _ = situation
         if self._classifier is None:
-            return NO_MODEL
+            return self._no_model
         if speed == NO_SIGNAL:
             return _SILENT
         if NO_SPEED < speed < MOVING:

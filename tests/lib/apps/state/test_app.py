@@ -111,7 +111,8 @@ def test_speed_alone_is_judged_only_by_a_model_of_such_logs(moody, decide):
         return moody.trip({"speed": moody.signals([(state, 150)], seed)["speed"]})
 
     trip = speed_only("aggressive", 62)
-    assert said(decide(trip), "state") == {None}
+    (reason,) = said(decide(trip), "reason")
+    assert "must learn from logs like this one" in reason
     alike = [(speed_only(state, 63), [Label("state", 0, 150, state)]) for state in STATES[::2]]
     assert decide(trip, alike)[-1]["state"] == "aggressive"
 
