@@ -43,7 +43,7 @@ class Launcher:
                     alive = self._roster.alive()
                     reconciler.reconcile([supervisor], alive, time.monotonic())
                     if "ingest" in alive:
-                        self._follow_source(alive["ingest"], once=once)
+                        self._follow_source(bus, alive["ingest"], once=once)
                     if self._link_is_due and "dashboard" in alive:
                         print(f"Dashboard: {read_link(self._home)}", flush=True)
                         self._link_is_due = False
@@ -57,7 +57,7 @@ class Launcher:
             self._greeting = ""
         self._narrator.on_notice(notice)
 
-    def _follow_source(self, ingest: Heartbeat, *, once: bool) -> None:
+    def _follow_source(self, bus: Bus, ingest: Heartbeat, *, once: bool) -> None:
         state = ingest.details.get("state")
         if state == "failed":
             raise DriveprintError(ingest.details.get("error"))
@@ -65,6 +65,7 @@ class Launcher:
             self._has_ended = True
             if not once:
                 # The virtual car drives on, but its lines would push the link off the screen.
-                self._narrator.tells_simulated = False
+                bus.off(Notice)
+                bus.off(Decisions)
                 say("\nThe source has ended. `driveprint replay` plays more; Ctrl-C stops.")
                 self._link_is_due = True

@@ -15,14 +15,11 @@ _TRIPS_REMEMBERED = 4096
 
 class Narrator:
     def __init__(self) -> None:
-        self.tells_simulated = True
         self._apps = {app.name: app for app in load_apps()}
         self._new = NewDecisions()
         self._said = Recent[dict[str, str]](_TRIPS_REMEMBERED)
 
     def on_notice(self, notice: Notice) -> None:
-        if not self._tells(notice.vehicle):
-            return
         if notice.epoch:
             _tell(f"{'':9}{notice.text}")
         else:
@@ -31,7 +28,7 @@ class Narrator:
 
     def on_decisions(self, decisions: Sequence[Decision]) -> None:
         """Those of one block, and so of one trip."""
-        if not decisions or not self._tells(decisions[0]["vehicle"]):
+        if not decisions:
             return
         trip = f"{decisions[0]['vehicle']} {decisions[0]['trip']}"
         self._said.put(trip, said := self._said.get(trip) or {})
@@ -44,9 +41,6 @@ class Narrator:
             if words and words != said.get(name):
                 said[name] = words
                 _tell(f"{clock(decision['t']):>7}  {name:<9} {words}")
-
-    def _tells(self, vehicle: str) -> bool:
-        return self.tells_simulated or not is_simulated(vehicle)
 
 
 def _tell(line: str) -> None:

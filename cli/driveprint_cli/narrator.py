@@ -6,21 +6,27 @@ from driveprint_proto.service import Service, service_options
 
 
 def main() -> None:
-    narrator = Narrator()
+    narrator, was_playing = Narrator(), True
+
+    def listen() -> None:
+        service.on(Notice, narrator.on_notice)
+        service.on(Decisions, lambda message: narrator.on_decisions(message.decisions))
 
     def on_heartbeat(beat: Heartbeat) -> None:
-        if beat.service != "ingest":
+        nonlocal was_playing
+        if beat.service != "ingest" or was_playing == (beat.details.get("state") == "playing"):
+            return
+        if was_playing := not was_playing:
+            listen()
             return
         # The virtual car drives on after its story, but its lines would bury all others.
-        is_playing = beat.details.get("state") == "playing"
-        if narrator.tells_simulated and not is_playing:
-            print(f"\n{beat.details.get('error', 'The story has ended.')}", flush=True)
-        narrator.tells_simulated = is_playing
+        service.off(Notice)
+        service.off(Decisions)
+        print(f"\n{beat.details.get('error', 'The story has ended.')}", flush=True)
 
     with Service(service_options("narrator").parse_args(), observer=True) as service:
         service.on(Heartbeat, on_heartbeat)
-        service.on(Notice, narrator.on_notice)
-        service.on(Decisions, lambda message: narrator.on_decisions(message.decisions))
+        listen()
         service.run()
 
 

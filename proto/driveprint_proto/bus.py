@@ -58,6 +58,7 @@ class Bus:
         self._handlers: dict[type[Message], list[Callable[[Any], None]]] = {Reply: [self._on_reply]}
         self._filters: dict[type[Message], Callable[[memoryview], bool]] = {}
         self._pending: dict[int, _Pending] = {}
+        self._chase_at = math.inf
         # Numbered from the clock, so that a reply meant for an earlier boot matches no request.
         self._numbers = itertools.count(time.time_ns())
         self._poller = zmq.Poller()
@@ -81,10 +82,16 @@ class Bus:
         only_if: Callable[[memoryview], bool] | None = None,
     ) -> None:
         """`only_if` sees each payload of this kind, and saves decoding those that it turns down."""
-        self._handlers.setdefault(kind, []).append(handler)
+        if handler not in (handlers := self._handlers.setdefault(kind, [])):
+            handlers.append(handler)
         if only_if:
             self._filters[kind] = only_if
         self._subscriber.subscribe(prefix(kind, vehicle))
+
+    def off(self, kind: type[Message]) -> None:
+        """Stop hearing a kind that was heard for every vehicle."""
+        self._subscriber.unsubscribe(prefix(kind))
+        self._handlers[kind] = []
 
     def answer(
         self, kind: type[MessageT], handler: Callable[[MessageT], object], *, once: bool = False
@@ -117,18 +124,24 @@ class Bus:
         self._poller.register(socket, zmq.POLLIN)
 
     def join(self, timeout_s: float = ANSWER_TIMEOUT_S) -> None:
+        self.settle(timeout_s)
+
+    def settle(self, timeout_s: float) -> None:
         """Return once the broker has every subscription made so far.
 
         Subscriptions arrive in order, so an echo on the last proves the others.
         """
-        echoes: list[Hello] = []
-        self.on(Hello, echoes.append, self.name)
+        echoes: set[str] = set()
+        token = secrets.token_hex(8)
+        self._handlers[Hello] = [lambda hello: echoes.add(hello.vehicle)]
+        self._subscriber.subscribe(prefix(Hello, token))
         deadline = time.monotonic() + timeout_s
-        while not echoes:
+        while token not in echoes:
             if time.monotonic() > deadline:
                 raise BusError(f"{self.address}: the broker does not answer; see `driveprint up`")
-            self.publish(Hello(vehicle=self.name))
+            self.publish(Hello(vehicle=token))
             self.poll(_HELLO_INTERVAL_S)
+        self._subscriber.unsubscribe(prefix(Hello, token))
 
     def publish(self, message: Message) -> None:
         self._send(self._publisher, message)
@@ -146,6 +159,7 @@ class Bus:
         self._pending[request.seq] = _Pending(
             request, on_result, on_error, now + timeout_s, now + _FIRST_REPEAT_S
         )
+        self._chase_at = min(self._chase_at, now + min(timeout_s, _FIRST_REPEAT_S))
         self._send(self._dealer, request)
         return request.seq
 
@@ -182,7 +196,7 @@ class Bus:
                     DROPPED.labels("malformed").inc()
                 except Exception:
                     self._on_failure()
-        if self._pending:
+        if time.monotonic() >= self._chase_at:
             self._chase_requests()
 
     def _on_failure(self) -> None:
@@ -234,3 +248,5 @@ class Bus:
                 pending.patience_s = min(2 * pending.patience_s, _LONGEST_REPEAT_S)
                 pending.repeat_at = now + pending.patience_s
                 self._send(self._dealer, pending.request)
+        due = (min(pending.deadline, pending.repeat_at) for pending in self._pending.values())
+        self._chase_at = min(due, default=math.inf)

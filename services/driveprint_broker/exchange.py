@@ -6,6 +6,7 @@ import zmq
 from prometheus_client import Gauge
 
 from driveprint_broker.pool import POOL, Pool
+from driveprint_proto.bus import NO_WAIT
 from driveprint_proto.messages import Forget, Heartbeat, Infer, Message, Reply
 from driveprint_proto.metrics import DROPPED
 from driveprint_proto.roster import Roster
@@ -14,6 +15,7 @@ from driveprint_proto.sockets import bound
 from driveprint_proto.topics import pack, split, unpack
 
 QUEUE_DEPTH = Gauge("driveprint_inference_queue_depth", "Inference requests not yet answered.")
+_HAS_MORE, _MORE_TO_COME = int(zmq.RCVMORE), int(zmq.SNDMORE) | NO_WAIT
 
 
 class Exchange:
@@ -32,8 +34,9 @@ class Exchange:
         self._pool.dispatch(time.monotonic())
 
     def _route(self) -> None:
-        parts = self._router.recv_multipart(zmq.NOBLOCK)
-        sender, frame = parts[0], parts[-1]
+        sender, frame = self._router.recv(NO_WAIT), self._router.recv()
+        while self._router.get(_HAS_MORE):
+            frame = self._router.recv()
         topic, asker, _ = split(frame)
         if topic.message is Infer or (topic.message is Reply and asker == POOL.encode()):
             self._to_pool(sender, unpack(frame))
@@ -57,8 +60,8 @@ class Exchange:
 
     def _forward(self, instance: bytes, frame: bytes) -> bool:
         try:
-            self._router.send(instance, zmq.SNDMORE | zmq.NOBLOCK)
-            self._router.send(frame, zmq.NOBLOCK)
+            self._router.send(instance, _MORE_TO_COME)
+            self._router.send(frame, NO_WAIT)
         except zmq.ZMQError:
             DROPPED.labels("unroutable").inc()
             return False

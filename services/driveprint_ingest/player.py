@@ -105,10 +105,9 @@ class Player:
         self._history = _History()
         self._epoch = 0
         self._forgettings = 0
+        self._vehicles: set[str] = set()
         bus.on(Heartbeat, self._roster.hear)
         bus.on(Forget, self._on_forget)
-        for kind in (Decisions, Kept, Resend):
-            bus.on(kind, self._on_message)
 
     def call(self, request: Request[ResultT]) -> ResultT:
         """Wait for as long as the services live: fitting a large store may take minutes."""
@@ -127,7 +126,8 @@ class Player:
     def play(self, new_feed: NewFeed, plan: Plan) -> None:
         """Return once every block is decided and the trip is stored."""
         self._history, stall_s, faults = _History(), FIRST_STALL_S, 0
-        self._bus.publish(announcement(info := new_feed().info))
+        self._listen_to((info := new_feed().info).vehicle)
+        self._bus.publish(announcement(info))
         while True:
             forgettings = self._forgettings
             sending = self._send(new_feed(), plan, stall_s)
@@ -150,6 +150,14 @@ class Player:
 
     def end_trip(self) -> None:
         self._history.end_us = self._history.reached_us + STEP_US
+
+    def _listen_to(self, vehicle: str) -> None:
+        """Not to every vehicle, since a live fleet may share the bus."""
+        if vehicle not in self._vehicles:
+            self._vehicles.add(vehicle)
+            for kind in (Decisions, Kept, Resend):
+                self._bus.on(kind, self._on_message, vehicle)
+            self._bus.settle(self._patience_s)
 
     def _await_pipeline(self) -> dict[str, Heartbeat]:
         """The instances on a block's way, once each of their services has one subscribed."""

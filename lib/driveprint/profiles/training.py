@@ -116,9 +116,10 @@ class Training:
         return [app for app in apps if app.model_type and not app.lacks(trip.signals)]
 
     def _course(self, app: App[Any], trip: TripInfo) -> _Course:
-        vehicle, simulated = trip.vehicle if app.per_vehicle else None, is_simulated(trip.vehicle)
-        erasures = self._store.erasures()
-        store = self._store
+        store, simulated = self._store, is_simulated(trip.vehicle)
+        # The vehicles of a group share one course, under the first one's name.
+        vehicle = store.group(trip.vehicle)[0] if app.per_vehicle else None
+        erasures = store.erasures()
         confirmed = store.confirmed_in_group(vehicle) if vehicle else store.trips(confirmed=True)
         taught = [
             stored
@@ -126,13 +127,10 @@ class Training:
             if is_simulated(stored.info.vehicle) == simulated
             and app.learns_from(stored.info, _labels_for(app, stored.labels))
         ]
-        trips = {
-            _lesson_id(stored.digest, stored.info, _labels_for(app, stored.labels), plan): (
-                stored,
-                plan,
-            )
-            for stored, plan in zip(taught, self._plans_beside(app, taught), strict=True)
-        }
+        trips = {}
+        for stored, plan in zip(taught, self._plans_beside(app, taught), strict=True):
+            lesson = _lesson_id(stored.digest, stored.info, _labels_for(app, stored.labels), plan)
+            trips[lesson] = stored, plan
         with_a_say = [s.info for s in taught if app.sets_signals(_labels_for(app, s.labels))]
         signals = app.shared_signals(trip, with_a_say)
         choices = content_id(encode((app.settings, vehicle, simulated, signals)))

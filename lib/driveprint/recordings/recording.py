@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from driveprint.errors import RecordingError
 
 MICROSECONDS = 1_000_000
+_TIME, _VALUE = np.dtype(np.int64), np.dtype(np.float32)
 LONG_GAP_US = 180 * MICROSECONDS
 """A longer silence ends a trip."""
 
@@ -26,13 +27,17 @@ class Samples(msgspec.Struct, frozen=True, eq=False):
     values: NDArray[np.float32]
 
     def __post_init__(self) -> None:
-        if self.times_us.dtype != np.int64 or self.values.dtype != np.float32:
+        if self.times_us.dtype != _TIME or self.values.dtype != _VALUE:
             raise ValueError("samples are int64 times and float32 values")
         if self.times_us.ndim != 1 or self.times_us.shape != self.values.shape:
             raise ValueError("samples have one time for each value")
 
     def between(self, start_us: int, until_us: int) -> "Samples":
-        first, last = self.times_us.searchsorted((start_us, until_us))
+        times_us = self.times_us
+        # All of a live block, as a rule, and far quicker told this way.
+        if not len(times_us) or start_us <= times_us.item(0) <= times_us.item(-1) < until_us:
+            return self
+        first, last = times_us.searchsorted((start_us, until_us))
         return Samples(self.times_us[first:last], self.values[first:last])
 
     def shifted(self, shift_us: int) -> "Samples":

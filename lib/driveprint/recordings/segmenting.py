@@ -101,6 +101,9 @@ class Segmenter:
         never = np.iinfo(np.int64).min
         before = never if self._moved_us is None else self._moved_us
         moving = speed.values > STANDSTILL_SPEED
+        if np.count_nonzero(moving) == len(moving):
+            self._moved_us = speed.times_us.item(-1)
+            return None
         moved_us = np.maximum.accumulate(np.where(moving, speed.times_us, before))
         if moved_us[-1] == never:
             return None
@@ -124,7 +127,7 @@ def unbroken_spans(block: SignalBlock, gap_us: int) -> list[tuple[int, int]]:
     spans: list[tuple[int, int]] = []
     for samples in block.samples.values():
         if len(times := samples.times_us):
-            first_us, last_us = int(times[0]), int(times[-1])
+            first_us, last_us = times.item(0), times.item(-1)
             if last_us - first_us <= gap_us:
                 spans.append((first_us, last_us))
                 continue
