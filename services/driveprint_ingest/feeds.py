@@ -9,7 +9,10 @@ import msgspec
 
 from driveprint.apps.base import Decision, Label
 from driveprint.errors import DriveprintError
+from driveprint.profiles.enrolment import learnable, trips_driven_by
+from driveprint.recordings.reading import read_recording, recordings_in
 from driveprint.recordings.recording import MICROSECONDS
+from driveprint.recordings.segmenting import trips_of
 from driveprint.recordings.trip import DEFAULT_VEHICLE, SignalBlock, Trip, TripInfo
 from driveprint_proto.bus_log import is_bus_log, logged_trips
 
@@ -90,11 +93,14 @@ class Source(msgspec.Struct, frozen=True):
         files = [name for name in self.recordings if Path(name) not in logs]
         trips = [trip for log in logs for trip in logged_trips(log)]
         if files:
-            from driveprint.recordings.reading import read_trips
-
-            trips += read_trips(files, vehicle=self.vehicle, dbc=self.dbc, mapping=self.mapping)
+            trips += self._trips_in(files)
         if self.enroll is not None:
-            from driveprint.profiles.enrolment import learnable
-
             trips, _ = learnable(trips)
         return [partial(RecordedFeed, trip, self.enroll) for trip in trips]
+
+    def _trips_in(self, files: list[str]) -> list[Trip]:
+        paths = recordings_in(files)
+        read = [read_recording(path, dbc=self.dbc, mapping=self.mapping) for path in paths]
+        if self.enroll is None:
+            return trips_of(read, self.vehicle)
+        return trips_driven_by(self.enroll, read, self.vehicle)

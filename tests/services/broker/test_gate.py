@@ -251,7 +251,9 @@ def test_the_manuals_client_reads_decisions(broker):
     assert len(client.splitlines()) <= 10
     program = client.replace(":5560", f":{broker.gate_port}")
     command = [sys.executable, "-c", program, broker.issue("screen").key_file]
-    decided = m.Decisions(vehicle="van", decisions=[{"app": "identity", "driver": "Ada"}])
+    decided = m.Decisions(
+        vehicle="van", decisions=[{"vehicle": "van", "trip": "", "app": "x", "t": 0.0}]
+    )
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             broker.until(lambda: zmq.select([process.stdout], [], [], 0)[0], decided)
