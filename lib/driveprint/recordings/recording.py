@@ -84,7 +84,7 @@ class Recording:
     skipped: dict[str, int] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     restarts_us: tuple[int, ...] = ()
-    """Where the file's clock started again. No trip runs across a restart."""
+    """Where the file's clock started again, or its driver changed. No trip runs across one."""
     drivers: tuple[str, ...] = ()
     """Whom the file itself names, from its start and from each restart. Never a confirmation."""
     stands_alone: bool = False
@@ -92,6 +92,8 @@ class Recording:
     traffic: Traffic | None = None
     logged_s: float = 0.0
     """From its first row or frame to its last, also those that give no sample."""
+    handovers_us: frozenset[int] = frozenset()
+    """The restarts at which only the driver changed, so that the calendar still holds."""
 
     @property
     def duration_s(self) -> float:

@@ -250,6 +250,7 @@ def _describe(signals: SignalBlock, offset_us: int, chain: Chain, vehicle: str) 
     }
     started_at = None
     # Once the clock has started again, the calendar is no longer known.
-    if first.started_at and all(offset_us < restart_us for restart_us in first.restarts_us):
+    resets_us = set(first.restarts_us) - first.handovers_us
+    if first.started_at and all(offset_us < reset_us for reset_us in resets_us):
         started_at = (first.started_at + timedelta(microseconds=offset_us)).isoformat()
     return TripInfo(digest(signals.samples), vehicle, origins, first.name, offset_us, started_at)

@@ -60,9 +60,9 @@ class Table:
         self._turn_phone_axes()
         marked_us = self.times_us[self._rows_equal(self._mapping.restart, 1)].tolist()
         drivers = self._drivers()
-        changes = np.flatnonzero(drivers.ne_missing(drivers.shift())) if len(drivers) else []
-        cuts_us = {*self._restarts_us, *marked_us, *self.times_us[changes].tolist()}
-        restarts_us = sorted(cuts_us - {self.times_us[0]})
+        changes = np.flatnonzero(drivers.ne_missing(drivers.shift()).to_numpy())
+        resets_us = {*self._restarts_us, *marked_us}
+        restarts_us = sorted({*resets_us, *self.times_us[changes].tolist()} - {self.times_us[0]})
         starts = self.times_us.searchsorted([self.times_us[0], *restarts_us])
         recording = self._draft.finish(
             format_name,
@@ -71,7 +71,13 @@ class Table:
             drivers=tuple(drivers.gather(starts).fill_null("")) if len(drivers) else (),
         )
         logged_s = int(self.times_us[-1] - self.times_us[0]) / MICROSECONDS
-        return replace(recording, stands_alone=self.times_us[0] in marked_us, logged_s=logged_s)
+        cuts = zip(restarts_us, recording.restarts_us, strict=True)
+        return replace(
+            recording,
+            stands_alone=self.times_us[0] in marked_us,
+            logged_s=logged_s,
+            handovers_us=frozenset(at_us for cut_us, at_us in cuts if cut_us not in resets_us),
+        )
 
     def add_signals(self) -> None:
         draft, times_us, dropout = self._draft, self.times_us, self._mapping.dropout
@@ -189,7 +195,10 @@ class Table:
         if not (source := self._mapping.driver):
             return pl.Series(dtype=pl.String)
         names = self._column(source).cast(pl.String).gather(self._rows).str.strip_chars()
-        names = names.replace("", None)
+        names = names.str.normalize("NFC").replace("", None)
+        # Letter case does not make a new person.
+        first_spelling = pl.first("name").over(pl.col("name").str.to_lowercase())
+        names = names.to_frame("name").select(first_spelling).to_series()
         if (count := names.drop_nulls().n_unique()) > 1:
             self._draft.warnings.append(f"{source} names {count} different drivers")
         runs = np.split(np.arange(len(names)), self._run_starts()[1:])

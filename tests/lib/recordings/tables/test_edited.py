@@ -2,6 +2,8 @@
 
 import pytest
 
+from driveprint.recordings.segmenting import trips_of
+
 KIA = {
     "Time(s)": None,
     "Vehicle_speed": 36,
@@ -57,7 +59,7 @@ def test_a_recoded_brake_is_not_taken_for_dropouts(read, refusal):
 
 @pytest.mark.parametrize("header", ["Driver", "driver_id"])
 def test_a_new_name_in_a_driver_column_starts_a_new_trip(read, header):
-    names = ["", "Ada", "", "Ada", "Ben", "", "Ada"]
+    names = ["", "Ada", "", "ADA", "Ben", "", "Ada"]
     rows = "".join(f"{t},36,{name}\n" for t, name in enumerate(names))
     recording = read(f"Time (s),Speed (km/h),{header}\n{rows}")
     assert recording.drivers == ("Ada", "Ben", "Ada")
@@ -67,3 +69,10 @@ def test_a_new_name_in_a_driver_column_starts_a_new_trip(read, header):
 def test_a_name_does_not_carry_over_a_restart_of_the_clock(read):
     rows = "".join(f"{t},36,{name}\n" for name in ("Ada", "") for t in range(100))
     assert read(f"Time (s),Speed (km/h),Driver\n{rows}").drivers == ("Ada", "")
+
+
+def test_the_calendar_holds_across_a_change_of_driver(read):
+    days = {21: "Ada", 22: "Ben"}
+    rows = "".join(f"2024-05-{d} 08:00:{s:02},36,{days[d]}\n" for d in days for s in range(60))
+    trips = trips_of([read(f"Time,Speed (km/h),Driver\n{rows}")])
+    assert [t.info.started_at for t in trips] == ["2024-05-21T08:00:00", "2024-05-22T08:00:00"]
