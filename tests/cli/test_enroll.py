@@ -226,3 +226,10 @@ def test_a_folder_is_enrolled_but_not_a_folder_of_folders(made_up_log, refused, 
     assert "not one recording" in refused("enroll", "Ada", folder.parent)
     monkeypatch.chdir(folder.parent)
     assert len(driveprint.enroll("Ada", "Ada").added) == 2
+
+
+def test_a_name_that_the_terminal_cannot_show_is_escaped(made_up_log):
+    command = [*COMMAND, "enroll", "Zoë", made_up_log("a.csv")]
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    done = subprocess.run(command, env=environment, capture_output=True, check=True)
+    assert done.stdout.startswith(rb"Zo\xeb: 1 new trip")
