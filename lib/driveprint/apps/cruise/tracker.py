@@ -20,6 +20,8 @@ _REMEMBERED_TICKS = {
     LOST_STOPPING: 10 * RATE_HZ,
 }
 _NEARBY_S, _NEARBY_M = 3.0, 15.0
+# Further off, something that stands and vanishes is more likely to be at the side of the road.
+_STANDING_CLOSE_M = 30.0
 _HARD_BRAKING, _STANDING_SPEED = 3.0, 1.0
 """In m/s² and m/s. A car that turns off brakes less than this, and moves faster."""
 _NEW_LEADER_JUMP_M = 4.0
@@ -99,11 +101,10 @@ class Tracker:
             self._forget()
 
     def _how_lost(self, speed: float) -> int:
-        if self.gap > _NEARBY_M + _NEARBY_S * speed:
-            return LOST_EXPLAINED
-        stands_close = self.lead_speed < _STANDING_SPEED and self.gap < _NEARBY_M
-        is_stopping = stands_close or self.lead_acceleration < -_HARD_BRAKING
-        return LOST_STOPPING if is_stopping else LOST_NEARBY
+        stands_close = self.lead_speed < _STANDING_SPEED and self.gap < _STANDING_CLOSE_M
+        if stands_close or self.lead_acceleration < -_HARD_BRAKING:
+            return LOST_STOPPING
+        return LOST_NEARBY if self.gap < _NEARBY_M + _NEARBY_S * speed else LOST_EXPLAINED
 
     def _is_passed(self) -> bool:
         return self.room < 0 and self._unseen_ticks > _REMEMBERED_TICKS[LOST_EXPLAINED]
