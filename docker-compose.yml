@@ -34,7 +34,9 @@ x-service: &service
       - CMD
       - bash
       - -c
-      - exec 3<>/dev/tcp/127.0.0.1/9100 && printf 'GET /ready HTTP/1.0\r\n\r\n' >&3 && [[ $$(<&3) == HTTP/1.?\ 200* ]]
+      - >-
+        exec 3<>/dev/tcp/127.0.0.1/9100 && printf 'GET /ready HTTP/1.0\r\n\r\n' >&3
+        && grep ' 200 OK' <&3
     interval: 5s
     timeout: 4s
     retries: 3
