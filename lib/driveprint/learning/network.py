@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from driveprint.codec import content_id, encode
+from driveprint.codec import Floats, content_id, encode
 
 ACTIVATION_BITS = 10
 SIGMOID_SPAN = 16
@@ -23,7 +23,7 @@ def sigmoid_table(bits: int = ACTIVATION_BITS) -> NDArray[np.int16]:
     return np.array(np.clip(centred, 1 - size // 2, size // 2 - 1), dtype=np.int16)
 
 
-class HiddenLayer(msgspec.Struct, frozen=True, eq=False):
+class HiddenLayer(msgspec.Struct, frozen=True, eq=False, dict=True):
     """Equation 2: h = table[clip((weights · x + bias) >> shift)], with 0 in the table's middle."""
 
     weights: NDArray[np.int16]
@@ -33,10 +33,21 @@ class HiddenLayer(msgspec.Struct, frozen=True, eq=False):
     activation_bits: int = ACTIVATION_BITS
 
     def activate(self, inputs: NDArray[np.int16]) -> NDArray[np.int16]:
-        # Sums of integers below 2**53 are exact in float64 in any order, and BLAS makes them fast.
-        sums = (inputs.astype(np.float64) @ self.weights + self.biases).astype(np.int64)
-        table = sigmoid_table(self.activation_bits)
-        return table.take((sums >> self.shift) + len(table) // 2, mode="clip")
+        weights, biases = self._as_floats
+        sums = inputs.astype(weights.dtype) @ weights
+        sums += biases
+        steps, table = sums.astype(np.intp), sigmoid_table(self.activation_bits)
+        steps >>= self.shift
+        steps += len(table) // 2
+        return table.take(steps, mode="clip")
+
+    @cached_property
+    def _as_floats(self) -> tuple[Floats, Floats]:
+        """Sums of integers are exact in any order while they fit the mantissa, and BLAS is fast."""
+        weights, biases = self.weights.astype(np.float64), self.biases.astype(np.float64)
+        largest = (2**15 * np.abs(weights).sum(axis=0) + np.abs(biases)).max(initial=0)
+        kind = np.float32 if largest <= 2**24 else np.float64
+        return weights.astype(kind), biases.astype(kind)
 
 
 class Network(msgspec.Struct, frozen=True, eq=False, dict=True):
@@ -52,7 +63,11 @@ class Network(msgspec.Struct, frozen=True, eq=False, dict=True):
 
     def evaluate(self, inputs: NDArray[np.int16]) -> NDArray[np.int64]:
         activations = self.hidden.activate(inputs).astype(np.float64)
-        return (activations @ self.output_weights).astype(np.int64)
+        return (activations @ self._output_floats).astype(np.int64)
+
+    @cached_property
+    def _output_floats(self) -> Floats:
+        return self.output_weights.astype(np.float64)
 
 
 class Core(Protocol):

@@ -27,7 +27,8 @@ def enroll(
     home: Place = None,
 ) -> Enrolment:
     """Learn a driver from recordings, or with `reference` an example of somebody else."""
-    if {".", "/"} & set(name) and os.path.exists(name):  # noqa: PTH110  It may be too long.
+    looks_like_a_path = {".", "/"} & set(name.strip("."))
+    if looks_like_a_path and os.path.exists(name):  # noqa: PTH110  It may be too long.
         raise ProfileError(f"{name}: this is a recording; give the driver's name before it")
     name, vehicle = checked_name(name, of="driver"), checked_name(vehicle, of="vehicle")
     if not recordings:
