@@ -23,7 +23,7 @@ from driveprint_proto.roster import Roster
 STEP_S, STEPS_IN_A_SECOND = 0.1, 10
 # Long enough for the driver to be recognised, so that cruise control asks the core.
 RUN_UP_STEPS = 3000
-FLEETS = (50, 100, 150, 200, 250, 300, 400, 500, 700, 1000)
+FLEETS = (100, 150, 175, 200, 225, 250, 300, 400, 500, 700, 1000)
 FLEET_STEPS = 100
 MOST_DELAY_S = 0.25
 

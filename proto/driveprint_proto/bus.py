@@ -51,6 +51,9 @@ class Bus:
 
     def __init__(self, address: Address, name: str | None = None, *, observer: bool = False):
         self.address = address
+        self.gather_s = 0.0
+        """How long messages are left to pile up, since a burst costs far less than each alone."""
+        self._is_behind = False
         self.name = name or f"client-{secrets.token_hex(6)}"
         self._publisher = connected(zmq.PUSH, address, "publish")
         self._subscriber = connected(zmq.SUB, address, "observe" if observer else "subscribe")
@@ -185,6 +188,9 @@ class Bus:
 
     def poll(self, timeout_s: float) -> None:
         """Handle what has arrived, waiting up to `timeout_s` for something to."""
+        if self.gather_s and not self._is_behind:
+            time.sleep(self.gather_s)
+        self._is_behind = False
         for socket, _ in self._poller.poll(math.ceil(max(timeout_s, 0) * 1000)):
             read = self._readers[socket]
             for _ in range(_BURST):
@@ -196,6 +202,8 @@ class Bus:
                     DROPPED.labels("malformed").inc()
                 except Exception:
                     self._on_failure()
+            else:
+                self._is_behind = True
         if time.monotonic() >= self._chase_at:
             self._chase_requests()
 

@@ -18,6 +18,7 @@ FollowerT = TypeVar("FollowerT", bound="Follower")
 
 ABANDONED_AFTER_S = 600.0
 MAX_TRIPS = 4096
+_TRIPS_IN_A_FLEET, _GATHER_S = 64, 0.01
 
 
 class _Driver(msgspec.Struct):
@@ -86,6 +87,7 @@ class PerTrip(Generic[BlockT, FollowerT]):
 
     def expire(self) -> None:
         """Let go of trips whose source went away. The longest silent come first."""
+        self._bus.gather_s = _GATHER_S if len(self._streams) >= _TRIPS_IN_A_FLEET else 0
         since = time.monotonic() - ABANDONED_AFTER_S
         while self._streams:
             key, stream = next(iter(self._streams.items()))

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import gc
 import logging
 import math
 import os
@@ -28,6 +29,7 @@ from driveprint_proto.topics import pack
 
 STOP_GRACE_S = 3.0
 CHORE_INTERVAL_S = 0.1
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 _log = logging.getLogger(__name__)
 
@@ -125,6 +127,9 @@ class Service(Bus):
         self._chores = chores
         if not self._heart.is_alive():
             self.join()
+        # Messages make many short-lived objects and no cycles, so there is little to collect.
+        gc.freeze()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         while True:
             self.poll(CHORE_INTERVAL_S)
 
