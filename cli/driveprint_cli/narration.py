@@ -17,18 +17,21 @@ class Narrator:
     def __init__(self) -> None:
         self._apps = {app.name: app for app in load_apps()}
         self._new = NewDecisions()
+        self._is_hushed = Recent[bool](_TRIPS_REMEMBERED)
         self._said = Recent[dict[str, str]](_TRIPS_REMEMBERED)
 
     def on_notice(self, notice: Notice) -> None:
         if notice.epoch:
             _tell(f"{'':9}{notice.text}")
         else:
+            # The virtual car's lessons rush by, and their decisions would bury its story.
+            self._is_hushed.put(notice.trip, notice.teaches and is_simulated(notice.vehicle))
             print()
             _tell(notice.text + (" (simulated)" if is_simulated(notice.vehicle) else ""))
 
     def on_decisions(self, decisions: Sequence[Decision]) -> None:
         """Those of one block, and so of one trip."""
-        if not decisions:
+        if not decisions or self._is_hushed.get(decisions[0]["trip"]):
             return
         trip = f"{decisions[0]['vehicle']} {decisions[0]['trip']}"
         self._said.put(trip, said := self._said.get(trip) or {})

@@ -108,6 +108,8 @@ class Resend(Message, frozen=True, kw_only=True):
 
 class Notice(Message, frozen=True, kw_only=True):
     text: str
+    teaches: bool = False
+    """Whether the trip that begins is one to learn from."""
 
 
 class Forget(Message, frozen=True, kw_only=True):

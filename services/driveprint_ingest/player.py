@@ -126,8 +126,9 @@ class Player:
     def play(self, new_feed: NewFeed, plan: Plan) -> None:
         """Return once every block is decided and the trip is stored."""
         self._history, stall_s, faults = _History(), FIRST_STALL_S, 0
-        self._listen_to((info := new_feed().info).vehicle)
-        self._bus.publish(announcement(info))
+        info = (feed := new_feed()).info
+        self._listen_to(info.vehicle)
+        self._bus.publish(announcement(info, feed.labels))
         while True:
             forgettings = self._forgettings
             sending = self._send(new_feed(), plan, stall_s)

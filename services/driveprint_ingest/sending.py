@@ -18,8 +18,9 @@ def new_epoch(after: int = 0) -> int:
     return max(after + 1, time.time_ns() // 1000)
 
 
-def announcement(info: TripInfo) -> Notice:
-    return Notice(vehicle=info.vehicle, trip=info.id, text=info.recording)
+def announcement(info: TripInfo, labels: Sequence[Label] = ()) -> Notice:
+    teaches = info.driver is not None or bool(labels)
+    return Notice(vehicle=info.vehicle, trip=info.id, text=info.recording, teaches=teaches)
 
 
 def setup_for(

@@ -109,6 +109,9 @@ def _print_traffic(traffic: Traffic, *, has_signals: bool) -> None:
         f"{counted(traffic.frames, 'frame')}{buses}: {counted(len(traffic.ids_seen), 'id')} seen, "
         f"{len(traffic.ids_in_dbc)} in the DBC, {len(traffic.ids_decoded)} decoded"
     )
-    print("decoded:" if has_signals else "seen:", *(traffic.ids_decoded if has_signals else traffic.ids_seen[:200]))
+    print(
+        "decoded:" if has_signals else "seen:",
+        *(traffic.ids_decoded if has_signals else traffic.ids_seen[:200]),
+    )
     if traffic.is_proposed:
         print(f"\n{traffic.mapping}")

@@ -64,7 +64,8 @@ class Identity(App[Any]):
 
     def describe_summary(self, summary: Decision) -> str:
         if summary["status"] == "known":
-            said = f"{summary['driver']} ({summary['confidence']:.0%} sure)"
+            sure = "over 99%" if summary["confidence"] > 0.99 else f"{summary['confidence']:.0%}"
+            said = f"{summary['driver']} ({sure} sure)"
         else:
             said = "a stranger" if summary["status"] == "unknown" else "not sure"
             if summary["best_match"]:

@@ -50,7 +50,9 @@ class PaperPreset:
         if absent := [name for name in signals_for(model.features) if name not in trip.signals]:
             return Abstainer(missing_reason(absent))
         reader = self.reader(trip, model.features)
-        return PaperDecider(model, reader, _lasting_doubt(trip, model), armed=self.settings.armed)
+        return PaperDecider(
+            model, reader, _lasting_doubt(trip, model), armed=self.settings.is_armed_on(trip)
+        )
 
     def _extracted(self, trip: TripInfo) -> list[str]:
         return [name for name in self.signals if name in trip.signals]

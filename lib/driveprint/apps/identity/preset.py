@@ -52,4 +52,4 @@ class DefaultPreset:
         candidates = [place for place, name in enumerate(model.names) if name.casefold() in listed]
         if not candidates:
             return Abstainer("none of this vehicle's candidate drivers is enrolled")
-        return IdentityDecider(trip, model, candidates, armed=self._settings.armed)
+        return IdentityDecider(trip, model, candidates, armed=self._settings.is_armed_on(trip))

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from driveprint.apps.base import App
+from driveprint.recordings.trip import TripInfo
 
 
 class IdentitySettings(App.Settings, frozen=True):
@@ -20,3 +21,7 @@ class IdentitySettings(App.Settings, frozen=True):
     """The inputs of the paper's preset, as `optimize` chooses them."""
     paper_neurons: Annotated[int, Meta(ge=1, le=1024)] = 32
     seed: Annotated[int, Meta(ge=0)] = 0
+
+    def is_armed_on(self, trip: TripInfo) -> bool:
+        """Somebody who is enrolling is a stranger to the model, but no thief."""
+        return self.armed and trip.driver is None

@@ -1,3 +1,4 @@
+import msgspec
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -7,6 +8,7 @@ from driveprint.apps.base import Frame
 from driveprint.apps.identity import Identity
 from driveprint.codec import encode
 from driveprint.pipeline import TripDecider, TripExtractor, on_model
+from driveprint.recordings.trip import Trip
 
 FAMILY = ("Ada", "Ben", "Cleo")
 
@@ -34,6 +36,14 @@ def test_a_stranger_is_unknown_and_raises_the_alarm_only_if_armed(town, househol
     assert last["best_match"] in household
     assert last["strangeness"] > 1
     assert "known" not in statuses(decisions)
+
+
+def test_enrolling_somebody_new_raises_no_alarm(town):
+    trip = town.trip("Rex", 9)
+    enrolling = Trip(msgspec.structs.replace(trip.info, driver="Rex"), trip.signals)
+    decisions = town.decided(enrolling, town.model(*FAMILY), armed=True)
+    assert decisions[-1]["status"] == "unknown"
+    assert not any(decision["alarm"] for decision in decisions)
 
 
 def test_a_lone_owner_is_named_without_anybody_elses_data(town):
