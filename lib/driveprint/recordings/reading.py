@@ -57,7 +57,10 @@ def recordings_in(paths: Iterable[str | Path]) -> list[str | Path]:
 
     Deeper, a folder of drivers' folders would be enrolled as one person.
     """
-    return [found for path in paths for found in _collected_in(Path(path)) or [path]]
+    found: list[str | Path] = []
+    for path in paths:
+        found += [*_collected_in(Path(path))] or [path]
+    return found
 
 
 def _collected_in(folder: Path) -> list[Path]:
