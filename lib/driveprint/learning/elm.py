@@ -13,28 +13,44 @@ from driveprint.learning.fixed_point import quantize_hidden, quantize_inputs, qu
 from driveprint.learning.network import Network
 from driveprint.learning.normal_equations import LinearModel, Matrix
 
-# Leaves room for scaled inputs up to 16, which lie four million spreads from the centre.
+# Leaves room for scaled inputs up to 16, which lie millions of spreads from the centre.
 _INPUT_FRACTION_BITS = 11
+# The logarithm and tanh run in float32, several times faster. That would magnify the last bit of a
+# sum, which depends on the chunk's size; on these grids, sums in float64 are exact instead.
+_WEIGHT_GRID = 2.0**-16
+# In these units no logarithm is below 16, where float32 has steps of 2**-19 or more.
+_LOGARITHM_OF_ONE = np.array(16, np.float32)
+_ONE, _FARTHEST = np.array(np.exp(16.0)), np.array(1e38)
+_LINEAR_SPREADS = 2.0
+_NARROW_TABLE, _WORTH_A_BUFFER = 16, 8192
 
 
 class InputScale(NamedTuple):
-    """Standardises, then compresses by asinh so that far values do not saturate every neuron."""
+    """Standardises, then takes a logarithm, so that far values do not saturate every neuron."""
 
     centres: Matrix
-    spreads: Matrix
+    gains: Matrix
 
     @classmethod
     def of(cls, inputs: Matrix) -> "InputScale":
         centres, spreads = inputs.mean(axis=0), inputs.std(axis=0)
         sizes = np.where(centres == 0, 1, np.abs(centres))
         # An input that has not moved yet is measured against its own size.
-        return cls(centres, np.where(spreads > 1e-12 * np.abs(centres), spreads, sizes))
+        spreads = np.where(spreads > 1e-12 * np.abs(centres), spreads, sizes)
+        return cls(centres, _ONE / (_LINEAR_SPREADS * spreads))
 
     def apply(self, inputs: Matrix) -> Matrix:
         # Column-major, so that NumPy's inner loops run down the rows and not across a few inputs.
-        scaled: Matrix = np.subtract(inputs, self.centres, order="F")
-        scaled /= self.spreads
-        return np.arcsinh(scaled, scaled)
+        order: Any = "F" if len(self.centres) < _NARROW_TABLE else "C"
+        offsets: Matrix = np.subtract(inputs, self.centres, order=order)
+        offsets *= self.gains
+        sizes = np.abs(offsets)
+        sizes += _ONE
+        logarithms = np.minimum(sizes, _FARTHEST, out=sizes).astype(np.float32)
+        np.log(logarithms, logarithms)
+        logarithms -= _LOGARITHM_OF_ONE
+        np.copysign(logarithms, offsets, offsets)
+        return offsets
 
 
 class RandomLayer(NamedTuple):
@@ -49,7 +65,8 @@ class RandomLayer(NamedTuple):
         chance = np.random.default_rng(seed)
         gains = np.exp(chance.uniform(np.log(0.3), np.log(1 + 4 / inputs), neurons))
         weights = chance.standard_normal((inputs, neurons)) * gains / np.sqrt(inputs)
-        return cls(weights, chance.uniform(-1.5, 1.5, neurons) * gains)
+        parts = _LINEAR_SPREADS * weights, chance.uniform(-1.5, 1.5, neurons) * gains
+        return cls(*(np.rint(part / _WEIGHT_GRID) * _WEIGHT_GRID for part in parts))
 
     def with_constant(self) -> "RandomLayer":
         """With one more neuron, saturated at exactly 1, whose output weight is the intercept."""
@@ -59,7 +76,10 @@ class RandomLayer(NamedTuple):
         """H of equation 4."""
         sums: Matrix = inputs.dot(self.weights)
         sums += self.biases
-        return np.tanh(sums, sums)
+        if sums.size < _WORTH_A_BUFFER:
+            narrow = sums.astype(np.float32)
+            return np.tanh(narrow, narrow).astype(sums.dtype)
+        return np.tanh(sums, sums, dtype=np.float32)
 
 
 def solve_batch(activations: Matrix, targets: Matrix, ridge: float = 0.0) -> LinearModel:

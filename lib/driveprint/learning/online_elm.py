@@ -72,8 +72,11 @@ class OnlineELM:
         rough = np.asfortranarray(_forward(scaled, layer, weights.astype(np.float32)))
         doubt = _FLOAT32_DOUBT * float(np.abs(scaled).max() + 1) * np.abs(weights).sum(axis=0).max()
         contenders = rough >= (rough.max(axis=1) - float(doubt))[:, None]
-        largest: NDArray[np.intp] = contenders.argmax(axis=1)
-        close = contenders.sum(axis=1, dtype=np.int32) != 1
+        # One product gives their number, and the place of a lone one.
+        ones_and_places = np.array([[1] * self.targets, range(self.targets)], np.float32)
+        counts, places = ones_and_places @ contenders.T.astype(np.float32)
+        largest: NDArray[np.intp] = places.astype(np.intp)
+        close = np.flatnonzero(counts != 1)
         largest[close] = self.outputs(inputs[close]).argmax(axis=1)
         return largest
 

@@ -20,6 +20,7 @@ from driveprint.learning.normal_equations import LinearModel, Matrix
 from driveprint.learning.online_elm import OnlineELM
 
 MOST_NEURONS = 16384
+_FEW_LABELS = 8
 
 
 class _OSELM(ABC):
@@ -142,15 +143,15 @@ class OSELMClassifier(_OSELM):
             if self._elm is None or classes is not None:
                 declared = [] if classes is None else np.ravel(classes).tolist()
                 self._admit(labels.tolist() + declared, inputs)
-            one_hot = self.classes_[:, None] == labels
-            if np.count_nonzero(one_hot) != len(labels):
+            if (one_hot := self._one_hot(labels)) is None:
                 self._admit(labels.tolist(), inputs)
-                one_hot = self.classes_[:, None] == labels
+                one_hot = self._one_hot(labels)
         except TypeError:
             raise LearningError(
                 "y's labels must be all text or all numbers: convert them"
             ) from None
-        self._fitted().learn(inputs, one_hot.T.astype(np.float64, order="C"))
+        assert one_hot is not None
+        self._fitted().learn(inputs, one_hot)
         return self
 
     def outputs(self, X: ArrayLike) -> Matrix:
@@ -172,6 +173,21 @@ class OSELMClassifier(_OSELM):
         predicted = self.predict(X)
         return float(np.mean(predicted == _labels(y, len(predicted))))
 
+    def _one_hot(self, labels: NDArray[Any]) -> Matrix | None:
+        """None if a label is new."""
+        if len(labels) <= _FEW_LABELS:
+            try:
+                places = [self._places[label] for label in labels.tolist()]
+            except KeyError:
+                return None
+            one_hot = np.zeros((len(labels), len(self._places)))
+            for row, place in enumerate(places):
+                one_hot[row, place] = 1
+            return one_hot
+        matches = self.classes_[:, None] == labels
+        is_known = np.count_nonzero(matches) == len(labels)
+        return matches.T.astype(np.float64, order="C") if is_known else None
+
     def _admit(self, labels: list[Any], inputs: Matrix) -> None:
         if any(label is None or label != label for label in labels):
             raise LearningError("y has a missing label: leave that row out")
@@ -182,6 +198,7 @@ class OSELMClassifier(_OSELM):
         if len(classes) > len(known) or not known:
             elm = self._started(inputs, targets=0)
             self.classes_ = np.array(classes)
+            self._places = {label: place for place, label in enumerate(classes)}
             elm.widen(self.classes_.searchsorted(known), len(classes))
 
 
@@ -197,7 +214,7 @@ class OSELMRegressor(_OSELM):
         elm = self._started(inputs, targets.shape[1])
         if not elm.rows_seen:
             self._target_shape = given.shape[1:]
-        elm.learn(inputs, targets)
+        elm.learn(inputs, targets.copy())
         return self
 
     def predict(self, X: ArrayLike) -> Matrix:

@@ -15,9 +15,8 @@ from driveprint.learning.normal_equations import Matrix
 _FEATURES_PER_UPDATED_ROW = 8
 # Equation 10 subtracts from the inverse, and loses digits in step with how far a row shrinks it.
 _MOST_LEVERAGE = 1e3
-# A parked car adds the same row to a large sum for hours, rounding the same way each time. Summing
-# in two stages keeps that drift far below the ridge.
-_CHUNKS_IN_A_STAGE = 64
+# Each addition passes over the whole matrix, and on a parked car rounds the same way every time.
+_ROWS_SUMMED_AT_ONCE = 128
 
 
 class SequentialRidge:
@@ -34,9 +33,8 @@ class SequentialRidge:
     def __init__(self, penalties: Matrix, targets: int) -> None:
         self._gram: Matrix = np.asfortranarray(np.diag(penalties))
         self._cross: Matrix = np.zeros((len(penalties), targets), order="F")
-        self._settled: tuple[Matrix, Matrix] | None = None
-        self._chunks = 0
-        self._rows = 0
+        self._unsummed: list[tuple[Matrix, Matrix]] = []
+        self._rows = self._summed_rows = 0
         self._most_waiting_rows = len(penalties) // _FEATURES_PER_UPDATED_ROW
         self._updates_until_row = 0
         self._waiting: list[tuple[Matrix, Matrix]] = []
@@ -44,23 +42,20 @@ class SequentialRidge:
         self._solved_rows = 0
 
     def add(self, features: Matrix, targets: Matrix) -> None:
-        """Take in finite rows. `features` may be kept, so the caller must not change it."""
-        self._gram = dsyrk(1.0, features.T, 1.0, self._gram, 0, 1, 1)
-        self._cross = dgemm(1.0, features.T, targets.T, 1.0, self._cross, 0, 1, 1)
+        """Take in finite rows. They may be kept, so the caller must not change them."""
+        self._unsummed.append((features, targets))
         self._rows += len(features)
-        self._chunks += 1
-        if self._chunks % _CHUNKS_IN_A_STAGE == 0:
-            self._settled = self._sums()
-            self._gram, self._cross = np.zeros_like(self._gram), np.zeros_like(self._cross)
+        if self._rows - self._summed_rows >= _ROWS_SUMMED_AT_ONCE:
+            self._sum_up()
         if self._rows <= self._updates_until_row:
-            self._waiting.append((features, targets.copy()))
+            self._waiting.append((features, targets))
         else:
             self._solution = None
 
     def widen(self, columns: NDArray[np.intp], targets: int) -> None:
         """Move the present targets to `columns`. The others have been 0 in every row so far."""
-        (self._gram, cross), self._settled = self._sums(), None
-        self._cross = widened(cross, columns, targets)
+        self._sum_up()
+        self._cross = widened(self._cross, columns, targets)
         self._solution = None
 
     def weights(self) -> Matrix:
@@ -68,16 +63,21 @@ class SequentialRidge:
         solution = self._solution
         if solution is None or not all(solution.update(*chunk) for chunk in self._waiting):
             self._solution = None
-            solution = self._solution = _Solution(*self._sums())
+            self._sum_up()
+            solution = self._solution = _Solution(self._gram, self._cross)
             self._solved_rows = self._rows
         self._waiting = []
         self._updates_until_row = min(self._rows + self._most_waiting_rows, 2 * self._solved_rows)
         return solution.weights
 
-    def _sums(self) -> tuple[Matrix, Matrix]:
-        if self._settled is None:
-            return self._gram, self._cross
-        return self._gram + self._settled[0], self._cross + self._settled[1]
+    def _sum_up(self) -> None:
+        chunks, self._unsummed, self._summed_rows = self._unsummed, [], self._rows
+        if len(chunks) > 1:
+            features, targets = map(np.concatenate, zip(*chunks, strict=True))
+            chunks = [(features, targets)]
+        for features, targets in chunks:
+            self._gram = dsyrk(1.0, features.T, 1.0, self._gram, 0, 1, 1)
+            self._cross = dgemm(1.0, features.T, targets.T, 1.0, self._cross, 0, 1, 1)
 
 
 class _Solution:
