@@ -32,7 +32,7 @@ def plain_cocotbext_axi_rate(topology: Topology = PAPER, rows: int = 500) -> flo
     environment |= {"TOPOLOGY": str(topology), "ROWS": str(rows)}
     with TemporaryDirectory() as folder:
         subprocess.run(
-            simulator.command, env=environment, cwd=folder, stdout=sys.stderr, check=True
+            simulator.command, env=environment, cwd=folder, stdout=subprocess.DEVNULL, check=True
         )
         return float(Path(folder, "rate").read_text())
 

@@ -33,7 +33,7 @@ def measure() -> Iterator[Comparison | Figure]:
         with running(*options) as (_, bus):
             paper = random_network(SHIPPED, Topology(8, 32, 11))
             for rows in (1, 256, 20_000):
-                work = f"8-32-11 on the RTL core through ZeroMQ, a row of {rows:,}"
+                work = f"8-32-11 on the RTL core through ZeroMQ, a row, in requests of {rows:,}"
                 yield Comparison(work, _row_s(bus, paper, rows), "plain cocotbext-axi", plain_s)
             one_s = _row_s(bus, identity, 20_000)
             yield Figure("An idle RTL accelerator", _idle_share(), "% of a core")

@@ -1,7 +1,8 @@
 """The first paper's 2-8-1 network, and the Intelligent Driver Model (Treiber et al., 2000)."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import optimize
@@ -12,6 +13,7 @@ from driveprint.evaluation.cruise.following import Episode, Run, episodes_of
 from driveprint.learning.normal_equations import Matrix
 from driveprint.learning.oselm import OSELMRegressor
 
+_PAPER_DRAWS, _PAPER_RIDGES = 3, (1e-3, 1.0, 30.0)
 _PAPER_NEURONS = 8
 # Following shows little of it, and fitting it made the held-out error worse.
 _FREE_SPEED = 33.3
@@ -37,20 +39,24 @@ class Idm(NamedTuple):
 _IDM_BOUNDS = Idm(0.8, 0.5, 0.2, 0.3), Idm(4, 10, 4, 6)
 
 
-def fit_idm(runs: Sequence[Run]) -> Idm:
-    """For the least gap error in closed loop, at a time gap of at least 0.8 s."""
+def _gap_errors_on(runs: Sequence[Run]) -> Callable[[Any], Matrix] | None:
+    """Gives a law's errors in closed loop behind these leaders; None if no episode fits."""
     episodes: list[Episode] = [episode for run in runs for episode in episodes_of(run)]
     if not episodes:
-        return Idm()
+        return None
     episodes = episodes[:: 1 + len(episodes) // _MOST_FITTING_EPISODES]
     convoy, recorded = Convoy(episodes), np.concatenate([episode.run.gap for episode in episodes])
+    return lambda law: np.concatenate(convoy.gaps(law)) - recorded
 
-    def errors(parameters: Matrix) -> Matrix:
-        return np.concatenate(convoy.gaps(Idm(*parameters).law)) - recorded
+
+def fit_idm(runs: Sequence[Run]) -> Idm:
+    """For the least gap error in closed loop, at a time gap of at least 0.8 s."""
+    if (gap_errors := _gap_errors_on(runs)) is None:
+        return Idm()
 
     # The stubs take this function for the module of the same name.
     fit = optimize.least_squares(  # type: ignore[operator]
-        errors,
+        lambda parameters: gap_errors(Idm(*parameters).law),
         Idm(),
         bounds=_IDM_BOUNDS,
         x_scale=Idm(),
@@ -88,8 +94,15 @@ class PaperNetwork:
 
     def __init__(self, runs: Sequence[Run]) -> None:
         examples = paper_examples(runs)
-        fitted = OSELMRegressor(_PAPER_NEURONS).fit(examples[:, :2], examples[:, 2])
-        self._elm = fitted.to_fixed_point()
+        gap_errors, scored = _gap_errors_on(runs), []
+        # With so few neurons much hangs on their draw, and on the ridge: it gets the best follower.
+        for seed, ridge in product(range(_PAPER_DRAWS), _PAPER_RIDGES):
+            fitted = OSELMRegressor(_PAPER_NEURONS, ridge=ridge, seed=seed).fit(
+                examples[:, :2], examples[:, 2]
+            )
+            self._elm = fitted.to_fixed_point()
+            scored.append((np.square(gap_errors(self.law)).sum() if gap_errors else 0, self._elm))
+        self._elm = min(scored, key=lambda pair: pair[0])[1]
 
     def predict(self, distances: Matrix) -> Matrix:
         return self._elm.decode(self._elm.network.evaluate(self._elm.encode(distances)))[:, 0]
