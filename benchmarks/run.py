@@ -13,7 +13,7 @@ _PREFIXES = ((1, ""), (1e-3, "m"), (1e-6, "µ"), (1e-9, "n"))
 
 
 def shown(value: float, unit: str) -> str:
-    if unit != "s":
+    if unit != "s" or value >= 100:
         return f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
     scale, prefix = next((pair for pair in _PREFIXES if value >= pair[0]), _PREFIXES[-1])
     return f"{value / scale:.3g} {prefix}s"
