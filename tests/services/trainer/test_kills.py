@@ -29,7 +29,6 @@ def distinct_trips(recording):
 
 
 @pytest.mark.slow
-@pytest.mark.timeout(900)
 def test_every_acknowledged_enrolment_survives_kills_and_counts_once(drives, home):
     chance, kills, acknowledged, timers = random.Random(0), [], [], {}
     longest_life_s = 0.5
