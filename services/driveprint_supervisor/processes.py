@@ -12,6 +12,8 @@ from driveprint_supervisor.reconciling import Instance
 
 # The services run side by side, so a thread pool in each would only make them fight for the cores.
 _ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# Left to adapt this, glibc keeps the memory of large blocks long after their trip.
+_RETURN_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(4 << 20), "MALLOC_MMAP_THRESHOLD_": str(1 << 20)}
 
 
 class Processes:
@@ -27,7 +29,7 @@ class Processes:
                 *("--bus", str(self._address), "--instance", instance.name, *instance.arguments),
             ],
             stdin=subprocess.PIPE,
-            env=os.environ | _ONE_THREAD,
+            env=os.environ | _ONE_THREAD | _RETURN_MEMORY,
             # Ctrl-C then reaches the launcher alone, which stops the rest in order.
             process_group=0,
         )
