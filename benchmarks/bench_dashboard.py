@@ -38,7 +38,7 @@ HEAD_START_S, WATCHED_S = 500, 4
 BLOCK_US = MICROSECONDS // 10
 PAINTED = """() => new Promise((resolve, reject) => (function look() {
     const drawn = document.querySelector("h1")?.textContent === "Ada is driving";
-    if (performance.now() > 30_000) reject(new Error("the page never showed the driver"));
+    if (performance.now() > 30_000) reject(new Error(document.body.innerText));
     requestAnimationFrame(drawn ? () => resolve(performance.now()) : look);
 })())"""
 
@@ -132,10 +132,9 @@ def watched(browser: Browser, *command: str) -> dict[tuple[str, str], float]:
         stack.enter_context(running(home, address, "-m", "driveprint_broker"))
         server = stack.enter_context(running(home, address, *command, "--port", str(port)))
         wait_until_serving(port)
-        link = read_link(home) or f"http://127.0.0.1:{port}/"
-        figures = {}
-        # It listens a moment before it has subscribed.
+        # It listens a moment before it has written its link, and subscribed.
         time.sleep(1)
+        link, figures = read_link(home) or f"http://127.0.0.1:{port}/", {}
         for vehicles in (1, 200):
             with driving(address, vehicles):
                 paints_s = [first_paint_s(browser, link) for _ in range(3)]
