@@ -38,7 +38,7 @@ def keep(store: Store, trip: Trip) -> StoredTrip:
             store.set_driver(stored, earlier.info.driver)
             add_labels(store, stored, earlier.labels)
         if is_simulated(trip.info.vehicle):
-            unconfirmed = [t for t in store.trips(trip.info.vehicle) if not _is_confirmed(t)]
+            unconfirmed = [t for t in store.trips(trip.info.vehicle) if t.expires_at]
             for old in unconfirmed[:-UNCONFIRMED_SIMULATED_TRIPS]:
                 _drop(store, old)
         return next(copy for copy in store.copies(stored.digest) if copy.key == stored.key)
@@ -62,10 +62,6 @@ def _outside(old: Label, new: Label) -> list[Label]:
         return [old]
     sides = (old.start_s, min(old.end_s, new.start_s)), (max(old.start_s, new.end_s), old.end_s)
     return [Label(old.app, start, end, old.value) for start, end in sides if start < end]
-
-
-def _is_confirmed(trip: StoredTrip) -> bool:
-    return trip.info.driver is not None or bool(trip.labels)
 
 
 def _drop(store: Store, trip: StoredTrip) -> None:
