@@ -157,7 +157,11 @@ class Service(Bus):
 
     def _beat(self) -> None:
         boot = secrets.token_hex(8)
-        with connected(zmq.PUSH, self.address, "publish") as publisher:
+        # Only the end of a context waits for what was sent, and the goodbye must beat the exit.
+        with (
+            zmq.Context() as context,
+            connected(zmq.PUSH, self.address, "publish", context=context) as publisher,
+        ):
             while True:
                 stopping = self._ended.is_set()
                 if stopping or self._turns():

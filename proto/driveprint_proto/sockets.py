@@ -15,8 +15,8 @@ _DEAD_AFTER_S = 4
 Socket = zmq.Socket[bytes]
 
 
-def _new(kind: int, address: Address) -> Socket:
-    socket: Socket = zmq.Context.instance().socket(kind)
+def _new(kind: int, address: Address, context: zmq.Context[Socket] | None = None) -> Socket:
+    socket: Socket = (context or zmq.Context.instance()).socket(kind)
     socket.hwm = HIGH_WATER_MARK
     socket.linger = _LINGER_MS
     socket.maxmsgsize = MAX_FRAME_BYTES
@@ -31,8 +31,14 @@ def _new(kind: int, address: Address) -> Socket:
     return socket
 
 
-def connected(kind: int, address: Address, channel: Channel, name: str | None = None) -> Socket:
-    socket = _new(kind, address)
+def connected(
+    kind: int,
+    address: Address,
+    channel: Channel,
+    name: str | None = None,
+    context: zmq.Context[Socket] | None = None,
+) -> Socket:
+    socket = _new(kind, address, context)
     if isinstance(address, TcpAddress):
         address.show_key(socket)
         socket.connect_timeout = socket.tcp_maxrt = _DEAD_AFTER_S * 1000
