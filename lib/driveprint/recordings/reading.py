@@ -121,7 +121,7 @@ def _read_file(place: Place, dbc: str | Path | None, mapping: Mapping, draft: Dr
     if head.startswith(_ZIP):
         return _read_archive(place, dbc, mapping, draft)
     if head.startswith(_PARQUET):
-        from driveprint.recordings.tables.files import read_parquet
+        from driveprint.recordings.tables.parquet import read_parquet
 
         return read_parquet(place, mapping, draft)
     if head.startswith(_MF4):

@@ -19,8 +19,9 @@ from driveprint.recordings.opening import Place, entries, read_text
 from driveprint.recordings.phones.axes import Motion, add_motion
 from driveprint.recordings.recording import MICROSECONDS, Recording, Samples
 from driveprint.recordings.tables.delimited import read_sheet
-from driveprint.recordings.tables.headers import Sheet, complete_mapping, find_column, unit_of
+from driveprint.recordings.tables.headers import complete_mapping, find_column, unit_of
 from driveprint.recordings.tables.reader import Table
+from driveprint.recordings.tables.sheet import Sheet
 from driveprint.recordings.units import STANDARD_GRAVITY, factor_to, squash
 
 _BEYOND_SENSORS = 1000
@@ -90,7 +91,7 @@ class _Export:
             return
         part = Draft(f"{draft.name}: {file.name}", draft.skipped, draft.warnings)
         sheet = read_sheet(text, file.name, self._given, part)
-        if find_column("seconds_elapsed", sheet.cells.columns):
+        if find_column("seconds_elapsed", sheet.headers):
             self.app = "sensor_logger"
         is_location = kind == "location" or (kind == "any" and not _axes(sheet))
         table = (
@@ -109,7 +110,7 @@ class _Export:
     def _add_vectors(self, kind: str, sheet: Sheet, part: Draft) -> Table:
         if not (axes := _axes(sheet)):
             raise part.error("it has no columns x, y and z; export it again")
-        columns, headers = [axis[0] for axis in axes], sheet.cells.columns
+        columns, headers = [axis[0] for axis in axes], sheet.headers
         time = TimeRule(find_column("time", headers) or headers[0])
         table = Table(sheet, Mapping(time=time, decimal=self._given.decimal), part, columns)
         rows = np.column_stack([table.numbers(column) * _factor(column) for column in columns])
@@ -123,7 +124,7 @@ class _Export:
 
 def _axes(sheet: Sheet) -> list[re.Match[str]]:
     """The headers of x, y and z, or nothing."""
-    matches = filter(None, map(_AXIS.fullmatch, sheet.cells.columns))
+    matches = filter(None, map(_AXIS.fullmatch, sheet.headers))
     by_axis = {found[2].lower(): found for found in matches}
     return [by_axis[axis] for axis in "xyz"] if len(by_axis) == 3 else []
 

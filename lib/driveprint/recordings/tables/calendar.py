@@ -4,15 +4,13 @@ import re
 from datetime import datetime, timedelta
 
 import numpy as np
-import polars as pl
 
-from driveprint.errors import RecordingError
-from driveprint.recordings.assembling import Draft
 from driveprint.recordings.clock import DAY_US
 from driveprint.recordings.mapping import Mapping
 from driveprint.recordings.recording import MICROSECONDS
-from driveprint.recordings.tables.headers import Sheet, find_column
-from driveprint.recordings.tables.times import Times, written_times
+from driveprint.recordings.tables.headers import find_column
+from driveprint.recordings.tables.sheet import Sheet
+from driveprint.recordings.tables.times import Times
 
 _NAMED_TIME = re.compile(r"(20\d\d)-?(\d\d)-?(\d\d)(?:[ _T-](\d\d)[-_.]?(\d\d)[-_.]?(\d\d))?")
 _NEARLY_US = 3600 * MICROSECONDS
@@ -23,8 +21,8 @@ def dated(times: Times, sheet: Sheet, mapping: Mapping) -> Times:
     if times.clock_zero or not len(timed):
         return times
     zero = None
-    if column := find_column(mapping.calendar or "", sheet.cells.columns):
-        cells = sheet.cells[column].cast(pl.String).gather(timed)
+    if column := find_column(mapping.calendar or "", sheet.headers):
+        cells = sheet.cells[column].cast(str).gather(timed)
         for place in cells.str.contains(r"\d:\d").arg_true().head(1):
             moment = _moment(cells[place], mapping)
             zero = moment and moment - timedelta(microseconds=times.microseconds[timed[place]])
@@ -36,13 +34,9 @@ def dated(times: Times, sheet: Sheet, mapping: Mapping) -> Times:
 
 
 def _moment(text: str, mapping: Mapping) -> datetime | None:
-    try:
-        read = written_times(pl.Series([text]), mapping.date_format, Draft(""))
-    except RecordingError:
-        return None
-    if read.clock_zero is None or np.isnan(read.microseconds[0]):
-        return None
-    return read.clock_zero + timedelta(microseconds=read.microseconds[0])
+    from driveprint.recordings.tables.written_times import moment
+
+    return moment(text, mapping.date_format)
 
 
 def _zero_by_name(name: str, first_us: float, is_time_of_day: bool) -> datetime | None:

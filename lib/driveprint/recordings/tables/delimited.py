@@ -3,15 +3,24 @@
 import csv
 import re
 from collections import Counter
+from functools import partial
+from typing import TYPE_CHECKING
 
-import polars as pl
+import numpy as np
 
+from driveprint.codec import Floats
 from driveprint.recordings.assembling import Draft
 from driveprint.recordings.mapping import Mapping
-from driveprint.recordings.tables.headers import Sheet, meaning_of, unit_of
+from driveprint.recordings.tables.headers import meaning_of, unit_of
+from driveprint.recordings.tables.sheet import Sheet
 from driveprint.recordings.units import is_unit, squash
 
+if TYPE_CHECKING:
+    import polars as pl
+
 MAX_HEADER_CHARACTERS = 100_000
+_SHORT_CHARACTERS = 4_000_000
+"""Up to here, NumPy has read a table before polars is imported."""
 _MAX_TITLE_LINES = 50
 _MAX_SECTIONS = 1000
 _STARRED_DEVICE = re.compile(r"(.+?)\s*(?:\(([^()]*)\))?\s\*(\w+)")
@@ -32,17 +41,41 @@ def read_sheet(text: str, file_name: str, mapping: Mapping, draft: Draft) -> She
     if last.strip() and _is_cut_off(last, whole[-2000:].split("\n")[1:], separator, len(headers)):
         draft.skipped["cut-off line"] += 1
         body = whole
+    title = "\n".join(lines[:row])
+    read_cells = partial(_cells, body, lines[row], separator, headers, draft)
+    if mapping.decimal != "," and (plain := _plain_numbers(body.rstrip("\n"), separator, headers)):
+        return Sheet(headers, read_cells, title, file_name, plain)
+    return Sheet.of(read_cells(), title, file_name)
+
+
+def _plain_numbers(body: str, separator: str, headers: list[str]) -> dict[str, Floats]:
+    if len(body) > _SHORT_CHARACTERS or not re.fullmatch(f"[-+.eE0-9\n{separator}]+", body):
+        return {}
+    lines = body.split("\n")
+    try:
+        rows = np.loadtxt(lines, delimiter=separator, ndmin=2)
+    except ValueError:
+        return {}
+    is_whole = rows.shape == (len(lines), len(headers))
+    return dict(zip(headers, rows.T, strict=True)) if is_whole else {}
+
+
+def _cells(
+    body: str, header_line: str, separator: str, headers: list[str], draft: Draft
+) -> "pl.DataFrame":
+    from driveprint.recordings.tables.cells import text_cells
+
     # Torque writes its header again when it resumes, and its columns may then be others.
-    opening = "\n" + separator.join(lines[row].split(separator)[:2])
+    opening = "\n" + separator.join(header_line.split(separator)[:2])
     first, *resumed = body.split(opening) if separator in opening else [body]
-    parts = [_parse(first, separator, headers, draft)]
+    sections = [(headers, first)]
     for section in resumed[:_MAX_SECTIONS]:
         line, _, rows = (opening[1:] + section).partition("\n")
-        own = headers if line == lines[row] else _distinct(_split(line, separator))
-        parts.append(_parse(rows, separator, own, draft))
+        own = headers if line == header_line else _distinct(_split(line, separator))
+        sections.append((own, rows))
     if len(resumed) > _MAX_SECTIONS:
         raise draft.error(f"its header is repeated over {_MAX_SECTIONS} times; remove the repeats")
-    return Sheet(pl.concat(parts, how="diagonal"), "\n".join(lines[:row]), file_name)
+    return text_cells(sections, separator, draft)
 
 
 def _with_units_and_devices(headers: list[str], below: list[str], separator: str) -> list[str]:
@@ -135,26 +168,3 @@ def _distinct(headers: list[str]) -> list[str]:
         seen[header] += 1
         names.append(header if seen[header] == 1 else f"{header}#{seen[header]}")
     return names
-
-
-def _parse(body: str, separator: str, headers: list[str], draft: Draft) -> pl.DataFrame:
-    # One column more than the header has catches the rows whose cells have slipped.
-    numbered = separator.join(map(str, range(len(headers) + 1)))
-    try:
-        cells = pl.read_csv(
-            f"{numbered}\n{body}\n".encode(),
-            separator=separator,
-            infer_schema=False,
-            truncate_ragged_lines=True,
-        )
-    except pl.exceptions.PolarsError:
-        raise draft.error("a quotation mark is never closed; mend or remove it") from None
-    surplus = cells.drop_in_place(str(len(headers)))
-    if surplus.null_count() < len(surplus):
-        slipped = surplus.str.strip_chars().fill_null("") != ""
-        if slipped.sum() > len(slipped) / 2:
-            raise draft.error("the rows have more cells than the header; name every column")
-        draft.skipped["more cells than headers"] += int(slipped.sum())
-        cells = cells.filter(~slipped)
-    cells.columns = headers
-    return cells

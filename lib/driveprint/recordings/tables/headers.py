@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import TypeVar
 
 import msgspec
-import polars as pl
 
 from driveprint.recordings.assembling import Draft
 from driveprint.recordings.mapping import Mapping, Rule, TimeRule, mapping_line, presets
+from driveprint.recordings.tables.sheet import Sheet
 from driveprint.recordings.units import factor_to, is_unit, squash
 from driveprint.signals import CATALOGUE
 
@@ -20,16 +20,6 @@ _LAST_BRACKET = re.compile(r"(.+?)\s*[(\[]([^()\[\]]*)[)\]]\s*(?:#\d+)?")
 _REPEAT = re.compile(r"#\d+$")
 _DRIVER_HEADERS = ("driver", "driver name", "driver id")
 _AnyRule = TypeVar("_AnyRule", Rule, TimeRule)
-
-
-@dataclass(frozen=True)
-class Sheet:
-    """Named columns, from whichever kind of file."""
-
-    cells: pl.DataFrame
-    title: str
-    """The lines above the header."""
-    file_name: str
 
 
 @dataclass(frozen=True)
@@ -105,7 +95,7 @@ def position_columns(headers: Sequence[str]) -> tuple[str, ...]:
 def preset_for(sheet: Sheet) -> Mapping | None:
     for preset in presets("tables"):
         has_title = not preset.title or re.search(preset.title, sheet.title)
-        lacking = sum(not find_column(s, sheet.cells.columns) for s in preset.recognised_by)
+        lacking = sum(not find_column(s, sheet.headers) for s in preset.recognised_by)
         if has_title and lacking <= preset.may_lack:
             return preset
     return None
@@ -113,7 +103,7 @@ def preset_for(sheet: Sheet) -> Mapping | None:
 
 def complete_mapping(sheet: Sheet, given: Mapping, draft: Draft) -> Mapping:
     """The user's mapping, filled up from the preset that fits, and then from the headers."""
-    headers = sheet.cells.columns
+    headers = sheet.headers
     own = _present(given.rules, headers)
     absent = [source for s, rule in given.rules.items() if s not in own for source in rule.inputs]
     for source in absent + ([given.time.source] if given.time else []):

@@ -1,7 +1,10 @@
 """Cells as numbers, with either decimal mark."""
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from driveprint.codec import Floats
 from driveprint.recordings.assembling import Draft
 
 _WORDS = {
@@ -13,17 +16,24 @@ _BLANKS = ["", "-", "--", "na", "n/a", "#n/a", "nan", "null", "none", "âˆž", "-â
 _THOUSANDS = r"^[-+]?[1-9]\d{{0,2}}(\{0}\d{{3}})+(\{1}\d*)?$"
 
 
-class Numbers:
+class CellNumbers:
     """Reads the columns of one table. They share a decimal mark, so each helps to tell it."""
 
-    def __init__(self, columns: list[pl.Series], decimal: str | None, draft: Draft) -> None:
-        self._columns = columns = [column for column in columns if column.dtype == pl.String]
+    def __init__(
+        self, cells: pl.DataFrame, wanted: list[str], decimal: str | None, draft: Draft
+    ) -> None:
+        self._cells = cells
+        self._columns = columns = [cells[name] for name in wanted if cells[name].dtype == pl.String]
         self._draft = draft
         self._decimal = decimal
         if not decimal and any(c.str.contains(",", literal=True).any() for c in columns):
             self._decimal = self._find_decimal_mark()
 
-    def read(self, column: pl.Series, *, is_gear: bool = False) -> pl.Series:
+    def read(self, header: str, *, is_gear: bool = False) -> tuple[Floats, NDArray[np.bool_]]:
+        numbers = self._numbers(self._cells[header], is_gear=is_gear)
+        return numbers.to_numpy(), numbers.is_not_null().to_numpy()
+
+    def _numbers(self, column: pl.Series, *, is_gear: bool) -> pl.Series:
         """Null for a cell that is blank or no number."""
         if column.dtype.is_numeric() or column.dtype == pl.Boolean:
             return column.cast(pl.Float64)

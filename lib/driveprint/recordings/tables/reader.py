@@ -1,10 +1,10 @@
 """Tables with a row for each moment and a column for each signal."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from driveprint.codec import Floats
@@ -16,9 +16,9 @@ from driveprint.recordings.phones.axes import Motion, add_motion
 from driveprint.recordings.positions import speeds_along
 from driveprint.recordings.recording import MICROSECONDS, Recording
 from driveprint.recordings.tables.calendar import dated
-from driveprint.recordings.tables.headers import Sheet, find_column, position_columns, unit_of
-from driveprint.recordings.tables.numbers import Numbers
-from driveprint.recordings.tables.times import Times, counted_times, is_clock_text, written_times
+from driveprint.recordings.tables.headers import find_column, position_columns, unit_of
+from driveprint.recordings.tables.sheet import Sheet
+from driveprint.recordings.tables.times import Times, counted_times
 from driveprint.recordings.units import STANDARD_GRAVITY
 
 _LATEST_US = 2e17
@@ -34,17 +34,17 @@ class Table:
     ) -> None:
         assert mapping.time
         self._draft, self._mapping, self._time_rule = draft, mapping, mapping.time
-        self._cells, self._headers = sheet.cells, sheet.cells.columns
+        self._sheet, self._headers = sheet, sheet.headers
         rules = [choice for rule in mapping.rules.values() for choice in rule.choices]
         sources = [mapping.time.source, *(s for rule in rules for s in rule.inputs), *also_read]
         self._positions = position_columns(self._headers)
-        columns = [self._column(source) for source in sources]
-        self._filled = np.any([column.is_not_null().to_numpy() for column in columns], axis=0)
+        wanted = [self._header(source) for source in sources]
+        self._filled = np.any([sheet.filled(header) for header in wanted], axis=0)
         if not self._filled.any():
             raise draft.error("there are no rows below the header; check the export")
         if "speed" not in mapping.rules and "gps_speed" not in mapping.rules:
-            columns += map(self._column, self._positions)
-        self._numbers = Numbers(columns, mapping.decimal, draft)
+            wanted += self._positions
+        self._numbers = sheet.numbers(wanted, mapping.decimal, draft)
         times = dated(self._times(), sheet, mapping)
         self.clock_zero = times.clock_zero
         rows, stamps_us = self._timed_rows(times.microseconds)
@@ -59,8 +59,7 @@ class Table:
         self.add_signals()
         self._turn_phone_axes()
         marked_us = self.times_us[self._rows_equal(self._mapping.restart, 1)].tolist()
-        drivers = self._drivers()
-        changes = np.flatnonzero(drivers.ne_missing(drivers.shift()).to_numpy())
+        changes, names = self._drivers()
         resets_us = {*self._restarts_us, *marked_us}
         restarts_us = sorted({*resets_us, *self.times_us[changes].tolist()} - {self.times_us[0]})
         starts = self.times_us.searchsorted([self.times_us[0], *restarts_us])
@@ -68,7 +67,7 @@ class Table:
             format_name,
             clock_zero=self.clock_zero,
             restarts_us=restarts_us,
-            drivers=tuple(drivers.gather(starts).fill_null("")) if len(drivers) else (),
+            drivers=tuple(names[bisect_right(changes, row) - 1] for row in starts if names),
         )
         logged_s = int(self.times_us[-1] - self.times_us[0]) / MICROSECONDS
         cuts = zip(restarts_us, recording.restarts_us, strict=True)
@@ -103,38 +102,31 @@ class Table:
             draft.add("gps_speed", "distance between positions", *legs)
 
     def numbers(self, source: str) -> Floats:
-        values: Floats = self._numbers.read(self._column(source)).to_numpy()[self._rows]
-        return values
+        return self._numbers.read(self._header(source))[0][self._rows]
 
-    def _column(self, source: str) -> pl.Series:
-        return self._cells.get_column(find_column(source, self._headers) or source)
+    def _header(self, source: str) -> str:
+        return find_column(source, self._headers) or source
 
     def _run_starts(self) -> NDArray[np.intp]:
         return self.times_us.searchsorted([self.times_us[0], *self._restarts_us])
 
     def _times(self) -> Times:
         try:
-            return self._times_in(self._column(self._time_rule.source))
+            return self._times_in(self._header(self._time_rule.source))
         except RecordingError:
             # A spreadsheet may have rounded the logger's own clock to minutes.
             if not find_column(self._mapping.calendar or "", self._headers):
                 raise
-            return self._times_in(self._column(self._mapping.calendar or ""))
+            return self._times_in(self._header(self._mapping.calendar or ""))
 
-    def _times_in(self, column: pl.Series) -> Times:
-        if column.dtype == pl.Duration:
-            return Times(column.dt.total_microseconds().cast(pl.Float64).to_numpy())
-        if column.dtype.is_temporal():
-            column = column.cast(pl.String)
-        if not is_clock_text(column):
-            unit = self._time_rule.unit or unit_of(column.name)
-            counts = self._numbers.read(column).to_numpy()
-            return counted_times(counts, column.name, unit, self._draft)
-        date = find_column("date", self._headers)
-        if date and not column.str.contains(r"\d[\sT]+\d+:").any():
-            days = self._column(date).cast(pl.String).str.strip_chars()
-            column = (days + " " + column.str.strip_chars()).rename(column.name)
-        return written_times(column, self._mapping.date_format, self._draft)
+    def _times_in(self, header: str) -> Times:
+        if not self._sheet.plain:
+            from driveprint.recordings.tables.written_times import clock_times
+
+            if times := clock_times(self._sheet, header, self._mapping.date_format, self._draft):
+                return times
+        counts, _ = self._numbers.read(header)
+        return counted_times(counts, header, self._time_rule.unit or unit_of(header), self._draft)
 
     def _timed_rows(self, microseconds: Floats) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
         timed = np.abs(microseconds) < _LATEST_US
@@ -151,24 +143,23 @@ class Table:
 
     def _each_column_rises(self, microseconds: Floats) -> bool:
         """As when the readings are listed one kind after the other."""
-        columns = (self._column(rule.sources[0]) for rule in self._mapping.rules.values())
-        runs = (microseconds[column.is_not_null().to_numpy()] for column in columns)
+        headers = (self._header(rule.sources[0]) for rule in self._mapping.rules.values())
+        runs = (microseconds[self._sheet.filled(header)] for header in headers)
         return not any((np.diff(run) < 0).any() for run in runs)
 
     def _signal(self, signal: str, rule: Rule) -> tuple[Floats, NDArray[np.bool_]]:
         """Values in SI units, and which rows have one. A blank cell is no sample."""
         columns, factors, present = [], [], np.ones(len(self._rows), bool)
         for source in rule.inputs:
-            column = self._column(source)
-            numbers = self._numbers.read(column, is_gear=signal == "gear")
-            values = numbers.to_numpy()[self._rows]
-            factor = 1.0 if source == rule.sign else rule.factor(signal, unit_of(column.name))
+            header = self._header(source)
+            values, is_number = self._numbers.read(header, is_gear=signal == "gear")
+            values = values[self._rows]
+            factor = 1.0 if source == rule.sign else rule.factor(signal, unit_of(header))
             if factor is None and not np.isnan(values).all():
-                raise self._draft.error(ask_for_unit(signal, column.name))
+                raise self._draft.error(ask_for_unit(signal, header))
             columns.append(values)
             factors.append(factor or 1.0)
-            is_kept = numbers.is_not_null() if self._mapping.keep_nan else numbers.is_not_nan()
-            present &= is_kept.fill_null(False).to_numpy()[self._rows]
+            present &= is_number[self._rows] if self._mapping.keep_nan else ~np.isnan(values)
         return rule.apply(columns, factors), present
 
     def _rows_equal(self, source: str | None, value: float) -> NDArray[np.bool_]:
@@ -190,16 +181,13 @@ class Table:
                 del samples[name]
             add_motion(Motion(times_us[known], force[known].astype(float)), source, self._draft)
 
-    def _drivers(self) -> pl.Series:
-        """Each row's, where a column names them. A blank cell repeats the name above it."""
+    def _drivers(self) -> tuple[list[int], list[str]]:
         if not (source := self._mapping.driver):
-            return pl.Series(dtype=pl.String)
-        names = self._column(source).cast(pl.String).gather(self._rows).str.strip_chars()
-        names = names.str.normalize("NFC").replace("", None)
-        # Letter case does not make a new person.
-        first_spelling = pl.first("name").over(pl.col("name").str.to_lowercase())
-        names = names.to_frame("name").select(first_spelling).to_series()
-        if (count := names.drop_nulls().n_unique()) > 1:
+            return [], []
+        from driveprint.recordings.tables.drivers import named_drivers
+
+        column = self._sheet.cells[self._header(source)].gather(self._rows)
+        firsts, names = named_drivers(column, self._run_starts())
+        if (count := len(set(names) - {""})) > 1:
             self._draft.warnings.append(f"{source} names {count} different drivers")
-        runs = np.split(np.arange(len(names)), self._run_starts()[1:])
-        return pl.concat(names.gather(run).forward_fill().backward_fill() for run in runs)
+        return firsts, names

@@ -1,13 +1,11 @@
 """Tables with a row for each reading, turned into a column for each thing that was read."""
 
-from dataclasses import replace
-
 import msgspec
-import polars as pl
 
 from driveprint.recordings.assembling import Draft
 from driveprint.recordings.mapping import Mapping, Readings
-from driveprint.recordings.tables.headers import Sheet, find_column, meaning_of, preset_for, unit_of
+from driveprint.recordings.tables.headers import find_column, meaning_of, preset_for, unit_of
+from driveprint.recordings.tables.sheet import Sheet
 from driveprint.recordings.units import factor_to
 
 _MAX_COLUMNS = 100
@@ -17,12 +15,13 @@ def widened(sheet: Sheet, given: Mapping, draft: Draft) -> tuple[Sheet, Mapping]
     """The sheet, and the mapping with what its preset says. Other tables pass unchanged."""
     preset = preset_for(sheet)
     mapping = given.over(preset) if preset and preset.readings else given
-    readings = mapping.readings or _evident_readings(sheet.cells.columns)
+    readings = mapping.readings or _evident_readings(sheet.headers)
     if readings is None:
         return sheet, given
-    headers = sheet.cells.columns
+    import polars as pl
+
     wanted = [readings.name, readings.value, *filter(None, [readings.unit])]
-    found = [find_column(source, headers) or "" for source in wanted]
+    found = [find_column(source, sheet.headers) or "" for source in wanted]
     if not all(found):
         raise draft.error(f"there is no column {wanted[found.index('')]!r}; change the mapping")
     name, value, *unit = (sheet.cells[column] for column in found)
@@ -37,7 +36,8 @@ def widened(sheet: Sheet, given: Mapping, draft: Draft) -> tuple[Sheet, Mapping]
     table = sheet.cells.drop(found).with_columns(
         pl.when(labels == label).then(value).alias(label) for label in useful or distinct[:12]
     )
-    return replace(sheet, cells=table), msgspec.structs.replace(mapping, rules=given.rules)
+    wide = Sheet.of(table, sheet.title, sheet.file_name)
+    return wide, msgspec.structs.replace(mapping, rules=given.rules)
 
 
 def _is_useful(label: str, named: list[str]) -> bool:
