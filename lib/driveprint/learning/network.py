@@ -33,21 +33,20 @@ class HiddenLayer(msgspec.Struct, frozen=True, eq=False, dict=True):
     activation_bits: int = ACTIVATION_BITS
 
     def activate(self, inputs: NDArray[np.int16]) -> NDArray[np.int16]:
-        weights, biases = self._as_floats
-        sums = inputs.astype(weights.dtype) @ weights
-        sums += biases
-        steps, table = sums.astype(np.intp), sigmoid_table(self.activation_bits)
-        steps >>= self.shift
-        steps += len(table) // 2
-        return table.take(steps, mode="clip")
+        weights, biases = self._as_places
+        places = inputs.astype(weights.dtype) @ weights
+        places += biases
+        # The cast rounds upwards only below place 0, where the table's end is taken anyway.
+        return sigmoid_table(self.activation_bits).take(places.astype(np.intp), mode="clip")
 
     @cached_property
-    def _as_floats(self) -> tuple[Floats, Floats]:
-        """Sums of integers are exact in any order while they fit the mantissa, and BLAS is fast."""
-        weights, biases = self.weights.astype(np.float64), self.biases.astype(np.float64)
+    def _as_places(self) -> tuple[Floats, Floats]:
+        """In places of the table. Sums are exact in any order while they fit the mantissa."""
+        weights = self.weights.astype(np.float64)
+        biases = self.biases + 2.0 ** (self.shift + self.activation_bits - 1)
         largest = (2**15 * np.abs(weights).sum(axis=0) + np.abs(biases)).max(initial=0)
         kind = np.float32 if largest <= 2**24 else np.float64
-        return weights.astype(kind), biases.astype(kind)
+        return (weights / 2**self.shift).astype(kind), (biases / 2**self.shift).astype(kind)
 
 
 class Network(msgspec.Struct, frozen=True, eq=False, dict=True):

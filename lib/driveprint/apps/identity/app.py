@@ -4,12 +4,14 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from driveprint.apps.base import App, Decider, Decision, Extractor, Label, Learner
-from driveprint.apps.identity.decider import Abstainer, without_evidence
+from driveprint.apps.identity.decider import STRANGE, Abstainer, without_evidence
 from driveprint.apps.identity.features import RATE_HZ
 from driveprint.apps.identity.preset import DefaultPreset, Preset
 from driveprint.apps.identity.reference import reference_person
 from driveprint.apps.identity.settings import IdentitySettings
 from driveprint.recordings.trip import TripInfo
+
+_REASONS = {"known": None, "unknown": STRANGE}
 
 
 class Identity(App[Any]):
@@ -60,7 +62,9 @@ class Identity(App[Any]):
     def summarize(self, decisions: Sequence[Decision]) -> Decision:
         """The verdict at the end, and whether the alarm was raised at any time."""
         raised = any(decision["alarm"] for decision in decisions)
-        return {**super().summarize(decisions), "alarm": raised}
+        last = super().summarize(decisions)
+        # What kept the last second from counting says nothing of a verdict that was reached.
+        return {**last, "alarm": raised, "reason": _REASONS.get(last["status"], last["reason"])}
 
     def describe_summary(self, summary: Decision) -> str:
         if summary["status"] == "known":

@@ -14,14 +14,16 @@ from driveprint.apps.identity.features import STEP_S, FeatureReader, step_sums, 
 from driveprint.apps.identity.limits import LEAST_UNKNOWN_S
 from driveprint.apps.identity.model import IdentityModel
 from driveprint.apps.identity.rates import rate_doubts
-from driveprint.apps.identity.stint import Standing, Stint
+from driveprint.apps.identity.stint import SWAP_S, Standing, Stint
 from driveprint.apps.identity.verdict import Judge
 from driveprint.apps.identity.windows import WINDOW_STEPS
 from driveprint.features.controls import INPUTS_PER_CONTROL
 from driveprint.recordings.trip import TripInfo
 
 TOO_LITTLE = "too little driving so far"
+STRANGE = "this is not how anybody enrolled drives"
 
+_NO_STEPS = np.empty((0, 0), np.int64)
 _LEAST_KNOWN_S = 60
 _NAME_AT, _KEEP_NAME_AT = 0.9, 0.75
 _UNKNOWN_AT, _KEEP_UNKNOWN_AT = 1.0, 0.85
@@ -87,23 +89,26 @@ class IdentityDecider(Decider):
         return [Query(self._model.network, self._asked)] if len(self._asked) else []
 
     def decide(self, frame: Frame, answers: Sequence[Answer]) -> list[Decision]:
-        steps = iter(self._evidence(answers[0]) if answers and answers[0] is not None else ())
-        decisions = []
+        steps = self._evidence(answers[0]) if answers and answers[0] is not None else _NO_STEPS
+        # Verdict n holds once n of the steps have ended.
+        verdicts, ended = [self._latest], 0
+        seconds: list[tuple[int, str | None]] = []
         states = zip(self._seconds.moving.tolist(), self._counting.tolist(), strict=True)
         for second, (moving, counts) in enumerate(states):
-            if moving and self._stood_s:
-                self._stint.stopped(self._stood_s)
+            if moving and self._stood_s >= SWAP_S:
+                verdicts += map(self._decision, self._stint.add(steps[len(verdicts) - 1 : ended]))
+                self._stint.stopped()
             self._stood_s = 0 if moving else self._stood_s + 1
             self._counted_s += counts
             obstacle = None if counts else self._obstacle(second)
             if counts and self._counted_s % STEP_S == 0:
-                if (step := next(steps, None)) is None:
-                    obstacle = "the core did not answer in time"
+                if ended < len(steps):
+                    ended += 1
                 else:
-                    self._stint.add(step)
-                    self._latest = self._decision()
-            decisions.append({**self._latest, "reason": obstacle} if obstacle else self._latest)
-        return decisions
+                    obstacle = "the core did not answer in time"
+            seconds.append((ended, obstacle))
+        verdicts += map(self._decision, self._stint.add(steps[len(verdicts) - 1 :]))
+        return [{**verdicts[n], "reason": why} if why else verdicts[n] for n, why in seconds]
 
     def _evidence(self, outputs: NDArray[np.int64]) -> Evidence:
         new = step_sums(self._envelope_layer.activate(self._asked), np.int16)
@@ -121,13 +126,11 @@ class IdentityDecider(Decider):
         lost = list(compress(self._model.signals, map(math.isnan, levels)))
         return missing_reason(lost) if lost else None
 
-    def _decision(self) -> Decision:
-        standing = self._stint.standing
-        assert standing
+    def _decision(self, standing: Standing) -> Decision:
         status, reason = self._status(standing)
         best_match, chances = self._names[standing.best], [round(x, 3) for x in standing.chances]
         judged = standing.seconds >= LEAST_UNKNOWN_S and not self._no_stranger
-        return {
+        self._latest = {
             "status": status,
             "driver": best_match if status == "known" else None,
             "best_match": best_match,
@@ -139,6 +142,7 @@ class IdentityDecider(Decider):
             "driver_changes": self._stint.changes,
             "reason": reason,
         }
+        return self._latest
 
     def _status(self, standing: Standing) -> tuple[str, str | None]:
         if self._no_name or standing.seconds < _LEAST_KNOWN_S:
@@ -148,7 +152,7 @@ class IdentityDecider(Decider):
         if strange and standing.seconds >= LEAST_UNKNOWN_S:
             if self._no_stranger:
                 return "undecided", f"this is unlike the enrolled trips, but {self._no_stranger}"
-            return "unknown", "this is not how anybody enrolled drives"
+            return "unknown", STRANGE
         if self._stint.suspect and standing.confidence >= _KEEP_NAME_AT:
             return "undecided", "the driver may have changed at a stop"
         was_named = self._latest["driver"] == self._names[standing.best]

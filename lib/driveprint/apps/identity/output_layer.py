@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from driveprint.learning.inverse_root import inverse_root
 from driveprint.learning.normal_equations import LinearModel
 
 _PASSES = 20
@@ -20,8 +21,6 @@ _DOUBT = 0.1
 
 def fit_softmax(people: Sequence[NDArray[np.float32]], ridge: float) -> LinearModel:
     """Output k is the log odds of `people[k]`. Everybody weighs the same."""
-    from scipy.linalg import cho_factor, cho_solve
-
     count, width = len(people), people[0].shape[1]
     weights = np.zeros((width + 1, count), dtype=np.float32)
     mean = np.mean([own.mean(axis=0) for own in people], axis=0)
@@ -35,14 +34,14 @@ def fit_softmax(people: Sequence[NDArray[np.float32]], ridge: float) -> LinearMo
         targets = targets * (1 - _DOUBT) + _DOUBT / count
         gram = rows.T @ rows
         gram[np.diag_indices_from(gram)] += ridge / _CURVATURE
-        factor = cho_factor(gram.T, overwrite_a=True, check_finite=False)
+        root = inverse_root(gram)
         previous = weights
         for done in range(_PASSES):
             ahead = weights + done / (done + 3) * (weights - previous)
             errors = (targets - softmax(ahead.T @ rows.T / roots)) * roots
             slope = (errors @ rows).T - ridge * ahead
             previous = weights
-            weights = ahead + cho_solve(factor, slope, check_finite=False) / _CURVATURE
+            weights = ahead + ((root @ slope).T @ root).T / _CURVATURE
     solved = weights.astype(np.float64)
     return LinearModel(solved[:-1], solved[-1] - mean @ solved[:-1])
 

@@ -1,15 +1,16 @@
 """The evidence about whoever is at the wheel now. It starts afresh when the driver has changed."""
 
 from collections import deque
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from driveprint.apps.identity.evidence import Evidence
 from driveprint.apps.identity.limits import LEAST_UNKNOWN_S
-from driveprint.apps.identity.verdict import Judge, Verdicts
+from driveprint.apps.identity.verdict import Judge
 
-_SWAP_S = 20
+SWAP_S = 20
 """No shorter stop lets two people change seats."""
 _STOPS_KEPT = 12
 _STEPS_BETWEEN_CHECKS = 4
@@ -45,37 +46,48 @@ class Stint:
         """`strangers` says whether anybody can be called unknown."""
         self._judge = judge
         self._strangers = strangers
-        self._evidence: Evidence | None = None
+        self._evidence: Evidence = np.zeros(1, np.int64)
         self._stops = deque[_Stop](maxlen=_STOPS_KEPT)
         self._steps = 0
-        self.standing: Standing | None = None
+        self._standing: Standing | None = None
         self.changes = 0
         self.suspect = False
         """Whether the driving since some stop speaks against the best match."""
 
-    def stopped(self, seconds: int) -> None:
-        """The car moves off after standing, or after a silence, for this long."""
-        if seconds >= _SWAP_S and self._evidence is not None and self.standing:
-            self._stops.append(_Stop(self._evidence, self.standing))
+    def stopped(self) -> None:
+        """The car moves off after standing, or after a silence, for at least `SWAP_S`."""
+        if self._standing:
+            self._stops.append(_Stop(self._evidence, self._standing))
 
-    def add(self, step: Evidence) -> None:
-        self._evidence = total = step if self._evidence is None else self._evidence + step
-        self._steps += 1
-        stops = () if self._steps % _STEPS_BETWEEN_CHECKS else self._stops
-        stretches = np.array([total, *(total - stop.evidence for stop in stops)])
-        self.standing, *since = _standings(self._judge.verdicts(stretches))
-        if not stops:
-            return
-        best = self.standing.best
+    def add(self, steps: Evidence) -> Iterator[Standing]:
+        """The standing after each step. They are weighed together, which is far quicker."""
+        while len(steps):
+            totals = steps.cumsum(axis=0) + self._evidence
+            first_check = -(self._steps + 1) % _STEPS_BETWEEN_CHECKS
+            checked = totals[first_check::_STEPS_BETWEEN_CHECKS]
+            stretches = [totals, *(checked - stop.evidence for stop in self._stops)]
+            standings = self._standings(np.concatenate(stretches))
+            for place, standing in enumerate(standings[: len(totals)]):
+                self._evidence, self._standing, steps = totals[place], standing, steps[1:]
+                self._steps += 1
+                if self._stops and not self._steps % _STEPS_BETWEEN_CHECKS:
+                    first = len(totals) + place // _STEPS_BETWEEN_CHECKS
+                    self._check(standing, standings[first :: len(checked)])
+                yield self._standing
+                if self._standing is not standing:
+                    break
+
+    def _check(self, whole: Standing, since: Sequence[Standing]) -> None:
+        """Start afresh from the stop, if any, at which the driver most clearly changed."""
         lasting = (after for after in since if after.seconds >= _LEAST_STINT_S)
-        self.suspect = any(after.chances[best] < _SUSPECT_BELOW for after in lasting)
-        changed = [
+        self.suspect = any(after.chances[whole.best] < _SUSPECT_BELOW for after in lasting)
+        contrast, place = max(
             (self._contrast(stop.standing, after), place)
-            for place, (stop, after) in enumerate(zip(stops, since, strict=True))
-        ]
-        contrast, place = max(changed)
+            for place, (stop, after) in enumerate(zip(self._stops, since, strict=True))
+        )
         if contrast:
-            self._evidence, self.standing = stretches[1 + place], since[place]
+            self._evidence = self._evidence - self._stops[place].evidence
+            self._standing = since[place]
             self._stops.clear()
             self.changes += 1
             self.suspect = False
@@ -96,6 +108,5 @@ class Stint:
         long_enough = standing.seconds >= LEAST_UNKNOWN_S
         return self._strangers and long_enough and standing.strangeness >= _STRANGER_AT
 
-
-def _standings(verdicts: Verdicts) -> list[Standing]:
-    return list(map(Standing, *(column.tolist() for column in verdicts)))
+    def _standings(self, stretches: Evidence) -> list[Standing]:
+        return list(map(Standing, *(part.tolist() for part in self._judge.verdicts(stretches))))
