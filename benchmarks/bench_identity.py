@@ -5,10 +5,12 @@ and numba's cache are warm.
 """
 
 import os
+import shutil
+import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,42 +18,43 @@ from tempfile import TemporaryDirectory
 from timing import Comparison, real_data
 
 PEER = "aeon MiniRocket with ridge"
+_RUNS = 3
 _SCRIPT = """
-import sys, pathlib, driveprint
-drivers = sorted(pathlib.Path(sys.argv[1]).iterdir())
-for own in drivers:
-    driveprint.enroll(own.name, own / "trip1.csv", own / "trip2.csv")
-for own in drivers:
-    print(driveprint.analyze(own / "trip3.csv").identity["best_match"])
+import sys, driveprint
+driveprint.enroll_dataset(sys.argv[1])
+for analysis in driveprint.analyze_many(sys.argv[2:]):
+    print(analysis.identity["best_match"])
 """
+Arguments = Sequence[str | Path]
 
 
 def measure() -> Iterator[Comparison]:
     if not (data := real_data()) or not find_spec("aeon"):
         return
-    kia = data / "kia"
-    peer = _seconds(lambda home: _python(home, Path(__file__).with_name("minirocket_peer.py"), kia))
-    ours = _seconds(lambda home: _commands(home, kia))
-    yield Comparison("KIA: ten `enroll` commands and one `analyze`", ours, PEER, peer)
-    ours = _seconds(lambda home: _python(home, "-c", _SCRIPT, kia))
-    yield Comparison("KIA: the same from one Python script", ours, PEER, peer)
+    kia, command = data / "kia", ("-m", "driveprint_cli")
+    peer = _seconds((Path(__file__).with_name("minirocket_peer.py"), kia))
+    tested = sorted(kia.glob("*/trip3.csv"))
+    analyze = (*command, "analyze", *tested)
+    with TemporaryDirectory() as folder:
+        taught = shutil.copytree(
+            kia, Path(folder, "kia"), ignore=shutil.ignore_patterns("*[3-9].*")
+        )
+        ours = _seconds((*command, "enroll", "--dataset", taught), analyze)
+        yield Comparison("KIA: `enroll --dataset` and `analyze`", ours, PEER, peer)
+        ours = _seconds(("-c", _SCRIPT, taught, *tested))
+        yield Comparison("KIA: the same from one Python script", ours, PEER, peer)
+        each = [(*command, "enroll", own.name, own) for own in sorted(taught.iterdir())]
+        yield Comparison("KIA: an `enroll` for each driver", _seconds(*each, analyze), PEER, peer)
 
 
-def _commands(home: str, kia: Path) -> None:
-    for own in sorted(kia.iterdir()):
-        _python(home, "-m", "driveprint_cli", "enroll", own.name, *own.glob("trip[12].csv"))
-    _python(home, "-m", "driveprint_cli", "analyze", *kia.glob("*/trip3.csv"))
-
-
-def _python(home: str, *arguments: str | Path) -> None:
-    environment = {**os.environ, "DRIVEPRINT_HOME": home}
-    subprocess.run([sys.executable, *arguments], env=environment, check=True, capture_output=True)
-
-
-def _seconds(work: Callable[[str], None]) -> float:
-    for _ in ("warming up", "timed"):
+def _seconds(*processes: Arguments) -> float:
+    """The median time of running them in turn, with no profiles to begin with."""
+    times = []
+    for _ in range(1 + _RUNS):
         with TemporaryDirectory() as home:
-            start = time.perf_counter()
-            work(home)
-            elapsed = time.perf_counter() - start
-    return elapsed
+            environment, start = {**os.environ, "DRIVEPRINT_HOME": home}, time.perf_counter()
+            for arguments in processes:
+                python = [sys.executable, *arguments]
+                subprocess.run(python, env=environment, check=True, capture_output=True)
+            times.append(time.perf_counter() - start)
+    return statistics.median(times[1:])

@@ -15,11 +15,11 @@ if TYPE_CHECKING:
     from driveprint.evaluation.topology.optimizing import optimize as optimize
     from driveprint.learning.oselm import OSELMClassifier as OSELMClassifier
     from driveprint.learning.oselm import OSELMRegressor as OSELMRegressor
-    from driveprint.profiles.people import add_reference as add_reference
+    from driveprint.profiles.enrolling import enroll as enroll
+    from driveprint.profiles.enrolling import enroll_dataset as enroll_dataset
     from driveprint.profiles.people import alarm as alarm
     from driveprint.profiles.people import assign_trips as assign_trips
     from driveprint.profiles.people import drivers as drivers
-    from driveprint.profiles.people import enroll as enroll
     from driveprint.profiles.people import export_driver as export_driver
     from driveprint.profiles.people import forget_driver as forget_driver
     from driveprint.profiles.people import group_vehicles as group_vehicles
@@ -45,11 +45,11 @@ _MODULES = {
     "optimize": "evaluation.topology.optimizing",
     "OSELMClassifier": "learning.oselm",
     "OSELMRegressor": "learning.oselm",
-    "add_reference": "profiles.people",
     "alarm": "profiles.people",
     "assign_trips": "profiles.people",
     "drivers": "profiles.people",
-    "enroll": "profiles.people",
+    "enroll": "profiles.enrolling",
+    "enroll_dataset": "profiles.enrolling",
     "export_driver": "profiles.people",
     "forget_driver": "profiles.people",
     "group_vehicles": "profiles.people",

@@ -43,11 +43,28 @@ def test_the_alarm_is_armed_once_its_false_alarms_are_measured(run, made_up_log)
     assert not run("analyze", stranger, "--json")["identity"]["alarm"]
 
 
+def test_a_data_set_is_enrolled_whole_or_not_at_all(run, made_up_log, tmp_path):
+    logs = [made_up_log(f"set/{name}/1.csv", habit) for habit, name in enumerate("ABC")]
+    (tmp_path / "set/A/notes.txt").write_text("rain")
+    run("enroll", "Cleo", logs[2])
+    assert "as Cleo's already" in run("enroll", "--dataset", tmp_path / "set", status=2)
+    assert [driver["name"] for driver in run("drivers", "list", "--json")["drivers"]] == ["Cleo"]
+    run("drivers", "rename", "Cleo", "C")
+    printed = run("enroll", "--dataset", tmp_path / "set").splitlines()
+    assert [line.split(",")[0] for line in printed] == [
+        *("A: 1 new trip", "B: 1 new trip", "C: 0 new trips")
+    ]
+    next_trip = made_up_log("next.csv", 1, trip=1)
+    assert run("analyze", next_trip, "--json")["identity"]["best_match"] == "B"
+    for arguments in ((), ("A", "--dataset", tmp_path / "set")):
+        assert "either a NAME" in run("enroll", *arguments, status=2)
+
+
 def test_a_reference_population_leaves_out_the_drivers(run, made_up_log, tmp_path):
     logs = [made_up_log(f"set/{name}/1.csv", habit) for habit, name in enumerate("ABCD")]
     run("enroll", "Anna", logs[0])
     run("enroll", "b", made_up_log("other.csv", 1, 1))
-    run("drivers", "reference", tmp_path / "set")
+    run("enroll", "--reference", "--dataset", tmp_path / "set")
     listed = run("drivers", "list", "--json")
     assert [driver["name"] for driver in listed["drivers"]] == ["Anna", "b"]
     assert [person["name"] for person in listed["reference"]] == ["C", "D"]

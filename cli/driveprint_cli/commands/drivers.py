@@ -10,7 +10,7 @@ from driveprint.profiles.store import Store
 from driveprint.progress import progress
 from driveprint_cli.actions import Actions, add_vehicle_filter
 from driveprint_cli.commands.enroll import print_enrolment
-from driveprint_cli.options import add_json_option, add_recording_options, add_vehicle_option
+from driveprint_cli.options import add_json_option, add_vehicle_option
 from driveprint_cli.output import counted, print_json, print_table, say
 
 
@@ -38,10 +38,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     action.add_argument("file", type=Path, metavar="FILE")
     action.add_argument("--as", dest="name", metavar="NAME", help="default: the exported name")
     add_vehicle_filter(action, "default: the vehicles that the trips were exported from")
-
-    action = actions.add("reference", _reference, "add a data set as examples of other people")
-    action.add_argument("dataset", metavar="DATASET", help="a folder for each person")
-    add_recording_options(action)
 
     add_vehicle_option(actions.add("arm", _arm, "raise the alarm when the driver is unknown"))
     add_vehicle_option(actions.add("disarm", _disarm, "raise no alarm"))
@@ -116,16 +112,6 @@ def _export(args: argparse.Namespace) -> None:
 
 def _import(args: argparse.Namespace) -> None:
     print_enrolment(people.import_driver(args.file, name=args.name, vehicle=args.vehicle))
-
-
-def _reference(args: argparse.Namespace) -> None:
-    enrolments, warnings = people.add_reference(
-        args.dataset, vehicle=args.vehicle, dbc=args.dbc, mapping=args.mapping
-    )
-    for warning in warnings:
-        say(warning)
-    for enrolment in enrolments:
-        print_enrolment(enrolment)
 
 
 def _arm(args: argparse.Namespace) -> None:

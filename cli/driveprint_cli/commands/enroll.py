@@ -1,14 +1,21 @@
 import argparse
 
+from driveprint.errors import DriveprintError
+from driveprint.profiles.enrolling import enroll, enroll_dataset
 from driveprint.profiles.enrolment import Enrolment
-from driveprint.profiles.people import enroll
 from driveprint_cli.options import RECORDINGS_HELP, add_recording_options
 from driveprint_cli.output import counted, say
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", metavar="NAME", help="who drove; give two trips or more in all")
-    parser.add_argument("recordings", nargs="+", metavar="RECORDING", help=RECORDINGS_HELP)
+    parser.add_argument(
+        "name", nargs="?", metavar="NAME", help="who drove; give two trips or more in all"
+    )
+    parser.add_argument("recordings", nargs="*", metavar="RECORDING", help=RECORDINGS_HELP)
+    parser.add_argument(
+        "--dataset",
+        help="everybody at once: a folder that holds a folder for each, or a table that names them",
+    )
     parser.add_argument(
         "--reference",
         action="store_true",
@@ -19,7 +26,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     options = {name: getattr(args, name) for name in ("reference", "vehicle", "dbc", "mapping")}
-    print_enrolment(enroll(args.name, *args.recordings, **options))
+    if args.dataset and args.name is None and not args.recordings:
+        enrolments, warnings = enroll_dataset(args.dataset, **options)
+    elif args.name is not None and not args.dataset:
+        enrolments, warnings = [enroll(args.name, *args.recordings, **options)], []
+    else:
+        raise DriveprintError("give either a NAME and their recordings, or a --dataset")
+    for warning in warnings:
+        say(warning)
+    for enrolment in enrolments:
+        print_enrolment(enrolment)
 
 
 def print_enrolment(enrolment: Enrolment) -> None:

@@ -3,7 +3,8 @@
 import json
 import time
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -14,6 +15,7 @@ from driveprint.apps.base import Label
 from driveprint.apps.identity.reference import reference_person
 from driveprint.codec import decode, encode
 from driveprint.errors import ProfileError
+from driveprint.home import home_folder
 from driveprint.profiles.database import DAMAGED, Database
 from driveprint.recordings.recording import MICROSECONDS, Samples
 from driveprint.recordings.segmenting import driving_seconds
@@ -215,3 +217,11 @@ class Store:
             return decode(packed, TripInfo)
         except (ValueError, TypeError, msgspec.DecodeError):
             raise ProfileError(f"{self.database.path}: {DAMAGED}") from None
+
+
+@contextmanager
+def checked_store(home: str | Path | None) -> Iterator[Store]:
+    """For a command that writes."""
+    with Store(home_folder(home)) as store:
+        store.database.check()
+        yield store
