@@ -36,8 +36,8 @@ class HiddenLayer(msgspec.Struct, frozen=True, eq=False, dict=True):
         weights, biases = self._as_places
         places = inputs.astype(weights.dtype) @ weights
         places += biases
-        # The cast rounds upwards only below place 0, where the table's end is taken anyway.
-        return sigmoid_table(self.activation_bits).take(places.astype(np.intp), mode="clip")
+        table = sigmoid_table(self.activation_bits)
+        return table.take(places.clip(0, len(table) - 1, out=places).astype(np.intp))
 
     @cached_property
     def _as_places(self) -> tuple[Floats, Floats]:

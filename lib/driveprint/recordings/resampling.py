@@ -1,7 +1,7 @@
 """Signals at their own rates, brought to one rate without looking ahead."""
 
 from collections.abc import Sequence
-from math import inf, nan
+from math import inf, isnan, nan
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +31,11 @@ class _Channel:
         self._time_us = 0
         self._value = self._previous = nan
         self._changed_at = 0
+
+    @property
+    def has_value(self) -> bool:
+        """Most of the signals that an app could use never come."""
+        return not (isnan(self._value) and isnan(self._previous))
 
     def keep(self, samples: Samples | None) -> None:
         if samples is not None and len(samples.values):
@@ -116,11 +121,16 @@ class Resampler:
 
     def _rows(self, block: SignalBlock, ticks: range) -> Floats:
         ticks_us = np.arange(ticks.start, ticks.stop) * MICROSECONDS // self._rate_hz
-        held = [each.at_ticks(block.samples.get(each.name), ticks_us) for each in self._followed]
+        held = {
+            column: channel.at_ticks(block.samples.get(channel.name), ticks_us)
+            for column, channel in enumerate(self._followed)
+            if channel.name in block.samples or channel.has_value or channel.name == "speed"
+        }
         driven = (held[self._speed_column] > STANDSTILL_SPEED).cumsum() + self._ticks_driven
         self._ticks_driven = driven.item(-1)
-        rows = np.empty((len(ticks), len(self._asked)))
+        rows = np.full((len(ticks), len(self._asked)), nan)
         for column, channel in enumerate(self._asked):
-            channel.blank_frozen(held[column], driven)
-            rows[:, column] = held[column]
+            if column in held:
+                channel.blank_frozen(held[column], driven)
+                rows[:, column] = held[column]
         return rows

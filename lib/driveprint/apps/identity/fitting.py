@@ -33,24 +33,31 @@ class Recipe:
 
     def fit(self, drivers: People, reference: People) -> IdentityModel:
         """With each driver's limit set by their own trips, held out half at a time."""
+        from concurrent.futures import ThreadPoolExecutor
+
         from threadpoolctl import threadpool_limits
 
         drivers, reference = _in_order(drivers), _in_order(reference)
+        # One BLAS thread, since the same trips must give the same bytes on any number of cores.
+        with threadpool_limits(1), ThreadPoolExecutor(1) as beside:
+            whole = beside.submit(self._solve, drivers, reference)
+            peaks = self._held_out_peaks(drivers, reference)
+            model = whole.result()
+        return replace(model, drivers=tuple(calibrated(d, peaks[d.name]) for d in model.drivers))
+
+    def _held_out_peaks(self, drivers: People, reference: People) -> dict[str, list[float]]:
         testable = {name: _testable(trips) for name, trips in drivers.items()}
         peaks: dict[str, list[float]] = {name: [] for name in drivers}
-        # The same trips must give the same bytes on any number of cores.
-        with threadpool_limits(1):
-            for fold in range(_FOLDS * any(testable.values())):
-                held_out = {name: places[fold::_FOLDS] for name, places in testable.items()}
-                kept = {
-                    name: [trip for place, trip in enumerate(trips) if place not in held_out[name]]
-                    for name, trips in drivers.items()
-                }
-                partial = self._solve(kept, reference)
-                for column, (name, trips) in enumerate(drivers.items()):
-                    peaks[name] += (_peak(partial, column, trips[i]) for i in held_out[name])
-            model = self._solve(drivers, reference)
-        return replace(model, drivers=tuple(calibrated(d, peaks[d.name]) for d in model.drivers))
+        for fold in range(_FOLDS * any(testable.values())):
+            held_out = {name: places[fold::_FOLDS] for name, places in testable.items()}
+            kept = {
+                name: [trip for place, trip in enumerate(trips) if place not in held_out[name]]
+                for name, trips in drivers.items()
+            }
+            partial = self._solve(kept, reference)
+            for column, (name, trips) in enumerate(drivers.items()):
+                peaks[name] += (_peak(partial, column, trips[i]) for i in held_out[name])
+        return peaks
 
     def _solve(self, drivers: People, reference: People) -> IdentityModel:
         people = [*drivers.values(), *reference.values()]
