@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -19,7 +18,7 @@ from driveprint.evaluation.state.paper_forests import VARIANTS, ForestTrial
 from driveprint.evaluation.state.protocols import PROTOCOLS
 from driveprint.evaluation.state.seconds import Indices, Seconds, paper_seconds
 from driveprint.evaluation.state.tally import Tally
-from driveprint.parallel import in_parallel
+from driveprint.evaluation.trials import run_all
 from driveprint.study.classifiers import CONTENDERS, ClassifierTrial
 from driveprint.study.growth import CrossValidation, Growth, grow
 from driveprint.study.tuning import Tuning, tune
@@ -164,14 +163,9 @@ def compare_models(
     return tallies
 
 
-def _answer(trial: ForestTrial | ClassifierTrial) -> Indices:
-    return trial.run()
-
-
 def _run(
     trials: Mapping[KeyT, Sequence[ForestTrial | ClassifierTrial]], title: str
 ) -> Iterator[tuple[KeyT, list[NDArray[np.bool_]], list[Indices]]]:
     """For each key, the seconds that its folds tested, and their answers."""
-    answers = in_parallel(_answer, [trial for own in trials.values() for trial in own], title)
-    for key, own in trials.items():
-        yield key, [trial.test for trial in own], list(islice(answers, len(own)))
+    for key, answers in run_all(trials, title).items():
+        yield key, [trial.test for trial in trials[key]], answers

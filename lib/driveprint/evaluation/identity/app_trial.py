@@ -23,6 +23,7 @@ from driveprint.evaluation.identity.trials import (
     Outcome,
     Scores,
     Tester,
+    running_totals,
     stretches,
 )
 from driveprint.evaluation.splits import Fold
@@ -82,13 +83,13 @@ class AppTrial:
         counted = np.flatnonzero(seconds.counting(model.top_speed))
         activations = model.network.hidden.activate(seconds.inputs[counted].astype(np.int16))
         outputs = (activations.astype(np.float64) @ model.network.output_weights).astype(np.int64)
-        totals = _running(outputs + model.intercepts)[:, : len(model.drivers)]
+        totals = running_totals(outputs + model.intercepts)[:, : len(model.drivers)]
 
         whole = len(counted) - len(counted) % STEP_S
         output_sums = step_sums(outputs[:whole], np.int64)
         sums = step_sums(activations[:whole, :NEURONS], np.int16)
-        of_seconds = _running(step_evidence(model, output_sums, sums[:0]))
-        of_windows = _running(step_evidence(model, output_sums, sums)) - of_seconds
+        of_seconds = running_totals(step_evidence(model, output_sums, sums[:0]))
+        of_windows = running_totals(step_evidence(model, output_sums, sums)) - of_seconds
         judge = Judge(model, range(len(model.drivers)))
 
         scores = {}
@@ -106,11 +107,6 @@ class AppTrial:
             familiarity = judge.verdicts(evidence).familiarity
             scores[length_s] = Scores(owners, np.where(windowed < last, familiarity, np.nan))
         return scores
-
-
-def _running(rows: Any) -> Any:
-    """Row k is the sum of the first k."""
-    return np.pad(rows.cumsum(axis=0), ((1, 0), (0, 0)))
 
 
 def _outcome(decisions: Sequence[Decision], driver: str) -> Outcome:

@@ -24,6 +24,7 @@ from driveprint.evaluation.identity.trials import (
     Method,
     Scores,
     Tester,
+    running_totals,
     stretches,
 )
 from driveprint.evaluation.splits import Fold
@@ -60,7 +61,7 @@ def _stretch_scores(windows: Floats, ticks: int, owners: int) -> dict[int, Score
     """From a row for each window, with the owners' columns first. NaN rows are passed over."""
     usable = complete(windows)
     rows = np.column_stack((np.where(usable[:, None], windows, 0), usable))
-    totals = np.pad(rows.cumsum(axis=0), ((1, 0), (0, 0)))
+    totals = running_totals(rows)
     scores = {}
     for length_s in LENGTHS_S:
         starts, ends = stretches(ticks, length_s)

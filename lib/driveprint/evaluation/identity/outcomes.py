@@ -7,7 +7,7 @@ from statistics import median
 import msgspec
 
 from driveprint.evaluation.identity.trials import Outcome, Result
-from driveprint.evaluation.intervals import rate_interval
+from driveprint.evaluation.intervals import Estimate, rate_interval
 
 
 class Rate(msgspec.Struct, frozen=True):
@@ -22,8 +22,7 @@ class Rate(msgspec.Struct, frozen=True):
     def text(self) -> str:
         if self.value is None or self.low is None or self.high is None:
             return "none"
-        interval = f"{self.low * 100:.0f}–{self.high * 100:.0f}"
-        return f"{self.count} of {self.of}, {self.value:.1%} ({interval})"
+        return f"{self.count} of {self.of}, {Estimate(self.value, self.low, self.high).percent()}"
 
 
 class OwnerOutcomes(msgspec.Struct, frozen=True):

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
+from driveprint.evaluation.confusion import draw_confusion
 from driveprint.evaluation.identity import tables
 from driveprint.evaluation.identity.contest import OURS, Setting, length_name
 from driveprint.evaluation.identity.impostors import ImpostorEvaluation, TradeOff
@@ -90,7 +91,7 @@ def impostor_page(found: ImpostorEvaluation) -> Page:
 
 def _page(title: str, setting: Setting, headline: dict[str, str]) -> Page:
     trips = f"{sum(setting.trips.values())} trips of {len(setting.trips)} drivers"
-    page = Page(title, f"{Path(setting.dataset).name}: {trips}")
+    page = Page(title, f"{Path(setting.dataset).resolve().name}: {trips}")
     page.headline(headline)
     page.paragraph(f"{setting.protocol} Signals: {', '.join(setting.signals)}.")
     for note in setting.notes:
@@ -118,22 +119,12 @@ def _accuracy_lines(axes: Axes, rows: Sequence[Accuracy], place: Callable[[Accur
 
 def _confusion(page: Page, found: NamingEvaluation) -> None:
     names = list(found.confusion)
-    counts = np.array([list(row.values()) for row in found.confusion.values()])
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    caption = f"Per cent of each driver's stretches; {length_name(found.confusion_length_s)}."
+    counts = [list(row.values()) for row in found.confusion.values()]
+    caption = f"Shares of each driver's stretches; {length_name(found.confusion_length_s)}."
     with page.chart(caption, height=4.6) as figure:
         axes = figure.subplots()
-        axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1)
-        middles = np.arange(len(names)) + 0.5
-        axes.set_xticks(middles, names, rotation=45 if max(map(len, names)) > 4 else 0)
-        axes.set_yticks(middles, names)
-        axes.set(xlabel="best match", ylabel="driver", ylim=(len(names), 0), aspect="equal")
-        for row, column in np.argwhere(shares >= 0.005):
-            text, colour = (
-                f"{shares[row, column] * 100:.0f}",
-                ("k", "w")[int(shares[row, column] > 0.6)],
-            )
-            axes.text(middles[column], middles[row], text, color=colour, ha="center", va="center")
+        draw_confusion(axes, counts, names, names, "{share:.0%}")
+        axes.set(xlabel="best match", ylabel="driver", aspect="equal")
 
 
 def _trade_off_lines(axes: Axes, curves: Sequence[TradeOff]) -> None:

@@ -1,8 +1,9 @@
 """One method's models on one fold, and what they say of the fold's test trips."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from itertools import chain
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from driveprint.codec import Floats
 from driveprint.evaluation.datasets import driver_of
 from driveprint.evaluation.splits import Fold
-from driveprint.parallel import in_parallel
+from driveprint.evaluation.trials import run_all
 from driveprint.recordings.trip import Trip
 
 WINDOW_S = 128
@@ -24,6 +25,11 @@ def stretches(ticks: int, length_s: int) -> tuple[NDArray[np.intp], NDArray[np.i
     length_s = length_s or ticks
     starts = np.arange(0, ticks - length_s + 1, HOP_S)
     return starts, starts + length_s
+
+
+def running_totals(rows: NDArray[Any]) -> NDArray[Any]:
+    """Row k is the sum of the first k."""
+    return np.pad(rows.cumsum(axis=0), ((1, 0), (0, 0)))
 
 
 class Cast(NamedTuple):
@@ -81,22 +87,19 @@ class _Job:
     fold: Fold
     casts: Sequence[Cast]
 
-    def results(self) -> Iterator[Result]:
-        method = self.method()
+    def run(self) -> list[Result]:
+        method, results = self.method(), list[Result]()
         method.prepare(self.fold)
         for cast in self.casts:
             tested = _trips_of(self.fold.test, cast.owners + cast.impostors)
             if tested:
                 test = method.fit(cast, _trips_of(self.fold.training, cast.owners + cast.reference))
-                yield from (Result(cast, t.info.id, driver_of(t), *test(t)) for t in tested)
+                results += (Result(cast, t.info.id, driver_of(t), *test(t)) for t in tested)
+        return results
 
 
 def _trips_of(trips: Sequence[Trip], drivers: Sequence[str]) -> list[Trip]:
     return [trip for trip in trips if driver_of(trip) in drivers]
-
-
-def _run(job: _Job) -> list[Result]:
-    return list(job.results())
 
 
 def run_trials(
@@ -105,9 +108,6 @@ def run_trials(
     casts: Mapping[str, Sequence[Cast]],
 ) -> dict[str, list[Result]]:
     """Each method on the casts under its name."""
-    jobs = [(n, _Job(methods[n], fold, casts[n])) for n in methods if casts[n] for fold in folds]
-    results: dict[str, list[Result]] = {}
-    done = in_parallel(_run, [job for _, job in jobs], "Fitting and testing")
-    for (name, _), own in zip(jobs, done, strict=True):
-        results.setdefault(name, []).extend(own)
-    return results
+    jobs = {n: [_Job(methods[n], fold, casts[n]) for fold in folds] for n in methods if casts[n]}
+    done = run_all(jobs, "Fitting and testing")
+    return {name: list(chain(*by_fold)) for name, by_fold in done.items()}

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 import msgspec
@@ -13,12 +12,12 @@ from driveprint.apps.state import STATES, DrivingState
 from driveprint.apps.state.labelled import LabelledSet, LabelledTrip
 from driveprint.evaluation.datasets import DatasetError
 from driveprint.evaluation.state.alert_tally import AlertTally, tally_alerts
-from driveprint.evaluation.state.app_trials import GPS_AND_IMU, Answers, AppTrial, Outcome
+from driveprint.evaluation.state.app_trials import GPS_AND_IMU, Answers, AppTrial
 from driveprint.evaluation.state.paper_forests import VARIANTS, ForestTrial
 from driveprint.evaluation.state.protocols import PROTOCOLS, Fold
-from driveprint.evaluation.state.seconds import Indices, Seconds, paper_seconds
+from driveprint.evaluation.state.seconds import Seconds, paper_seconds
 from driveprint.evaluation.state.tally import Tally, tally
-from driveprint.parallel import in_parallel
+from driveprint.evaluation.trials import Trial, run_all
 
 BASELINE_TREES = 100
 MODELS = {
@@ -33,8 +32,6 @@ ACTED = (
     "UAH-DriveSet's states were acted: each driver was asked to drive a whole trip normally, "
     "drowsily or aggressively. Real drowsiness may look different, and comes on slowly."
 )
-
-Trial = AppTrial | ForestTrial
 
 
 @dataclass(frozen=True)
@@ -63,7 +60,7 @@ def evaluate_state(
     if len({label.value for item in trips for label in item.labels} | {"normal"}) < 2:
         raise DatasetError(f"{labelled.name}: all of it is normal; label another state too")
     seconds = paper_seconds(labelled) if baseline_trees else None
-    trials: dict[tuple[str, str], list[Trial]] = {}
+    trials: dict[tuple[str, str], list[Trial[Any]]] = {}
     for name in protocols:
         if not (folds := list(PROTOCOLS[name].folds(trips))):
             notes.append(f"The protocol {name} was left out: it needs {PROTOCOLS[name].needs}.")
@@ -73,20 +70,15 @@ def evaluate_state(
     if not trials:
         raise DatasetError(f"{labelled.name}: {notes[-1]}")
 
-    results = in_parallel(_run, [trial for own in trials.values() for trial in own], "Evaluating")
     people = {item.person.casefold() for item in trips}
     found = StateEvaluation(
         labelled.name, len(people), len(trips), chosen, baseline_trees, {}, {}, notes
     )
-    for (name, model), own in trials.items():
-        _record(found, name, model, own, list(islice(results, len(own))))
+    for (name, model), results in run_all(trials, "Evaluating").items():
+        _record(found, name, model, trials[name, model], results)
     for name, tallies in found.protocols.items():
         found.protocols[name] = {model: tallies[model] for model in MODELS if model in tallies}
     return found
-
-
-def _run(trial: Trial) -> Outcome | Indices:
-    return trial.run()
 
 
 def _trials(
@@ -96,7 +88,7 @@ def _trials(
     settings: Mapping[str, Any],
     seconds: Seconds | None,
     trees: int,
-) -> Iterator[tuple[str, Trial]]:
+) -> Iterator[tuple[str, Trial[Any]]]:
     personal = PROTOCOLS[protocol].knows_drivers
     generic = AppTrial(trips, fold, settings, splices=not personal)
     yield "all_signals", generic

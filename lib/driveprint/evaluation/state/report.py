@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from driveprint.apps.state import STATES
+from driveprint.evaluation.confusion import draw_confusion
+from driveprint.evaluation.intervals import Estimate
 from driveprint.evaluation.state.alert_tally import Delays
 from driveprint.evaluation.state.evaluation import MODELS, StateEvaluation
 from driveprint.evaluation.state.protocols import PROTOCOLS
@@ -30,10 +32,7 @@ def accuracy_table(found: StateEvaluation) -> Table:
 
 
 def _accuracy(tally: Tally | None) -> str:
-    if tally is None:
-        return "–"
-    low, high = tally.interval
-    return f"{tally.accuracy:.1%} ({100 * low:.0f}–{100 * high:.0f})"
+    return Estimate(tally.accuracy, *tally.interval).percent() if tally else "–"
 
 
 def alert_table(found: StateEvaluation) -> Table:
@@ -117,14 +116,5 @@ def draw_confusions(figure: "Figure", tallies: Mapping[str, Tally]) -> None:
     for axes, (title, own) in zip(panels, tallies.items(), strict=True):
         counts = np.array(own.confusion)
         counts = counts if counts[:, -1].any() else counts[:, :-1]
-        shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-        axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1)
-        for (row, column), part in np.ndenumerate(shares):
-            text, colour = f"{part:.0%}\n{counts[row, column]}", "white" if part > 0.5 else "black"
-            axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", c=colour, size=8)
-        answers = ANSWERS[: counts.shape[1]]
-        axes.set_xticks(np.arange(len(answers)) + 0.5, answers, size=8, rotation=20)
-        axes.set_yticks(np.arange(len(STATES)) + 0.5, STATES, size=8)
-        axes.set_ylim(len(STATES), 0)
+        draw_confusion(axes, counts, STATES, ANSWERS[: counts.shape[1]], "{share:.0%}\n{count}")
         axes.set_title(title, size=9)
-        axes.grid(False)
