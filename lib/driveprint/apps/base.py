@@ -37,6 +37,9 @@ class Label(msgspec.Struct, frozen=True):
     end_s: float
     value: str | float
 
+    def covers(self, times_s: NDArray[Any]) -> NDArray[np.bool_]:
+        return (self.start_s <= times_s) & (times_s < self.end_s)
+
 
 @dataclass(frozen=True)
 class Frame:

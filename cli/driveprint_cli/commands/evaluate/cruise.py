@@ -25,14 +25,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from driveprint.evaluation.cruise import report
     from driveprint.evaluation.cruise.datasets import load_followers
-    from driveprint.evaluation.cruise.safety import limit_tallies, safety_tallies
+    from driveprint.evaluation.cruise.safety import safety_tallies
     from driveprint.evaluation.cruise.scores import evaluate_cruise
 
     dataset = load_followers(args.dataset, vehicle=args.vehicle, dbc=args.dbc, mapping=args.mapping)
     result = evaluate_cruise(dataset)
     episodes = [episode for own in result.followers for episode in own.follower.episodes]
-    safety = list(safety_tallies(episodes, args.emergencies))
-    limits = list(limit_tallies(args.emergencies))
+    safety, limits = safety_tallies(episodes, args.emergencies)
     for warning in result.warnings:
         say(f"warning: {warning}")
     if args.report:

@@ -20,7 +20,7 @@ def verdict(
 
 class ComfortDecider(Decider):
     def __init__(self, trip: TripInfo, model: ComfortModel | None) -> None:
-        self._trip = trip
+        self._named = trip.driver
         self._preferences = model.drivers if model else {}
         self._columns = columns_of(model.signals if model else ())
         self._decisions: list[Decision] = []
@@ -28,7 +28,7 @@ class ComfortDecider(Decider):
 
     def ask(self, frame: Frame) -> list[Query]:
         self._decisions, self._asked = [], {}
-        drivers = drivers_at_the_wheel(self._trip, frame)
+        drivers = drivers_at_the_wheel(self._named, frame)
         for place, (row, driver) in enumerate(zip(frame.features.tolist(), drivers, strict=True)):
             decision = self._without_the_core(row, driver)
             if decision is None and driver is not None:

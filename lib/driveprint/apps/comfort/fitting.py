@@ -20,6 +20,8 @@ MOST_ADJUSTMENTS = 1000
 
 _CANDIDATES = 512
 _RIDGES = np.logspace(-4, 1, 11)
+_PROBING_NEURONS = 64
+"""A change of preference is looked for with this many, whatever the network's size."""
 _LATEST = 8
 _MEMORIES = (8, 12, 18, 27, 40, 60, 90, 135, 200, 300, 450, 675)
 # Older adjustments are dropped only if that cuts the squared error on the latest by this factor.
@@ -38,7 +40,7 @@ def fit_preference(inputs: NDArray[np.int16], settings: Matrix, neurons: int) ->
     """The adjustments are in order of time."""
     pool = _candidates(inputs.shape[1])
     activations = pool.activate(inputs) / (1 << ACTIVATION_BITS)
-    memory = _memory(activations[:, :64], settings)
+    memory = _memory(activations[:, :_PROBING_NEURONS], settings)
     activations, settings = activations[-memory:], settings[-memory:]
     if memory < _CHOOSE_FROM_ADJUSTMENTS_PER_NEURON * neurons:
         chosen = list(range(neurons))

@@ -1,13 +1,14 @@
 """Finds a driver's adjustments in their confirmed trips."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
-from driveprint.apps.base import Frame, Label
+from driveprint.apps.base import Label, Lesson
 from driveprint.apps.comfort.fitting import MOST_ADJUSTMENTS, fit_preference
 from driveprint.apps.comfort.model import CONDITIONS, ComfortModel, columns_of, core_inputs
+from driveprint.apps.whole_trip import WholeTrip, WholeTripLesson
 from driveprint.codec import Floats
 from driveprint.recordings.trip import TripInfo
 
@@ -24,8 +25,8 @@ class ComfortLearner:
         self._neurons = neurons
         self._trips: dict[str, dict[tuple[str, str], Floats]] = {}
 
-    def begin(self, trip: TripInfo, labels: Sequence[Label]) -> "_Lesson":
-        return _Lesson(labels, partial(self._learn, trip))
+    def begin(self, trip: TripInfo, labels: Sequence[Label]) -> Lesson:
+        return WholeTripLesson(partial(self._learn, trip, labels))
 
     def model(self) -> ComfortModel | None:
         drivers = {}
@@ -36,32 +37,20 @@ class ComfortLearner:
                 drivers[driver] = fit_preference(inputs, settings, self._neurons)
         return ComfortModel(self._signals, drivers) if drivers else None
 
-    def _learn(self, trip: TripInfo, adjustments: Floats) -> None:
+    def _learn(self, trip: TripInfo, labels: Sequence[Label], whole: WholeTrip) -> None:
         assert trip.driver is not None
+        adjustments = _adjustments(whole, labels)
         complete = adjustments[np.isfinite(adjustments[:, self._columns]).all(axis=1)]
         self._trips.setdefault(trip.driver, {})[trip.started_at or "", trip.id] = complete
 
 
-class _Lesson:
-    def __init__(self, labels: Sequence[Label], learn: Callable[[Floats], None]) -> None:
-        self._labels = labels
-        self._learn = learn
-        self._ticks: list[int] = []
-        self._rows: list[Floats] = []
-
-    def push(self, frame: Frame) -> None:
-        self._ticks += frame.ticks
-        self._rows.append(frame.features)
-
-    def finish(self) -> None:
-        if not self._rows:
-            return
-        rows, seconds = np.concatenate(self._rows), np.array(self._ticks)
-        settings = rows[:, -1]
-        for label in self._labels:
-            if not isinstance(label.value, str) and 0 <= label.value <= 1:
-                settings[(label.start_s <= seconds) & (seconds < label.end_s)] = label.value
-        # NaN differs from itself, so each second without a manual setting is a run of its own.
-        starts = np.flatnonzero(np.diff(settings, prepend=np.nan) != 0)
-        settled = starts[np.diff(starts, append=len(rows)) >= _SETTLED_S]
-        self._learn(rows[settled])
+def _adjustments(whole: WholeTrip, labels: Sequence[Label]) -> Floats:
+    """The row in which each manual setting began."""
+    seconds, rows, _ = whole
+    settings = rows[:, -1]
+    for label in labels:
+        if not isinstance(label.value, str) and 0 <= label.value <= 1:
+            settings[label.covers(seconds)] = label.value
+    # NaN differs from itself, so each second without a manual setting is a run of its own.
+    starts = np.flatnonzero(np.diff(settings, prepend=np.nan) != 0)
+    return rows[starts[np.diff(starts, append=len(rows)) >= _SETTLED_S]]

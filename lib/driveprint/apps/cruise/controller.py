@@ -85,7 +85,9 @@ class Controller:
                 least_s += min(_GAP_PER_LATENESS * lateness_s, _MOST_EXTRA_GAP_S)
             keeping = envelope.keeping_time_gap(speed, gap, lead_speed, least_s)
             braking = envelope.needed_braking(speed, gap, lead_speed, lead_acceleration)
-            wish = min(wish, keeping, _APPROACH_BRAKING * (1 - braking))
+            approaching = _APPROACH_BRAKING * (1 - braking)
+            most = keeping if keeping < approaching else approaching
+            wish = wish if wish < most else most
             if sight != SEEN:
                 wish = min(wish, -_braking_for_lost_leader(sight, speed, room))
         acceleration = envelope.smoothed(wish, previous)

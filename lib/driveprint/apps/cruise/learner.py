@@ -1,13 +1,13 @@
 """Learns each driver's time gap and responsiveness from their steady, sober following."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from driveprint.apps.base import Decision, Frame, Label
+from driveprint.apps.base import Decision, Label, Lesson
 from driveprint.apps.cruise.controller import MOST_STYLE
 from driveprint.apps.cruise.envelope import RATE_HZ
 from driveprint.apps.cruise.features import GAP, SIGHT, SPEED, UNDISTURBED, steady_stretches
@@ -27,7 +27,7 @@ from driveprint.apps.cruise.responsiveness import (
     rehearse,
 )
 from driveprint.apps.cruise.tracker import SEEN
-from driveprint.codec import Floats
+from driveprint.apps.whole_trip import WholeTrip, WholeTripLesson
 from driveprint.learning.fixed_point import quantize_weights
 from driveprint.learning.network import Network
 from driveprint.learning.normal_equations import NormalEquations, solve_ridge
@@ -57,9 +57,9 @@ class CruiseLearner:
     def __init__(self) -> None:
         self._sums: dict[str, _Sums] = {}
 
-    def begin(self, trip: TripInfo, labels: Sequence[Label]) -> "_Lesson":
+    def begin(self, trip: TripInfo, labels: Sequence[Label]) -> Lesson:
         assert trip.driver is not None
-        return _Lesson(labels, partial(self._learn, trip.driver))
+        return WholeTripLesson(partial(self._learn, trip.driver, labels))
 
     def model(self) -> CruiseModel | None:
         drivers = {
@@ -69,7 +69,8 @@ class CruiseLearner:
         }
         return CruiseModel(drivers) if drivers else None
 
-    def _learn(self, driver: str, rows: Floats, fit: NDArray[np.bool_]) -> None:
+    def _learn(self, driver: str, labels: Sequence[Label], whole: WholeTrip) -> None:
+        rows, fit = whole.features, ~_flagged(whole, labels)
         stretches, steady = steady_stretches(rows[:, UNDISTURBED]), np.zeros_like(fit)
         for stretch in stretches:
             steady[stretch] = True
@@ -91,33 +92,19 @@ class CruiseLearner:
             sums.rehearsals += rehearse(np.array(episodes), float(time_gaps_s.mean()))
 
 
-class _Lesson:
-    def __init__(
-        self, labels: Sequence[Label], learn: Callable[[Floats, NDArray[np.bool_]], None]
-    ) -> None:
-        self._labels = [label for label in labels if label.app == "state"]
-        self._learn = learn
-        self._rows: list[Floats] = []
-        self._fit: list[NDArray[np.bool_]] = []
-
-    def push(self, frame: Frame) -> None:
-        states = frame.latest.get("state") or [None] * len(frame.ticks)
-        flagged = np.array([_is_flagged(state) for state in states], dtype=np.bool_)
-        times_s = np.array(frame.ticks) / RATE_HZ
-        # What a person says of a stretch overrules the state app, and their doubt comes last.
-        for label in sorted(self._labels, key=lambda label: label.value in UNFIT_STATES):
-            stretch = (label.start_s <= times_s) & (times_s < label.end_s)
-            flagged[stretch] = label.value in UNFIT_STATES
-        self._rows.append(frame.features)
-        self._fit.append(~flagged)
-
-    def finish(self) -> None:
-        if self._rows:
-            self._learn(np.concatenate(self._rows), np.concatenate(self._fit))
+def _flagged(whole: WholeTrip, labels: Sequence[Label]) -> NDArray[np.bool_]:
+    """The ticks of drowsy or aggressive driving."""
+    states = whole.latest.get("state") or [None] * len(whole.ticks)
+    flagged = np.array([state is not None and _is_unfit(state) for state in states])
+    # What a person says of a stretch overrules the state app, and their doubt comes last.
+    for label in sorted(labels, key=lambda label: label.value in UNFIT_STATES):
+        if label.app == "state":
+            flagged[label.covers(whole.ticks / RATE_HZ)] = label.value in UNFIT_STATES
+    return flagged
 
 
-def _is_flagged(state: Decision | None) -> bool:
-    return state is not None and bool(state.get("alert") or state.get("state") in UNFIT_STATES)
+def _is_unfit(state: Decision) -> bool:
+    return bool(state.get("alert")) or state.get("state") in UNFIT_STATES
 
 
 def _solve(sums: _Sums) -> DriverModel:
@@ -134,4 +121,4 @@ def _solve(sums: _Sums) -> DriverModel:
     weights, shift = quantize_weights(np.hstack((time_gap.weights, gains.weights)))
     first, second, third = np.rint([*time_gap.intercepts, *gains.intercepts]).astype(int).tolist()
     network = Network(hidden_layer(), weights)
-    return DriverModel(network, shift, (first, second, third), int(observed.count) // RATE_HZ)
+    return DriverModel(network, shift, (first, second, third))

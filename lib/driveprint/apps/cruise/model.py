@@ -23,8 +23,6 @@ class DriverModel(msgspec.Struct, frozen=True, eq=False):
     network: Network
     shift: int
     intercepts: tuple[int, int, int]
-    following_s: int
-    """How much steady following it was learned from."""
 
     def styles(self, outputs: NDArray[np.int64]) -> list[Style]:
         """Whatever the core has answered, the styles lie within their bounds."""
@@ -52,7 +50,9 @@ def speed_code(speed: float) -> int:
 
 
 def core_inputs(speeds: ArrayLike) -> NDArray[np.int16]:
-    return np.array([[speed_code(speed)] for speed in np.ravel(speeds).tolist()], dtype=np.int16)
+    """`speed_code` for many."""
+    within = np.clip(speeds, 0, TOP_SPEED).reshape(-1, 1)
+    return np.array(np.ldexp(within, _SPEED_FRACTION_BITS), np.int16)
 
 
 @cache

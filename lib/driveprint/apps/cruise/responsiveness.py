@@ -33,10 +33,10 @@ def no_rehearsals() -> NDArray[np.int64]:
 
 def rehearse(episodes: Floats, time_gap_s: float) -> NDArray[np.int64]:
     """Sums like `no_rehearsals`, for feature rows by episode and tick."""
-    columns = episodes.transpose(1, 2, 0)
-    gap_gains, speed_gains = _gains(_FACTORS, np.array(time_gap_s)).T[:, :, None]
+    columns = np.ascontiguousarray(episodes.transpose(1, 2, 0)[:, : LEAD_ACCELERATION + 1])
+    gap_gains, speed_gains = _gains(_FACTORS, np.array(time_gap_s)).T[:, :, None].astype(np.float32)
     speed, gap = columns[0, SPEED], columns[0, GAP]
-    acceleration = squares = np.zeros((len(_FACTORS), len(episodes)))
+    acceleration = squares = np.zeros((len(_FACTORS), len(episodes)), np.float32)
     for now, then in pairwise(columns):
         surplus, opening = gap - time_gap_s * speed, now[LEAD_SPEED] - speed
         aim = urge(surplus, opening, now[LEAD_ACCELERATION], gap_gains, speed_gains)

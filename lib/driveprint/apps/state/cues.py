@@ -83,7 +83,9 @@ CUES = (
     Cue("side weave", "acceleration_y", swing("acceleration_y", 2), 0, 0.6, 0.2),
     Cue("side load", "acceleration_y", step("acceleration_y", 3), 0, 0.8, 0.2),
     Cue("wheel jerk", "steering_angle", step("steering_angle", 0.5), 0, 0.1, 0.2),
-    Cue("wheel weave", "steering_angle", swing("steering_angle", 2), 0, 0.1, 0.2, False, True),
+    Cue(
+        "wheel weave", "steering_angle", swing("steering_angle", 2), 0, 0.1, 0.2, on_straights=True
+    ),
     Cue("pedal work", "pedal", step("pedal", 1), 0, 0.15, 0.2),
     Cue("lane drift", "lane_offset", slope("lane_offset", 2), 0, 0.35, 0.25),
     Cue("lane swing", "lane_offset", swing("lane_offset", 2), 0, 0.4, 0.25),

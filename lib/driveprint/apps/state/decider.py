@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 from typing import NamedTuple
 
+from driveprint.apps.at_the_wheel import CORE_IS_LATE, drivers_at_the_wheel
 from driveprint.apps.base import Answer, Decider, Decision, Frame, Query
 from driveprint.apps.state.alerts import Vigil
 from driveprint.apps.state.events import event_names
@@ -24,7 +25,6 @@ STANDING = "standing still"
 _TOO_SLOW = "slower than any of the labelled driving"
 _EARLY = "too little driving so far to be sure"
 _SILENT = "the signals are missing"
-_LATE = "the core did not answer in time"
 
 
 def without_state(reason: str) -> Decision:
@@ -81,9 +81,10 @@ class StateDecider(Decider):
         return queries
 
     def _whose(self, frame: Frame) -> list[str]:
-        identities = frame.latest.get("identity") or [None] * len(frame.ticks)
-        names = (self._named or (said and said.get("driver")) or "" for said in identities)
-        return [self._spellings.get(name.casefold(), EVERYONE) for name in names]
+        names = drivers_at_the_wheel(self._named, frame)
+        return [
+            self._spellings.get(name.casefold(), EVERYONE) if name else EVERYONE for name in names
+        ]
 
     def _judge(self, driver: str, situation: Sequence[int]) -> Expert | str:
         speed, pace, road, seen, _ = situation
@@ -121,7 +122,7 @@ class StateDecider(Decider):
             if isinstance(judge, str):
                 yield from (without_state(judge) for _ in inputs)
             elif (scores := judge.scores(inputs, list(islice(answers, queries)))) is None:
-                yield from (without_state(_LATE) for _ in inputs)
+                yield from (without_state(CORE_IS_LATE) for _ in inputs)
             else:
                 for second in scores.tolist():
                     self._vigil.add(second, judge.calm)

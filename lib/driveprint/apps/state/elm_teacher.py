@@ -39,8 +39,7 @@ class ElmTeacher:
         self._hidden = _hidden_layer(len(self._columns), settings.neurons, settings.seed)
         self._empty = NormalEquations.empty(settings.neurons + len(self._columns))
         self._sums: dict[str, dict[State, NormalEquations]] = defaultdict(dict)
-        self._mask = sum(1 << bit for bit, name in enumerate(INTERMITTENT) if name in sources)
-        self.seen_mask: int | None = self._mask
+        self.seen_mask = sum(1 << bit for bit, name in enumerate(INTERMITTENT) if name in sources)
 
     def add(self, driver: str, state: State, rows: Rows) -> None:
         inputs = rows[:, self._columns]
@@ -69,7 +68,7 @@ class ElmTeacher:
     ) -> Iterator[tuple[int, Expert]]:
         outputs = np.array([STATES.index(state) for state in states])
         noisy = [self._with_noise(sums) for sums in classes]
-        for seen in (bits for bits in range(self._mask + 1) if not bits & ~self._mask):
+        for seen in (bits for bits in range(self.seen_mask + 1) if not bits & ~self.seen_mask):
             kept = self._features_for(seen)
             solved = solve_balanced([sums.select(kept) for sums in noisy], self._settings.ridge)
             fitted = LinearModel(

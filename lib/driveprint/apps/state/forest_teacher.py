@@ -28,7 +28,7 @@ _CALM = Calm((0.1,) * len(STATES), (0.2,) * len(STATES))
 
 
 class ForestTeacher:
-    seen_mask: int | None = None
+    seen_mask = None
 
     def __init__(self, sources: tuple[str, ...], settings: StateSettings) -> None:
         self._columns = columns_of(sources)

@@ -1,18 +1,19 @@
-"""Takes in labelled and enrolled trips, chunk by chunk."""
+"""Takes in labelled and enrolled trips."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from driveprint.apps.base import Frame, Label, Lesson
+from driveprint.apps.base import Label, Lesson
 from driveprint.apps.state.cues import columns_of
 from driveprint.apps.state.extractor import NO_SPEED, PACE, Rows, driven
 from driveprint.apps.state.habits import HabitSums
 from driveprint.apps.state.model import EVERYONE, STATES, Classifier, Expert, State, StateModel
+from driveprint.apps.whole_trip import WholeTrip, WholeTripLesson
 from driveprint.recordings.trip import TripInfo
 
 LEAST_S = 60
@@ -26,7 +27,9 @@ _FAMILIAR_AFTER_S = 10
 class Teacher(Protocol):
     """One way from labelled seconds to experts. The order of the seconds must not matter."""
 
-    seen_mask: int | None
+    @property
+    def seen_mask(self) -> int | None:
+        """As in `Classifier`."""
 
     def add(self, driver: str, state: State, rows: Rows) -> None: ...
 
@@ -38,8 +41,7 @@ def labelled_states(labels: Sequence[Label], seconds: NDArray[np.int64]) -> NDAr
     states = np.full(len(seconds), UNLABELLED)
     for label in labels:
         if label.value in STATES:
-            within = (label.start_s <= seconds) & (seconds < label.end_s)
-            states[within] = STATES.index(label.value)
+            states[label.covers(seconds)] = STATES.index(label.value)
     return states
 
 
@@ -52,9 +54,11 @@ class StateLearner:
         self._habits: dict[tuple[str, str], HabitSums] = defaultdict(HabitSums)
 
     def begin(self, trip: TripInfo, labels: Sequence[Label]) -> Lesson:
-        return _TripLesson(labels, partial(self._add, trip))
+        return WholeTripLesson(partial(self._learn, trip, labels))
 
-    def _add(self, trip: TripInfo, rows: Rows, states: NDArray[np.int64]) -> None:
+    def _learn(self, trip: TripInfo, labels: Sequence[Label], whole: WholeTrip) -> None:
+        kept = driven(whole.features)
+        rows, states = whole.features[kept], labelled_states(labels, whole.ticks[kept])
         if trip.driver is not None:
             usual = rows[np.isin(states, (UNLABELLED, STATES.index("normal")))]
             for driver in (trip.driver, EVERYONE):
@@ -87,25 +91,3 @@ class StateLearner:
             self._teacher.seen_mask,
             self._teacher.experts(states),
         )
-
-
-class _TripLesson:
-    """An hour's rows take half a megabyte, so they wait here until the trip is confirmed."""
-
-    def __init__(
-        self, labels: Sequence[Label], deliver: Callable[[Rows, NDArray[np.int64]], None]
-    ) -> None:
-        self._labels = labels
-        self._deliver = deliver
-        self._frames: list[Frame] = []
-
-    def push(self, frame: Frame) -> None:
-        self._frames.append(frame)
-
-    def finish(self) -> None:
-        if not self._frames:
-            return
-        rows = np.concatenate([frame.features for frame in self._frames])
-        seconds = np.concatenate([np.array(frame.ticks) for frame in self._frames])
-        kept = driven(rows)
-        self._deliver(rows[kept], labelled_states(self._labels, seconds[kept]))

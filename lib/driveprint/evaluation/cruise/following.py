@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveprint.apps.cruise.envelope import RATE_HZ
+from driveprint.apps.cruise.features import true_runs
 from driveprint.learning.normal_equations import Matrix
 from driveprint.recordings.recording import MICROSECONDS, Origin, Samples
 from driveprint.recordings.trip import DEFAULT_VEHICLE, SignalBlock, Trip, TripInfo
@@ -16,6 +17,12 @@ EPISODE_TICKS, EPISODE_EVERY_TICKS = 15 * RATE_HZ, 5 * RATE_HZ
 _LEAST_SPEED, _LEAST_GAP_M = 3.0, 2.0
 _SMOOTHING_TICKS = 11
 _RUN_UP_TICKS = 3 * RATE_HZ
+
+IN_TIME = (
+    "Fitted on the first two thirds of each follower. In the last third, a controller takes over "
+    "every 5 s and drives for 15 s behind the recorded leader."
+)
+"""The protocol of `split_in_time`."""
 
 
 @dataclass(frozen=True)
@@ -37,8 +44,7 @@ class Run:
         return (self.speed > _LEAST_SPEED) & (self.gap > _LEAST_GAP_M)
 
     def where(self, kept: NDArray[np.bool_]) -> list["Run"]:
-        edges = np.flatnonzero(np.diff(kept, prepend=False, append=False)).reshape(-1, 2)
-        return [self[start:end] for start, end in edges]
+        return [self[start:end] for start, end in true_runs(kept)]
 
     def as_trip(self, driver: str) -> Trip:
         times_us = np.arange(len(self)) * (MICROSECONDS // RATE_HZ)

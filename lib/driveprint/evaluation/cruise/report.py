@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from driveprint.apps.cruise.envelope import RATE_HZ
-from driveprint.evaluation.cruise.safety import Tally
+from driveprint.evaluation.cruise.safety import Tallies
 from driveprint.evaluation.cruise.scores import OURS, TITLES, CruiseResult, FollowerResult
 from driveprint.reports.look import BLUE, GREY, ORANGE
 from driveprint.reports.page import Page
@@ -16,8 +16,6 @@ SCORE_HEADER = ("Controller", "Gap RMSE", "Collisions", "Episodes")
 SAFETY_HEADER = ("Case", "Weights", "Cases", "Collisions", "Least gap")
 LIMITS_CAPTION = "Beyond the envelope, where the sensor shows the danger late or not at all"
 _MOST_POINTS = 400
-
-Tallies = Sequence[tuple[str, str, Tally]]
 
 
 def score_rows(result: CruiseResult) -> list[tuple[object, ...]]:
@@ -43,10 +41,8 @@ def personal_line(result: CruiseResult) -> str | None:
 
 
 def cruise_page(result: CruiseResult, safety: Tallies, limits: Tallies) -> Page:
-    page, ours = (
-        Page("Cruise control in closed loop", Path(result.dataset.name).name),
-        result.scores[OURS],
-    )
+    page = Page("Cruise control in closed loop", Path(result.dataset.name).resolve().name)
+    ours = result.scores[OURS]
     page.headline(
         {
             "gap RMSE": f"{ours.gap_rmse_m:.2f} m",

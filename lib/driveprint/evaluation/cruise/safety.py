@@ -5,8 +5,10 @@ can first be measured. In `LIMITS` the sensor shows that moment late or not at a
 controller fit for daily use comes through them all.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from math import inf, nan
+from operator import call
 from random import Random
 from typing import Literal, NamedTuple, get_args
 
@@ -19,6 +21,7 @@ from driveprint.evaluation.cruise.closed_loop import Pilot, gaps_with_pilot, sty
 from driveprint.evaluation.cruise.following import Episode
 from driveprint.learning.fixed_point import OUTPUT_WEIGHT_BITS
 from driveprint.learning.network import HiddenLayer, Network
+from driveprint.parallel import in_parallel
 
 Promise = Literal[
     "hard_braking",
@@ -64,20 +67,24 @@ class Tally(NamedTuple):
     least_gap_m: float
 
 
+Tallies = Sequence[tuple[str, Weights, Tally]]
+"""Each with its kind of case."""
+
+
 def hostile_styles(weights: Weights, chance: Random) -> list[Style]:
     """The worst case asks for the shortest gap, with either extreme of each gain."""
     if weights == "random":
         draws = np.random.default_rng(chance.getrandbits(32))
         output = draws.integers(-_LARGEST_WEIGHT, _LARGEST_WEIGHT, (NEURONS, 3), np.int32)
         model = DriverModel(
-            Network(hidden_layer(), output), chance.randint(12, 19), (1500, 500, 500), 0
+            Network(hidden_layer(), output), chance.randint(12, 19), (1500, 500, 500)
         )
         return style_table(model)
     signs = [1, chance.choice((-1, 1)), chance.choice((-1, 1))]
     lowest = np.full(NEURONS, np.iinfo(np.int32).min, np.int32)
     saturated = HiddenLayer(np.zeros((1, NEURONS), np.int16), lowest, shift=0)
     output = np.tile(np.array(signs, np.int32) * _LARGEST_WEIGHT, (NEURONS, 1))
-    return style_table(DriverModel(Network(saturated, output), 0, (0, 0, 0), 0))
+    return style_table(DriverModel(Network(saturated, output), 0, (0, 0, 0)))
 
 
 def draw_emergency(kind: Kind, chance: Random) -> Emergency:
@@ -140,17 +147,16 @@ def follow_leaders(episodes: Sequence[Episode], weights: Weights, seed: int = 0)
     return _tally([gaps_with_pilot(chance.choice(cores), episode).min() for episode in episodes])
 
 
-def safety_tallies(episodes: Sequence[Episode], cases: int) -> Iterator[tuple[str, Weights, Tally]]:
+def safety_tallies(episodes: Sequence[Episode], cases: int) -> tuple[Tallies, Tallies]:
+    """Behind the recorded leaders and in `PROMISES`; then in `LIMITS`."""
+    tests: dict[tuple[str, Weights], Callable[[], Tally]] = {}
     for weights in WEIGHTS:
-        yield "recorded_leaders", weights, follow_leaders(episodes, weights)
-        for kind in PROMISES:
-            yield kind, weights, face_emergencies(kind, weights, cases)
-
-
-def limit_tallies(cases: int) -> Iterator[tuple[str, Weights, Tally]]:
-    for weights in WEIGHTS:
-        for kind in LIMITS:
-            yield kind, weights, face_emergencies(kind, weights, cases)
+        tests["recorded_leaders", weights] = partial(follow_leaders, episodes, weights)
+        for kind in (*PROMISES, *LIMITS):
+            tests[kind, weights] = partial(face_emergencies, kind, weights, cases)
+    tallies = in_parallel(call, list(tests.values()), "Emergencies")
+    rows = [(*key, tally) for key, tally in zip(tests, tallies, strict=True)]
+    return [row for row in rows if row[0] not in LIMITS], [row for row in rows if row[0] in LIMITS]
 
 
 def _tally(least_gaps: Sequence[float]) -> Tally:

@@ -102,14 +102,23 @@ def test_a_leader_that_vanishes_while_braking_hard_is_braked_for_unless_the_car_
     assert swerved[260]["acceleration"] > -0.5
 
 
-def test_a_noisy_gap_that_comes_and_goes_is_tracked_alike_in_any_blocks(following):
-    noise = np.random.default_rng(0).normal(0, 0.5, 600)
+@pytest.mark.parametrize("closing_speed", [None, lambda t, v: np.where(t % 37 < 35, v, np.inf)])
+def test_a_noisy_gap_that_comes_and_goes_is_tracked_alike_in_any_blocks(following, closing_speed):
+    def gap(t, steady):
+        noisy = steady + np.random.default_rng(0).normal(0, 0.5, len(t)) + 9 * (t // 29 % 2)
+        return np.select([t % 23 > 21, t % 17 > 16.5], [np.nan, np.inf], noisy)
+
     trip = following(
-        60, gap=lambda t, gap: np.where(t % 11 < 7, gap + noise, np.nan), closing_speed=None
+        200,
+        gap=gap,
+        closing_speed=closing_speed,
+        lane_offset=lambda t, _: 1.5 * (t % 41 > 40) + np.sin(t) / 10,
+        cruise_active=lambda t, _: 1.0 * (t % 60 > 53),
+        speed_limit=lambda t, _: 20 + t // 13,
     )
 
     def features(length_s):
         extractor = Cruise().extractor(trip.info)
         return b"".join(extractor.push(block).tobytes() for block in trip.blocks(length_s))
 
-    assert features(0.1) == features(0.37) == features(60)
+    assert features(0.1) == features(0.37) == features(7.35) == features(200)
