@@ -5,9 +5,6 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 
-from driveprint.words import clock as clock
-from driveprint.words import counted as counted
-
 
 def print_json(value: object) -> None:
     print(msgspec.json.encode(value).decode(), flush=True)

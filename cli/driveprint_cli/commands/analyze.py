@@ -9,6 +9,7 @@ from driveprint.errors import DriveprintError, RecordingError
 from driveprint.fleet import TripTable, Vehicle, load_manifest
 from driveprint.parallel import workers
 from driveprint.recordings.trip import DEFAULT_VEHICLE
+from driveprint.words import clock
 from driveprint_cli.main import BAD_INPUT
 from driveprint_cli.options import (
     RECORDINGS_HELP,
@@ -18,7 +19,7 @@ from driveprint_cli.options import (
     add_report_option,
     add_worker_options,
 )
-from driveprint_cli.output import clock, print_json, say
+from driveprint_cli.output import print_json, say
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

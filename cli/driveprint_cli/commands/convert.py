@@ -4,8 +4,9 @@ import argparse
 from pathlib import Path
 
 from driveprint.recordings.converting import convert
+from driveprint.words import counted
 from driveprint_cli.options import add_recording_options
-from driveprint_cli.output import counted, say
+from driveprint_cli.output import say
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -8,10 +8,11 @@ from driveprint.profiles.listing import Driver, list_drivers
 from driveprint.profiles.protection import Protection, protection
 from driveprint.profiles.store import Store
 from driveprint.progress import progress
+from driveprint.words import counted
 from driveprint_cli.actions import Actions, add_vehicle_filter
 from driveprint_cli.commands.enroll import print_enrolment
 from driveprint_cli.options import add_json_option, add_vehicle_option
-from driveprint_cli.output import counted, print_json, print_table, say
+from driveprint_cli.output import print_json, print_table, say
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

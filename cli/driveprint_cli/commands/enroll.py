@@ -3,8 +3,9 @@ import argparse
 from driveprint.errors import DriveprintError
 from driveprint.profiles.enrolling import enroll, enroll_dataset
 from driveprint.profiles.enrolment import Enrolment
+from driveprint.words import counted
 from driveprint_cli.options import RECORDINGS_HELP, add_recording_options
-from driveprint_cli.output import counted, say
+from driveprint_cli.output import say
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

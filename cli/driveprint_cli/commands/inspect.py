@@ -7,8 +7,9 @@ from driveprint.decision_log import check_output
 from driveprint.errors import DriveprintError
 from driveprint.recordings.inspection import Inspection, describe, read_even_undecoded
 from driveprint.recordings.recording import Traffic
+from driveprint.words import counted
 from driveprint_cli.options import add_json_option, add_recording_options
-from driveprint_cli.output import counted, print_json, print_table, say
+from driveprint_cli.output import print_json, print_table, say
 
 _MOST_LISTED = 10
 

@@ -5,8 +5,9 @@ import signal
 from pathlib import Path
 
 from driveprint.errors import DriveprintError
+from driveprint.words import counted
 from driveprint_cli.options import vehicle_name
-from driveprint_cli.output import counted, say
+from driveprint_cli.output import say
 from driveprint_proto.bus_log import write_header, write_message
 from driveprint_proto.control import listen
 from driveprint_proto.gaps import Gaps

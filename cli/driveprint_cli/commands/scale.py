@@ -1,6 +1,6 @@
 import argparse
 
-from driveprint_cli.output import counted
+from driveprint.words import counted
 from driveprint_proto.control import scale
 
 

@@ -5,8 +5,9 @@ from pathlib import Path
 from driveprint.decision_log import check_output
 from driveprint.errors import DriveprintError
 from driveprint.recordings.trip import VIRTUAL_VEHICLE
+from driveprint.words import clock
 from driveprint_cli.options import count
-from driveprint_cli.output import clock, say
+from driveprint_cli.output import say
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -5,9 +5,10 @@ import time
 from driveprint.errors import DriveprintError
 from driveprint.profiles import people
 from driveprint.profiles.listing import TripEntry
+from driveprint.words import counted
 from driveprint_cli.actions import Actions, add_vehicle_filter
 from driveprint_cli.options import add_json_option
-from driveprint_cli.output import counted, print_json, print_table
+from driveprint_cli.output import print_json, print_table
 
 _ID_HELP = "an id from `trips list`, or its first 4 or more characters"
 _VEHICLE_HELP = "where a trip is stored in several"

@@ -6,9 +6,9 @@ import msgspec
 
 from driveprint.errors import DriveprintError
 from driveprint.home import home_folder
+from driveprint.words import counted
 from driveprint_cli.launcher import Launcher
 from driveprint_cli.options import add_playing_options, count
-from driveprint_cli.output import counted
 from driveprint_cli.sources import chosen_source
 from driveprint_dashboard.listening import DEFAULT_PORT, port_number
 from driveprint_hdl import toolchain
