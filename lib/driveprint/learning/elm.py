@@ -13,16 +13,17 @@ from driveprint.learning.fixed_point import quantize_hidden, quantize_inputs, qu
 from driveprint.learning.network import Network
 from driveprint.learning.normal_equations import LinearModel, Matrix
 
+Singles = NDArray[np.float32]
+
 # Leaves room for scaled inputs up to 16, which lie millions of spreads from the centre.
 _INPUT_FRACTION_BITS = 11
-# The logarithm and tanh run in float32, several times faster. That would magnify the last bit of a
-# sum, which depends on the chunk's size; on these grids, sums in float64 are exact instead.
-_WEIGHT_GRID = 2.0**-16
-# In these units no logarithm is below 16, where float32 has steps of 2**-19 or more.
-_LOGARITHM_OF_ONE = np.array(16, np.float32)
-_ONE, _FARTHEST = np.array(np.exp(16.0)), np.array(1e38)
+_WEIGHT_STEPS = 16
+"""Of a typical hidden weight. So few keep a neuron's sum exact in float32, whatever the chunk."""
 _LINEAR_SPREADS = 2.0
-_NARROW_TABLE, _WORTH_A_BUFFER = 16, 8192
+_NARROW_TABLE = 16
+# As arrays, which NumPy takes up faster than Python's numbers.
+_ONE, _INPUT_STEPS = np.array(1, np.float32), np.array(2**_INPUT_FRACTION_BITS, np.float32)
+_FARTHEST = 1e38
 
 
 class InputScale(NamedTuple):
@@ -30,56 +31,62 @@ class InputScale(NamedTuple):
 
     centres: Matrix
     gains: Matrix
+    """Both are tables of one row, which a single row meets without broadcasting."""
 
     @classmethod
     def of(cls, inputs: Matrix) -> "InputScale":
-        centres, spreads = inputs.mean(axis=0), inputs.std(axis=0)
+        centres, spreads = inputs.mean(axis=0, keepdims=True), inputs.std(axis=0, keepdims=True)
         sizes = np.where(centres == 0, 1, np.abs(centres))
         # An input that has not moved yet is measured against its own size.
         spreads = np.where(spreads > 1e-12 * np.abs(centres), spreads, sizes)
-        return cls(centres, _ONE / (_LINEAR_SPREADS * spreads))
+        return cls(centres, 1 / (_LINEAR_SPREADS * spreads))
 
-    def apply(self, inputs: Matrix) -> Matrix:
+    def apply(self, inputs: Matrix) -> Singles:
+        """Whole numbers, as the core is given them, and then a 1 for the biases to weigh."""
         # Column-major, so that NumPy's inner loops run down the rows and not across a few inputs.
-        order: Any = "F" if len(self.centres) < _NARROW_TABLE else "C"
-        offsets: Matrix = np.subtract(inputs, self.centres, order=order)
+        order: Any = "F" if inputs.shape[1] < _NARROW_TABLE else "C"
+        offsets = np.subtract(inputs, self.centres, order=order)
         offsets *= self.gains
-        sizes = np.abs(offsets)
+        flat = offsets.ravel("K")
+        if not np.vdot(flat, flat) < _FARTHEST:
+            offsets = offsets.clip(-_FARTHEST, _FARTHEST)
+        signed = offsets.astype(np.float32)
+        sizes: Singles = np.abs(signed)
         sizes += _ONE
-        logarithms = np.minimum(sizes, _FARTHEST, out=sizes).astype(np.float32)
-        np.log(logarithms, logarithms)
-        logarithms -= _LOGARITHM_OF_ONE
-        np.copysign(logarithms, offsets, offsets)
-        return offsets
+        np.log(sizes, sizes)
+        sizes *= _INPUT_STEPS
+        scaled = np.empty((len(inputs), inputs.shape[1] + 1), np.float32, order)
+        scaled[:, -1] = _ONE
+        np.copysign(np.rint(sizes, sizes), signed, scaled[:, :-1])
+        return scaled
 
 
 class RandomLayer(NamedTuple):
     """Equation 2 as tanh(a), which is 2 sigmoid(2a) - 1: the same fit, from far tamer sums."""
 
-    weights: NDArray[Any]
-    biases: NDArray[Any]
+    weights: Singles
+    """A row for each neuron, and a column for each input and then for the bias."""
 
     @classmethod
     def draw(cls, inputs: int, neurons: int, seed: int) -> "RandomLayer":
-        """Gentle and steep neurons mixed, for inputs whose spread is about 1."""
-        chance = np.random.default_rng(seed)
-        gains = np.exp(chance.uniform(np.log(0.3), np.log(1 + 4 / inputs), neurons))
-        weights = chance.standard_normal((inputs, neurons)) * gains / np.sqrt(inputs)
-        parts = _LINEAR_SPREADS * weights, chance.uniform(-1.5, 1.5, neurons) * gains
-        return cls(*(np.rint(part / _WEIGHT_GRID) * _WEIGHT_GRID for part in parts))
+        """Gentle and steep neurons mixed, for inputs from an `InputScale`."""
+        chance, typical = np.random.default_rng(seed), _LINEAR_SPREADS / np.sqrt(inputs)
+        gains = np.exp(chance.uniform(np.log(0.3), np.log(1 + 4 / inputs), (neurons, 1)))
+        weights = chance.standard_normal((inputs, neurons)).T * gains * typical / _INPUT_STEPS
+        biases = chance.uniform(-1.5, 1.5, (neurons, 1)) * gains
+        step = np.exp2(np.rint(np.log2(typical))) / _WEIGHT_STEPS / _INPUT_STEPS
+        return cls((np.rint(np.hstack((weights, biases)) / step) * step).astype(np.float32))
 
     def with_constant(self) -> "RandomLayer":
         """With one more neuron, saturated at exactly 1, whose output weight is the intercept."""
-        return RandomLayer(np.pad(self.weights, ((0, 0), (0, 1))), np.append(self.biases, 40.0))
+        weights = np.pad(self.weights, ((0, 1), (0, 0)))
+        weights[-1, -1] = 40
+        return RandomLayer(weights)
 
-    def activate(self, inputs: Matrix) -> Matrix:
-        """H of equation 4."""
-        sums: Matrix = inputs.dot(self.weights)
-        sums += self.biases
-        if sums.size < _WORTH_A_BUFFER:
-            narrow = sums.astype(np.float32)
-            return np.tanh(narrow, narrow).astype(sums.dtype)
-        return np.tanh(sums, sums, dtype=np.float32)
+    def activate(self, inputs: Singles) -> Singles:
+        """H of equation 4, column-major."""
+        sums: Singles = self.weights.dot(inputs.T)
+        return np.tanh(sums, sums).T
 
 
 def solve_batch(activations: Matrix, targets: Matrix, ridge: float = 0.0) -> LinearModel:
@@ -107,15 +114,18 @@ class FixedPointELM:
         cls, scale: InputScale, layer: RandomLayer, output: LinearModel, bits: int
     ) -> "FixedPointELM":
         # The core's table holds sigmoid(a) - 1/2, which is tanh(a / 2) / 2.
-        hidden = quantize_hidden(2 * layer.weights, 2 * layer.biases, _INPUT_FRACTION_BITS)
+        hidden = quantize_hidden(
+            2 * _INPUT_STEPS * layer.weights[:, :-1].T,
+            2 * layer.weights[:, -1],
+            _INPUT_FRACTION_BITS,
+        )
         weights, shift = quantize_weights(2 * output.weights, bits)
         network = Network(hidden, weights)
         return cls(scale, network, shift + hidden.activation_bits, output.intercepts)
 
     def encode(self, inputs: ArrayLike) -> NDArray[np.int16]:
         """What the core is given for these rows."""
-        scaled = self.scale.apply(np.asarray(inputs, dtype=np.float64))
-        return quantize_inputs(scaled, _INPUT_FRACTION_BITS)
+        return quantize_inputs(self.scale.apply(np.asarray(inputs, dtype=np.float64))[:, :-1], 0)
 
     def decode(self, accumulators: NDArray[np.int64]) -> Matrix:
         """The model's outputs, from the core's."""

@@ -14,8 +14,8 @@ _LEARNED_AT_ONCE = 1024
 # So many activations stay in the processor's cache between the passes over them.
 _ACTIVATIONS_AT_ONCE = 65536
 _WORTH_SCREENING = 256
-# Some thirty roundings of float32 in every neuron at once, all the same way.
-_FLOAT32_DOUBT = 2e-6
+# Sixteen roundings of float32 in every neuron's share at once, all the same way.
+_FLOAT32_DOUBT = 1e-6
 
 
 class OnlineELM:
@@ -25,10 +25,11 @@ class OnlineELM:
     """
 
     def __init__(self, layer: RandomLayer, targets: int, ridge: float) -> None:
-        inputs, neurons = layer.weights.shape
+        neurons, inputs = layer.weights[:, :-1].shape
+        self.inputs: int = inputs
         self.layer = layer
         self.targets = targets
-        self.scale = InputScale(np.zeros(inputs), np.ones(inputs))
+        self.scale = InputScale(np.zeros((1, inputs)), np.ones((1, inputs)))
         self.rows_seen = 0
         self._layer_with_constant = layer.with_constant()
         self._penalties = np.append(np.full(neurons, ridge), 0.0)
@@ -60,28 +61,36 @@ class OnlineELM:
 
     def outputs(self, inputs: Matrix) -> Matrix:
         """Equation 1."""
-        return _forward(self.scale.apply(inputs), self._layer_with_constant, self._solver.weights())
+        return self._forward(inputs, self._solver.weights()).T
 
     def largest_output(self, inputs: Matrix) -> NDArray[np.intp]:
         """Each row's argmax of `outputs`. In a large batch, only close calls need float64."""
         if len(inputs) < _WORTH_SCREENING:
             return np.asarray(self.outputs(inputs).argmax(axis=1), np.intp)
         weights = self._solver.weights()
-        layer = RandomLayer(*(part.astype(np.float32) for part in self._layer_with_constant))
-        scaled = self.scale.apply(inputs).astype(np.float32)
-        rough = np.asfortranarray(_forward(scaled, layer, weights.astype(np.float32)))
-        doubt = _FLOAT32_DOUBT * float(np.abs(scaled).max() + 1) * np.abs(weights).sum(axis=0).max()
-        contenders = rough >= (rough.max(axis=1) - float(doubt))[:, None]
+        rough = self._forward(inputs, weights.astype(np.float32))
+        doubt = 2 * _FLOAT32_DOUBT * float(np.abs(weights).sum(axis=0).max())
+        contenders = rough >= rough.max(axis=0) - doubt
         # One product gives their number, and the place of a lone one.
         ones_and_places = np.array([[1] * self.targets, range(self.targets)], np.float32)
-        counts, places = ones_and_places @ contenders.T.astype(np.float32)
+        counts, places = ones_and_places @ contenders.astype(np.float32)
         largest: NDArray[np.intp] = places.astype(np.intp)
         close = np.flatnonzero(counts != 1)
         largest[close] = self.outputs(inputs[close]).argmax(axis=1)
         return largest
 
+    def _forward(self, inputs: Matrix, weights: NDArray[Any]) -> NDArray[Any]:
+        """A row for each output, in the precision of `weights`."""
+        step = max(256, _ACTIVATIONS_AT_ONCE // len(weights))
+        outputs = np.empty((weights.shape[1], len(inputs)), weights.dtype)
+        for start in range(0, len(inputs), step):
+            rows = slice(start, start + step)
+            activations = self._layer_with_constant.activate(self.scale.apply(inputs[rows]))
+            np.matmul(weights.T, activations.T, outputs[:, rows])
+        return outputs
+
     def _activate(self, inputs: Matrix) -> Matrix:
-        return self._layer_with_constant.activate(self.scale.apply(inputs))
+        return self._layer_with_constant.activate(self.scale.apply(inputs)).astype(np.float64)
 
     def _start_over(self) -> tuple[Matrix, Matrix]:
         """Take a new scale and empty sums, and return every row so far."""
@@ -91,12 +100,3 @@ class OnlineELM:
         self._solver = SequentialRidge(self._penalties, self.targets)
         self._early = [(inputs, targets)] if self.rows_seen < CALIBRATION_ROWS else []
         return inputs, targets
-
-
-def _forward(scaled: NDArray[Any], layer: RandomLayer, weights: NDArray[Any]) -> NDArray[Any]:
-    step = max(64, _ACTIVATIONS_AT_ONCE // len(weights))
-    outputs = np.empty((len(scaled), weights.shape[1]), weights.dtype)
-    for start in range(0, len(scaled), step):
-        rows = slice(start, start + step)
-        layer.activate(scaled[rows]).dot(weights, outputs[rows])
-    return outputs

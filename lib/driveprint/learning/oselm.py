@@ -45,7 +45,7 @@ class _OSELM(ABC):
     def transform(self, X: ArrayLike) -> Matrix:
         """The hidden layer's activations, from -1 to 1."""
         elm = self._fitted()
-        return elm.layer.activate(elm.scale.apply(self._inputs(X)))
+        return elm.layer.activate(elm.scale.apply(self._inputs(X))).astype(np.float64)
 
     def output_layer(self) -> LinearModel:
         """The weights and intercepts that turn `transform` into outputs. Solves if it must."""
@@ -60,7 +60,7 @@ class _OSELM(ABC):
     def n_features_in_(self) -> int:
         if self._elm is None:
             raise AttributeError("n_features_in_ is known once the model has learned")
-        return len(self._elm.layer.weights)
+        return self._elm.inputs
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {"hidden_neurons": self.hidden_neurons, "ridge": self.ridge, "seed": self.seed}
@@ -120,7 +120,7 @@ class _OSELM(ABC):
             raise LearningError(
                 f"X has shape {inputs.shape}: give a row for each sample, a column for each input"
             )
-        if self._elm is not None and inputs.shape[1] != len(self._elm.layer.weights):
+        if self._elm is not None and inputs.shape[1] != self._elm.inputs:
             raise LearningError(
                 f"X has {inputs.shape[1]} columns: give the {self.n_features_in_} that were learned"
             )
@@ -186,7 +186,7 @@ class OSELMClassifier(_OSELM):
             return one_hot
         matches = self.classes_[:, None] == labels
         is_known = np.count_nonzero(matches) == len(labels)
-        return matches.T.astype(np.float64, order="C") if is_known else None
+        return matches.T.astype(np.float64) if is_known else None
 
     def _admit(self, labels: list[Any], inputs: Matrix) -> None:
         if any(label is None or label != label for label in labels):
@@ -214,7 +214,7 @@ class OSELMRegressor(_OSELM):
         elm = self._started(inputs, targets.shape[1])
         if not elm.rows_seen:
             self._target_shape = given.shape[1:]
-        elm.learn(inputs, targets.copy())
+        elm.learn(inputs, targets.copy("F"))
         return self
 
     def predict(self, X: ArrayLike) -> Matrix:

@@ -32,7 +32,8 @@ class SequentialRidge:
 
     def __init__(self, penalties: Matrix, targets: int) -> None:
         self._gram: Matrix = np.asfortranarray(np.diag(penalties))
-        self._cross: Matrix = np.zeros((len(penalties), targets), order="F")
+        self._cross: Matrix = np.zeros((targets, len(penalties)), order="F")
+        """TᵀH, which BLAS sums faster than HᵀT."""
         self._unsummed: list[tuple[Matrix, Matrix]] = []
         self._rows = self._summed_rows = 0
         self._most_waiting_rows = len(penalties) // _FEATURES_PER_UPDATED_ROW
@@ -55,7 +56,7 @@ class SequentialRidge:
     def widen(self, columns: NDArray[np.intp], targets: int) -> None:
         """Move the present targets to `columns`. The others have been 0 in every row so far."""
         self._sum_up()
-        self._cross = widened(self._cross, columns, targets)
+        self._cross = widened(self._cross.T, columns, targets).T.copy("F")
         self._solution = None
 
     def weights(self) -> Matrix:
@@ -64,7 +65,7 @@ class SequentialRidge:
         if solution is None or not all(solution.update(*chunk) for chunk in self._waiting):
             self._solution = None
             self._sum_up()
-            solution = self._solution = _Solution(self._gram, self._cross)
+            solution = self._solution = _Solution(self._gram, self._cross.T)
             self._solved_rows = self._rows
         self._waiting = []
         self._updates_until_row = min(self._rows + self._most_waiting_rows, 2 * self._solved_rows)
@@ -76,8 +77,8 @@ class SequentialRidge:
             features, targets = map(np.concatenate, zip(*chunks, strict=True))
             chunks = [(features, targets)]
         for features, targets in chunks:
-            self._gram = dsyrk(1.0, features.T, 1.0, self._gram, 0, 1, 1)
-            self._cross = dgemm(1.0, features.T, targets.T, 1.0, self._cross, 0, 1, 1)
+            self._gram = dsyrk(1.0, features, 1.0, self._gram, 1, 1, 1)
+            self._cross = dgemm(1.0, targets, features, 1.0, self._cross, 1, 0, 1)
 
 
 class _Solution:

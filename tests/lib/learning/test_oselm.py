@@ -45,6 +45,18 @@ def test_any_chunking_gives_the_batch_solution(sizes, rows, neurons):
     assert_allclose(model.predict(x), batch.predict(x), rtol=0, atol=1e-8)
 
 
+@pytest.mark.parametrize("inputs", [1, 2, 15, 64, 1000])
+def test_a_row_has_the_same_activations_alone_and_in_a_batch(inputs):
+    x = np.random.default_rng(inputs).standard_t(2, (300, inputs))
+    model = OSELMRegressor().fit(x[:64], x[:64, 0])
+    assert_array_equal([model.transform(row[None])[0] for row in x], model.transform(x))
+
+
+def test_an_input_beyond_float32_is_only_far():
+    model = OSELMRegressor().fit([[0, 0], [1, 2]], [0, 1])
+    assert np.isfinite(model.predict([[1e100, -1e100]])).all()
+
+
 @given(chunk_sizes)
 def test_classes_may_arrive_in_any_chunk(sizes):
     x, _, labels = table(400)
