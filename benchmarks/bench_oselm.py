@@ -7,7 +7,7 @@ from itertools import cycle
 import hpelm
 import numpy as np
 from threadpoolctl import threadpool_limits
-from timing import Comparison, seconds
+from timing import Comparison, in_turns
 
 from driveprint.learning.oselm import OSELMClassifier
 
@@ -51,15 +51,8 @@ def _compare(inputs: int, neurons: int, classes: int) -> Iterator[Comparison]:
     for rows in CHUNK_ROWS:
         starts = cycle(range(0, ROWS - rows, rows))
         chunks = [slice(start := next(starts), start + rows) for _ in range(UPDATES)]
-        yield Comparison(
-            f"{name}, update and solve, chunk of {rows}",
-            seconds(partial(update_ours, chunks)) / UPDATES,
-            "hpelm",
-            seconds(partial(update_peer, chunks)) / UPDATES,
-        )
-    yield Comparison(
-        f"{name}, predict {ROWS:,} rows",
-        seconds(lambda: ours.predict(x)),
-        "hpelm",
-        seconds(lambda: peer.predict(x).argmax(axis=1)),
-    )
+        own_s, peer_s = in_turns(partial(update_ours, chunks), partial(update_peer, chunks))
+        work = f"{name}, update and solve, chunk of {rows}"
+        yield Comparison(work, own_s / UPDATES, "hpelm", peer_s / UPDATES)
+    own_s, peer_s = in_turns(lambda: ours.predict(x), lambda: peer.predict(x).argmax(axis=1))
+    yield Comparison(f"{name}, predict {ROWS:,} rows", own_s, "hpelm", peer_s)

@@ -1,7 +1,5 @@
 """Reading CAN logs beside python-can with cantools, and resampling a live block."""
 
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from functools import partial
@@ -10,7 +8,7 @@ from pathlib import Path
 import can
 import cantools
 import numpy as np
-from timing import Comparison, Figure, real_data, seconds
+from timing import Comparison, Figure, command_cost, real_data, seconds
 
 from driveprint.recordings.reading import read_recording, read_trips
 from driveprint.recordings.resampling import Resampler
@@ -81,16 +79,6 @@ def write_gigabyte(path: Path, minute: Path) -> Path:
     return path
 
 
-def peak_megabytes(*arguments: object) -> float:
-    """Of one command, from its start to its end."""
-    script = (
-        "import sys; from driveprint_cli.main import main; assert main(sys.argv[1:]) == 0;"
-        "print(open('/proc/self/status').read().partition('VmHWM:')[2].split()[0])"
-    )
-    command = [sys.executable, "-c", script, *map(str, arguments)]
-    return int(subprocess.run(command, capture_output=True, check=True).stdout.split()[-1]) / 976.6
-
-
 def resampling(log: Path, dbc: Path, mapping: Path) -> Figure:
     (trip,) = read_trips([log], dbc=dbc, mapping=mapping)
     blocks = list(trip.blocks(0.1))
@@ -119,5 +107,5 @@ def measure() -> Iterator[Comparison | Figure]:
             work = f"Decode the RAV4 drive from {Path(name).suffix}, loading its DBC too"
             yield compare(work, folder / name, dbc)
         log = write_gigabyte(Path(scratch) / "long.log", folder / "drive.log")
-        megabytes = peak_megabytes("inspect", log, "--dbc", dbc)
+        _, megabytes = command_cost("inspect", log, "--dbc", dbc)
         yield Figure("Peak memory of inspect on 1 GB of the RAV4 log", megabytes, "MB")
