@@ -22,7 +22,7 @@ from driveprint.evaluation.cruise.ngsim import read_ngsim
 from driveprint.evaluation.cruise.openacc import is_openacc, read_openacc
 from driveprint.evaluation.datasets import DatasetError, load_dataset
 from driveprint.pipeline import frames
-from driveprint.recordings.reading import read_trips
+from driveprint.recordings.reading import read_trips, recordings_in
 from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
 
 _CAMERA_SMOOTHING_TICKS = 31
@@ -42,12 +42,13 @@ def load_followers(
         return read_ngsim(path, pairs)
     if platoons := list(filter(is_openacc, files)):
         return read_openacc(path, platoons)
-    if path.is_dir() and any(entry.is_dir() for entry in path.iterdir()):
+    entries = recordings_in([path])
+    # A recording may itself be a folder, but one that stands for several is a driver's.
+    if recordings_in(entries) != entries:
         dataset = load_dataset(path, vehicle=vehicle, dbc=dbc, mapping=mapping)
         return _recorded(path, dataset.drivers, dataset.warnings)
-    # One person's recordings. A UAH trip is itself a folder.
-    own = [path] if not files or any(file.name == "RAW_GPS.txt" for file in files) else files
-    return _recorded(path, {path.stem: read_trips(own, vehicle=vehicle, dbc=dbc, mapping=mapping)})
+    own = read_trips(entries, vehicle=vehicle, dbc=dbc, mapping=mapping)
+    return _recorded(path, {path.resolve().stem: own})
 
 
 def _recorded(

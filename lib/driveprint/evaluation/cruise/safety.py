@@ -109,6 +109,7 @@ def draw_emergency(kind: Kind, chance: Random) -> Emergency:
 
 
 def least_gap(emergency: Emergency, pilot: Pilot, *, brake_fully: bool = False) -> float:
+    """0 after a collision."""
     speed = lead_speed = emergency.speed
     gap, least, noise = emergency.gap, inf, Random(emergency.speed)
     for tick in range(-_CALM_TICKS, _TICKS):
@@ -127,6 +128,8 @@ def least_gap(emergency: Emergency, pilot: Pilot, *, brake_fully: bool = False) 
         next_speed = max(0.0, speed + acceleration * STEP_S)
         gap += (lead_speed + next_lead_speed - speed - next_speed) * (STEP_S / 2)
         speed, lead_speed, least = next_speed, next_lead_speed, min(least, gap)
+        if gap <= 0:
+            return 0.0
     return least
 
 

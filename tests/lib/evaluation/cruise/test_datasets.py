@@ -66,6 +66,12 @@ def test_ones_own_recordings_need_only_a_speed_and_a_gap(tmp_path, platoon):
     assert [follower.name for follower in load_followers(tmp_path / "Ada").followers] == ["Ada"]
 
 
+def test_a_folder_of_trips_that_are_folders_is_one_drivers(small_uah):
+    trip = min((small_uah / "D1").iterdir())
+    for path, names in ((small_uah, ["D1", "D2"]), (trip.parent, ["D1"]), (trip, [trip.name])):
+        assert [follower.name for follower in load_followers(path).followers] == names
+
+
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [

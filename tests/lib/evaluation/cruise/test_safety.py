@@ -38,8 +38,8 @@ def test_a_clean_gap_is_enough_without_a_closing_speed(monkeypatch, kind):
     assert not face_emergencies(kind, "worst_case", 50).collisions
 
 
-def test_few_cut_ins_are_hit_with_a_noisy_gap_alone():
-    assert face_emergencies("noisy_cut_in", "worst_case", 100).collisions <= 5
+def test_a_close_cut_in_is_braked_for_before_noisy_gaps_can_tell_its_speed():
+    assert not face_emergencies("noisy_cut_in", "random", 300).collisions
 
 
 @pytest.mark.parametrize(("time_gap_s", "blind_ticks"), [(0.83, 8), (2.0, 22)])
