@@ -1,8 +1,8 @@
 """From the scores of single seconds to a steady state, and to alerts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 
-from driveprint.apps.state.model import STATES, Calm, State
+from driveprint.apps.state.model import STATES, Calm, Scores, State
 
 MEMORY_S = 60
 """The scores' time constant, and the least driving behind an alert."""
@@ -13,7 +13,9 @@ _DEVIATIONS = 3.0
 _LEAST_THRESHOLD = 0.5
 _SENSITIVITY_SPAN = 0.5
 """How far the drowsy threshold moves between the least and the most sensitive setting."""
-_DROWSY, _AGGRESSIVE = STATES.index("drowsy"), STATES.index("aggressive")
+
+Verdict = tuple[tuple[float, float, float], State | None, bool]
+"""The steady scores in the order of `STATES`, the alert, and whether `MEMORY_S` have passed."""
 
 
 class Vigil:
@@ -23,30 +25,34 @@ class Vigil:
     """
 
     def __init__(self, drowsy_sensitivity: float) -> None:
-        self.scores = [float(state == "normal") for state in STATES]
-        self.alert: State | None = None
+        self._scores = (1.0, 0.0, 0.0)
+        self._alert: State | None = None
         self._seconds = 0
-        self._offsets = {_DROWSY: (0.5 - drowsy_sensitivity) * _SENSITIVITY_SPAN, _AGGRESSIVE: 0.0}
+        self._drowsy_offset = (0.5 - drowsy_sensitivity) * _SENSITIVITY_SPAN
 
-    def add(self, scores: Sequence[float], calm: Calm) -> None:
-        self._seconds += 1
-        share = 1 / min(_PRIOR_S + self._seconds, MEMORY_S)
-        self.scores = [
-            old + share * (new - old) for old, new in zip(self.scores, scores, strict=True)
-        ]
-        if self.is_settled:
-            self.alert = self._judge(calm)
+    def watch(self, seconds: Scores, calm: Calm) -> Iterator[Verdict]:
+        drowsy_at, drowsy_until = _thresholds(calm, "drowsy", self._drowsy_offset)
+        aggressive_at, aggressive_until = _thresholds(calm, "aggressive", 0.0)
+        (normal, drowsy, aggressive), alert = self._scores, self._alert
+        for new_normal, new_drowsy, new_aggressive in seconds.tolist():
+            self._seconds += 1
+            share = 1 / min(_PRIOR_S + self._seconds, MEMORY_S)
+            normal += share * (new_normal - normal)
+            drowsy += share * (new_drowsy - drowsy)
+            aggressive += share * (new_aggressive - aggressive)
+            if is_settled := self._seconds >= MEMORY_S:
+                if drowsy > (drowsy_until if alert == "drowsy" else drowsy_at):
+                    alert = "drowsy"
+                elif aggressive > (aggressive_until if alert == "aggressive" else aggressive_at):
+                    alert = "aggressive"
+                else:
+                    alert = None
+            self._scores, self._alert = (normal, drowsy, aggressive), alert
+            yield self._scores, alert, is_settled
 
-    @property
-    def is_settled(self) -> bool:
-        return self._seconds >= MEMORY_S
 
-    def _judge(self, calm: Calm) -> State | None:
-        for place, offset in self._offsets.items():
-            usual = calm.means[place]
-            threshold = max(usual + _DEVIATIONS * calm.deviations[place], _LEAST_THRESHOLD) + offset
-            if self.alert == STATES[place]:
-                threshold = (threshold + usual) / 2
-            if self.scores[place] > threshold:
-                return STATES[place]
-        return None
+def _thresholds(calm: Calm, state: State, offset: float) -> tuple[float, float]:
+    """Where an alert begins, and where it ends."""
+    usual, deviation = calm.means[STATES.index(state)], calm.deviations[STATES.index(state)]
+    begins = max(usual + _DEVIATIONS * deviation, _LEAST_THRESHOLD) + offset
+    return begins, (begins + usual) / 2

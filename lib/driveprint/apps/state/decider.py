@@ -1,7 +1,7 @@
 """Says each second how the car is being driven."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby, islice
+from itertools import groupby, islice, starmap
 from typing import NamedTuple
 
 from driveprint.apps.at_the_wheel import CORE_IS_LATE, drivers_at_the_wheel
@@ -10,7 +10,7 @@ from driveprint.apps.state.alerts import Vigil
 from driveprint.apps.state.events import event_names
 from driveprint.apps.state.extractor import MOVING, NO_SIGNAL, NO_SPEED, SPEED, Rows
 from driveprint.apps.state.habits import HABIT_COLUMNS, HabitWatch
-from driveprint.apps.state.model import EVERYONE, STATES, Expert, StateModel
+from driveprint.apps.state.model import EVERYONE, STATES, Expert, State, StateModel
 from driveprint.apps.state.settings import StateSettings
 from driveprint.apps.state.sources import records_well
 from driveprint.recordings.trip import TripInfo
@@ -27,7 +27,7 @@ _EARLY = "too little driving so far to be sure"
 _SILENT = "the signals are missing"
 
 
-def without_state(reason: str) -> Decision:
+def without_state(reason: str | None) -> Decision:
     return {
         "state": None,
         "scores": None,
@@ -124,18 +124,16 @@ class StateDecider(Decider):
             elif (scores := judge.scores(inputs, list(islice(answers, queries)))) is None:
                 yield from (without_state(CORE_IS_LATE) for _ in inputs)
             else:
-                for second in scores.tolist():
-                    self._vigil.add(second, judge.calm)
-                    yield self._judged()
+                yield from starmap(_judged, self._vigil.watch(scores, judge.calm))
 
-    def _judged(self) -> Decision:
-        scores = self._vigil.scores
-        return without_state("") | {
-            "state": STATES[scores.index(max(scores))],
-            "scores": {
-                state: round(1000 * min(max(score, 0), 1)) / 1000
-                for state, score in zip(STATES, scores, strict=True)
-            },
-            "alert": self._vigil.alert,
-            "reason": None if self._vigil.is_settled else _EARLY,
-        }
+
+def _judged(scores: tuple[float, float, float], alert: State | None, is_settled: bool) -> Decision:
+    decision = without_state(None if is_settled else _EARLY)
+    decision["state"], decision["alert"] = STATES[scores.index(max(scores))], alert
+    normal, drowsy, aggressive = map(_shown, scores)
+    decision["scores"] = {"normal": normal, "drowsy": drowsy, "aggressive": aggressive}
+    return decision
+
+
+def _shown(score: float) -> float:
+    return 0.0 if score < 0 else round(1000 * score) / 1000 if score < 1 else 1.0
