@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import hpelm
 import numpy as np
 from threadpoolctl import threadpool_limits
-from timing import Comparison, seconds
+from timing import Comparison, in_turns
 
 from driveprint.apps.cruise import Cruise, CruiseModel
 from driveprint.evaluation.cruise.baselines import fit_idm, paper_examples
@@ -25,12 +25,9 @@ def _compare(minutes: int) -> Iterator[Comparison]:
     speed, gap = 20 + 3 * np.sin(t / 7), 30 + 6 * np.sin(t / 7) + 3 * np.sin(t / 19)
     run = Run(gap, speed, speed + np.gradient(gap) * 10)
     follower, trip = Follower("Ada", [run], []), run.as_trip("Ada")
-    yield Comparison(
-        f"Fit a controller to {minutes} min of following",
-        seconds(lambda: learn(follower)),
-        "IDM by SciPy's least_squares",
-        seconds(lambda: fit_idm([run])),
-    )
+    ours, theirs = in_turns(lambda: learn(follower), lambda: fit_idm([run]))
+    work = f"Fit a controller to {minutes} min of following, by radar"
+    yield Comparison(work, ours, "IDM by SciPy's least_squares", theirs)
     model = learn(follower)
     assert model is not None
     models, examples = {"cruise": CruiseModel({"Ada": model})}, paper_examples([run])
@@ -38,9 +35,9 @@ def _compare(minutes: int) -> Iterator[Comparison]:
     peer.add_neurons(8, "sigm")
     peer.train(examples[:, :2], examples[:, 2:], "r")
     # A controller's next step depends on its last, so the peer too is asked step by step.
-    yield Comparison(
-        f"Cruise advice for {minutes} min, with tracking and envelope",
-        seconds(lambda: decide_trip(trip, [Cruise()], models)),
-        "hpelm, the bare 2-8-1 network a step at a time",
-        seconds(lambda: [peer.predict(row[None, :2]) for row in examples]),
+    ours, theirs = in_turns(
+        lambda: decide_trip(trip, [Cruise()], models),
+        lambda: [peer.predict(row[None, :2]) for row in examples],
     )
+    work = f"Cruise advice for {minutes} min, with tracking and envelope"
+    yield Comparison(work, ours, "hpelm, the bare 2-8-1 network a step at a time", theirs)
