@@ -1,9 +1,12 @@
 """What a trip looked like so far, in bounded memory: the source of every chart of it."""
 
 import math
+from bisect import bisect_left
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from driveprint.apps.base import App, Decision
 from driveprint.recordings.recording import MICROSECONDS
@@ -51,8 +54,8 @@ class _Trace:
         self.sums = defaultdict[int, float](float)
         self.counts = defaultdict[int, int](int)
 
-    def add(self, cell: int, value: float, count: int = 1) -> None:
-        self.sums[cell] += value
+    def add(self, cell: int, total: float, count: int) -> None:
+        self.sums[cell] += total
         self.counts[cell] += count
 
     def halved(self) -> "_Trace":
@@ -80,7 +83,7 @@ class TripHistory:
         self.start_s = trip.offset_us / MICROSECONDS
         self.duration_s = 0.0
         self._cell_s = 1
-        self._traces = defaultdict[str, dict[str, _Trace]](dict)
+        self._traces = defaultdict[str, dict[str, _Trace]](lambda: defaultdict(_Trace))
         self._said: dict[str, str] = {}
         self._interruptions: dict[str, Moment] = {}
         self._followed = [*_CHARTED, *(name for name in _INSTRUMENTS if name in trip.signals)]
@@ -88,26 +91,34 @@ class TripHistory:
 
     def add_signals(self, block: SignalBlock) -> None:
         ticks, rows = block.ticks(_RATE_HZ), self._resampler.push(block)
-        first = -ticks.start % _RATE_HZ
-        seconds = zip(ticks[first::_RATE_HZ], rows[first::_RATE_HZ, :3].tolist(), strict=True)
-        for tick, (own_speed, gps_speed, gap) in seconds:
-            cell = self._cell(tick / _RATE_HZ)
-            speed = gps_speed if math.isnan(own_speed) else own_speed
-            self._add("speed", "speed", cell, speed * KMH)
-            if speed > FOLLOWING_SPEED:
-                self._add("gap", "kept", cell, gap / speed)
-        if ticks:
-            self.signals = self._present(rows[-1].tolist())
-        self._cell(block.until_us / MICROSECONDS)
+        self._reach(block.until_us / MICROSECONDS)
+        if not ticks:
+            return
+        self.signals = self._present(rows[-1].tolist())
+        if not len(each_second := rows[-ticks.start % _RATE_HZ :: _RATE_HZ]):
+            return
+        own_speeds, gps_speeds, gaps = each_second.T[: len(_CHARTED)]
+        speeds = np.where(np.isnan(own_speeds), gps_speeds, own_speeds)
+        time_gaps = gaps / np.where(speeds > FOLLOWING_SPEED, speeds, np.nan)
+        first_s = math.ceil(ticks.start / _RATE_HZ)
+        for cell, within in self._cells(range(first_s, first_s + len(speeds))):
+            self._add("speed", "speed", cell, (speeds[within] * KMH).tolist())
+            self._add("gap", "kept", cell, time_gaps[within].tolist())
 
     def add_decisions(self, decisions: Iterable[Decision]) -> None:
+        by_app = defaultdict[str, list[Decision]](list)
         for decision in decisions:
-            name, t = decision["app"], decision["t"]
-            self.decisions[name] = decision
-            self._trace(decision, self._cell(t - self.start_s))
+            name = decision["app"]
+            by_app[name].append(decision)
             words = self.apps[name].describe(decision) if name in self.apps else ""
             if words and words != self._said.get(name):
-                self._tell(Moment(t, name, words), decision)
+                self._tell(Moment(decision["t"], name, words), decision)
+        for name, own in by_app.items():
+            self.decisions[name] = own[-1]
+            seconds = [decision["t"] - self.start_s for decision in own]
+            self._reach(seconds[-1])
+            for cell, within in self._cells(seconds):
+                self._trace(name, cell, own[within])
 
     def overview(self) -> Timeline:
         """Speed, with the state and the warnings beneath it."""
@@ -160,51 +171,60 @@ class TripHistory:
             signals.setdefault("speed", signals["gps_speed"])
         return signals
 
-    def _trace(self, decision: Decision, cell: int) -> None:
-        get = decision.get
-        match decision["app"]:
-            case "identity":
-                if get("best_match") is not None:
-                    for driver, score in decision["evidence"].items():
-                        self._add("match", driver, cell, min(max(score, 0), 1))
-                if get("strangeness") is not None:
-                    self._add("stranger", "strangeness", cell, get("strangeness"))
-                    self._add("stranger", "a stranger above this", cell, 1)
-                unknown = get("status") == "unknown"
-                self._mark("verdict", "a stranger" if unknown else get("driver"), cell)
-                self._mark("warnings", get("alarm") and "impostor alarm", cell)
-            case "state":
-                for state, score in (get("scores") or {}).items():
-                    self._add("scores", state, cell, score)
-                self._mark("state", get("state"), cell)
-                self._mark("warnings", get("alert") and f"{get('alert')} alert", cell)
-                self._mark("events", get("events") and "harsh manoeuvre", cell)
-                self.events.update(get("events") or ())
-            case "cruise":
-                if get("status") == "personal":
-                    self._add("gap", "preferred", cell, get("time_gap_s"))
-                self._add("gap", "default", cell, get("default_time_gap_s"))
-                self._mark("warnings", get("warning") and "collision warning", cell)
-            case "comfort" if get("recirculation") is not None:
-                self._add("air", "recirculated", cell, 100 * decision["recirculation"])
+    def _trace(self, app: str, cell: int, decisions: list[Decision]) -> None:
+        def each(key: str) -> list[Any]:
+            return [value for decision in decisions if (value := decision.get(key)) is not None]
 
-    def _cell(self, seconds: float) -> int:
-        if seconds > self.duration_s:
-            self.duration_s = seconds
+        match app:
+            case "identity":
+                matched = [d["evidence"] for d in decisions if d.get("best_match") is not None]
+                self._add_by_name("match", cell, matched)
+                self._add("stranger", "strangeness", cell, strangeness := each("strangeness"))
+                self._add("stranger", "a stranger above this", cell, [1] * len(strangeness))
+                unknown = ["a stranger"] * each("status").count("unknown")
+                self._mark("verdict", cell, each("driver") + unknown)
+                self._mark("warnings", cell, ["impostor alarm"] * sum(each("alarm")))
+            case "state":
+                self._add_by_name("scores", cell, each("scores"))
+                self._mark("state", cell, each("state"))
+                self._mark("warnings", cell, [f"{alert} alert" for alert in each("alert")])
+                events = [event for begun in each("events") for event in begun]
+                self._mark("events", cell, ["harsh manoeuvre"] * len(events))
+                self.events.update(events)
+            case "cruise":
+                own = [d.get("time_gap_s") for d in decisions if d.get("status") == "personal"]
+                self._add("gap", "preferred", cell, own)
+                self._add("gap", "default", cell, each("default_time_gap_s"))
+                self._mark("warnings", cell, ["collision warning"] * sum(each("warning")))
+            case "comfort":
+                self._add("air", "recirculated", cell, [100 * r for r in each("recirculation")])
+
+    def _reach(self, seconds: float) -> None:
+        self.duration_s = max(self.duration_s, seconds)
         while seconds >= MOST_CELLS * self._cell_s:
             self._cell_s *= 2
             for group in self._traces.values():
                 group.update({name: trace.halved() for name, trace in group.items()})
-        return int(seconds // self._cell_s)
 
-    def _add(self, group: str, name: str, cell: int, value: float | None) -> None:
-        if value is not None and math.isfinite(value):
-            traces = self._traces[group]
-            (traces.get(name) or traces.setdefault(name, _Trace())).add(cell, value)
+    def _cells(self, seconds: Sequence[float]) -> Iterator[tuple[int, slice]]:
+        """Each cell that rising `seconds` fall in, and which of them do."""
+        end = 0
+        while (start := end) < len(seconds):
+            cell = int(seconds[start] // self._cell_s)
+            end = bisect_left(seconds, (cell + 1) * self._cell_s, start + 1)
+            yield cell, slice(start, end)
 
-    def _mark(self, group: str, name: Any, cell: int) -> None:
-        if name:
-            self._add(group, name, cell, 1)
+    def _add(self, group: str, name: str, cell: int, values: Iterable[float | None]) -> None:
+        if known := [value for value in values if value is not None and math.isfinite(value)]:
+            self._traces[group][name].add(cell, sum(known), len(known))
+
+    def _add_by_name(self, group: str, cell: int, scores: list[dict[str, float]]) -> None:
+        for name in set[str]().union(*scores):
+            self._add(group, name, cell, [own.get(name) for own in scores])
+
+    def _mark(self, group: str, cell: int, names: list[str]) -> None:
+        for name in set(names):
+            self._traces[group][name].add(cell, count := names.count(name), count)
 
     def _lines(self, group: str, colours: dict[str, str], dashed: str = "") -> list[Line]:
         traces = self._traces[group]

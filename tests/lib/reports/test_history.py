@@ -81,3 +81,17 @@ def test_memory_stays_flat_over_a_long_drive():
     tracemalloc.stop()
     assert sizes[1] < 1.5 * sizes[0]
     assert len(history.evidence().lines[0].cells) == MOST_CELLS
+
+
+@pytest.mark.parametrize("at_once", [1, 7, 3000])
+def test_decisions_give_the_same_means_and_counts_however_they_arrive(at_once):
+    history = TripHistory(trip_of(speed=[20]).info, [])
+    decisions = [
+        {"app": "state", "t": t, "scores": {"drowsy": t}, "events": ["harsh_braking"] * (t == 9)}
+        for t in range(2000)
+    ]
+    for start in range(0, len(decisions), at_once):
+        history.add_decisions(decisions[start : start + at_once])
+    assert history.state_scores().lines[0].cells == {cell: 4 * cell + 1.5 for cell in range(500)}
+    assert history.overview().ribbons[0].cells == {2: "harsh manoeuvre"}
+    assert history.events == {"harsh_braking": 1}
