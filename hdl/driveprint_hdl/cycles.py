@@ -25,10 +25,10 @@ class Cycles(NamedTuple):
     """Between the results of a packet's inferences."""
 
 
-def cost(inputs: int, neurons: int, outputs: int, preset_name: str = "small") -> tuple[int, int]:
-    """The latency in cycles and the multipliers of a core built for this topology."""
+def cost(inputs: int, neurons: int, outputs: int) -> tuple[int, int]:
+    """The latency in cycles and the multipliers of the `small` core built for this topology."""
     topology = Topology(inputs, neurons, outputs)
-    core = preset(preset_name, topology)
+    core = preset("small", topology)
     return expected(core, topology).latency, core.multipliers
 
 

@@ -26,9 +26,8 @@ def random_network(core: Parameters, topology: Topology, seed: int = 0) -> Netwo
 
 
 def random_inputs(core: Parameters, rows: int, inputs: int, seed: int = 0) -> NDArray[np.int16]:
-    return _words(np.random.default_rng((seed, 1)), core.input_bits, (rows, inputs)).astype(
-        np.int16
-    )
+    random = np.random.default_rng((seed, 1))
+    return _words(random, core.input_bits, (rows, inputs)).astype(np.int16)
 
 
 def _words(random: np.random.Generator, bits: int, shape: tuple[int, ...]) -> NDArray[np.int64]:

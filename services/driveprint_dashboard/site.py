@@ -14,7 +14,6 @@ from aiohttp.typedefs import Handler
 from driveprint.errors import DriveprintError
 from driveprint.names import checked_name
 from driveprint.recordings.trip import DEFAULT_VEHICLE, is_simulated
-from driveprint.reports.templates import templates
 from driveprint_dashboard.actions import parse_action
 from driveprint_dashboard.asking import Asker
 from driveprint_dashboard.fleet import Fleet
@@ -22,7 +21,7 @@ from driveprint_dashboard.guard import Guard
 from driveprint_dashboard.health import Vitals
 from driveprint_dashboard.listening import Door
 from driveprint_dashboard.uploads import TOO_LARGE, read_upload
-from driveprint_dashboard.views import Place, Views
+from driveprint_dashboard.views import Place, Views, template
 from driveprint_proto.messages import MAX_UPLOAD_BYTES
 from driveprint_proto.service import Service
 
@@ -82,8 +81,7 @@ class _Site:
 
     async def _page(self, _: web.Request) -> web.Response:
         """With its styles, script and first view, so that one request paints it."""
-        page = templates("driveprint_dashboard").get_template("shell.html")
-        html = page.render(
+        html = template("shell").render(
             view=await self._views.render(Place()),
             guard=self._guard,
             upload_bytes=MAX_UPLOAD_BYTES,

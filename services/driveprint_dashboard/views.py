@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 from weakref import WeakKeyDictionary
 
+import jinja2
 import msgspec
 
 from driveprint.apps.registry import load_apps
@@ -56,8 +57,7 @@ class Views:
                 content = await self._system()
             case "vehicles":
                 content = self._vehicles(place)
-        template = templates("driveprint_dashboard").get_template(f"{place.view}.html")
-        return template.render(
+        return template(place.view).render(
             {"refresh_ms": _RESTING_MS} | content,
             place=place,
             vehicle_name=name,
@@ -83,22 +83,18 @@ class Views:
         """They cost more than the rest of the view, and change too slowly to be drawn as often."""
         now = time.monotonic()
         if history not in self._drawn or now - self._drawn[history][0] > _REDRAW_S:
-            draw = vars(templates("driveprint_dashboard").get_template("look.html").module)[
-                "timeline"
-            ]
+            draw = vars(template("look").module)["timeline"]
             charts = {
                 "evidence": (history.evidence(), "The evidence for each driver over time"),
                 "states": (history.states(), "The driving state over time"),
                 "overview": (history.overview(), "Speed, driving state and alerts over time"),
             }
-            self._drawn[history] = (
-                now,
-                {
-                    name: draw(chart, label)
-                    for name, (chart, label) in charts.items()
-                    if chart.lines or chart.ribbons
-                },
-            )
+            drawn = {
+                name: draw(chart, label)
+                for name, (chart, label) in charts.items()
+                if chart.lines or chart.ribbons
+            }
+            self._drawn[history] = now, drawn
         return self._drawn[history][1]
 
     async def _drivers(self, vehicle: str, place: Place) -> dict[str, Any]:
@@ -133,6 +129,10 @@ class Views:
             alarm = latest.get("identity", {}).get("alarm") or latest.get("state", {}).get("alert")
             rows.append((name, is_simulated(name), self.fleet.is_driving(vehicle), alarm, words))
         return page | {"rows": rows, "apps": [app.name for app in apps]}
+
+
+def template(name: str) -> jinja2.Template:
+    return templates("driveprint_dashboard").get_template(f"{name}.html")
 
 
 def _page_of(rows: list[Any], place: Place) -> dict[str, Any]:

@@ -14,10 +14,8 @@ from driveprint_hdl.driver import Driver
 
 def self_test(driver: Driver, folder: Path = Path(__file__).parents[1]) -> int:
     """The number of vectors, all of which passed."""
-    model, vectors = (
-        Model(folder / "model.json"),
-        json.loads((folder / "vectors.json").read_bytes()),
-    )
+    model = Model(folder / "model.json")
+    vectors = json.loads((folder / "vectors.json").read_bytes())
     inputs = model.inputs(vectors["rows"])
     outputs = driver.infer(model.network, inputs)
     for name, found in (

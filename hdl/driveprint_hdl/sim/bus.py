@@ -54,9 +54,8 @@ class HarnessBus:
         for start in range(0, len(packet), step):
             beats = packet[start : start + step].view(np.uint8).reshape(-1, self._beat_bytes)
             words = self._transfer(_ORDER.pack(_STREAM, len(beats)) + beats[:, ::-1].tobytes())
-            reply[start : start + step] = np.frombuffer(words, reply.dtype).reshape(
-                -1, reply.shape[1]
-            )
+            rows = np.frombuffer(words, reply.dtype).reshape(-1, reply.shape[1])
+            reply[start : start + step] = rows
 
     def _transfer(self, orders: bytes) -> bytes:
         os.write(self._orders, self._posted + orders + _ORDER.pack(_FINISH, 0))
