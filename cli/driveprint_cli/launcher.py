@@ -16,6 +16,8 @@ from driveprint_supervisor.processes import Processes
 from driveprint_supervisor.reconciling import Instance, Reconciler
 
 _POLL_S = 0.2
+_SOURCE_ENDED = "The source has ended. `driveprint replay` plays more"
+_STORY_ENDED = "The story has ended. The car drives on, and the dashboard steers it"
 
 
 class Launcher:
@@ -67,5 +69,7 @@ class Launcher:
                 # The virtual car drives on, but its lines would push the link off the screen.
                 bus.off(Notice)
                 bus.off(Decisions)
-                say("\nThe source has ended. `driveprint replay` plays more; Ctrl-C stops.")
+                is_story = "drivers" in ingest.details
+                ending = _STORY_ENDED if is_story else _SOURCE_ENDED
+                say(f"\n{ending}; Ctrl-C stops.")
                 self._link_is_due = True

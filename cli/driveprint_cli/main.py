@@ -1,15 +1,14 @@
 """The entry point. It imports only the command that is asked for, so that help is instant."""
 
 import argparse
-import importlib
 import io
 import os
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
-from typing import Any, NoReturn
+from collections.abc import Sequence
+from typing import Any
 
 from driveprint.errors import DriveprintError
+from driveprint_cli.parsing import BAD_INPUT, Commands, Parser
 
 COMMANDS = {
     "up": "run the whole system on recordings, or on the virtual car",
@@ -20,7 +19,7 @@ COMMANDS = {
     "scale": "set the number of accelerators of a running system",
     "keys": "issue and revoke keys for outside clients and remote vehicles",
     "simulate": "write a drive of the virtual car as a candump log",
-    "inspect": "show what is in a recording, and which apps it can feed",
+    "inspect": "show what is in recordings, and which apps they can feed",
     "convert": "write a recording as CSV or Parquet, in SI units and without positions",
     "enroll": "learn a driver from recordings of their driving",
     "train": "learn drowsy and aggressive driving from labelled recordings",
@@ -31,27 +30,9 @@ COMMANDS = {
     "evaluate": "measure an app on a data set, beside its baselines",
     "optimize": "search for the best small networks of the first paper's kind",
     "study": "repeat the driving-state paper's analysis on UAH-DriveSet, as one page",
-    "hdl": "the core's tools",
+    "hdl": "set up the core's simulator, measure the core, or export it for a board",
 }
-BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
-
-
-class _Parser(argparse.ArgumentParser):
-    """`prepare` adds its options, and runs only if the parser is used."""
-
-    prepare: Callable[[argparse.ArgumentParser], None] | None = None
-
-    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
-        if self.prepare:
-            self.prepare(self)
-        parsed, rest = super().parse_known_args(args, namespace)
-        # argparse ends a list of recordings at the first option.
-        if hasattr(parsed, "recordings") and not any(word.startswith("-") for word in rest):
-            parsed.recordings, rest = [*parsed.recordings, *rest], []
-        return parsed, rest
-
-    def error(self, message: str) -> NoReturn:
-        self.exit(BAD_INPUT, f"{self.prog}: {message}; see {self.prog} --help\n")
+INTERRUPTED, PIPE_CLOSED = 130, 141
 
 
 class _ShowVersion(argparse.Action):
@@ -62,36 +43,12 @@ class _ShowVersion(argparse.Action):
         parser.exit()
 
 
-def add_commands(
-    parser: argparse.ArgumentParser,
-    package: str,
-    summaries: Mapping[str, str],
-    dest: str = "run",
-    add_shared_options: Callable[[argparse.ArgumentParser], None] = lambda _: None,
-) -> None:
-    """A subcommand for each of a package's modules. The chosen one's `run` is stored as `dest`."""
-
-    def prepare(name: str, command: argparse.ArgumentParser) -> None:
-        module = importlib.import_module(f"{package}.{name}")
-        command.set_defaults(**{dest: module.run})
-        module.configure(command)
-        add_shared_options(command)
-
-    commands = parser.add_subparsers(
-        title="commands", metavar="COMMAND", required=True, parser_class=_Parser
-    )
-    for name, summary in summaries.items():
-        commands.add_parser(name, help=summary, description=summary).prepare = partial(
-            prepare, name
-        )
-
-
 def parse(argv: Sequence[str]) -> argparse.Namespace:
-    parser = _Parser(
+    parser = Parser(
         prog="driveprint", description="Learns how each person drives a car, while they drive."
     )
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version")
-    add_commands(parser, "driveprint_cli.commands", COMMANDS)
+    Commands(parser).add_modules("driveprint_cli.commands", COMMANDS)
     return parser.parse_args(argv or ["--help"])
 
 

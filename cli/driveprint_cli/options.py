@@ -12,7 +12,7 @@ from driveprint.recordings.trip import DEFAULT_VEHICLE
 vehicle_name = partial(checked_name, of="vehicle")
 driver_name = partial(checked_name, of="driver")
 
-RECORDINGS_HELP = "a log, a phone's export, or a folder of them; `inspect` shows what is read"
+RECORDINGS_HELP = "a log, a phone's export, or a folder of them"
 
 
 def add_vehicle_option(parser: argparse.ArgumentParser) -> None:
@@ -23,6 +23,11 @@ def add_vehicle_option(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="the car; drivers are enrolled for each car (default: %(default)s)",
     )
+
+
+def add_vehicle_filter(parser: argparse.ArgumentParser, explanation: str) -> None:
+    """`--vehicle` without a default."""
+    parser.add_argument("--vehicle", type=vehicle_name, metavar="NAME", help=explanation)
 
 
 def add_recording_options(parser: argparse.ArgumentParser) -> None:
@@ -52,7 +57,11 @@ def add_report_option(parser: argparse.ArgumentParser) -> None:
 def add_worker_options(parser: argparse.ArgumentParser) -> None:
     """For `parallel.workers(args.jobs, args.dask)`."""
     parser.add_argument(
-        "--jobs", type=count, default=EVERY_CORE, metavar="N", help="default: one for each core"
+        "--jobs",
+        type=count,
+        default=EVERY_CORE,
+        metavar="N",
+        help="processes (default: one a core)",
     )
     parser.add_argument("--dask", metavar="ADDRESS", help="work on this Dask scheduler's cluster")
 

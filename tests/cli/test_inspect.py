@@ -67,3 +67,14 @@ def test_a_converted_file_gives_the_same_decisions(made_up_log, tmp_path):
     decisions = (tmp_path / "trip.csv.jsonl").read_text()
     assert '"Ann"' in decisions
     assert decisions == (tmp_path / "trip.parquet.jsonl").read_text()
+
+
+def test_a_folder_gives_a_line_for_each_recording_and_goes_on_after_a_bad_one(tmp_path, capsys):
+    for name, text in (("a", "0,1\n1,2\n"), ("b", ""), ("c", "0,1\n1,7\n")):
+        (tmp_path / f"{name}.csv").write_text(f"t,speed_mps\n{text}")
+    assert main(["inspect", str(tmp_path), "--json"]) == 2
+    shown = capsys.readouterr()
+    assert [json.loads(x)["signals"]["speed"]["max"] for x in shown.out.splitlines()] == [2, 7]
+    assert "b.csv" in shown.err
+    assert main(["inspect", str(tmp_path), "--plot", str(tmp_path / "all.html")]) == 2
+    assert not (tmp_path / "all.html").exists()

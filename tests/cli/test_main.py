@@ -38,3 +38,9 @@ def test_a_mistyped_option_gives_one_line(capsys):
         main(["up", "--speed", "fast"])
     assert stop.value.code == 2
     assert capsys.readouterr().err.count("\n") == 1
+
+
+def test_an_unknown_option_points_to_the_help_of_its_command(capsys):
+    with pytest.raises(SystemExit):
+        main(["trips", "list", "--all"])
+    assert capsys.readouterr().err.endswith("--all; see driveprint trips list --help\n")

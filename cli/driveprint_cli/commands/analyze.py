@@ -10,7 +10,6 @@ from driveprint.fleet import TripTable, Vehicle, load_manifest
 from driveprint.parallel import workers
 from driveprint.recordings.trip import DEFAULT_VEHICLE
 from driveprint.words import clock
-from driveprint_cli.main import BAD_INPUT
 from driveprint_cli.options import (
     RECORDINGS_HELP,
     add_decisions_option,
@@ -20,6 +19,7 @@ from driveprint_cli.options import (
     add_worker_options,
 )
 from driveprint_cli.output import print_json, say
+from driveprint_cli.parsing import BAD_INPUT
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -1,5 +1,3 @@
-"""Write a recording as CSV or Parquet, in SI units and without positions."""
-
 import argparse
 from pathlib import Path
 

@@ -9,14 +9,14 @@ from driveprint.profiles.protection import Protection, protection
 from driveprint.profiles.store import Store
 from driveprint.progress import progress
 from driveprint.words import counted
-from driveprint_cli.actions import Actions, add_vehicle_filter
 from driveprint_cli.commands.enroll import print_enrolment
-from driveprint_cli.options import add_json_option, add_vehicle_option
+from driveprint_cli.options import add_json_option, add_vehicle_filter, add_vehicle_option
 from driveprint_cli.output import print_json, print_table, say
+from driveprint_cli.parsing import Commands
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    actions = Actions(parser)
+    actions = Commands(parser)
     action = actions.add("list", _list, "show who is enrolled, and what detection still needs")
     add_vehicle_filter(action, "default: every real vehicle")
     add_json_option(action)
@@ -47,10 +47,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     action.add_argument("vehicles", nargs="+", metavar="VEHICLE")
     action = actions.add("ungroup", _ungroup, "take vehicles out of their groups")
     action.add_argument("vehicles", nargs="+", metavar="VEHICLE")
-
-
-def run(args: argparse.Namespace) -> None:
-    args.action(args)
 
 
 def _list(args: argparse.Namespace) -> None:

@@ -6,8 +6,9 @@ from typing import Any
 from driveprint.errors import ProfileError
 from driveprint.progress import progress
 from driveprint.recordings.trip import DEFAULT_VEHICLE, is_simulated
-from driveprint_cli.options import add_json_option, add_recording_options, vehicle_name
+from driveprint_cli.options import add_json_option, add_recording_options, add_vehicle_filter
 from driveprint_cli.output import print_json, print_table, say
+from driveprint_cli.parsing import Commands
 from driveprint_hdl import toolchain
 from driveprint_hdl.presets import PRESETS, Topology
 
@@ -30,43 +31,39 @@ The clock rate is routed on an ECP5, and is not comparable with the paper's 183 
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
+    actions = Commands(parser)
+    actions.add("setup", _setup, "install the simulators for this user, without root")
 
-    def add(action: Any, summary: str) -> argparse.ArgumentParser:
-        added = actions.add_parser(action.__name__[1:], help=summary, description=summary)
-        added.set_defaults(action=action)
-        return added
-
-    add(_setup, "install the simulators for this user, without root")
-
-    report = add(_report, "synthesise the core and measure its cycles, beside the paper's")
+    report = actions.add(
+        "report", _report, "synthesise the core and measure its cycles, beside the paper's"
+    )
     report.add_argument("--topology", metavar="N-L-M", help="one build only, as in 8-32-11")
     report.add_argument(
         "--preset", choices=(*PRESETS, "shipped"), help="one build only (default: small)"
     )
-    report.add_argument("--route", action="store_true", help="route that one build on an ECP5")
+    report.add_argument("--route", action="store_true", help="one build only, routed on an ECP5")
     add_json_option(report)
 
-    export = add(_export, "write the core, its driver and an identity model for a board")
-    export.add_argument(
-        "folder", type=Path, nargs="?", default=Path("driveprint-core"), help="a new or empty one"
+    export = actions.add(
+        "export", _export, "write the core, its driver and an identity model for a board"
     )
     export.add_argument(
-        "--vehicle",
-        type=vehicle_name,
-        metavar="NAME",
-        help="whose model (default: the default vehicle's, or else the virtual car's)",
+        "folder",
+        type=Path,
+        nargs="?",
+        default=Path("driveprint-core"),
+        metavar="FOLDER",
+        help="a new or empty one (default: %(default)s)",
     )
+    add_vehicle_filter(export, "whose model (default: the default vehicle's, or the virtual car's)")
 
-    sweep = add(_sweep, "measure accuracy against word length on held-out trips")
-    sweep.add_argument("dataset", type=Path, help="a folder for each driver, or a public set")
+    sweep = actions.add("sweep", _sweep, "measure accuracy against word length on held-out trips")
+    sweep.add_argument(
+        "dataset", type=Path, metavar="DATASET", help="a folder for each driver, or a public set"
+    )
     sweep.add_argument("--app", choices=("identity", "state"), default="identity")
     add_recording_options(sweep)
     add_json_option(sweep)
-
-
-def run(args: argparse.Namespace) -> None:
-    args.action(args)
 
 
 def _setup(_: argparse.Namespace) -> None:
@@ -77,7 +74,7 @@ def _setup(_: argparse.Namespace) -> None:
 def _report(args: argparse.Namespace) -> None:
     from driveprint_hdl.report import DRIVER_IDENTIFICATION, Build, measure_all, standard_builds
 
-    if one := args.topology is not None or args.preset:
+    if one := args.topology is not None or args.preset or args.route:
         topology = DRIVER_IDENTIFICATION if args.topology is None else Topology.parse(args.topology)
         builds = [Build(args.preset or "small", topology, args.route)]
     else:

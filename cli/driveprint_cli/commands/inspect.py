@@ -1,21 +1,23 @@
-"""Show what is in a recording, and which apps it can feed."""
-
 import argparse
+import re
 from pathlib import Path
 
 from driveprint.decision_log import check_output
-from driveprint.errors import DriveprintError
+from driveprint.errors import DriveprintError, RecordingError
 from driveprint.recordings.inspection import Inspection, describe, read_even_undecoded
+from driveprint.recordings.reading import recordings_in
 from driveprint.recordings.recording import Traffic
 from driveprint.words import counted
-from driveprint_cli.options import add_json_option, add_recording_options
+from driveprint_cli.options import RECORDINGS_HELP, add_json_option, add_recording_options
 from driveprint_cli.output import print_json, print_table, say
+from driveprint_cli.parsing import BAD_INPUT
 
 _MOST_LISTED = 10
+_FRACTION = re.compile(r"\.\d+")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("recording", metavar="RECORDING", help="a file, or a folder of sensors")
+    parser.add_argument("recordings", nargs="+", metavar="RECORDING", help=RECORDINGS_HELP)
     add_json_option(parser)
     add_recording_options(parser)
     parser.add_argument(
@@ -29,9 +31,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def run(args: argparse.Namespace) -> None:
-    _check_outputs(args)
-    recording = read_even_undecoded(args.recording, args.dbc, args.mapping)
+def run(args: argparse.Namespace) -> int:
+    paths, status = recordings_in(args.recordings), 0
+    _check_outputs(args, paths)
+    for number, path in enumerate(paths):
+        if number and not args.json:
+            print()
+        try:
+            _inspect(path, args)
+        except RecordingError as error:
+            say(f"driveprint: {error}")
+            status = BAD_INPUT
+    return status
+
+
+def _inspect(path: str | Path, args: argparse.Namespace) -> None:
+    recording = read_even_undecoded(path, args.dbc, args.mapping)
     found = describe(recording)
     if args.write_mapping and not found.can:
         raise DriveprintError(f"{found.recording}: is no CAN log; leave out --write-mapping")
@@ -51,9 +66,11 @@ def run(args: argparse.Namespace) -> None:
         say(f"Wrote {args.plot}")
 
 
-def _check_outputs(args: argparse.Namespace) -> None:
+def _check_outputs(args: argparse.Namespace, paths: list[str | Path]) -> None:
     for output in filter(None, (args.plot, args.write_mapping)):
-        check_output(output, [args.recording, args.dbc, args.mapping])
+        if len(paths) > 1:
+            raise DriveprintError(f"{output}: is written for one recording; name only one")
+        check_output(output, [*paths, args.dbc, args.mapping])
     if args.plot and args.plot.suffix.lower() not in (".html", ".htm"):
         raise DriveprintError(f"{args.plot}: the plot is a web page; end its name in .html")
     if args.write_mapping and not args.dbc:
@@ -63,7 +80,7 @@ def _check_outputs(args: argparse.Namespace) -> None:
 
 
 def _print_in_words(found: Inspection) -> None:
-    start = f", from {found.started_at}" if found.started_at else ""
+    start = f", from {_FRACTION.sub('', found.started_at)}" if found.started_at else ""
     print(f"{found.recording}: {found.format}, {found.duration_s:.1f} s{start}\n")
     if found.signals:
         _print_signals(found)
@@ -87,20 +104,16 @@ def _print_in_words(found: Inspection) -> None:
 
 def _print_signals(found: Inspection) -> None:
     print_table(
-        ("signal", "unit", "samples", "Hz", "min", "mean", "max", "gap s", "source"),
+        ("signal", "unit", "samples", "Hz", "min", "mean", "max", "max step s", "source"),
         (
             (
                 *(name, s.unit, s.samples, f"{s.rate_hz:.3g}"),
-                *(f"{value:.4g}" for value in (s.min, s.mean, s.max)),
+                *(f"{round(value, 4):z.4g}" for value in (s.min, s.mean, s.max)),
                 *(f"{s.longest_gap_s:.1f}", s.source),
             )
             for name, s in found.signals.items()
         ),
     )
-    paths = [(name, s.vss_path) for name, s in found.signals.items() if s.vss_path]
-    if paths:
-        print()
-        print_table(("signal", "VSS path"), paths)
     print()
 
 

@@ -4,17 +4,18 @@ from datetime import datetime
 from functools import partial
 
 from driveprint.names import checked_name
-from driveprint_cli.options import add_json_option, vehicle_name
+from driveprint_cli.options import add_json_option, add_vehicle_filter
 from driveprint_cli.output import print_json, print_table, say
+from driveprint_cli.parsing import Commands
 from driveprint_proto.keys import Grant, Keyring, KeysError
 
 _key_name = partial(checked_name, of="key")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
+    actions = Commands(parser)
 
-    issue = actions.add_parser("issue", help="print a new key, to be saved in a file")
+    issue = actions.add("issue", _issue, "print a new key, to be saved in a file")
     issue.add_argument("name", type=_key_name, metavar="NAME", help="to list and revoke it by")
     issue.add_argument(
         "--role",
@@ -22,46 +23,33 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default="reader",
         help="a reader can only listen; a vehicle sends its own trips (default: %(default)s)",
     )
-    issue.add_argument(
-        "--vehicle",
-        type=vehicle_name,
-        metavar="NAME",
-        help="the one that it is for (default: all for a reader, the key's name for a vehicle)",
-    )
+    add_vehicle_filter(issue, "default: every vehicle for a reader, the key's name for a vehicle")
     issue.add_argument("--may-enroll", action="store_true", help="let a vehicle enrol drivers")
-    issue.set_defaults(action=_issue)
 
-    revoke = actions.add_parser("revoke", help="end a key, and its connections")
+    revoke = actions.add("revoke", _revoke, "end a key, and its connections")
     revoke.add_argument("name", type=_key_name, metavar="NAME")
-    revoke.set_defaults(action=_revoke)
 
-    listing = actions.add_parser("list", help="show the keys that are valid")
+    listing = actions.add("list", _list, "show the keys that are valid")
     add_json_option(listing)
-    listing.set_defaults(action=_list)
 
-    create = actions.add_parser("init", help="make the system's own keys before its first start")
-    create.set_defaults(action=_init)
+    actions.add("init", _init, "make the system's own keys before its first start")
 
 
-def run(args: argparse.Namespace) -> None:
-    args.action(args, Keyring())
-
-
-def _issue(args: argparse.Namespace, keyring: Keyring) -> None:
+def _issue(args: argparse.Namespace) -> None:
     if args.may_enroll and args.role != "vehicle":
         raise KeysError("--may-enroll is for a vehicle's key; add --role vehicle")
     vehicle = args.vehicle or (args.name if args.role == "vehicle" else None)
-    key = keyring.issue(Grant(args.name, args.role, vehicle, args.may_enroll))
+    key = Keyring().issue(Grant(args.name, args.role, vehicle, args.may_enroll))
     sys.stdout.write(key.to_json().decode())
 
 
-def _revoke(args: argparse.Namespace, keyring: Keyring) -> None:
-    keyring.revoke(args.name)
+def _revoke(args: argparse.Namespace) -> None:
+    Keyring().revoke(args.name)
     say(f"Revoked {args.name}.")
 
 
-def _list(args: argparse.Namespace, keyring: Keyring) -> None:
-    grants = list(keyring.grants().values())
+def _list(args: argparse.Namespace) -> None:
+    grants = list(Keyring().grants().values())
     if args.json:
         print_json({"keys": grants})
     elif not grants:
@@ -81,6 +69,7 @@ def _list(args: argparse.Namespace, keyring: Keyring) -> None:
         )
 
 
-def _init(_: argparse.Namespace, keyring: Keyring) -> None:
+def _init(_: argparse.Namespace) -> None:
+    keyring = Keyring()
     keyring.create()
     print(keyring.folder)

@@ -64,6 +64,7 @@ def run(args: argparse.Namespace) -> None:
         say(f"--json and --report give all {len(result.front)} points of the front.")
     if args.report:
         report.page(result, cost).write(args.report)
+        say(f"Wrote {args.report}")
     point = _chosen(result, args.use or _COMPROMISE)
     number = result.number(point)
     where = "" if args.vehicle == DEFAULT_VEHICLE else f" --vehicle {shlex.quote(args.vehicle)}"

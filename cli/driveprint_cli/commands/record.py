@@ -6,7 +6,7 @@ from pathlib import Path
 
 from driveprint.errors import DriveprintError
 from driveprint.words import counted
-from driveprint_cli.options import vehicle_name
+from driveprint_cli.options import add_vehicle_filter
 from driveprint_cli.output import say
 from driveprint_proto.bus_log import write_header, write_message
 from driveprint_proto.control import listen
@@ -16,7 +16,7 @@ from driveprint_proto.messages import Decisions, Notice, Signals
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="a new file, for `replay`")
-    parser.add_argument("--vehicle", type=vehicle_name, metavar="NAME", help="default: all")
+    add_vehicle_filter(parser, "default: all")
 
 
 def run(args: argparse.Namespace) -> None:

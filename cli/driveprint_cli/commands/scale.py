@@ -5,7 +5,7 @@ from driveprint_proto.control import scale
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("accelerators", type=int, metavar="N")
+    parser.add_argument("accelerators", type=int, metavar="N", help="how many to run in all")
 
 
 def run(args: argparse.Namespace) -> None:

@@ -19,7 +19,7 @@ def run(args: argparse.Namespace) -> None:
         print_json({"services": services, "dashboard": link})
         return
     print_table(
-        ("service", "pid", "health", "restarts", "metrics", ""),
+        ("service", "pid", "health", "restarts", "metrics", "details"),
         (
             (
                 service.instance,
@@ -27,10 +27,21 @@ def run(args: argparse.Namespace) -> None:
                 "healthy" if service.healthy else "silent" if service.pid else "down",
                 service.restarts,
                 service.metrics_url or "-",
-                ", ".join(f"{key} {value}" for key, value in service.details.items()),
+                "; ".join(_in_words(key, value) for key, value in service.details.items() if value),
             )
             for service in services
         ),
     )
     if link:
         print(f"\nDashboard: {link}")
+
+
+def _in_words(key: str, value: object) -> str:
+    match value:
+        case True:
+            return key
+        case float():
+            return f"{key} {round(value, 1):g}"
+        case list():
+            return f"{key} {', '.join(map(str, value))}"
+    return f"{key} {value}"

@@ -33,4 +33,4 @@ def run(args: argparse.Namespace) -> None:
         print_json(found.summary())
     else:
         print_table(*report.headline_table(found))
-    say(f"wrote {args.report}")
+    say(f"Wrote {args.report}")

@@ -4,7 +4,7 @@ from itertools import islice
 import msgspec
 import numpy as np
 
-from driveprint_cli.options import vehicle_name
+from driveprint_cli.options import add_vehicle_filter
 from driveprint_proto.control import listen
 from driveprint_proto.messages import Decisions
 from driveprint_proto.topics import TOPICS
@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="TOPIC",
         help="one of %(choices)s (default: %(default)s)",
     )
-    parser.add_argument("--vehicle", type=vehicle_name, metavar="NAME", help="default: all")
+    add_vehicle_filter(parser, "default: all")
     parser.add_argument("--count", type=int, metavar="N", help="stop after this many lines")
 
 

@@ -6,16 +6,16 @@ from driveprint.errors import DriveprintError
 from driveprint.profiles import people
 from driveprint.profiles.listing import TripEntry
 from driveprint.words import counted
-from driveprint_cli.actions import Actions, add_vehicle_filter
-from driveprint_cli.options import add_json_option
+from driveprint_cli.options import add_json_option, add_vehicle_filter
 from driveprint_cli.output import print_json, print_table
+from driveprint_cli.parsing import Commands
 
 _ID_HELP = "an id from `trips list`, or its first 4 or more characters"
 _VEHICLE_HELP = "where a trip is stored in several"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    actions = Actions(parser)
+    actions = Commands(parser)
     action = actions.add("list", _list, "show the stored trips, and those that wait for a driver")
     add_vehicle_filter(action, "default: every real vehicle")
     add_json_option(action)
@@ -29,10 +29,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     action = actions.add("remove", _remove, "erase trips, and all that was learned from them")
     action.add_argument("ids", nargs="+", metavar="TRIP", help=_ID_HELP)
     add_vehicle_filter(action, _VEHICLE_HELP)
-
-
-def run(args: argparse.Namespace) -> None:
-    args.action(args)
 
 
 def _list(args: argparse.Namespace) -> None:

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from driveprint.decision_log import check_output
 from driveprint.parallel import workers
-from driveprint_cli.main import add_commands
 from driveprint_cli.options import add_json_option, add_report_option, add_worker_options
+from driveprint_cli.output import say
+from driveprint_cli.parsing import Commands
 
 EVALUATIONS = {
     "identity": "how often the driver is named rightly, on held-out trips",
@@ -18,13 +19,8 @@ EVALUATIONS = {
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_commands(parser, __name__, EVALUATIONS, "evaluation", _add_shared_options)
-
-
-def _add_shared_options(parser: argparse.ArgumentParser) -> None:
-    add_json_option(parser)
-    add_report_option(parser)
-    add_worker_options(parser)
+    shared = add_json_option, add_report_option, add_worker_options
+    Commands(parser, "evaluation").add_modules(__name__, EVALUATIONS, *shared)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -33,3 +29,5 @@ def run(args: argparse.Namespace) -> None:
         check_output(args.report, [path for path in paths if isinstance(path, Path)])
     with workers(args.jobs, args.dask):
         args.evaluation(args)
+    if args.report:
+        say(f"Wrote {args.report}")
