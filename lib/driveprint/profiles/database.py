@@ -74,6 +74,7 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._connection: sqlite3.Connection | None = None
+        self._cached_changes = 0
 
     def read(self, query: str, *values: object) -> list[sqlite3.Row]:
         if self._connection is None and not self.path.exists():
@@ -96,6 +97,22 @@ class Database:
             with connection:
                 connection.execute("BEGIN IMMEDIATE")
                 yield
+
+    @contextmanager
+    def caching(self) -> Iterator[None]:
+        """A transaction that writes only what can be made again, and so is no new `revision`."""
+        with self.transaction():
+            before = self._connect().total_changes
+            yield
+            self._cached_changes += self._connect().total_changes - before
+
+    def revision(self) -> object:
+        """Differs from an earlier value if any process may have changed a record since."""
+        by_others = [version for (version,) in self.read("PRAGMA data_version")]
+        connection = self._connection
+        if connection is None or connection.in_transaction:
+            return object()
+        return connection, by_others, connection.total_changes - self._cached_changes
 
     def amendment(self) -> AbstractContextManager[None]:
         """A transaction on records that must exist, so that a refusal makes no empty file."""

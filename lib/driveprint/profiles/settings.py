@@ -9,7 +9,7 @@ import msgspec
 from driveprint.apps.registry import load_app, load_apps
 from driveprint.home import home_folder
 from driveprint.names import checked_name
-from driveprint.profiles.store import Store
+from driveprint.profiles.store import Store, checked_store
 from driveprint.recordings.trip import DEFAULT_VEHICLE
 
 
@@ -31,7 +31,7 @@ def configure(
 ) -> None:
     """Change some of an app's settings, from the next trip on. None restores the defaults."""
     vehicle = checked_name(vehicle, of="vehicle")
-    with Store(home_folder(home)) as store:
+    with checked_store(home) as store:
         change_settings(store, vehicle, app, changes)
 
 

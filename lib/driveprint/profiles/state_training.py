@@ -10,10 +10,9 @@ from driveprint.apps.state import STATES, DrivingState
 from driveprint.apps.state.labelled import LabelledSet, LabelledTrip, load_labelled
 from driveprint.apps.state.learner import LEAST_S
 from driveprint.errors import ProfileError
-from driveprint.home import home_folder
 from driveprint.names import checked_name
 from driveprint.profiles.enrolment import enroll_trips
-from driveprint.profiles.store import Store
+from driveprint.profiles.store import Store, checked_store
 from driveprint.profiles.training import Training
 from driveprint.recordings.trip import DEFAULT_VEHICLE
 
@@ -45,7 +44,7 @@ def train_state(
     """
     vehicle = checked_name(vehicle, of="vehicle")
     labelled = load_labelled(dataset, vehicle=vehicle, dbc=dbc, mapping=mapping)
-    with Store(home_folder(home)) as store:
+    with checked_store(home) as store:
         with store.database.transaction():
             for item in labelled.trips:
                 _keep(store, item)

@@ -7,7 +7,7 @@ confirmed ones. Learners stay in memory, so that a new trip costs only its own l
 import sys
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -33,19 +33,28 @@ class _Pupil:
 
 
 @dataclass(frozen=True)
+class _Syllabus:
+    """The stored trips that teach an app."""
+
+    trips: dict[str, tuple[StoredTrip, Plan]]
+    """By lesson, each with the plan for the apps that it learns beside."""
+    with_a_say: list[TripInfo]
+    """In which signals a model is fitted on."""
+    erasures: int
+
+    @cached_property
+    def lessons(self) -> str:
+        return content_id(encode(sorted(self.trips)))
+
+
+@dataclass(frozen=True)
 class _Course:
     """What one model is fitted on. `recipe` names all of that but the trips."""
 
     app: App[Any]
     signals: tuple[str, ...]
     recipe: str
-    trips: dict[str, tuple[StoredTrip, Plan]]
-    """By lesson, each with the plan for the apps that `app` learns beside."""
-    erasures: int
-
-    @property
-    def lessons(self) -> str:
-        return content_id(encode(sorted(self.trips)))
+    syllabus: _Syllabus
 
 
 @cache
@@ -73,6 +82,8 @@ class Training:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._pupils = Recent[_Pupil](LEARNERS_IN_MEMORY)
+        self._syllabuses = Recent[_Syllabus](LEARNERS_IN_MEMORY)
+        self._revision: object = None
 
     def plan(self, trip: TripInfo, only: Collection[str] | None = None) -> Plan:
         """Fit whichever models the trip needs and the store lacks, for every app or for some."""
@@ -80,7 +91,9 @@ class Training:
         settings = {n: own for n, own in self._store.settings(trip.vehicle).items() if n in wanted}
         apps = (app for app in self._learning_apps(trip) if app.name in wanted)
         courses = (self._course(app, trip) for app in apps)
-        fitted = {course.app.name: self._fit(course, trip) for course in courses if course.trips}
+        fitted = {
+            course.app.name: self._fit(course, trip) for course in courses if course.syllabus.trips
+        }
         return Plan(settings, {name: model_id for name, model_id in fitted.items() if model_id})
 
     def packed_model(self, model_id: str) -> bytes:
@@ -110,15 +123,29 @@ class Training:
 
     def drop_learners(self) -> None:
         self._pupils.clear()
+        self._syllabuses.clear()
 
     def _learning_apps(self, trip: TripInfo) -> list[App[Any]]:
         apps = load_apps(self._store.settings(trip.vehicle))
         return [app for app in apps if app.model_type and not app.lacks(trip.signals)]
 
     def _course(self, app: App[Any], trip: TripInfo) -> _Course:
-        store, simulated = self._store, is_simulated(trip.vehicle)
+        simulated = is_simulated(trip.vehicle)
         # The vehicles of a group share one course, under the first one's name.
-        vehicle = store.group(trip.vehicle)[0] if app.per_vehicle else None
+        vehicle = self._store.group(trip.vehicle)[0] if app.per_vehicle else None
+        # Going through a whole fleet's trips again for each of its vehicles would take long.
+        if self._revision != (revision := self._store.database.revision()):
+            self._revision = revision
+            self._syllabuses.clear()
+        key = content_id(encode((app.name, app.settings, vehicle, simulated)))
+        syllabus = self._syllabuses.get(key) or self._syllabus(app, vehicle, simulated)
+        if self._revision == revision:
+            self._syllabuses.put(key, syllabus)
+        signals = app.shared_signals(trip, syllabus.with_a_say)
+        return _Course(app, signals, _edition(app) + content_id(encode((key, signals))), syllabus)
+
+    def _syllabus(self, app: App[Any], vehicle: str | None, simulated: bool) -> _Syllabus:
+        store = self._store
         erasures = store.erasures()
         confirmed = store.confirmed_in_group(vehicle) if vehicle else store.trips(confirmed=True)
         taught = [
@@ -132,9 +159,7 @@ class Training:
             lesson = _lesson_id(stored.digest, stored.info, _labels_for(app, stored.labels), plan)
             trips[lesson] = stored, plan
         with_a_say = [s.info for s in taught if app.sets_signals(_labels_for(app, s.labels))]
-        signals = app.shared_signals(trip, with_a_say)
-        choices = content_id(encode((app.settings, vehicle, simulated, signals)))
-        return _Course(app, signals, _edition(app) + choices, trips, erasures)
+        return _Syllabus(trips, with_a_say, erasures)
 
     def _plans_beside(self, app: App[Any], taught: Sequence[StoredTrip]) -> Iterator[Plan]:
         plans: dict[tuple[str, ...], Plan] = {}
@@ -147,10 +172,10 @@ class Training:
     def _pupil(self, course: _Course) -> _Pupil:
         """A learner that has had exactly the course's lessons."""
         pupil = self._pupils.take(course.recipe)
-        if pupil is None or not pupil.lessons <= course.trips.keys():
+        if pupil is None or not pupil.lessons <= course.syllabus.trips.keys():
             pupil = _Pupil(course.app.learner(course.signals))
-        for lesson in sorted(course.trips.keys() - pupil.lessons):
-            self._teach(course.app, pupil.learner, *course.trips[lesson])
+        for lesson in sorted(course.syllabus.trips.keys() - pupil.lessons):
+            self._teach(course.app, pupil.learner, *course.syllabus.trips[lesson])
             pupil.lessons.add(lesson)
         self._pupils.put(course.recipe, pupil)
         return pupil
@@ -163,16 +188,16 @@ class Training:
         teach(app, learner, trip, _labels_for(app, stored.labels), beside)
 
     def _fit(self, course: _Course, trip: TripInfo) -> str | None:
-        database, key = self._store.database, (course.recipe, course.lessons)
+        database, key = self._store.database, (course.recipe, course.syllabus.lessons)
         if cached := database.read("SELECT id FROM models WHERE recipe = ? AND lessons = ?", *key):
             model_id: str | None = cached[0]["id"]
             return model_id
         model = self._pupil(course).learner.model()
         packed = None if model is None else encode(model)
         model_id = None if packed is None else content_id(packed)
-        with database.transaction():
+        with database.caching():
             # Otherwise someone was forgotten during the fit, and this model must not be kept.
-            if self._store.erasures() == course.erasures:
+            if self._store.erasures() == course.syllabus.erasures:
                 database.write("REPLACE INTO models VALUES (?, ?, ?, ?)", *key, model_id, packed)
                 database.write(
                     "DELETE FROM models WHERE rowid IN (SELECT rowid FROM models WHERE recipe = ?"
