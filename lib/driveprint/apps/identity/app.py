@@ -1,17 +1,17 @@
 """The identity app's parts, put together."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from itertools import takewhile
 from typing import Any
 
 from driveprint.apps.base import App, Decider, Decision, Extractor, Label, Learner
-from driveprint.apps.identity.decider import STRANGE, Abstainer, without_evidence
+from driveprint.apps.identity.decider import Abstainer, without_evidence
 from driveprint.apps.identity.features import RATE_HZ
 from driveprint.apps.identity.preset import DefaultPreset, Preset
 from driveprint.apps.identity.reference import reference_person
 from driveprint.apps.identity.settings import IdentitySettings
 from driveprint.recordings.trip import TripInfo
-
-_REASONS = {"known": None, "unknown": STRANGE}
 
 
 class Identity(App[Any]):
@@ -46,7 +46,7 @@ class Identity(App[Any]):
 
     def decider(self, trip: TripInfo, model: Any) -> Decider:
         if model is None:
-            return Abstainer("nobody is enrolled in this vehicle with these signals")
+            return Abstainer("nobody is enrolled in this vehicle, or not with these signals")
         return self._preset.decider(trip, model)
 
     def abstention(self, reason: str) -> Decision:
@@ -63,8 +63,11 @@ class Identity(App[Any]):
         """The verdict at the end, and whether the alarm was raised at any time."""
         raised = any(decision["alarm"] for decision in decisions)
         last = super().summarize(decisions)
-        # What kept the last second from counting says nothing of a verdict that was reached.
-        return {**last, "alarm": raised, "reason": _REASONS.get(last["status"], last["reason"])}
+        # Later seconds only tell why they gave no evidence, such as that the engine is off.
+        since = takewhile(lambda d: d["evidence_s"] == last["evidence_s"], reversed(decisions))
+        reasons = [decision["reason"] for decision in since]
+        reason = reasons[-1] if last["evidence_s"] else Counter(reasons).most_common()[0][0]
+        return {**last, "alarm": raised, "reason": reason}
 
     def describe_summary(self, summary: Decision) -> str:
         if summary["status"] == "known":

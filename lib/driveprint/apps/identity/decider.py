@@ -21,9 +21,10 @@ from driveprint.features.controls import INPUTS_PER_CONTROL
 from driveprint.recordings.trip import TripInfo
 
 TOO_LITTLE = "too little driving so far"
-STRANGE = "this is not how anybody enrolled drives"
 
 _NO_STEPS = np.empty((0, 0), np.int64)
+_UNTOLD_LOSS_S = 3
+"""Loggers drop a row now and then, which is not worth a word."""
 _LEAST_KNOWN_S = 60
 _NAME_AT, _KEEP_NAME_AT = 0.9, 0.75
 _UNKNOWN_AT, _KEEP_UNKNOWN_AT = 1.0, 0.85
@@ -76,7 +77,7 @@ class IdentityDecider(Decider):
         self._recent: NDArray[np.integer] = np.empty(
             (0, len(self._envelope_layer.biases)), np.int16
         )
-        self._counted_s = self._stood_s = 0
+        self._counted_s = self._stood_s = self._lost_s = 0
         self._latest = without_evidence(self._no_name or TOO_LITTLE)
 
     def ask(self, frame: Frame) -> list[Query]:
@@ -100,6 +101,7 @@ class IdentityDecider(Decider):
                 self._stint.stopped()
             self._stood_s = 0 if moving else self._stood_s + 1
             self._counted_s += counts
+            self._lost_s = 0 if counts else self._lost_s
             obstacle = None if counts else self._obstacle(second)
             if counts and self._counted_s % STEP_S == 0:
                 if ended < len(steps):
@@ -124,7 +126,8 @@ class IdentityDecider(Decider):
             return "this is faster than the enrolled trips"
         levels = self._seconds.inputs[second, ::INPUTS_PER_CONTROL].tolist()
         lost = list(compress(self._model.signals, map(math.isnan, levels)))
-        return missing_reason(lost) if lost else None
+        self._lost_s = self._lost_s + 1 if lost else 0
+        return missing_reason(lost) if self._lost_s > _UNTOLD_LOSS_S else None
 
     def _decision(self, standing: Standing) -> Decision:
         status, reason = self._status(standing)
@@ -152,7 +155,7 @@ class IdentityDecider(Decider):
         if strange and standing.seconds >= LEAST_UNKNOWN_S:
             if self._no_stranger:
                 return "undecided", f"this is unlike the enrolled trips, but {self._no_stranger}"
-            return "unknown", STRANGE
+            return "unknown", "this is not how anybody enrolled drives"
         if self._stint.suspect and standing.confidence >= _KEEP_NAME_AT:
             return "undecided", "the driver may have changed at a stop"
         was_named = self._latest["driver"] == self._names[standing.best]

@@ -154,3 +154,20 @@ def test_a_trips_summary_remembers_the_alarm(town):
     assert said.startswith("Ada (")
     assert said.endswith("the driver changed at a stop; the alarm was raised")
     assert "ALARM: a stranger is driving" in set(map(app.describe, decisions))
+
+
+@pytest.mark.parametrize("seconds", [30, 700])
+def test_a_summary_gives_the_verdicts_reason_and_not_the_last_seconds(town, seconds):
+    signals = {name: own[: 10 * (seconds + 20)] for name, own in town.signals("Ada", 9).items()}
+    signals["engine_speed"][-200:] = np.nan
+    decisions = town.decided(town.trip_of(signals), town.model(*FAMILY))
+    assert decisions[-1]["reason"] == "engine_speed is missing"
+    reason = Identity().summarize(decisions)["reason"]
+    assert reason == (None if seconds == 700 else "too little driving so far")
+
+
+def test_a_dropped_second_is_passed_over_in_silence(town):
+    signals = town.signals("Ada", 9)
+    signals["engine_speed"][2000:2010] = np.nan
+    decisions = town.decided(town.trip_of(signals), town.model(*FAMILY))
+    assert not any("missing" in (decision["reason"] or "") for decision in decisions)
