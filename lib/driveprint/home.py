@@ -1,6 +1,9 @@
-"""The folder that holds a user's profiles."""
+"""The folder that holds a user's profiles, and how files are written safely."""
 
 import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import platformdirs
@@ -24,3 +27,15 @@ def private_file(path: Path) -> Path:
             f"{path}: {error.strerror}; set DRIVEPRINT_HOME to a folder that you can write to"
         ) from None
     return path
+
+
+@contextmanager
+def replacing(path: Path, mode: int = 0o600) -> Iterator[Path]:
+    """A draft to write, in a folder of its own. It replaces `path` only once it is whole."""
+    with tempfile.TemporaryDirectory(prefix=".driveprint-", dir=path.parent) as folder:
+        draft = Path(folder, "draft")
+        draft.touch(mode)
+        yield draft
+        with draft.open("rb") as file:
+            os.fsync(file.fileno())
+        draft.replace(path)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from driveprint.home import private_file
+from driveprint.home import private_file, replacing
 
 LINK_FILE = "dashboard-link"
 
@@ -16,6 +16,5 @@ def read_link(home: Path) -> str | None:
 
 
 def write_link(home: Path, link: str) -> None:
-    draft = private_file(home / f"{LINK_FILE}.new")
-    draft.write_text(f"{link}\n", encoding="ascii")
-    draft.replace(home / LINK_FILE)
+    with replacing(private_file(home / LINK_FILE)) as draft:
+        draft.write_text(f"{link}\n", encoding="ascii")

@@ -13,7 +13,7 @@ import msgspec
 import zmq
 
 from driveprint.errors import DriveprintError
-from driveprint.home import home_folder
+from driveprint.home import home_folder, replacing
 
 T = TypeVar("T")
 Z85Key = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-zA-Z.\-:+=^!/*?&<>()\[\]{}@%$#]{40}\Z")]
@@ -145,9 +145,5 @@ def _read(path: Path, kind: type[T], remedy: str) -> T:
 
 def _write(path: Path, value: object) -> None:
     # The folder's mode decides whether its group can read the file. By default it cannot.
-    draft = path.with_suffix(".new")
-    with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o640)) as file:
-        file.write(_pretty(value))
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    with replacing(path, mode=0o640) as draft:
+        draft.write_bytes(_pretty(value))

@@ -5,6 +5,7 @@ from pathlib import Path
 import msgspec
 
 from driveprint.codec import decode, encode
+from driveprint.home import replacing
 from driveprint.profiles.plan import Plan
 
 
@@ -18,6 +19,5 @@ class Bookmark(msgspec.Struct, frozen=True):
 
     def save(self, path: Path | None) -> None:
         if path:
-            draft = path.with_suffix(".new")
-            draft.write_bytes(encode(self))
-            draft.replace(path)
+            with replacing(path) as draft:
+                draft.write_bytes(encode(self))

@@ -5,6 +5,7 @@ from pathlib import Path
 import msgspec
 
 from driveprint.errors import DriveprintError
+from driveprint.home import replacing
 from driveprint_supervisor.reconciling import Instance
 
 MAX_ACCELERATORS = 32
@@ -38,9 +39,8 @@ class System(msgspec.Struct):
         ]
 
     def save(self, path: Path) -> None:
-        draft = path.with_suffix(".new")
-        draft.write_bytes(msgspec.json.encode(self))
-        draft.replace(path)
+        with replacing(path) as draft:
+            draft.write_bytes(msgspec.json.encode(self))
 
     @classmethod
     def load(cls, path: Path) -> "System":

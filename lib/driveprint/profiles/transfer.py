@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import msgspec
 
 from driveprint.apps.identity import Identity
 from driveprint.errors import ProfileError
+from driveprint.home import replacing
 from driveprint.names import checked_name
 from driveprint.profiles.archive import LabelledTrip, read_archive, write_archive
 from driveprint.profiles.enrolment import (
@@ -52,14 +52,8 @@ def export_driver(
         if not force:
             raise ProfileError(f"{path}: exists already; name another file, or add --force")
     try:
-        with tempfile.TemporaryDirectory(prefix=".driveprint-", dir=path.parent) as folder:
-            draft = Path(folder) / "draft"
-            draft.touch(mode=0o600)
-            with draft.open("wb") as file:
-                write_archive(file, name, (LabelledTrip(store.load(t), t.labels) for t in own))
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
+        with replacing(path) as draft, draft.open("wb") as file:
+            write_archive(file, name, (LabelledTrip(store.load(t), t.labels) for t in own))
     except OSError as error:
         raise ProfileError(f"{path}: {error.strerror}; write to another place") from None
     return path

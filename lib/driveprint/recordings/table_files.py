@@ -1,12 +1,12 @@
 """Writing a table as CSV or Parquet, by its file's name."""
 
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
 import polars as pl
 
 from driveprint.errors import DriveprintError
+from driveprint.home import replacing
 
 _PARQUET, _CSV = (".parquet", ".pq"), (".csv",)
 
@@ -25,10 +25,8 @@ def write_table(parts: Iterable[pl.DataFrame], path: Path) -> None:
     """One part is in memory at a time. An existing file is replaced once the new one is whole."""
     check_table_name(path)
     try:
-        with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as scratch:
-            whole = Path(scratch, "whole")
-            (_write_parquet if path.suffix.lower() in _PARQUET else _write_csv)(parts, whole)
-            whole.replace(path)
+        with replacing(path, mode=0o666) as draft:
+            (_write_parquet if path.suffix.lower() in _PARQUET else _write_csv)(parts, draft)
     except (OSError, pl.exceptions.PolarsError) as error:
         cause = getattr(error, "strerror", None) or error
         raise DriveprintError(f"{path}: {cause}; choose another place for it") from None
