@@ -230,8 +230,6 @@ class Steer(Request[None], frozen=True, kw_only=True):
         "lead_brakes",
         "cut_in",
         "radar_dropout",
-        "lead_brakes",
-        "cut_in",
     ]
     speed: Annotated[float, msgspec.Meta(gt=0)] | None = None
     """For "speed": times real time, which may be infinite. None leaves the pace to the source."""

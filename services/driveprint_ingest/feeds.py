@@ -1,7 +1,6 @@
 """A trip that can be played: from a recording, or driven by the virtual car."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -46,9 +45,8 @@ class Feed(Protocol):
 
     def act(self, action: Any) -> None: ...
 
-
-NewFeed = Callable[[], Feed]
-"""Gives the same trip from its start, each time that it must be sent again."""
+    def rewound(self) -> "Feed":
+        """The same trip at its start, to be sent again."""
 
 
 class RecordedFeed:
@@ -57,7 +55,7 @@ class RecordedFeed:
     pace = 1.0
     closed_loop = False
 
-    def __init__(self, trip: Trip, driver: str | None) -> None:
+    def __init__(self, trip: Trip, driver: str | None = None) -> None:
         self.info = msgspec.structs.replace(trip.info, driver=driver)
         self.duration_s = trip.duration_s
         self._signals = trip.signals
@@ -74,6 +72,9 @@ class RecordedFeed:
     def act(self, action: str) -> None:
         raise DriveprintError("a recording is playing, and only the virtual car can do that")
 
+    def rewound(self) -> "RecordedFeed":
+        return RecordedFeed(Trip(self.info, self._signals), self.info.driver)
+
 
 class Source(msgspec.Struct, frozen=True):
     """What to play: recordings, a live CAN interface, or else the virtual car."""
@@ -88,7 +89,7 @@ class Source(msgspec.Struct, frozen=True):
     bitrate: int | None = None
     allow_ack: bool = False
 
-    def recorded_feeds(self) -> list[NewFeed]:
+    def recorded_feeds(self) -> list[Feed]:
         logs = [Path(name) for name in self.recordings if is_bus_log(Path(name))]
         files = [name for name in self.recordings if Path(name) not in logs]
         trips = [trip for log in logs for trip in logged_trips(log)]
@@ -96,7 +97,7 @@ class Source(msgspec.Struct, frozen=True):
             trips += self._trips_in(files)
         if self.enroll is not None:
             trips, _ = learnable(trips)
-        return [partial(RecordedFeed, trip, self.enroll) for trip in trips]
+        return [RecordedFeed(trip, self.enroll) for trip in trips]
 
     def _trips_in(self, files: list[str]) -> list[Trip]:
         paths = recordings_in(files)

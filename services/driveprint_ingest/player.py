@@ -13,7 +13,7 @@ from driveprint.errors import DriveprintError
 from driveprint.profiles.plan import Plan
 from driveprint.recordings.recording import MICROSECONDS
 from driveprint.recordings.trip import TripInfo
-from driveprint_ingest.feeds import Feed, NewFeed
+from driveprint_ingest.feeds import Feed
 from driveprint_ingest.sending import announcement, new_epoch, setup_for, signals_message
 from driveprint_proto.address import BusError
 from driveprint_proto.bus import Bus
@@ -116,22 +116,20 @@ class Player:
 
     def plan(self, trip: TripInfo) -> Plan:
         while True:
-            forgettings, plan = (
-                self._forgettings,
-                self.call(PlanTrip(vehicle=trip.vehicle, info=trip)),
-            )
+            forgettings = self._forgettings
+            plan = self.call(PlanTrip(vehicle=trip.vehicle, info=trip))
             if forgettings == self._forgettings:
                 return plan
 
-    def play(self, new_feed: NewFeed, plan: Plan) -> None:
+    def play(self, feed: Feed, plan: Plan | None = None) -> None:
         """Return once every block is decided and the trip is stored."""
         self._history, stall_s, faults = _History(), FIRST_STALL_S, 0
-        info = (feed := new_feed()).info
+        info, plan = feed.info, plan or self.plan(feed.info)
         self._listen_to(info.vehicle)
         self._bus.publish(announcement(info, feed.labels))
         while True:
             forgettings = self._forgettings
-            sending = self._send(new_feed(), plan, stall_s)
+            sending = self._send(feed, plan, stall_s)
             if sending.refusal:
                 raise DriveprintError(sending.refusal)
             if sending.ended and not sending.unacknowledged:
@@ -143,6 +141,7 @@ class Player:
                 plan = self.plan(info)
             if not sending.lost:
                 stall_s *= 2
+            feed = feed.rewound()
             RESENT.inc()
 
     def act(self, action: str) -> None:

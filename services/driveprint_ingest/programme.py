@@ -3,7 +3,7 @@
 import math
 import time
 from collections import deque
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +12,7 @@ from driveprint.names import checked_name
 from driveprint.profiles.plan import Plan
 from driveprint.recordings.trip import DEFAULT_VEHICLE, VIRTUAL_VEHICLE, is_simulated
 from driveprint_ingest.bookmark import Bookmark
-from driveprint_ingest.feeds import NewFeed, RecordedFeed, Source
+from driveprint_ingest.feeds import Feed, RecordedFeed, Source
 from driveprint_ingest.player import Player
 from driveprint_ingest.uploads import uploaded_feeds
 from driveprint_proto.messages import Configure, Notice, PlayRecording, Steer
@@ -30,7 +30,7 @@ class Programme:
         self._source = source
         self._player = Player(service, speed)
         self._scenario: Scenario | None = None
-        self._asked_for: deque[NewFeed] = deque()
+        self._asked_for: deque[Feed] = deque()
         self._at_wheel: str | None = None
         self._in_the_car = False
         self._may_be_cut = False
@@ -41,10 +41,10 @@ class Programme:
     def play_source(self, bookmark_path: Path | None) -> None:
         feeds = self._source.recorded_feeds() if self._source.recordings else self._story()
         bookmark = Bookmark.load(bookmark_path)
-        for place, new_feed in list(enumerate(feeds))[bookmark.trip :]:
-            plan = (place == bookmark.trip and bookmark.plan) or self._player.plan(new_feed().info)
+        for place, feed in list(enumerate(feeds))[bookmark.trip :]:
+            plan = (place == bookmark.trip and bookmark.plan) or self._player.plan(feed.info)
             Bookmark(place, plan).save(bookmark_path)
-            self._play(new_feed, plan, asked_for=False)
+            self._play(feed, plan, asked_for=False)
             Bookmark(place + 1).save(bookmark_path)
             self._play_what_was_asked_for()
 
@@ -59,7 +59,7 @@ class Programme:
             self._play_what_was_asked_for()
             self._service.poll(0.1)
 
-    def _story(self) -> list[NewFeed]:
+    def _story(self) -> Sequence[Feed]:
         from driveprint.virtual_car.scenario import load_scenario
 
         path = self._source.scenario
@@ -69,31 +69,29 @@ class Programme:
         self._service.details.update(drivers=household, strangers=strangers)
         for app, changes in scenario.settings.items():
             self._player.call(Configure(vehicle=VIRTUAL_VEHICLE, app=app, changes=changes))
-        return [partial(scenario.drive, place) for place in range(len(scenario.plans))]
+        return scenario.drives()
 
-    def _free_drive(self, driver: str | None) -> NewFeed:
+    def _free_drive(self, driver: str | None) -> Feed:
         assert self._scenario is not None
         self._at_wheel = driver or next(iter(self._scenario.drivers))
         # Numbered from the clock, so that it is never a trip that the store has already.
-        return partial(self._scenario.free_drive, time.time_ns() // 1_000_000, self._at_wheel)
+        return self._scenario.free_drive(time.time_ns() // 1_000_000, self._at_wheel)
 
     def _play_what_was_asked_for(self) -> None:
         while self._asked_for:
-            new_feed = self._asked_for.popleft()
+            feed = self._asked_for.popleft()
             try:
-                self._play(new_feed, self._player.plan(new_feed().info), asked_for=True)
+                self._play(feed, self._player.plan(feed.info), asked_for=True)
             except DriveprintError as error:
-                self._service.publish(Notice(vehicle=new_feed().info.vehicle, text=str(error)))
+                self._service.publish(Notice(vehicle=feed.info.vehicle, text=str(error)))
                 self._steer(Steer(action="pause"))
 
-    def _play(self, new_feed: NewFeed, plan: Plan, *, asked_for: bool) -> None:
-        feed = new_feed()
+    def _play(self, feed: Feed, plan: Plan, *, asked_for: bool) -> None:
         self._in_the_car = not isinstance(feed, RecordedFeed)
         self._may_be_cut = asked_for or (self._in_the_car and feed.info.driver is None)
-        at_wheel = feed.driver
-        self._service.details.update(vehicle=feed.info.vehicle, at_wheel=at_wheel, actions=[])
+        self._service.details.update(vehicle=feed.info.vehicle, at_wheel=feed.driver, actions=[])
         try:
-            self._player.play(new_feed, plan)
+            self._player.play(feed, plan)
         finally:
             self._in_the_car = self._may_be_cut = False
 
@@ -130,7 +128,7 @@ class Programme:
         feeds = uploaded_feeds(request, DEFAULT_VEHICLE if is_simulated(vehicle) else vehicle)
         self._cut_in(feeds)
 
-    def _cut_in(self, feeds: list[NewFeed]) -> None:
+    def _cut_in(self, feeds: list[Feed]) -> None:
         """Play these next, and at once unless an enrolment or a source's recording is playing."""
         if len(self._asked_for) + len(feeds) > MAX_WAITING_TRIPS:
             raise DriveprintError(f"at most {MAX_WAITING_TRIPS} trips can wait; try again later")

@@ -1,23 +1,21 @@
 """A recording that came over the bus. Its file lasts only while it is read."""
 
 import tempfile
-from functools import partial
 from pathlib import Path, PurePosixPath
 
 import msgspec
 
 from driveprint.errors import DriveprintError
 from driveprint.names import checked_name
+from driveprint.recordings.reading import read_trips
 from driveprint.recordings.trip import Trip
-from driveprint_ingest.feeds import NewFeed, RecordedFeed
+from driveprint_ingest.feeds import Feed, RecordedFeed
 from driveprint_proto.messages import PlayRecording
 
 _LONGEST_NAME = 60
 
 
-def uploaded_feeds(upload: PlayRecording, vehicle: str) -> list[NewFeed]:
-    from driveprint.recordings.reading import read_trips
-
+def uploaded_feeds(upload: PlayRecording, vehicle: str) -> list[Feed]:
     name = checked_name(PurePosixPath(upload.name).name[-_LONGEST_NAME:], of="recording")
     with tempfile.TemporaryDirectory(prefix="driveprint-upload-") as folder:
         # The prefix keeps a name such as ".." inside the folder, and apart from the DBC's.
@@ -30,4 +28,4 @@ def uploaded_feeds(upload: PlayRecording, vehicle: str) -> list[NewFeed]:
             words = str(error).replace(str(path), name).replace(str(dbc), "the DBC")
             raise DriveprintError(words) from None
     named = (Trip(msgspec.structs.replace(t.info, recording=name), t.signals) for t in trips)
-    return [partial(RecordedFeed, trip, None) for trip in named]
+    return [RecordedFeed(trip) for trip in named]

@@ -57,6 +57,10 @@ class IncomingTrip:
             self.info = msgspec.structs.replace(self.info, driver=driver)
             self._drive = training.begin_drive(self.info, first.setup.labels)
             self._saved_us = first.block.start_us
+        self._driver_was_enrolled = self._driver_is_enrolled()
+
+    def driver_was_forgotten(self) -> bool:
+        return self._driver_was_enrolled and not self._driver_is_enrolled()
 
     def push(self, signals: Signals) -> None:
         self.latest = signals
@@ -106,6 +110,10 @@ class IncomingTrip:
         """Store what has come so far, so that a person's word about it is not lost."""
         self._saved_us = self.latest.block.until_us
         return keep(self._store, self._so_far())
+
+    def _driver_is_enrolled(self) -> bool:
+        driver, read = self.info.driver, self._store.database.read
+        return driver is not None and bool(read("SELECT 1 FROM trips WHERE driver = ?", driver))
 
     def _next_save_us(self) -> int:
         """Each save writes the whole trip, so they thin out as it grows."""

@@ -28,7 +28,6 @@ class Trainer:
         self._home = home
         self._training = Training(self.store)
         self._under_way: dict[tuple[str, str], IncomingTrip] = {}
-        self._names_at_start: dict[tuple[str, str], str] = {}
         self._void = Recent[bool](_VOID_TRIPS_REMEMBERED)
         self._erasures: int | None = None
         self._next_expiry = 0.0
@@ -65,21 +64,16 @@ class Trainer:
             return
         self._training.drop_learners()
         for key, trip in list(self._under_way.items()):
-            if key in self._names_at_start and not self._is_enrolled(self._names_at_start[key]):
+            if trip.driver_was_forgotten():
                 trip.is_void = True
                 self._void.put(repr(key), True)
             trip.stop_learning()
         self._bus.publish(Forget())
 
-    def _is_enrolled(self, driver: str) -> bool:
-        return bool(self.store.database.read("SELECT 1 FROM trips WHERE driver = ?", driver))
-
     def _begin(self, first: Signals) -> IncomingTrip:
         key = first.vehicle, first.trip
         trip = IncomingTrip(first, self._bus, self._home, self.store, self._training, self._end)
         trip.is_void = bool(self._void.get(repr(key)))
-        if trip.info.driver is not None and self._is_enrolled(trip.info.driver):
-            self._names_at_start[key] = trip.info.driver
         self._under_way[key] = trip
         return trip
 
@@ -87,7 +81,6 @@ class Trainer:
         key = trip.info.vehicle, trip.info.id
         if self._under_way.get(key) is trip:
             del self._under_way[key]
-            self._names_at_start.pop(key, None)
             if trip.latest.last:
                 self._void.take(repr(key))
 

@@ -53,11 +53,11 @@ def test_vehicles_are_spread_over_replicas_and_outlive_them(stack, van, drives):
         fleet = {tuple(sorted(roster.replicas_for(name).values())): name for name in names}
         # These two have no replica in common.
         for vehicle in (fleet[min(fleet)], fleet[max(fleet)]):
-            (new_feed,) = Source([str(drives["short"])], vehicle).recorded_feeds()
+            (feed,) = Source([str(drives["short"])], vehicle).recorded_feeds()
             with Bus(stack.issue(vehicle, "--role", "vehicle")) as bus:
                 player = Player(bus, math.inf, patience_s=60)
                 hear_four_replicas(bus)
-                player.play(new_feed, player.plan(new_feed().info))
+                player.play(feed)
         wait_for(lambda: replicas_at_work() == 4, 60)
         assert van.replay(lambda: stack.scale(features=1, apps=1)) == van.expected
     finally:

@@ -46,7 +46,7 @@ class Vehicle:
 
     def replay(self, meanwhile=lambda: None):
         """The decisions of a trip that lasts until `meanwhile` is done, and ends at full speed."""
-        (new_feed,) = Source([str(self.recording)], self.name).recorded_feeds()
+        (feed,) = Source([str(self.recording)], self.name).recorded_feeds()
         path, disturbances = self.folder / "replayed.jsonl", []
         with (
             Bus(self.address) as bus,
@@ -69,7 +69,7 @@ class Vehicle:
             bus.on(Heartbeat, on_heartbeat)
             player = Player(bus, 1, on_decisions, patience_s=180)
             bus.join(60)
-            player.play(new_feed, player.plan(new_feed().info))
+            player.play(feed)
             assert player.speed == math.inf, "the trip ended before the disturbance did"
         return path.read_text().splitlines()
 

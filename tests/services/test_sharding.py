@@ -20,7 +20,7 @@ def test_each_vehicle_is_served_by_one_replica_of_each_service(idle, drives, wai
         for number in range(8):
             (trip,) = driveprint.read_trips([drives["short"]], vehicle=f"van{number}")
             expected += driveprint.analyze(drives["short"], vehicle=f"van{number}").decisions
-            player.play(lambda trip=trip: RecordedFeed(trip, None), player.plan(trip.info))
+            player.play(RecordedFeed(trip))
     finally:
         processes.stop_all(1)
     assert routes == {"features", "features-2", "apps", "apps-2"}

@@ -32,8 +32,8 @@ def run(args: argparse.Namespace) -> None:
 
     with Bus(address) as bus:
         player = Player(bus, args.speed, on_decisions, PATIENCE_S)
-        for vehicle in {new_feed().info.vehicle for new_feed in feeds}:
+        for vehicle in {feed.info.vehicle for feed in feeds}:
             bus.on(Notice, narrator.on_notice, vehicle)
         bus.join()
-        for new_feed in feeds:
-            player.play(new_feed, player.plan(new_feed().info))
+        for feed in feeds:
+            player.play(feed)

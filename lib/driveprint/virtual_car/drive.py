@@ -15,6 +15,7 @@ from driveprint.recordings.recording import MICROSECONDS
 from driveprint.recordings.trip import SignalBlock, TripInfo
 from driveprint.virtual_car.cabin import FACTORY_RECIRCULATION
 from driveprint.virtual_car.can_bus import can_bus
+from driveprint.virtual_car.habits import Habits
 from driveprint.virtual_car.motion import RATE_HZ
 from driveprint.virtual_car.plan import Action, Plan
 from driveprint.virtual_car.simulation import Simulation
@@ -29,7 +30,8 @@ class Drive:
     A seed therefore gives the same drive at any speed, and whatever lengths are asked for.
     """
 
-    def __init__(self, info: TripInfo, plan: Plan, simulation: Simulation) -> None:
+    def __init__(self, info: TripInfo, plan: Plan, seed: str, habits: Habits) -> None:
+        self._origin = info, plan, seed, habits
         self.info = info
         self.driver = plan.driver
         """Who is really at the wheel."""
@@ -37,7 +39,7 @@ class Drive:
         self.duration_s = plan.duration_s
         self.pace = plan.pace
         """How many times faster than real time the demo plays it; None is as fast as it can."""
-        self.simulation = simulation
+        self.simulation = Simulation(seed, habits, plan)
         self.frames: CanFrames | None = None
         """The latest block as it went over the CAN bus."""
         # What teaches must not depend on what was learned, or a second run would teach anew.
@@ -57,6 +59,9 @@ class Drive:
     def closed_loop(self) -> bool:
         """Whether the next step needs the decisions on all earlier blocks."""
         return self.simulation.cruise_on or self._sets_the_air
+
+    def rewound(self) -> "Drive":
+        return Drive(*self._origin)
 
     def act(self, action: Action) -> None:
         """From the present position on."""

@@ -18,7 +18,6 @@ from driveprint.virtual_car.drive import Drive
 from driveprint.virtual_car.habits import Habits
 from driveprint.virtual_car.plan import Plan
 from driveprint.virtual_car.route import RoadName
-from driveprint.virtual_car.simulation import Simulation
 from driveprint.words import fault
 
 DEFAULT_SCENARIO = Path(__file__).with_name("default.toml")
@@ -83,7 +82,7 @@ class Scenario(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             started_at=started_at,
             driver=plan.driver if plan.enroll else None,
         )
-        return Drive(info, plan, Simulation(seed, habits, plan))
+        return Drive(info, plan, seed, habits)
 
     def _caption(self, place: int) -> str:
         plan = self.plans[place]

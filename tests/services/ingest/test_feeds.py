@@ -10,5 +10,5 @@ def test_enrolling_from_a_table_of_several_drivers_plays_only_the_named_ones_tri
     )
     table.write_text("Time(s),Vehicle_speed,Accelerator_Pedal_value,Class\n" + "".join(rows))
     assert len(Source([str(table)]).recorded_feeds()) == 2
-    (feed,) = (new_feed() for new_feed in Source([str(table)], enroll="B").recorded_feeds())
+    (feed,) = Source([str(table)], enroll="B").recorded_feeds()
     assert (feed.info.driver, round(feed.duration_s)) == ("B", 298)

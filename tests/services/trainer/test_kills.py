@@ -60,7 +60,7 @@ def test_every_acknowledged_enrolment_survives_kills_and_counts_once(drives, hom
             bus.on(Heartbeat, on_beat)
             bus.join(120)
             for trip in distinct_trips(drives["first"]):
-                player.play(lambda trip=trip: RecordedFeed(trip, "Ada"), player.plan(trip.info))
+                player.play(RecordedFeed(trip, "Ada"))
                 acknowledged.append(trip.info.vehicle)
                 if len(kills) == KILLS:
                     break
