@@ -73,7 +73,10 @@ def driving(address: Address, vehicles: int) -> Iterator[None]:
                 packed = PackedBlock.of(block)
                 for setup in setups if span_us[0] else setups[:1]:
                     signals = Signals(
-                        vehicle=setup.info.vehicle, trip="trip", setup=setup, block=packed
+                        vehicle=setup.info.vehicle,
+                        trip="trip",
+                        packed_setup=setup.packed,
+                        block=packed,
                     )
                     bus.publish(signals)
                     own = [d | {"vehicle": signals.vehicle, "trip": "trip"} for d in decisions]

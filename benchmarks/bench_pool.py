@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 
-import msgspec
 import psutil
 from bench_core import plain_cocotbext_axi_rate
 from system import new_home, running, teach_every_app, virtual_hours, write_log
@@ -17,7 +16,7 @@ from driveprint_hdl.presets import Topology
 from driveprint_hdl.stimuli import random_inputs, random_network
 from driveprint_proto import control
 from driveprint_proto.bus import Bus
-from driveprint_proto.messages import Infer
+from driveprint_proto.messages import Infer, Question
 
 IDLE_S = 10
 
@@ -44,9 +43,9 @@ def measure() -> Iterator[Comparison | Figure]:
 
 def _row_s(bus: Bus, network: Network, rows: int) -> float:
     inputs = random_inputs(SHIPPED, rows, len(network.hidden.weights))
-    request = Infer(network=network.id, inputs=inputs, weights=network)
-    assert (bus.call(request, 120).outputs == network.evaluate(inputs)).all()
-    by_name = msgspec.structs.replace(request, weights=None)
+    (answer,) = bus.call(Infer(questions=[Question(network.id, inputs, network)]), 120)
+    assert (answer.outputs == network.evaluate(inputs)).all()
+    by_name = Infer(questions=[Question(network.id, inputs)])
     return seconds(lambda: bus.call(by_name, 120), 2) / rows
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from driveprint.apps.base import Answer, App, Decision, Frame, Label, Learner, Query
 from driveprint.codec import content_id, decode, encode
 from driveprint.recordings.recording import MICROSECONDS
-from driveprint.recordings.trip import SignalBlock, Trip, TripInfo
+from driveprint.recordings.trip import SignalBlock, Trip, TripInfo, ticks_between
 
 Deciding = Generator[Sequence[Query], Sequence[Answer], list[Decision]]
 """Yields what the core must evaluate, is sent the answers, and returns the decisions."""
@@ -25,7 +25,7 @@ class FeatureBlock(msgspec.Struct, frozen=True):
     features: dict[str, NDArray[Any]]
 
     def ticks(self, app: App[Any]) -> range:
-        return SignalBlock(self.start_us, self.until_us, {}).ticks(app.rate_hz)
+        return ticks_between(self.start_us, self.until_us, app.rate_hz)
 
 
 class TripExtractor:
@@ -79,16 +79,14 @@ class TripDecider:
     def push(self, block: FeatureBlock) -> Deciding:
         decisions: list[Decision] = []
         for app in list(self._apps):
-            made = yield from self._run(app, block)
-            if app.name in self._timelines:
-                self._timelines[app.name].advance(made)
-            decisions += made
+            if ticks := block.ticks(app):
+                made = yield from self._run(app, ticks, block)
+                if app.name in self._timelines:
+                    self._timelines[app.name].advance(made)
+                decisions += made
         return sorted(decisions, key=itemgetter("t"))
 
-    def _run(self, app: App[Any], block: FeatureBlock) -> Deciding:
-        ticks = block.ticks(app)
-        if not ticks:
-            return []
+    def _run(self, app: App[Any], ticks: range, block: FeatureBlock) -> Deciding:
         times = _times(self._trip, app, ticks)
         decider = self._deciders.get(app.name)
         if decider is None:

@@ -3,6 +3,7 @@
 On a live block each call to numpy costs more than its work, so nothing here is done by signal.
 """
 
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -28,6 +29,11 @@ def check_span(start_us: int, until_us: int) -> None:
         raise ValueError(f"a block runs forward, for at most {MAX_BLOCK_S} s")
 
 
+def _any(mask: NDArray[np.bool_]) -> bool:
+    """Many times quicker than `mask.any()` on a live block."""
+    return 1 in mask.tobytes()
+
+
 class Layout(NamedTuple):
     """For each sample of a block: its signal's place in `SIGNAL_NAMES`, and its range."""
 
@@ -36,6 +42,7 @@ class Layout(NamedTuple):
     highs: NDArray[np.float32]
     lanes_us: NDArray[np.int64]
     """Added to the times, these put one signal after another."""
+    spans: dict[str, slice]
 
 
 def _layout(signals: tuple[str, ...], counts: tuple[int, ...]) -> Layout:
@@ -47,10 +54,45 @@ def _layout(signals: tuple[str, ...], counts: tuple[int, ...]) -> Layout:
         np.array([CATALOGUE[name].low for name in signals], np.float32).repeat(repeats),
         np.array([CATALOGUE[name].high for name in signals], np.float32).repeat(repeats),
         (np.arange(len(signals)) * _MAX_BLOCK_US).repeat(repeats),
+        _spans(signals, counts),
     )
 
 
+def _spans(signals: Iterable[str], counts: Iterable[int]) -> dict[str, slice]:
+    edges = zip(signals, pairwise(accumulate(counts, initial=0)), strict=False)
+    return {name: slice(start, end) for name, (start, end) in edges if start < end}
+
+
 _remembered_layout = lru_cache(maxsize=256)(_layout)
+
+
+class _Unpacked(Mapping[str, Samples]):
+    """Cuts out a signal only when it is asked for, since an app reads few of those in a block."""
+
+    def __init__(
+        self, spans: dict[str, slice], times_us: NDArray[np.int64], values: NDArray[np.float32]
+    ) -> None:
+        self._spans, self._times_us, self._values = spans, times_us, values
+
+    def __getitem__(self, name: str) -> Samples:
+        span = self._spans[name]
+        return Samples(self._times_us[span], self._values[span])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._spans)
+
+    def __len__(self) -> int:
+        return len(self._spans)
+
+
+def by_signal(
+    places: NDArray[np.uint8], times_us: NDArray[np.int64], values: NDArray[np.float32]
+) -> Mapping[str, Samples]:
+    """Sorts out the samples of several blocks, given each one's place in `SIGNAL_NAMES`."""
+    order = places.argsort(kind="stable")
+    return _Unpacked(
+        _spans(SIGNAL_NAMES, np.bincount(places).tolist()), times_us[order], values[order]
+    )
 
 
 class PackedBlock(msgspec.Struct, frozen=True):
@@ -84,15 +126,16 @@ class PackedBlock(msgspec.Struct, frozen=True):
             raise ValueError("each signal has a count")
         if not times_us.shape == values.shape == (sum(self.counts),):
             raise ValueError("the counts add up to the number of times and of values")
-        _, lows, highs, lanes_us = self.layout()
-        # Unsigned, so that a time before the block is a large one too.
-        places_us = (times_us - self.start_us).view(np.uint64)
-        if np.count_nonzero(places_us >= self.until_us - self.start_us):
+        _, lows, highs, lanes_us, _ = self.layout()
+        if not len(times_us):
+            return
+        first_us, last_us = times_us.item(times_us.argmin()), times_us.item(times_us.argmax())
+        if first_us < self.start_us or last_us >= self.until_us:
             raise ValueError("a sample lies outside its block")
-        if np.count_nonzero(values < lows) or np.count_nonzero(values > highs):
+        if _any(values < lows) or _any(values > highs):
             raise ValueError("a value is outside its signal's range")
         in_a_row = times_us + lanes_us
-        if np.count_nonzero(in_a_row[1:] < in_a_row[:-1]):
+        if _any(in_a_row[1:] < in_a_row[:-1]):
             raise ValueError("a signal's times fall")
 
     def layout(self) -> Layout:
@@ -100,7 +143,14 @@ class PackedBlock(msgspec.Struct, frozen=True):
         return (_remembered_layout if is_small else _layout)(self.signals, self.counts)
 
     def unpacked(self) -> SignalBlock:
-        times_us, values = self.times_us, self.values
-        spans = zip(self.signals, pairwise(accumulate(self.counts, initial=0)), strict=True)
-        samples = {name: Samples(times_us[a:b], values[a:b]) for name, (a, b) in spans if a < b}
+        samples = _Unpacked(self.layout().spans, self.times_us, self.values)
         return SignalBlock(self.start_us, self.until_us, samples)
+
+
+def unpacked_as_one(blocks: Sequence[PackedBlock]) -> SignalBlock:
+    """Of blocks that follow each other."""
+    if len(blocks) == 1:
+        return blocks[0].unpacked()
+    parts = [(block.layout().places, block.times_us, block.values) for block in blocks]
+    samples = by_signal(*map(np.concatenate, zip(*parts, strict=True)))
+    return SignalBlock(blocks[0].start_us, blocks[-1].until_us, samples)

@@ -17,7 +17,7 @@ from driveprint.errors import DriveprintError
 from driveprint.recent import Recent
 from driveprint_proto.address import Address, BusError
 from driveprint_proto.messages import Hello, Message, Reply, Request
-from driveprint_proto.metrics import DROPPED, count_received, count_sent
+from driveprint_proto.metrics import DROPPED, RECEIVED, SENT
 from driveprint_proto.sockets import Socket, connected
 from driveprint_proto.topics import BY_MESSAGE, checked, pack, prefix, split
 
@@ -53,7 +53,10 @@ class Bus:
         self.address = address
         self.gather_s = 0.0
         """How long messages are left to pile up, since a burst costs far less than each alone."""
+        self.after_burst: list[Callable[[], None]] = []
+        """Called once `poll` has handled what had arrived."""
         self._is_behind = False
+        self._held: list[Message] | None = None
         self.name = name or f"client-{secrets.token_hex(6)}"
         self._publisher = connected(zmq.PUSH, address, "publish")
         self._subscriber = connected(zmq.SUB, address, "observe" if observer else "subscribe")
@@ -147,7 +150,10 @@ class Bus:
         self._subscriber.unsubscribe(prefix(Hello, token))
 
     def publish(self, message: Message) -> None:
-        self._send(self._publisher, message)
+        if self._held is None:
+            self._send(self._publisher, message)
+        else:
+            self._held.append(message)
 
     def ask(
         self,
@@ -190,24 +196,32 @@ class Bus:
         """Handle what has arrived, waiting up to `timeout_s` for something to."""
         if self.gather_s and not self._is_behind:
             time.sleep(self.gather_s)
-        self._is_behind = False
-        for socket, _ in self._poller.poll(math.ceil(max(timeout_s, 0) * 1000)):
-            read = self._readers[socket]
-            for _ in range(_BURST):
-                try:
-                    read()
-                except zmq.Again:
-                    break
-                except msgspec.DecodeError:
-                    DROPPED.labels("malformed").inc()
-                except Exception:
-                    self._on_failure()
-            else:
-                self._is_behind = True
+        ready = self._poller.poll(math.ceil(max(timeout_s, 0) * 1000))
+        # Sent one by one between other work, each message would wake four threads on its way.
+        self._is_behind, self._held = False, [] if self.gather_s else None
+        for socket, _ in ready:
+            self._read_burst(self._readers[socket])
         if time.monotonic() >= self._chase_at:
             self._chase_requests()
+        held, self._held = self._held, None
+        for message in held or ():
+            self.publish(message)
+        for finish in self.after_burst:
+            finish()
 
-    def _on_failure(self) -> None:
+    def _read_burst(self, read: Callable[[], None]) -> None:
+        for _ in range(_BURST):
+            try:
+                read()
+            except zmq.Again:
+                return
+            except msgspec.DecodeError:
+                DROPPED.labels("malformed").inc()
+            except Exception:
+                self.on_failure()
+        self._is_behind = True
+
+    def on_failure(self) -> None:
         """Called while a handler's exception is being handled. A client lets it rise."""
         raise
 
@@ -219,7 +233,7 @@ class Bus:
         if (wanted := self._filters.get(topic.message)) and not wanted(payload):
             return
         message = checked(payload, topic.message)
-        count_received[topic.name]()
+        RECEIVED.counts[topic.name] += 1
         for handler in handlers:
             handler(message)
 
@@ -229,7 +243,7 @@ class Bus:
         except zmq.Again:
             DROPPED.labels("overload").inc()
         else:
-            count_sent[BY_MESSAGE[type(message)].name]()
+            SENT.counts[BY_MESSAGE[type(message)].name] += 1
 
     def _on_reply(self, reply: Reply) -> None:
         if (pending := self._pending.get(reply.seq)) is None:
@@ -251,7 +265,7 @@ class Bus:
                 try:
                     pending.on_error(BusError(f"the {service} does not answer; try again shortly"))
                 except Exception:
-                    self._on_failure()
+                    self.on_failure()
             elif now >= pending.repeat_at:
                 pending.patience_s = min(2 * pending.patience_s, _LONGEST_REPEAT_S)
                 pending.repeat_at = now + pending.patience_s

@@ -1,12 +1,15 @@
 """What travels on the bus. A message that does not fit its type is never handled."""
 
+from functools import cached_property
 from typing import Annotated, Any, Generic, Literal, TypeVar
+from weakref import WeakValueDictionary
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from driveprint.apps.base import Decision, Label
+from driveprint.codec import decode, encode
 from driveprint.learning.network import Network
 from driveprint.pipeline import FeatureBlock
 from driveprint.profiles.listing import Driver, TripEntry
@@ -46,7 +49,7 @@ class Message(msgspec.Struct, frozen=True, kw_only=True):
         }
 
 
-class Setup(msgspec.Struct, frozen=True):
+class Setup(msgspec.Struct, frozen=True, dict=True, weakref=True):
     """Rides on every block, so that a service can join a live trip at any point."""
 
     info: TripInfo
@@ -59,9 +62,18 @@ class Setup(msgspec.Struct, frozen=True):
     labels: tuple[Label, ...] = ()
     """What a person has confirmed of this trip, to be stored with it."""
 
+    @cached_property
+    def packed(self) -> msgspec.Raw:
+        return msgspec.Raw(encode(self))
 
-class TripMessage(Message, frozen=True, kw_only=True):
-    setup: Setup
+
+_setups_in_use = WeakValueDictionary[bytes, Setup]()
+
+
+class TripMessage(Message, frozen=True, kw_only=True, dict=True):
+    packed_setup: Annotated[msgspec.Raw, msgspec.Meta(extra={"holds": Setup})] = msgspec.field(
+        name="setup"
+    )
     last: bool = False
     sent_at: float = 0.0
     """When the source sent the block, in Unix time. Only metrics read it."""
@@ -69,6 +81,13 @@ class TripMessage(Message, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if (self.vehicle, self.trip) != (self.setup.info.vehicle, self.setup.info.id):
             raise ValueError("the envelope names another trip than the setup")
+
+    @cached_property
+    def setup(self) -> Setup:
+        """It is most of a live block, so it is not decoded again while someone still holds it."""
+        if (setup := _setups_in_use.get(packed := bytes(self.packed_setup))) is None:
+            setup = _setups_in_use[packed] = decode(packed, Setup)
+        return setup
 
 
 class Signals(TripMessage, frozen=True, kw_only=True):
@@ -81,6 +100,10 @@ class Features(TripMessage, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_span(self.block.start_us, self.block.until_us)
+
+
+class Lesson(Features, frozen=True, kw_only=True):
+    pass
 
 
 class Decisions(Message, frozen=True, kw_only=True):
@@ -151,12 +174,7 @@ class FetchModel(Request[bytes], frozen=True, kw_only=True):
     model: str
 
 
-class Inference(msgspec.Struct, frozen=True):
-    outputs: NDArray[np.int64] | None
-    """None asks for the request again, with its weights."""
-
-
-class Infer(Request[Inference], frozen=True, kw_only=True):
+class Question(msgspec.Struct, frozen=True):
     network: str
     inputs: NDArray[np.int16]
     weights: Network | None = None
@@ -166,6 +184,17 @@ class Infer(Request[Inference], frozen=True, kw_only=True):
             raise ValueError("inputs are rows of int16")
         if self.weights is not None and self.weights.id != self.network:
             raise ValueError("the weights are not those of the named network")
+
+
+class Inference(msgspec.Struct, frozen=True):
+    """With neither field, it asks for the question again, with its weights."""
+
+    outputs: NDArray[np.int64] | None = None
+    error: str | None = None
+
+
+class Infer(Request[list[Inference]], frozen=True, kw_only=True):
+    questions: Annotated[list[Question], msgspec.Meta(min_length=1)]
 
 
 class InstanceStatus(msgspec.Struct, frozen=True):

@@ -1,11 +1,30 @@
 """What every instance counts. No label holds a driver's or a vehicle's name."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Iterator
 
-from prometheus_client import Counter
+from prometheus_client import REGISTRY, Counter
+from prometheus_client.core import CounterMetricFamily
+from prometheus_client.registry import Collector
 
-RECEIVED = Counter("driveprint_messages_received", "Messages handled.", ["topic"])
-SENT = Counter("driveprint_messages_sent", "Messages sent.", ["topic"])
+
+class _ByTopic(Collector):
+    """Plain numbers, which one thread adds to. A `Counter` would take a lock for each message."""
+
+    def __init__(self, name: str, meaning: str) -> None:
+        self.counts = defaultdict[str, int](int)
+        self._name, self._meaning = name, meaning
+        REGISTRY.register(self)
+
+    def collect(self) -> Iterator[CounterMetricFamily]:
+        family = CounterMetricFamily(self._name, self._meaning, labels=["topic"])
+        for topic, count in self.counts.copy().items():
+            family.add_metric([topic], count)
+        yield family
+
+
+RECEIVED = _ByTopic("driveprint_messages_received", "Messages handled.")
+SENT = _ByTopic("driveprint_messages_sent", "Messages sent.")
 DROPPED = Counter("driveprint_messages_dropped", "Messages thrown away.", ["reason"])
 MISSED = Counter("driveprint_blocks_missed", "Blocks of live trips that never arrived.")
 REFUSED = Counter("driveprint_refusals", "Attempts that a key did not allow.", ["action"])
@@ -14,21 +33,13 @@ for _reason in ("malformed", "unexpected", "failed", "out_of_order", "overload",
     DROPPED.labels(_reason)
 
 
-class _Tally(dict[str, Callable[[], None]]):
-    """Looks a topic's counter up once, which costs more than counting."""
-
-    def __init__(self, counter: Counter) -> None:
-        self._counter = counter
-
-    def __missing__(self, topic: str) -> Callable[[], None]:
-        return self.setdefault(topic, self._counter.labels(topic).inc)
-
-
-count_received, count_sent = _Tally(RECEIVED), _Tally(SENT)
-
-
 def totals() -> dict[str, float]:
-    counters = {"received": RECEIVED, "sent": SENT, "dropped": DROPPED, "missed": MISSED}
+    counters: dict[str, Collector] = {
+        "received": RECEIVED,
+        "sent": SENT,
+        "dropped": DROPPED,
+        "missed": MISSED,
+    }
     return {
         name: sum(
             s.value for m in counter.collect() for s in m.samples if s.name.endswith("_total")

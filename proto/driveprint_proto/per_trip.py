@@ -7,9 +7,8 @@ from typing import Any, Generic, Protocol, TypeVar
 
 import msgspec
 
-from driveprint.profiles.plan import Plan
 from driveprint_proto.bus import Bus
-from driveprint_proto.messages import Features, Message, Resend, Signals
+from driveprint_proto.messages import Features, Message, Resend, Setup, Signals
 from driveprint_proto.metrics import DROPPED, MISSED
 from driveprint_proto.topics import checked
 
@@ -18,25 +17,17 @@ FollowerT = TypeVar("FollowerT", bound="Follower")
 
 ABANDONED_AFTER_S = 600.0
 MAX_TRIPS = 4096
-_TRIPS_IN_A_FLEET, _GATHER_S = 64, 0.01
+TRIPS_IN_A_FLEET, _GATHER_S = 64, 0.01
 
 
-class _Driver(msgspec.Struct):
-    driver: str | None = None
-
-
-class _SetupHeader(msgspec.Struct):
-    info: _Driver
+class _Replicas(msgspec.Struct):
     replicas: dict[str, str] = {}
 
 
-class _Header(msgspec.Struct):
-    setup: _SetupHeader
-
-
-def header_of(payload: memoryview) -> _Header:
+class _Route(msgspec.Struct):
     """Just enough of a block to tell whether it is worth decoding."""
-    return checked(payload, _Header)
+
+    setup: _Replicas
 
 
 class Follower(Protocol):
@@ -46,7 +37,7 @@ class Follower(Protocol):
 @dataclass
 class _Stream(Generic[FollowerT]):
     follower: FollowerT
-    plan: Plan
+    setup: Setup
     next_seq: int
     next_us: int
     heard_at: float = 0.0
@@ -77,7 +68,7 @@ class PerTrip(Generic[BlockT, FollowerT]):
         self._streams: dict[tuple[str, str, int], _Stream[FollowerT]] = {}
 
         def is_ours(payload: memoryview) -> bool:
-            return header_of(payload).setup.replicas.get(sharded or "", bus.name) == bus.name
+            return checked(payload, _Route).setup.replicas.get(sharded or "", bus.name) == bus.name
 
         bus.on(kind, self._on_block, only_if=is_ours if sharded else None)
 
@@ -87,7 +78,7 @@ class PerTrip(Generic[BlockT, FollowerT]):
 
     def expire(self) -> None:
         """Let go of trips whose source went away. The longest silent come first."""
-        self._bus.gather_s = _GATHER_S if len(self._streams) >= _TRIPS_IN_A_FLEET else 0
+        self._bus.gather_s = _GATHER_S if len(self._streams) >= TRIPS_IN_A_FLEET else 0
         since = time.monotonic() - ABANDONED_AFTER_S
         while self._streams:
             key, stream = next(iter(self._streams.items()))
@@ -105,33 +96,33 @@ class PerTrip(Generic[BlockT, FollowerT]):
 
     def _on_block(self, message: BlockT) -> None:
         try:
-            if (stream := self._stream_for(message)) is None:
+            if (stream := self._stream_for(message, key := message.stream)) is None:
                 DROPPED.labels("out_of_order").inc()
                 return
             stream.next_seq, stream.next_us = message.seq + 1, message.block.until_us
-            stream.heard_at = time.monotonic()
-            self._streams.pop(message.stream, None)
+            stream.setup, stream.heard_at = message.setup, time.monotonic()
+            self._streams.pop(key, None)
             if not message.last:
-                self._streams[message.stream] = stream
+                self._streams[key] = stream
             stream.follower.push(message)
         except Exception as error:
             self.report_fault(message, error)
             raise
 
-    def _stream_for(self, message: BlockT) -> _Stream[FollowerT] | None:
-        stream, place = self._streams.get(message.stream), (message.seq, message.block.start_us)
+    def _stream_for(self, message: BlockT, key: tuple[str, str, int]) -> _Stream[FollowerT] | None:
+        stream, setup = self._streams.get(key), message.setup
+        place = message.seq, message.block.start_us
         expected = (stream.next_seq, stream.next_us) if stream else (0, 0)
-        plan = message.setup.plan
-        if place == expected and (stream is None or stream.plan == plan):
-            return stream or _Stream(self._start(message), plan, *place)
+        if place == expected and (stream is None or stream.setup.plan == setup.plan):
+            return stream or _Stream(self._start(message), setup, *place)
         if place[0] < expected[0] or place[1] < expected[1]:
             return None
-        if not message.setup.live:
+        if not setup.live:
             self._bus.publish(Resend(**message.envelope(), service=self._bus.name))
             return None
         if stream:
             MISSED.inc(message.seq - stream.next_seq)
             if self._resume:
-                return _Stream(self._resume(stream.follower), plan, *place)
+                return _Stream(self._resume(stream.follower), setup, *place)
             self._abandon(stream.follower)
-        return _Stream(self._start(message), plan, *place)
+        return _Stream(self._start(message), setup, *place)

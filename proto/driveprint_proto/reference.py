@@ -53,6 +53,8 @@ class _Tables:
 
     def _name(self, kind: inspect.Type) -> str:
         match kind:
+            case inspect.Metadata(extra={"holds": held}):
+                return self._name(inspect.type_info(held))
             case inspect.StructType() | inspect.DataclassType():
                 self._maps.setdefault(kind.cls.__name__, kind)
                 return str(kind.cls.__name__)

@@ -137,7 +137,7 @@ class Service(Bus):
         """Publish a change of `details` without waiting for the next beat."""
         self._beat_wanted.set()
 
-    def _on_failure(self) -> None:
+    def on_failure(self) -> None:
         DROPPED.labels("failed").inc()
         _log.exception("dropped a message that could not be handled")
 

@@ -32,6 +32,7 @@ class Topic:
 TOPICS = (
     Topic("signals", m.Signals, "A block of a trip's samples, at their native rates."),
     Topic("features", m.Features, "Each app's features for a block."),
+    Topic("lesson", m.Lesson, "The same again for the trainer, if the trip names its driver."),
     Topic("decisions", m.Decisions, "Every decision in a block. Also acknowledges the block."),
     Topic("kept", m.Kept, "The trainer has a block. After the last, the trip is in the store."),
     Topic("resend", m.Resend, "A service lost a block, or failed on it: send the trip again."),
@@ -45,7 +46,7 @@ TOPICS = (
     ),
     Topic("plan", m.PlanTrip, "The settings and models for a trip that begins.", "trainer", Plan),
     Topic("model", m.FetchModel, "A model by its content hash.", "trainer", bytes),
-    Topic("infer", m.Infer, "Evaluate a network on rows of inputs.", "broker", m.Inference),
+    Topic("infer", m.Infer, "Evaluate networks on rows of inputs.", "broker", list[m.Inference]),
     Topic("status", m.AskStatus, "Each instance's health.", "supervisor", list[m.InstanceStatus]),
     Topic("scale", m.Scale, "Run this many accelerators.", "supervisor", type(None)),
     Topic("drivers", m.AskDrivers, "Who is enrolled.", "trainer", list[Driver]),

@@ -5,9 +5,10 @@ import time
 
 from prometheus_client import Counter
 
+from driveprint.errors import CoreError
 from driveprint.learning.network import Core
 from driveprint_hdl.limits import check_fits
-from driveprint_proto.messages import Forget, Infer, Inference
+from driveprint_proto.messages import Forget, Infer, Inference, Question
 from driveprint_proto.networks import Networks
 from driveprint_proto.service import Service, service_options
 
@@ -25,20 +26,25 @@ def parse_options(argv: list[str]) -> argparse.Namespace:
 def serve(core: Core, argv: list[str]) -> None:
     options, networks = parse_options(argv), Networks()
 
-    def infer(request: Infer) -> Inference:
-        if request.weights is not None:
-            check_fits(request.weights)
-        if (network := networks.of(request)) is None:
-            return Inference(None)
+    def evaluate(question: Question) -> Inference:
+        try:
+            if question.weights is not None:
+                check_fits(question.weights)
+            network = networks.of(question)
+            return Inference(None if network is None else core.infer(network, question.inputs))
+        except CoreError as error:
+            return Inference(error=str(error))
+
+    def infer(request: Infer) -> list[Inference]:
         started, cycles = time.perf_counter(), core.cycles
-        outputs = core.infer(network, request.inputs)
+        answers = [evaluate(question) for question in request.questions]
         BUSY.inc(busy_s := time.perf_counter() - started)
         CYCLES.inc(core.cycles - cycles)
-        INFERENCES.inc(len(outputs))
-        service.details["inferences"] += len(outputs)
+        INFERENCES.inc(rows := sum(len(a.outputs) for a in answers if a.outputs is not None))
+        service.details["inferences"] += rows
         service.details["cycles"] = core.cycles
         service.details["busy_s"] += busy_s
-        return Inference(outputs)
+        return answers
 
     def forget(_: Forget) -> None:
         networks.clear()

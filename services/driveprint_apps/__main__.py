@@ -8,6 +8,7 @@ from driveprint.apps.base import Decision
 from driveprint.apps.registry import load_apps
 from driveprint.decision_log import DecisionLog
 from driveprint.recent import Recent
+from driveprint_apps.cores import Cores
 from driveprint_apps.deciding import TripInProgress
 from driveprint_proto.address import LocalAddress
 from driveprint_proto.messages import Decisions, Features, Forget
@@ -29,6 +30,7 @@ class Apps:
         self._service = service
         self._log_path = log_path
         self._log: DecisionLog | None = None
+        self._cores = Cores(service)
         self._models = Recent[Any](MODELS_IN_MEMORY)
         self.trips = PerTrip(
             service, Features, self._start, sharded="apps", abandon=TripInProgress.stop
@@ -37,7 +39,9 @@ class Apps:
         service.on(Forget, self._forget)
 
     def _start(self, _: Features) -> TripInProgress:
-        return TripInProgress(self._service, self._models, self._publish, self.trips.report_fault)
+        return TripInProgress(
+            self._service, self._cores, self._models, self._publish, self.trips.report_fault
+        )
 
     def _publish(self, features: Features, decisions: list[Decision]) -> None:
         # The file is written here, before the acknowledgement, so that no failure can lose a line.
@@ -64,6 +68,7 @@ class Apps:
 
     def _forget(self, _: Forget) -> None:
         self._models.clear()
+        self._cores.cancel_all()
         self.trips.abandon_all()
 
 

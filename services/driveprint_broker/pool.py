@@ -4,6 +4,7 @@ import itertools
 from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from driveprint.codec import decode, encode
 from driveprint.errors import CoreError
 from driveprint.learning.network import Network
-from driveprint_proto.messages import Infer, Inference, Message, Reply
+from driveprint_proto.messages import Infer, Inference, Message, Question, Reply
 from driveprint_proto.networks import Networks
 
 POOL = "pool"
@@ -25,26 +26,40 @@ BATCH_TIMEOUT_S = 10.0
 MAX_WAITING_REQUESTS = 8192
 
 
-@dataclass
+@dataclass(slots=True)
 class _Job:
-    """A request, and the outputs of its pieces so far."""
+    """A request, and the answers to its questions so far, by their places."""
 
     request: Infer
-    outputs: list[NDArray[np.int64] | None]
+    answers: dict[int, Inference] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class _Piece:
+    """Some rows of a question. Its pieces share `outputs`, in which `index` is this one's place."""
+
     job: _Job
+    place: int
+    outputs: list[NDArray[np.int64] | None]
     index: int
     inputs: NDArray[np.int16]
 
 
-@dataclass
-class _Batch:
+class _Lot(NamedTuple):
+    """Pieces for one network, which a core gets as one question."""
+
     network: Network
     pieces: list[_Piece]
-    sent_at: float = 0.0
+
+    def question(self, *, with_weights: bool) -> Question:
+        inputs = _joined([piece.inputs for piece in self.pieces])
+        return Question(self.network.id, inputs, self.network if with_weights else None)
+
+
+class _Batch(NamedTuple):
+    lots: list[_Lot]
+    work: int
+    sent_at: float
 
 
 @dataclass
@@ -53,15 +68,15 @@ class _Core:
     batches: dict[int, _Batch] = field(default_factory=dict)
 
     def work(self) -> int:
-        return sum(
-            len(piece.inputs) * len(batch.network.output_weights)
-            for batch in self.batches.values()
-            for piece in batch.pieces
-        )
+        return sum(batch.work for batch in self.batches.values())
 
 
-def _rows_in_a_batch(network: Network) -> int:
-    return max(1, BATCH_WORK // len(network.output_weights))
+def _work(network: Network, inputs: NDArray[np.int16]) -> int:
+    return (len(inputs) or 1) * len(network.output_weights)
+
+
+def _joined(parts: list[NDArray[Any]]) -> NDArray[Any]:
+    return np.concatenate(parts) if len(parts) > 1 else parts[0]
 
 
 class Pool:
@@ -89,44 +104,36 @@ class Pool:
             return True
         if self.depth >= MAX_WAITING_REQUESTS:
             return False
-        try:
-            network = self._networks.of(request)
-        except CoreError as error:
-            self._send(request.sender, Reply(seq=request.seq, error=str(error)))
-            return True
-        if network is None:
-            self._answer(request, None)
-            return True
-        step = _rows_in_a_batch(network)
-        starts = range(0, len(request.inputs) or 1, step)
-        job = self._jobs[request.sender, request.seq] = _Job(request, [None] * len(starts))
-        self._queue(network).extend(
-            _Piece(job, index, request.inputs[start : start + step])
-            for index, start in enumerate(starts)
-        )
+        job = self._jobs[request.sender, request.seq] = _Job(request)
+        for place, question in enumerate(request.questions):
+            try:
+                network = self._networks.of(question)
+            except CoreError as error:
+                self._settle(job, place, Inference(error=str(error)))
+            else:
+                self._enqueue(job, place, network)
         return True
 
     def on_reply(self, instance: str, reply: Reply, now: float) -> None:
         core = self._cores.get(instance)
-        if core is None or reply.seq not in core.batches:
+        if core is None or (batch := core.batches.get(reply.seq)) is None:
             return
-        if reply.error is not None:
-            for piece in core.batches.pop(reply.seq).pieces:
-                if self._close(piece.job):
-                    request = piece.job.request
-                    self._send(request.sender, Reply(seq=request.seq, error=reply.error))
-            return
-        outputs = decode(memoryview(reply.result), Inference).outputs
-        batch = core.batches.pop(reply.seq)
-        if outputs is None:
-            self._hand_over(instance, batch, now, with_weights=True)
-            return
-        for piece in batch.pieces:
-            job, rows = piece.job, len(piece.inputs)
-            job.outputs[piece.index], outputs = outputs[:rows], outputs[rows:]
-            parts = [part for part in job.outputs if part is not None]
-            if len(parts) == len(job.outputs) and self._close(job):
-                self._answer(job.request, np.concatenate(parts))
+        if reply.error is None:
+            answers = decode(memoryview(reply.result), list[Inference])
+        else:
+            answers = [Inference(error=reply.error)] * len(batch.lots)
+        answered, unknown = list(zip(batch.lots, answers, strict=True)), []
+        del core.batches[reply.seq]
+        for lot, answer in answered:
+            if answer.outputs is not None:
+                self._share_out(lot, answer.outputs)
+            elif answer.error is None:
+                unknown.append(lot)
+            else:
+                for piece in lot.pieces:
+                    self._settle(piece.job, piece.place, answer)
+        if unknown:
+            self._hand_over(instance, _Batch(unknown, batch.work, now), with_weights=True)
 
     def set_cores(self, boots: Mapping[str, str], now: float) -> None:
         """Take the living instances, and redo the work of those that died or lost it."""
@@ -138,48 +145,75 @@ class Pool:
             self._cores.setdefault(instance, _Core(boot))
 
     def dispatch(self, now: float) -> None:
-        """Give the least busy core the next network's rows, from however many vehicles."""
+        """Give the least busy core the next rows, from however many vehicles."""
         while self._waiting:
             free = [name for name, c in self._cores.items() if len(c.batches) < BATCHES_IN_FLIGHT]
             if not free:
                 return
-            network, queue = self._waiting.pop(next(iter(self._waiting)))
-            batch, room = _Batch(network, []), _rows_in_a_batch(network)
-            while queue and len(queue[0].inputs) <= room:
-                room -= len(queue[0].inputs)
-                batch.pieces.append(queue.popleft())
-            if queue:
-                self._waiting[network.id] = (network, queue)
-            self._hand_over(min(free, key=lambda name: self._cores[name].work()), batch, now)
+            least_busy = min(free, key=lambda name: self._cores[name].work())
+            self._hand_over(least_busy, self._next_batch(now))
 
     def forget(self) -> None:
         self._networks.clear()
 
     def _queue(self, network: Network) -> deque[_Piece]:
-        return self._waiting.setdefault(network.id, (network, deque()))[1]
+        if network.id not in self._waiting:
+            self._waiting[network.id] = network, deque()
+        return self._waiting[network.id][1]
 
-    def _hand_over(
-        self, instance: str, batch: _Batch, now: float, *, with_weights: bool = False
-    ) -> None:
-        request = Infer(
-            sender=POOL,
-            seq=next(self._numbers),
-            network=batch.network.id,
-            inputs=np.concatenate([piece.inputs for piece in batch.pieces]),
-            weights=batch.network if with_weights else None,
-        )
-        batch.sent_at = now
+    def _enqueue(self, job: _Job, place: int, network: Network | None) -> None:
+        if network is None:
+            self._settle(job, place, Inference())
+            return
+        inputs = job.request.questions[place].inputs
+        step = BATCH_WORK // (len(network.output_weights) or 1) or 1
+        starts, queue = range(0, len(inputs) or 1, step), self._queue(network)
+        outputs: list[NDArray[np.int64] | None] = [None] * len(starts)
+        for index, start in enumerate(starts):
+            queue.append(_Piece(job, place, outputs, index, inputs[start : start + step]))
+
+    def _next_batch(self, now: float) -> _Batch:
+        """The networks take turns: one whose rows do not all fit goes to the back."""
+        lots, work = [], 0
+        while self._waiting:
+            network, queue = next(iter(self._waiting.values()))
+            pieces = []
+            while queue and (not work or work + _work(network, queue[0].inputs) <= BATCH_WORK):
+                pieces.append(queue.popleft())
+                work += _work(network, pieces[-1].inputs)
+            if not pieces:
+                break
+            lots.append(_Lot(network, pieces))
+            del self._waiting[network.id]
+            if queue:
+                self._waiting[network.id] = network, queue
+        return _Batch(lots, work, now)
+
+    def _hand_over(self, instance: str, batch: _Batch, *, with_weights: bool = False) -> None:
+        questions = [lot.question(with_weights=with_weights) for lot in batch.lots]
+        request = Infer(sender=POOL, seq=next(self._numbers), questions=questions)
         self._cores[instance].batches[request.seq] = batch
         if not self._send(instance, request):
             self._remove(instance)
 
     def _remove(self, instance: str) -> None:
         for batch in self._cores.pop(instance).batches.values():
-            self._queue(batch.network).extendleft(reversed(batch.pieces))
+            for lot in batch.lots:
+                self._queue(lot.network).extendleft(reversed(lot.pieces))
 
-    def _close(self, job: _Job) -> bool:
-        return self._jobs.pop((job.request.sender, job.request.seq), None) is not None
+    def _share_out(self, lot: _Lot, outputs: NDArray[np.int64]) -> None:
+        start = 0
+        for piece in lot.pieces:
+            piece.outputs[piece.index] = outputs[start : (start := start + len(piece.inputs))]
+            parts = [part for part in piece.outputs if part is not None]
+            if len(parts) == len(piece.outputs):
+                self._settle(piece.job, piece.place, Inference(_joined(parts)))
 
-    def _answer(self, request: Infer, outputs: NDArray[np.int64] | None) -> None:
-        result = msgspec.Raw(encode(Inference(outputs)))
-        self._send(request.sender, Reply(seq=request.seq, result=result))
+    def _settle(self, job: _Job, place: int, answer: Inference) -> None:
+        if place in job.answers:
+            return
+        job.answers[place], request = answer, job.request
+        if len(job.answers) == len(request.questions):
+            del self._jobs[request.sender, request.seq]
+            result = encode([job.answers[own] for own in range(len(job.answers))])
+            self._send(request.sender, Reply(seq=request.seq, result=msgspec.Raw(result)))

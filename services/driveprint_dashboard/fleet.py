@@ -145,7 +145,7 @@ class Fleet:
             self._front_is_free = False
         if vehicle.name not in self._followed:
             return
-        RECEIVED.labels(topic.name).inc()
+        RECEIVED.counts[topic.name] += 1
         match message := unpack(frame):
             case Signals() if self._is_shown(vehicle):
                 self._on_signals(vehicle, message)

@@ -1,27 +1,8 @@
 from driveprint.apps.registry import load_apps
-from driveprint.pipeline import TripExtractor
-from driveprint_proto.bus import Bus
-from driveprint_proto.messages import Features, Signals
+from driveprint_features.extraction import Extraction
+from driveprint_proto.messages import Signals
 from driveprint_proto.per_trip import PerTrip
 from driveprint_proto.service import Service, service_options
-
-
-class Extraction:
-    def __init__(self, bus: Bus, first: Signals) -> None:
-        self._bus = bus
-        self._extractor = TripExtractor(first.setup.info, load_apps(first.setup.plan.settings))
-
-    def push(self, signals: Signals) -> None:
-        block = self._extractor.push(signals.block.unpacked())
-        self._bus.publish(
-            Features(
-                **signals.envelope(),
-                setup=signals.setup,
-                last=signals.last,
-                sent_at=signals.sent_at,
-                block=block,
-            )
-        )
 
 
 def main() -> None:

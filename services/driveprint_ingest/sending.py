@@ -37,7 +37,7 @@ def signals_message(setup: Setup, epoch: int, seq: int, block: SignalBlock, last
         epoch=epoch,
         seq=seq,
         t=(setup.info.offset_us + block.until_us) / MICROSECONDS,
-        setup=setup,
+        packed_setup=setup.packed,
         last=last,
         sent_at=time.time(),
         block=PackedBlock.of(block),

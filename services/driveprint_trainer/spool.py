@@ -5,9 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from driveprint.recordings.recording import Samples
 from driveprint.recordings.trip import SignalBlock
-from driveprint_proto.blocks import SIGNAL_NAMES, PackedBlock
+from driveprint_proto.blocks import PackedBlock, by_signal
 
 _ROW = np.dtype([("signal", np.uint8), ("time_us", np.int64), ("value", np.float32)])
 _BYTES_IN_MEMORY = 1 << 16
@@ -28,11 +27,8 @@ class Spool:
 
     def so_far(self) -> SignalBlock:
         self._file.seek(0)
-        rows, samples = np.frombuffer(self._file.read(), _ROW), {}
-        places, times_us, values = (np.array(rows[field]) for field in _ROW.names or ())
-        for place in np.flatnonzero(np.bincount(places)):
-            own = places == place
-            samples[SIGNAL_NAMES[place]] = Samples(times_us[own], values[own])
+        rows = np.frombuffer(self._file.read(), _ROW)
+        samples = by_signal(rows["signal"], rows["time_us"], rows["value"])
         return SignalBlock(self._start_us, self._until_us, samples)
 
     def close(self) -> None:

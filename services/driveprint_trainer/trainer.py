@@ -12,8 +12,8 @@ from driveprint.profiles.store import Store
 from driveprint.profiles.training import Training
 from driveprint.recent import Recent
 from driveprint_proto.bus import Bus
-from driveprint_proto.messages import Features, FetchModel, Forget, PlanTrip, Signals
-from driveprint_proto.per_trip import PerTrip, header_of
+from driveprint_proto.messages import FetchModel, Forget, Lesson, PlanTrip, Signals
+from driveprint_proto.per_trip import PerTrip
 from driveprint_trainer.incoming import IncomingTrip
 
 PLANNING = Histogram("driveprint_training_seconds", "Time to get a trip's models ready.")
@@ -38,7 +38,7 @@ class Trainer:
             resume=IncomingTrip.stop_learning,
             abandon=IncomingTrip.abandon,
         )
-        bus.on(Features, self._on_features, only_if=self._is_enrolling)
+        bus.on(Lesson, self._on_lesson)
         bus.answer(PlanTrip, self._plan)
         bus.answer(FetchModel, lambda request: self._training.packed_model(request.model))
 
@@ -89,10 +89,7 @@ class Trainer:
         with PLANNING.time():
             return self._training.plan(request.info)
 
-    def _is_enrolling(self, payload: memoryview) -> bool:
-        return header_of(payload).setup.info.driver is not None
-
-    def _on_features(self, features: Features) -> None:
-        trip = self.under_way(features.vehicle, features.trip)
-        if trip and trip.latest.epoch == features.epoch:
-            trip.learn(features)
+    def _on_lesson(self, lesson: Lesson) -> None:
+        trip = self.under_way(lesson.vehicle, lesson.trip)
+        if trip and trip.latest.epoch == lesson.epoch:
+            trip.learn(lesson)

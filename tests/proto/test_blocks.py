@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import msgspec
 import numpy as np
 import pytest
@@ -7,7 +9,7 @@ from hypothesis import strategies as st
 from driveprint.codec import decode, encode
 from driveprint.recordings.recording import Samples
 from driveprint.recordings.trip import SignalBlock, digest
-from driveprint_proto.blocks import PackedBlock
+from driveprint_proto.blocks import PackedBlock, unpacked_as_one
 
 SOUND = {
     "start_us": 100,
@@ -25,8 +27,11 @@ def test_a_block_crosses_the_wire_unchanged(times):
         name: Samples(np.array(sorted(own), np.int64), np.float32(own) / np.float32(100))
         for name, own in times.items()
     }
-    packed = encode(PackedBlock.of(SignalBlock(0, 100, samples)))
-    assert digest(decode(packed, PackedBlock).unpacked().samples) == digest(samples)
+    whole = SignalBlock(0, 100, samples)
+    for edges in ((0, 100), (0, 1, 50, 100)):
+        sent = (encode(PackedBlock.of(whole.between(*span))) for span in pairwise(edges))
+        received = unpacked_as_one([decode(packed, PackedBlock) for packed in sent])
+        assert (received.until_us, digest(received.samples)) == (100, digest(samples))
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ from pathlib import Path
 import msgpack
 import numpy as np
 
-from driveprint_proto.messages import Infer, Notice
+from driveprint_proto.messages import Infer, Notice, Question
 from driveprint_proto.reference import with_current_tables
 from driveprint_proto.topics import TOPICS, pack, prefix
 
@@ -15,11 +15,12 @@ def test_the_protocol_page_is_current():
 
 
 def test_a_frame_is_plain_messagepack_behind_its_topic():
-    frame = pack(Infer(vehicle="van1", network="n", inputs=np.array([[1, -2]], np.int16)))
+    frame = pack(Infer(vehicle="van1", questions=[Question("n", np.array([[1, -2]], np.int16))]))
     topic, _, payload = frame.partition(b"\0")
     message = msgpack.unpackb(payload)
     assert topic == b"infer/van1"
-    assert message["inputs"] == {"dtype": "int16", "shape": [1, 2], "data": b"\x01\x00\xfe\xff"}
+    inputs = message["questions"][0]["inputs"]
+    assert inputs == {"dtype": "int16", "shape": [1, 2], "data": b"\x01\x00\xfe\xff"}
     assert message.keys() >= {"version", "vehicle", "trip", "epoch", "seq", "t"}
 
 

@@ -38,7 +38,8 @@ def sound_messages(trip):
     signals = signals_message(setup, 1, 0, block, last=False)
     features = TripExtractor(trip.info, load_apps()).push(block)
     yield signals
-    yield m.Features(**signals.envelope(), setup=setup, block=features)
+    for kind in (m.Features, m.Lesson):
+        yield kind(**signals.envelope(), packed_setup=setup.packed, block=features)
     stamp = {"vehicle": "other", "trip": trip.info.id, "t": 0.0}
     yield m.Decisions(
         **signals.envelope(), decisions=[stamp | {"app": a.name} for a in load_apps()]
@@ -47,7 +48,7 @@ def sound_messages(trip):
     yield m.Heartbeat(service="x", instance="x", boot="x", pid=0, metrics_url="")
     yield m.PlanTrip(sender="fuzz", info=trip.info)
     yield m.FetchModel(sender="fuzz", model="none")
-    yield m.Infer(sender="fuzz", network="none", inputs=np.zeros((2, 3), np.int16))
+    yield m.Infer(sender="fuzz", questions=[m.Question("none", np.zeros((2, 3), np.int16))])
     yield m.Confirm(sender="fuzz", vehicle="other", trip="none", driver="Eve")
     yield m.PlayRecording(sender="fuzz", name="a.csv", data=b"a,b\n1,2")
     yield m.AskStatus(sender="fuzz")

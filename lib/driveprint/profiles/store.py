@@ -25,6 +25,10 @@ STORE_FILE = "profiles.sqlite"
 UNCONFIRMED_KEPT_S = 7 * 24 * 3600
 
 _CONFIRMED = "(driver IS NOT NULL OR key IN (SELECT trip FROM labels))"
+_GROUP = (
+    "SELECT vehicle FROM groups"
+    " WHERE first_member = (SELECT first_member FROM groups WHERE vehicle = ?)"
+)
 
 
 @dataclass(frozen=True)
@@ -79,19 +83,12 @@ class Store:
 
     def group(self, vehicle: str) -> list[str]:
         """The vehicle and those declared to be like it, in alphabetical order."""
-        rows = self.database.read(
-            "SELECT vehicle FROM groups WHERE first_member ="
-            " (SELECT first_member FROM groups WHERE vehicle = ?)",
-            vehicle,
-        )
-        return sorted(member for (member,) in rows) or [vehicle]
+        return sorted(member for (member,) in self.database.read(_GROUP, vehicle)) or [vehicle]
 
     def confirmed_in_group(self, vehicle: str) -> list[StoredTrip]:
         """What a vehicle's models learn from. A trip stored in two of its group counts once."""
-        own = (
-            trip for member in self.group(vehicle) for trip in self.trips(member, confirmed=True)
-        )
-        by_worth = sorted(own, key=lambda trip: (bool(trip.info.driver), len(trip.labels)))
+        own = self._select(f"vehicle IN (SELECT ? UNION {_GROUP}) AND {_CONFIRMED}", *[vehicle] * 2)
+        by_worth = sorted(own, key=lambda t: (bool(t.info.driver), len(t.labels), t.info.vehicle))
         return sorted({trip.digest: trip for trip in by_worth}.values(), key=lambda trip: trip.key)
 
     def copies(self, content_digest: str) -> list[StoredTrip]:

@@ -28,6 +28,7 @@ _CONTROLS = {
     *("engine_speed", "steering_angle"),
 }
 _CONTROLS_STIR_WITHIN_S = 120
+_NEVER = np.iinfo(np.int64).min
 _NO_SAMPLES = Samples(np.empty(0, np.int64), np.empty(0, np.float32))
 
 
@@ -60,11 +61,15 @@ class Segmenter:
 
     def push(self, block: SignalBlock) -> list[TripPart]:
         parts: list[TripPart] = []
-        for first_us, last_us in unbroken_spans(block, LONG_GAP_US):
+        now_us = block.until_us
+        if spans := unbroken_spans(block, LONG_GAP_US):
+            # Narrowed to its samples, a live block falls whole into one part and needs no cutting.
+            block = SignalBlock(spans[0][0], spans[-1][1] + 1, block.samples)
+        for first_us, last_us in spans:
             parts += self._end_if_silent(first_us)
             parts += self._follow(block, first_us, last_us + 1)
             self._heard_us = last_us
-        return parts + self._end_if_silent(block.until_us)
+        return parts + self._end_if_silent(now_us)
 
     def finish(self) -> list[TripPart]:
         """End the trip under way, because its source has ended."""
@@ -98,17 +103,16 @@ class Segmenter:
     def _find_long_stop(self, speed: Samples) -> int | None:
         if not len(speed.values):
             return None
-        never = np.iinfo(np.int64).min
-        before = never if self._moved_us is None else self._moved_us
+        before = _NEVER if self._moved_us is None else self._moved_us
         moving = speed.values > STANDSTILL_SPEED
         if np.count_nonzero(moving) == len(moving):
             self._moved_us = speed.times_us.item(-1)
             return None
         moved_us = np.maximum.accumulate(np.where(moving, speed.times_us, before))
-        if moved_us[-1] == never:
+        if moved_us[-1] == _NEVER:
             return None
         self._moved_us = int(moved_us[-1])
-        stood_long = (moved_us != never) & (moved_us <= speed.times_us - LONG_STOP_US)
+        stood_long = (moved_us != _NEVER) & (moved_us <= speed.times_us - LONG_STOP_US)
         parked_us = speed.times_us[stood_long & (speed.values <= STANDSTILL_SPEED)]
         return int(parked_us[0]) if len(parked_us) else None
 
@@ -124,16 +128,15 @@ class Segmenter:
 
 def unbroken_spans(block: SignalBlock, gap_us: int) -> list[tuple[int, int]]:
     """The first and last sample time of each stretch without a longer gap."""
+    heard = [part.times_us for part in block.samples.values() if len(part.times_us)]
+    firsts, lasts = [times.item(0) for times in heard], [times.item(-1) for times in heard]
+    if heard and (last_us := max(lasts)) - (first_us := min(firsts)) <= gap_us:
+        return [(first_us, last_us)]
     spans: list[tuple[int, int]] = []
-    for samples in block.samples.values():
-        if len(times := samples.times_us):
-            first_us, last_us = times.item(0), times.item(-1)
-            if last_us - first_us <= gap_us:
-                spans.append((first_us, last_us))
-                continue
-            gaps = np.flatnonzero(np.diff(times) > gap_us)
-            firsts, lasts = [first_us, *times[gaps + 1].tolist()], [*times[gaps].tolist(), last_us]
-            spans += zip(firsts, lasts, strict=True)
+    for times, first_us, last_us in zip(heard, firsts, lasts, strict=True):
+        gaps = np.flatnonzero(np.diff(times) > gap_us)
+        starts, ends = [first_us, *times[gaps + 1].tolist()], [*times[gaps].tolist(), last_us]
+        spans += zip(starts, ends, strict=True)
     merged: list[tuple[int, int]] = []
     for first_us, last_us in sorted(spans):
         if merged and first_us - merged[-1][1] <= gap_us:
@@ -144,7 +147,9 @@ def unbroken_spans(block: SignalBlock, gap_us: int) -> list[tuple[int, int]]:
 
 
 def _shifted(block: SignalBlock, shift_us: int) -> SignalBlock:
-    samples = {n: part.shifted(shift_us) for n, part in block.samples.items() if len(part.values)}
+    samples = {name: part for name, part in block.samples.items() if len(part.values)}
+    if shift_us:
+        samples = {name: part.shifted(shift_us) for name, part in samples.items()}
     return SignalBlock(block.start_us + shift_us, block.until_us + shift_us, samples)
 
 

@@ -51,16 +51,21 @@ class SignalBlock(msgspec.Struct, frozen=True):
 
     start_us: int
     until_us: int
-    samples: dict[str, Samples]
+    samples: Mapping[str, Samples]
 
     def between(self, start_us: int, until_us: int) -> "SignalBlock":
+        if start_us <= self.start_us and self.until_us <= until_us:
+            return SignalBlock(start_us, until_us, self.samples)
         parts = {name: part.between(start_us, until_us) for name, part in self.samples.items()}
         return SignalBlock(start_us, until_us, parts)
 
     def ticks(self, rate_hz: int) -> range:
         """The ticks that this block settles. Tick k lies k / `rate_hz` seconds into the trip."""
-        first, last = (-(-us * rate_hz // MICROSECONDS) for us in (self.start_us, self.until_us))
-        return range(first, last)
+        return ticks_between(self.start_us, self.until_us, rate_hz)
+
+
+def ticks_between(start_us: int, until_us: int, rate_hz: int) -> range:
+    return range(-(-start_us * rate_hz // MICROSECONDS), -(-until_us * rate_hz // MICROSECONDS))
 
 
 def join_blocks(blocks: Iterable[SignalBlock]) -> SignalBlock:

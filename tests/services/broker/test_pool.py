@@ -9,7 +9,7 @@ from driveprint.codec import decode, encode
 from driveprint.learning.network import HiddenLayer, Network
 from driveprint_broker import pool
 from driveprint_broker.pool import Pool
-from driveprint_proto.messages import Infer, Inference, Reply
+from driveprint_proto.messages import Infer, Inference, Question, Reply
 
 
 def network(seed, neurons=512):
@@ -19,9 +19,18 @@ def network(seed, neurons=512):
     return Network(hidden, chance.integers(-99, 99, (neurons, 2), np.int32))
 
 
-def request(seq, net, rows=1, sender="apps"):
-    inputs = np.random.default_rng(seq).integers(-50, 50, (rows, 3), np.int16)
-    return Infer(sender=sender, seq=seq, network=net.id, inputs=inputs, weights=net)
+def request(seq, *nets, rows=1, sender="apps"):
+    inputs = np.random.default_rng(seq).integers(-50, 50, (len(nets), rows, 3), np.int16)
+    questions = [Question(net.id, own, net) for net, own in zip(nets, inputs, strict=True)]
+    return Infer(sender=sender, seq=seq, questions=questions)
+
+
+def answers_in(reply):
+    return decode(memoryview(reply.result), list[Inference])
+
+
+def rows_in(inbox):
+    return [[len(question.inputs) for question in infer.questions] for infer in inbox]
 
 
 class Bench:
@@ -49,10 +58,7 @@ class Bench:
 
     def answer(self, core, error=None):
         infer = self.inboxes[core].pop(0)
-        net = self._known[core][infer.network] = infer.weights or self._known[core].get(
-            infer.network
-        )
-        result = encode(Inference(net.evaluate(infer.inputs) if net else None))
+        result = encode([self._evaluate(core, question) for question in infer.questions])
         reply = Reply(seq=infer.seq, result=msgspec.Raw(result), error=error)
         self.pool.on_reply(core, reply, self.now)
         self.pool.dispatch(self.now)
@@ -61,6 +67,11 @@ class Bench:
     def drain(self):
         while busy := [core for core, inbox in self.inboxes.items() if inbox]:
             self.answer(busy[0])
+
+    def _evaluate(self, core, question):
+        known = self._known[core]
+        net = known[question.network] = question.weights or known.get(question.network)
+        return Inference(net.evaluate(question.inputs) if net else None)
 
     def _send(self, to, message):
         if isinstance(message, Reply):
@@ -72,12 +83,13 @@ class Bench:
 
 @given(st.integers(0, 10_000))
 def test_each_request_is_answered_rightly_and_once_while_cores_come_and_go(seed):
-    chance, bench, nets, sent = random.Random(seed), Bench("a"), [network(0), network(1)], []
+    chance, bench, nets, sent = random.Random(seed), Bench("a"), [network(0), network(1, 16)], []
     for _ in range(80):
         core = chance.choice("abc")
         match chance.randrange(7):
             case 0 | 1:
-                sent.append(request(len(sent), chance.choice(nets), chance.choice((0, 1, 5, 300))))
+                asked = chance.choices(nets, k=chance.randint(1, 3))
+                sent.append(request(len(sent), *asked, rows=chance.choice((0, 1, 5, 300))))
                 bench.submit(sent[-1])
             case 2:
                 bench.start(core)
@@ -91,23 +103,23 @@ def test_each_request_is_answered_rightly_and_once_while_cores_come_and_go(seed)
     bench.drain()
     assert sorted(reply.seq for reply in bench.replies) == list(range(len(sent)))
     for reply in bench.replies:
-        outputs, infer = decode(memoryview(reply.result), Inference).outputs, sent[reply.seq]
-        assert np.array_equal(outputs, infer.weights.evaluate(infer.inputs))
+        for question, answer in zip(sent[reply.seq].questions, answers_in(reply), strict=True):
+            assert np.array_equal(answer.outputs, question.weights.evaluate(question.inputs))
 
 
 def test_work_goes_to_the_least_busy_core():
     bench, net = Bench("a", "b"), network(0)
     for seq, rows in enumerate((100, 1, 1)):
-        bench.submit(request(seq, net, rows))
-    assert [[len(i.inputs) for i in inbox] for inbox in bench.inboxes.values()] == [[100], [1, 1]]
+        bench.submit(request(seq, net, rows=rows))
+    assert [rows_in(inbox) for inbox in bench.inboxes.values()] == [[[100]], [[1], [1]]]
 
 
 def test_rows_of_several_vehicles_wait_and_go_in_one_batch():
     bench, net = Bench(), network(0)
     for seq in range(5):
-        bench.submit(request(seq, net, sender=f"apps-{seq}"))
+        bench.submit(request(seq, net, network(seq % 2 + 1), sender=f"apps-{seq}"))
     bench.start("a")
-    assert [len(infer.inputs) for infer in bench.inboxes["a"]] == [5]
+    assert rows_in(bench.inboxes["a"]) == [[5, 3, 2]]
 
 
 def test_work_that_a_core_sits_on_is_redone():
@@ -125,7 +137,19 @@ def test_a_refusal_by_the_core_reaches_the_asker_once():
     bench.submit(request(0, network(0), rows=300))
     while bench.inboxes["a"]:
         bench.answer("a", error="too many neurons")
-    assert [reply.error for reply in bench.replies] == ["too many neurons"]
+    assert [answers_in(reply) for reply in bench.replies] == [[Inference(error="too many neurons")]]
+
+
+def test_a_bad_question_spoils_no_other_in_its_request():
+    bench, net = Bench("a"), network(0)
+    (sound,) = request(0, net).questions
+    too_wide = Question(net.id, np.zeros((1, 4), np.int16))
+    bench.submit(Infer(sender="apps", questions=[sound, too_wide, Question("new", sound.inputs)]))
+    bench.drain()
+    ((answered, refused, unknown),) = map(answers_in, bench.replies)
+    assert np.array_equal(answered.outputs, net.evaluate(sound.inputs))
+    assert "takes 3 inputs" in refused.error
+    assert unknown == Inference()
 
 
 def test_requests_past_the_limit_are_turned_away(monkeypatch):

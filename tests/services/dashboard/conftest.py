@@ -71,7 +71,9 @@ class Stage:
         info = TripInfo(trip, vehicle, {name: Origin(name, 1.0) for name in signals}, "a drive")
         envelope = {"vehicle": vehicle, "trip": trip, "epoch": 1, "seq": second, "last": last}
         self.bus.publish(
-            Signals(**envelope, setup=Setup(info, Plan()), block=PackedBlock.of(block))
+            Signals(
+                **envelope, packed_setup=Setup(info, Plan()).packed, block=PackedBlock.of(block)
+            )
         )
         stamp = {"vehicle": vehicle, "trip": trip, "t": float(second), "model": None}
         made = [{**stamp, "app": app, **decision} for app, decision in decisions.items()]
