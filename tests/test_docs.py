@@ -5,8 +5,12 @@ import re
 import shlex
 import subprocess
 import sys
+import zipfile
+from contextlib import ExitStack
 from pathlib import Path
+from typing import NamedTuple
 
+import can
 import pytest
 
 from driveprint_cli.main import parse
@@ -15,24 +19,39 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
+NOT_RUN = (
+    "driveprint up --can",  # needs an adapter; tests/services/ingest has a virtual bus
+    "driveprint replay trip.csv --vehicle van7",  # needs a server, as in tests/deploy
+    "driveprint keys init",  # would write to the user's home; tests/deploy runs it
+    "import json, sys, msgpack, zmq",  # tests/services/broker/test_gate.py runs it
+    "driveprint study UAH-DRIVESET-v1 #",  # takes many minutes without --quick
+)
+ENDLESS = re.compile(r"driveprint up(?!.* --once)|.*control\.listen", re.DOTALL)
+"""These must print a line, and then run beside the page's later steps."""
 
-def blocks(page, language=r"\w*"):
-    fenced = re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
-    return [code for kind, code in fenced if re.fullmatch(language, kind)]
+
+class Step(NamedTuple):
+    kind: str
+    text: str
+    shown: str = ""
+    """The name of a file, or the output that the page gives for a command."""
+
+
+def steps(page):
+    """What a reader would type: commands, Python, and the files that are named above a block."""
+    fence = r"^(?:`([\w./]+)`:\n\n)?```(\w*)\n(.*?)^```"
+    for name, kind, code in re.findall(fence, page.read_text(), re.DOTALL | re.MULTILINE):
+        if name or kind == "python":
+            yield Step("file" if name else kind, code, name)
+            continue
+        pattern = r"^(?:\$ )?((?:driveprint|cmp) .*)\n((?:driveprint: .*\n)?)"
+        for command, refusal in re.findall(pattern, code, re.MULTILINE):
+            yield Step("sh", re.sub(" +", " ", command), refusal)
 
 
 def anchors(page):
     titles = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
     return {re.sub(r"[^\w\- ]", "", title).lower().replace(" ", "-") for title in titles}
-
-
-def run(words, folder):
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    done = subprocess.run(
-        words, cwd=folder, env=os.environ | {"PATH": path}, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 @each_page
@@ -49,27 +68,72 @@ def test_the_readme_lists_every_page():
     )
 
 
-def test_every_command_in_the_manual_is_understood():
-    lines = [line for page in PAGES for code in blocks(page, "sh|") for line in code.splitlines()]
-    # Brackets and bars mark a synopsis, and two spaces begin a remark.
-    commands = [re.split(r"  | \[| \\$| [|>] ", line)[0] for line in lines]
-    commands = [command for command in commands if command.startswith("driveprint ")]
-    assert len(commands) > 40
+def test_every_command_is_understood_and_every_exemption_is_needed():
+    typed = [step.text for page in PAGES for step in steps(page) if step.kind != "file"]
+    commands = [text for text in typed if text.startswith("driveprint ")]
+    assert len(commands) > 50
     for command in commands:
-        parse(shlex.split(command, comments=True)[1:])
+        parse(shlex.split(command.partition(" > ")[0], comments=True)[1:])
+    for start in NOT_RUN:
+        assert any(text.startswith(start) for text in typed), start
+
+
+def write_can_log(path, start_s=0):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with can.Logger(path) as log:
+        for tick in range(1500):
+            time_s, speed = 1_716_249_600 + start_s + tick / 10, 100 + (tick // 10 + start_s) % 47
+            log(can.Message(time_s, 170, is_extended_id=False, data=[speed], channel=0))
+
+
+@pytest.fixture
+def readers_folder(tmp_path, made_up_log, small_uah):
+    """Made-up files under the names that the manual uses."""
+    days = ("monday", "tuesday", "wednesday")
+    for habit, folder in enumerate(
+        ("drivers/Ada", "drivers/Ben", "drivers/Cleo", "colleagues/Dev")
+    ):
+        for trip, day in enumerate(days):
+            made_up_log(f"{folder}/{day}.csv", 2 * habit, trip, seconds=700)
+    for trip, name in enumerate((*days, "friday", "trip", "borrowed"), 10):
+        made_up_log(f"{name}.csv", 2, trip, seconds=700)
+    made_up_log("night.csv", seconds=2400)
+    (tmp_path / "drive.csv").write_text("time (s),speed\n0,30\n1,31\n")
+    with zipfile.ZipFile(tmp_path / "2024-05-21_08-15-00.zip", "w") as export:
+        fixes = (f"{(1_716_279_300 + t) * 10**9},{t},5,{10 + t % 7}\n" for t in range(200))
+        header = "time,seconds_elapsed,horizontalAccuracy,speed\n"
+        export.writestr("Location.csv", header + "".join(fixes))
+    for name in ("car.dbc", "van.dbc"):
+        (tmp_path / name).write_text('BO_ 170 M: 1 X\n SG_ Speed : 0|8@1+ (0.1,0) [0|0] "m/s" X\n')
+    for hour, name in enumerate(("drive.log", "drive.blf", "van-1/ann/1.MF4", "pool/1.log.gz")):
+        write_can_log(tmp_path / name, 3600 * hour)
+    (tmp_path / "UAH-DRIVESET-v1").symlink_to(small_uah)
+    return tmp_path
 
 
 @pytest.mark.slow
-def test_the_walk_through_and_the_python_examples_run(made_up_log, tmp_path):
-    for name, habit in (("Ada", 0), ("Ben", 3)):
-        for trip, day in enumerate(("monday", "tuesday", "wednesday")):
-            made_up_log(f"drivers/{name}/{day}.csv", habit, trip, seconds=700)
-    made_up_log("friday.csv", habit=3, trip=4, seconds=700)
-    told = run(["bash", "-ec", "".join(blocks(ROOT / "docs/your-data.md", "sh"))], tmp_path)
-    assert '"best_match":"Ben"' in told
-    assert {path.name for path in tmp_path.glob("*.html")} == {"identity.html", "friday.html"}
-
-    made_up_log("monday.csv", habit=3, trip=5)
-    for name in ("your-data", "learning", "profiles", "virtual-car"):
-        (example,) = blocks(ROOT / f"docs/{name}.md", "python")
-        run([sys.executable, "-c", example], tmp_path)
+@pytest.mark.parametrize("page", [p for p in PAGES if any(steps(p))], ids=lambda page: page.name)
+def test_a_reader_can_follow_the_page_from_top_to_bottom(page, readers_folder, monkeypatch):
+    monkeypatch.chdir(readers_folder)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    monkeypatch.setenv("PYTHONUNBUFFERED", "1")
+    with ExitStack() as running:
+        for kind, text, shown in steps(page):
+            command = (
+                [sys.executable, "-c", text] if kind == "python" else ["bash", "-c", f"exec {text}"]
+            )
+            if kind == "file":
+                Path(shown).write_text(text)
+            elif text.startswith(NOT_RUN):
+                continue
+            elif ENDLESS.match(text):
+                if text.startswith("driveprint up"):
+                    running.close()
+                process = running.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE))
+                running.callback(process.terminate)
+                assert process.stdout.readline(), text
+            else:
+                done = subprocess.run(command, capture_output=True, text=True)
+                assert done.returncode == (2 if shown else 0), f"{text}\n{done.stderr}"
+                assert not shown or done.stderr == shown
+                assert all(Path(name).exists() for name in re.findall(r"\S+\.html", text))
