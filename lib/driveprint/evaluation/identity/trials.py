@@ -18,6 +18,8 @@ WINDOW_S = 128
 HOP_S = 4
 WHOLE_TRIP = 0
 LENGTHS_S = (WINDOW_S, 300, 600, 1200, WHOLE_TRIP)
+# Each job prepares its fold anew, so a fold is divided only where cores would otherwise be idle.
+_LEAST_JOBS, _LEAST_CASTS_A_JOB = 12, 12
 
 
 def stretches(ticks: int, length_s: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -102,12 +104,22 @@ def _trips_of(trips: Sequence[Trip], drivers: Sequence[str]) -> list[Trip]:
     return [trip for trip in trips if driver_of(trip) in drivers]
 
 
+def _divided(casts: Sequence[Cast], pieces: int) -> list[Sequence[Cast]]:
+    size = max(-(-len(casts) // pieces), _LEAST_CASTS_A_JOB)
+    return [casts[start : start + size] for start in range(0, len(casts), size)]
+
+
 def run_trials(
     methods: Mapping[str, Callable[[], Method]],
     folds: Sequence[Fold],
     casts: Mapping[str, Sequence[Cast]],
 ) -> dict[str, list[Result]]:
     """Each method on the casts under its name."""
-    jobs = {n: [_Job(methods[n], fold, casts[n]) for fold in folds] for n in methods if casts[n]}
+    pieces = max(_LEAST_JOBS // (len(methods) * len(folds)), 1)
+    jobs = {
+        name: [_Job(method, fold, own) for fold in folds for own in _divided(casts[name], pieces)]
+        for name, method in methods.items()
+        if casts[name]
+    }
     done = run_all(jobs, "Fitting and testing")
-    return {name: list(chain(*by_fold)) for name, by_fold in done.items()}
+    return {name: list(chain(*parts)) for name, parts in done.items()}
