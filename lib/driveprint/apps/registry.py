@@ -30,7 +30,8 @@ def load_app(name: str, settings: Mapping[str, Any] | None = None) -> App[Any]:
     try:
         return app_classes()[name](settings)
     except msgspec.ValidationError as error:
-        raise DriveprintError(f"the settings of {name} are not valid: {fault(error)}") from None
+        cause = f"{fault(error)}; `driveprint settings {name}` shows them"
+        raise DriveprintError(f"the settings of {name} are not valid: {cause}") from None
 
 
 def load_apps(settings: Mapping[str, Mapping[str, Any]] | None = None) -> list[App[Any]]:

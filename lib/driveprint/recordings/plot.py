@@ -17,9 +17,10 @@ def recording_page(recording: Recording, found: Inspection) -> Page:
     for warning in found.warnings:
         page.caution(warning)
     for name, summary in found.signals.items():
-        caption = f"{name}: {summary.source}, {summary.rate_hz:.3g} Hz"
-        with page.chart(caption, height=1.9) as figure:
+        caption = f"From {summary.source}, at {summary.rate_hz:.3g} Hz"
+        with page.chart(caption, height=2.1) as figure:
             axes = figure.add_subplot(xlabel="s", ylabel=summary.unit)
+            axes.set_title(name, loc="left")
             axes.set_xlim(0, max(recording.duration_s, 1))
             axes.plot(*_outline(name, recording.samples[name]), color=BLUE, linewidth=0.8)
             for trip in found.trips[1:100]:

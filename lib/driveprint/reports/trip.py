@@ -64,17 +64,17 @@ def _overview(page: Page, trips: Sequence[TripAnalysis], names: dict[str, str]) 
     rows = (
         (
             number,
-            trip.trip.info.vehicle,
             names[trip.trip.info.recording],
+            _driver(trip),
             _start(trip),
             _minutes(trip.trip.duration_s),
-            _driver(trip),
+            trip.trip.info.vehicle,
         )
         for number, trip in enumerate(trips, 1)
     )
     cut = len(trips) > MOST_DETAILED_TRIPS
     caption = f"The {MOST_DETAILED_TRIPS} longest follow in detail." if cut else ""
-    page.table(("Trip", "Vehicle", "Recording", "Start", "Length", "Driver"), rows, caption)
+    page.table(("Trip", "Recording", "Driver", "Start", "Length", "Vehicle"), rows, caption)
 
 
 def _start(trip: TripAnalysis) -> str:
