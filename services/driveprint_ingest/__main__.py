@@ -1,9 +1,11 @@
 import argparse
+import logging
 from pathlib import Path
 
 import msgspec
 
 from driveprint.errors import DriveprintError
+from driveprint_ingest.bookmark import Bookmark
 from driveprint_ingest.feeds import Source
 from driveprint_ingest.live import LiveVehicle
 from driveprint_ingest.programme import Programme
@@ -17,26 +19,41 @@ from driveprint_proto.service import Service, service_options
 PATIENCE_S = 1800
 LIVE_BLOCK_S = 0.1
 
+_log = logging.getLogger(__name__)
 
-def play(service: Service, source: Source, options: argparse.Namespace) -> None:
+
+def play(
+    service: Service, source: Source, bookmark: Path | None, options: argparse.Namespace
+) -> None:
     programme = Programme(service, source, options.speed)
     service.join()
-    programme.play_source(options.source and options.source.with_name("bookmark"))
+    programme.play_source(bookmark)
     service.details["state"] = "ended"
     service.beat_now()
     if not options.once:
         programme.play_on()
 
 
-def bridge(service: Service, source: Source, interface: str) -> None:
+def driver_to_enrol(source: Source, bookmark: Path | None) -> str | None:
+    """Nobody after a restart, since by then anyone may be at the wheel."""
+    if source.enroll is None:
+        return None
+    if Bookmark.load(bookmark).trip:
+        _log.warning("enrols nobody after a restart; start anew, or remove %s", bookmark)
+        return None
+    Bookmark(trip=1).save(bookmark)
+    return source.enroll
+
+
+def bridge(service: Service, source: Source, bookmark: Path | None, interface: str) -> None:
     from driveprint_ingest.can_bridge import CanBridge
 
     def refuse(_: object) -> None:
         raise DriveprintError("the source is a live car; `driveprint replay` plays beside it")
 
-    roster = Roster()
-    vehicle = LiveVehicle(service, roster, source.vehicle, interface, source.enroll)
-    service.details["vehicle"] = source.vehicle
+    roster, driver = Roster(), driver_to_enrol(source, bookmark)
+    vehicle = LiveVehicle(service, roster, source.vehicle, interface, driver)
+    service.details.update(vehicle=source.vehicle, enrols=driver is not None)
     service.on(Heartbeat, roster.hear)
     gaps = Gaps()
     service.on(Decisions, lambda decided: MISSED.inc(gaps.before(decided)), source.vehicle)
@@ -59,13 +76,14 @@ def main() -> None:
     source = msgspec.json.decode(
         options.source.read_bytes() if options.source else b"{}", type=Source
     )
+    bookmark = options.source and options.source.with_name("bookmark")
     with Service(options, PATIENCE_S) as service:
         service.details["state"] = "playing"
         try:
             if source.can:
-                bridge(service, source, source.can)
+                bridge(service, source, bookmark, source.can)
             else:
-                play(service, source, options)
+                play(service, source, bookmark, options)
         except DriveprintError as error:
             service.details.update(error=str(error), state="failed")
             service.beat_now()

@@ -1,4 +1,4 @@
-"""Lets a restarted ingest carry on with the same trip and the same models."""
+"""Lets a restarted ingest carry on with the same trip and models, and enrol nobody twice."""
 
 from pathlib import Path
 

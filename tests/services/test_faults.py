@@ -66,3 +66,18 @@ def test_a_live_trip_carries_on_after_each_fault_and_the_gaps_are_counted(
         wait_for(is_decided_with_a_model, drive)
     assert sum(missed) > 0
     assert idle.metric("supervisor", "driveprint_restarts_total") == len(PIPELINE)
+    # Every other service ends with the supervisor.
+    old = wait_for(lambda: roster.alive().get("apps"), drive)
+    os.kill(idle.healthy()["supervisor"].pid, fault)
+    wait_for(lambda: roster.alive().get("apps", old).boot != old.boot, drive)
+    heard.clear()
+    wait_for(is_decided_with_a_model, drive)
+
+
+def test_a_live_source_enrols_nobody_after_a_restart(up, wait_for):
+    system = up("--can", "virtual:bench", "--enroll", "Ada")
+    first = system.healthy()["ingest"]
+    assert first.details["enrols"]
+    os.kill(first.pid, signal.SIGKILL)
+    wait_for(lambda: system.healthy()["ingest"].pid != first.pid)
+    assert not system.healthy()["ingest"].details["enrols"]
