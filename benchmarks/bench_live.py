@@ -3,80 +3,35 @@
 import multiprocessing
 import statistics
 import time
-from collections import deque
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from pathlib import Path
+from typing import NamedTuple
 
+import psutil
 import zmq
+from live_fleet import Fleet, each_enrolled, in_one_group
 from system import new_home, running, teach_every_app, virtual_hours, write_log
 from timing import Comparison, Figure
 
-from driveprint.profiles.groups import group_vehicles
 from driveprint.profiles.store import Store
-from driveprint.recordings.trip import VIRTUAL_VEHICLE, SignalBlock, Trip
-from driveprint_ingest.live import LiveVehicle
-from driveprint_proto.bus import Bus
-from driveprint_proto.messages import AskDrivers, Decisions, Heartbeat
-from driveprint_proto.roster import Roster
+from driveprint.recordings.trip import VIRTUAL_VEHICLE
 
-STEP_S, STEPS_IN_A_SECOND = 0.1, 10
-# Long enough for the driver to be recognised, so that cruise control asks the core.
-RUN_UP_STEPS = 3000
-FLEETS = (100, 150, 175, 200, 225, 250, 300, 400, 500, 700, 1000)
+GROUP_SIZES = (100, 150, 200, *range(300, 1300, 100))
+# Fitting each vehicle's models takes most of this benchmark's time, so these stop sooner.
+ENROLLED_SIZES = (30, 150, 200, 300)
 FLEET_STEPS = 100
 MOST_DELAY_S = 0.25
 
 
-class Fleet:
-    """Like vehicles of one group on the same drive, whose seconds begin at different moments."""
+class Load(NamedTuple):
+    """What a fleet of one size took of the system and the source together."""
 
-    def __init__(self, bus: Bus, home: Path, trip: Trip, size: int) -> None:
-        self.delays_s: list[float] = []
-        self.personal = 0
-        self._bus, self._origins, roster = bus, trip.info.signals, Roster()
-        self._steps = list(islice(trip.blocks(STEP_S), 2 * RUN_UP_STEPS))
-        names = [f"{VIRTUAL_VEHICLE}-{number}" for number in range(size)]
-        self._vehicles = {name: LiveVehicle(bus, roster, name, "benchmark") for name in names}
-        self._places = {name: RUN_UP_STEPS + n % STEPS_IN_A_SECOND for n, name in enumerate(names)}
-        self._sent_at = {name: deque[float]() for name in names}
-        with Store(home) as store:
-            group_vehicles(store, [VIRTUAL_VEHICLE, *names])
-        bus.on(Heartbeat, roster.hear)
-        bus.on(Decisions, self._hear)
-        bus.join()
-        for name, place in self._places.items():
-            self._vehicles[name].push(trip.signals.between(0, 3_000_000), self._origins)
-            bus.call(AskDrivers(vehicle="none"))  # Answered after the trip's plan.
-            self._send(name, trip.signals.between(3_000_000, self._steps[place].start_us))
-            self.await_decisions(60)
-        self.delays_s.clear()
-
-    def drive(self, steps: int, step_s: float = STEP_S) -> None:
-        """A block's delay counts from when it was due, in case this process falls behind."""
-        due = time.perf_counter()
-        for _ in range(steps):
-            for name, place in self._places.items():
-                due += step_s / len(self._places)
-                while (left_s := due - time.perf_counter()) > 0:
-                    self._bus.poll(left_s)
-                self._send(name, self._steps[place], due if len(self._places) > 1 else None)
-                self._places[name] += 1
-            self._bus.poll(0)
-
-    def await_decisions(self, patience_s: float) -> bool:
-        deadline = time.perf_counter() + patience_s
-        while any(self._sent_at.values()) and time.perf_counter() < deadline:
-            self._bus.poll(0.01)
-        return not any(self._sent_at.values())
-
-    def _send(self, name: str, block: SignalBlock, due: float | None = None) -> None:
-        self._sent_at[name].append(due or time.perf_counter())
-        self._vehicles[name].push(block, self._origins)
-
-    def _hear(self, message: Decisions) -> None:
-        self.delays_s.append(time.perf_counter() - self._sent_at[message.vehicle].popleft())
-        self.personal += any(decision.get("status") == "personal" for decision in message.decisions)
+    starting_s: float
+    """CPU time to begin every trip, with its plan and its run-up."""
+    driving_s: float
+    megabytes: float
+    is_carried: bool
 
 
 def measure() -> Iterator[Comparison | Figure]:
@@ -85,7 +40,8 @@ def measure() -> Iterator[Comparison | Figure]:
         (trip,) = virtual_hours(1)
         options = (write_log(home / "minute", [trip], 60), "--backend", "model")
         with running(*options) as (_, bus):
-            fleet = Fleet(bus, home, trip, 1)
+            fleet = Fleet(bus, trip, [VIRTUAL_VEHICLE])
+            fleet.grow_to(1)
             fleet.drive(1000, step_s=0.01)
             assert fleet.await_decisions(1)
             assert fleet.personal > len(fleet.delays_s) / 2
@@ -95,15 +51,56 @@ def measure() -> Iterator[Comparison | Figure]:
             "bare proxy round trip",
             _bare_round_trip_s(home),
         )
-        carried = 0
-        for size in FLEETS:
-            with running(*options) as (_, bus):
-                fleet = Fleet(bus, home, trip, size)
-                fleet.drive(FLEET_STEPS)
-                if not fleet.await_decisions(1) or max(fleet.delays_s) > MOST_DELAY_S:
-                    break
-            carried = size
-        yield Figure("Live at 10 Hz, every block decided within 0.25 s", carried, "vehicles")
+        for kind, prepare, sizes in (
+            ("in one group", in_one_group, GROUP_SIZES),
+            ("with enrolments of their own", each_enrolled, ENROLLED_SIZES),
+        ):
+            with Store(home) as store:
+                names = prepare(store, sizes[-1])
+            with running(*options) as (launcher, bus):
+                loads = dict(_loads(Fleet(bus, trip, names), sizes, launcher))
+            yield from _figures(kind, loads)
+
+
+def _loads(
+    fleet: Fleet, sizes: Sequence[int], launcher: psutil.Process
+) -> Iterator[tuple[int, Load]]:
+    """The fleet grows until it is not carried, but at least to ten times its first size."""
+    system, starting_s = [launcher, *launcher.children(recursive=True)], 0.0
+
+    def cpu_s() -> float:
+        return time.process_time() + sum(sum(process.cpu_times()[:2]) for process in system)
+
+    for size in sizes:
+        before_s = cpu_s()
+        fleet.grow_to(size)
+        starting_s += (started_s := cpu_s()) - before_s
+        fleet.drive(FLEET_STEPS)
+        is_whole = fleet.await_decisions(60)
+        is_carried = is_whole and not fleet.late and max(fleet.delays_s) <= MOST_DELAY_S
+        assert fleet.late or fleet.personal > len(fleet.delays_s) / 2
+        megabytes = sum(process.memory_info().rss for process in system) / 1e6
+        yield size, Load(starting_s, cpu_s() - started_s, megabytes, is_carried)
+        if not is_whole or (not is_carried and size >= 10 * sizes[0]):
+            return
+
+
+def _figures(kind: str, loads: dict[int, Load]) -> Iterator[Figure]:
+    carried = max(takewhile(lambda size: loads[size].is_carried, loads), default=0)
+    work = f"Live at 10 Hz {kind}, every block decided within {MOST_DELAY_S} s"
+    yield Figure(f"{work}; tried up to {max(loads)}", carried, "vehicles")
+    if carried:
+        blocks = carried * FLEET_STEPS
+        yield Figure("CPU time for each of their blocks", loads[carried].driving_s / blocks, "s")
+    few = min(loads)
+    if many := loads.get(10 * few):
+        ratios = {
+            f"CPU time to drive {10 * few} of them, over that for {few}": "driving_s",
+            "The same to begin their trips": "starting_s",
+            "The same for the system's memory": "megabytes",
+        }
+        for work, cost in ratios.items():
+            yield Figure(work, getattr(many, cost) / getattr(loads[few], cost), "times")
 
 
 def _bare_round_trip_s(folder: Path) -> float:
