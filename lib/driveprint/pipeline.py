@@ -63,7 +63,14 @@ class _Timeline:
 class TripDecider:
     """Runs the apps in order over one trip. It holds no core, so the caller chooses how to wait."""
 
-    def __init__(self, trip: TripInfo, apps: Sequence[App[Any]], models: Mapping[str, Any]) -> None:
+    def __init__(
+        self,
+        trip: TripInfo,
+        apps: Sequence[App[Any]],
+        models: Mapping[str, Any],
+        model_ids: Mapping[str, str] | None = None,
+    ) -> None:
+        """Giving the `model_ids` saves hashing the models again."""
         self._trip = trip
         self._apps = list(apps)
         self._deciders = {
@@ -71,7 +78,7 @@ class TripDecider:
             for app in apps
             if not app.lacks(trip.signals)
         }
-        self._model_ids = {
+        self._model_ids = model_ids or {
             name: content_id(encode(model)) for name, model in models.items() if model is not None
         }
         self._timelines = {name: _Timeline() for app in apps for name in app.reads}

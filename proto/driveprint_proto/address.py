@@ -15,7 +15,6 @@ from typing import IO, Literal, get_args
 from urllib.parse import urlsplit
 
 import zmq
-from zmq.utils.monitor import recv_monitor_message
 
 from driveprint.errors import DriveprintError
 from driveprint.home import private_file
@@ -98,6 +97,8 @@ class TcpAddress(Address):
 
     def knock(self) -> None:
         """Raise unless the broker admits the key. ZeroMQ itself would wait in silence."""
+        from zmq.utils.monitor import recv_monitor_message  # It brings asyncio, and 2 MB with it.
+
         outcomes = zmq.Event.HANDSHAKE_SUCCEEDED | zmq.Event.HANDSHAKE_FAILED_AUTH
         socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.SUB)
         with socket, socket.get_monitor_socket(outcomes) as monitor:

@@ -78,6 +78,9 @@ class _Unpacked(Mapping[str, Samples]):
         span = self._spans[name]
         return Samples(self._times_us[span], self._values[span])
 
+    def __contains__(self, name: object) -> bool:
+        return name in self._spans
+
     def __iter__(self) -> Iterator[str]:
         return iter(self._spans)
 

@@ -94,10 +94,11 @@ class Bus:
             self._filters[kind] = only_if
         self._subscriber.subscribe(prefix(kind, vehicle))
 
-    def off(self, kind: type[Message]) -> None:
-        """Stop hearing a kind that was heard for every vehicle."""
-        self._subscriber.unsubscribe(prefix(kind))
-        self._handlers[kind] = []
+    def off(self, kind: type[Message], vehicle: str | None = None) -> None:
+        """Undo one `on`. Without a vehicle, the kind's handlers go too."""
+        self._subscriber.unsubscribe(prefix(kind, vehicle))
+        if vehicle is None:
+            self._handlers[kind] = []
 
     def answer(
         self, kind: type[MessageT], handler: Callable[[MessageT], object], *, once: bool = False

@@ -64,7 +64,8 @@ class Setup(msgspec.Struct, frozen=True, dict=True, weakref=True):
 
     @cached_property
     def packed(self) -> msgspec.Raw:
-        return msgspec.Raw(encode(self))
+        _setups_in_use[packed := encode(self)] = self
+        return msgspec.Raw(packed)
 
 
 _setups_in_use = WeakValueDictionary[bytes, Setup]()

@@ -5,13 +5,18 @@ from driveprint.learning.network import Network
 from driveprint.recent import Recent
 from driveprint_proto.messages import Question
 
-# A vehicle with enrolments of its own has three in use.
-NETWORKS_IN_MEMORY = 4096
+# Enough for over a thousand vehicles with enrolments of their own.
+BYTES_IN_MEMORY = 80 << 20
+_BYTES_AROUND_THE_WEIGHTS = 2048
+
+
+def _size(network: Network) -> int:
+    return network.hidden.weights.nbytes + network.output_weights.nbytes + _BYTES_AROUND_THE_WEIGHTS
 
 
 class Networks(Recent[Network]):
     def __init__(self) -> None:
-        super().__init__(NETWORKS_IN_MEMORY)
+        super().__init__(BYTES_IN_MEMORY, _size)
 
     def of(self, question: Question) -> Network | None:
         """The network that a question names; None if its weights must be asked for."""

@@ -98,7 +98,7 @@ class TripInProgress:
                     model = decode((yield FetchModel(model=model_id)), app.model_type)
                     self._models.put(model_id, model)
                 models[app.name] = model
-        return TripDecider(setup.info, apps, models)
+        return TripDecider(setup.info, apps, models, setup.plan.models)
 
 
 def _infer(query: Query) -> Asking[Answer]:

@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -35,11 +36,12 @@ ResultT = TypeVar("ResultT")
 PIPELINE = ("broker", "trainer", *SHARDED)
 # Far below the sockets' high-water mark, where blocks would be dropped in silence.
 WINDOW_BLOCKS = 8
-STEP_US, LONGEST_BLOCK_S = 100_000, 512.0
+STEP_US, LONGEST_BLOCK_S = 100_000, 128.0
 BLOCK_INTERVAL_S = 0.1
 FIRST_STALL_S = 10.0
 MAX_FAULTS = 3
 _POLL_S = 0.1
+_ANSWERS = (Decisions, Kept, Resend)
 
 RESENT = Counter("driveprint_trips_resent", "Times that a trip was sent again from its start.")
 
@@ -105,7 +107,6 @@ class Player:
         self._history = _History()
         self._epoch = 0
         self._forgettings = 0
-        self._vehicles: set[str] = set()
         bus.on(Heartbeat, self._roster.hear)
         bus.on(Forget, self._on_forget)
 
@@ -123,10 +124,32 @@ class Player:
 
     def play(self, feed: Feed, plan: Plan | None = None) -> None:
         """Return once every block is decided and the trip is stored."""
-        self._history, stall_s, faults = _History(), FIRST_STALL_S, 0
-        info, plan = feed.info, plan or self.plan(feed.info)
-        self._listen_to(info.vehicle)
-        self._bus.publish(announcement(info, feed.labels))
+        plan, self._history = plan or self.plan(feed.info), _History()
+        with self._listening_to(feed.info.vehicle):
+            self._bus.publish(announcement(feed.info, feed.labels))
+            self._send_until_through(feed, plan)
+
+    def act(self, action: str) -> None:
+        """Do something in the car, at the furthest point played."""
+        self._history.actions.append((self._history.reached_us, action))
+
+    def end_trip(self) -> None:
+        self._history.end_us = self._history.reached_us + STEP_US
+
+    @contextmanager
+    def _listening_to(self, vehicle: str) -> Iterator[None]:
+        """To no other vehicle, and for no longer, since other sources may share the bus."""
+        for kind in _ANSWERS:
+            self._bus.on(kind, self._on_message, vehicle)
+        try:
+            self._bus.settle(self._patience_s)
+            yield
+        finally:
+            for kind in _ANSWERS:
+                self._bus.off(kind, vehicle)
+
+    def _send_until_through(self, feed: Feed, plan: Plan) -> None:
+        info, stall_s, faults = feed.info, FIRST_STALL_S, 0
         while True:
             forgettings = self._forgettings
             sending = self._send(feed, plan, stall_s)
@@ -143,21 +166,6 @@ class Player:
                 stall_s *= 2
             feed = feed.rewound()
             RESENT.inc()
-
-    def act(self, action: str) -> None:
-        """Do something in the car, at the furthest point played."""
-        self._history.actions.append((self._history.reached_us, action))
-
-    def end_trip(self) -> None:
-        self._history.end_us = self._history.reached_us + STEP_US
-
-    def _listen_to(self, vehicle: str) -> None:
-        """Not to every vehicle, since a live fleet may share the bus."""
-        if vehicle not in self._vehicles:
-            self._vehicles.add(vehicle)
-            for kind in (Decisions, Kept, Resend):
-                self._bus.on(kind, self._on_message, vehicle)
-            self._bus.settle(self._patience_s)
 
     def _await_pipeline(self) -> dict[str, Heartbeat]:
         """The instances on a block's way, once each of their services has one subscribed."""

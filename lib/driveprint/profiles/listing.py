@@ -3,9 +3,13 @@
 import time
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from driveprint.profiles.store import Store, StoredTrip
 from driveprint.recordings.trip import is_simulated
+
+# Every service knows these entries from the bus, and most never open the store.
+if TYPE_CHECKING:
+    from driveprint.profiles.store import Store, StoredTrip
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,7 @@ class TripEntry:
     """When it goes unless someone confirms its driver; like `added_at`, in Unix time."""
 
     @classmethod
-    def of(cls, trip: StoredTrip) -> "TripEntry":
+    def of(cls, trip: "StoredTrip") -> "TripEntry":
         info = trip.info
         return cls(
             *(info.id, info.vehicle, info.driver, trip.reference, info.recording, info.started_at),
@@ -43,14 +47,14 @@ class TripEntry:
         )
 
 
-def list_trips(store: Store, vehicle: str | None = None) -> list[TripEntry]:
+def list_trips(store: "Store", vehicle: str | None = None) -> list[TripEntry]:
     """Those that a vehicle shares with its group; by default, those of every real vehicle."""
     store.expire(time.time())
     return [TripEntry.of(trip) for trip in _trips_in(store, vehicle, confirmed=False)]
 
 
 def list_drivers(
-    store: Store, vehicle: str | None = None, *, reference: bool = False
+    store: "Store", vehicle: str | None = None, *, reference: bool = False
 ) -> list[Driver]:
     """The drivers, or else the reference population, once for each vehicle that they drove."""
     driven: dict[tuple[str, str], list[float]] = defaultdict(list)
@@ -60,7 +64,7 @@ def list_drivers(
     return [Driver(*key, len(own), round(sum(own), 3)) for key, own in sorted(driven.items())]
 
 
-def _trips_in(store: Store, vehicle: str | None, *, confirmed: bool) -> list[StoredTrip]:
+def _trips_in(store: "Store", vehicle: str | None, *, confirmed: bool) -> list["StoredTrip"]:
     if vehicle is None:
         return [t for t in store.trips(confirmed=confirmed) if not is_simulated(t.info.vehicle)]
     group = store.group(vehicle)

@@ -85,6 +85,10 @@ class Store:
         """The vehicle and those declared to be like it, in alphabetical order."""
         return sorted(member for (member,) in self.database.read(_GROUP, vehicle)) or [vehicle]
 
+    def first_in_group(self, vehicle: str) -> str:
+        rows = self.database.read("SELECT first_member FROM groups WHERE vehicle = ?", vehicle)
+        return str(rows[0]["first_member"]) if rows else vehicle
+
     def confirmed_in_group(self, vehicle: str) -> list[StoredTrip]:
         """What a vehicle's models learn from. A trip stored in two of its group counts once."""
         own = self._select(f"vehicle IN (SELECT ? UNION {_GROUP}) AND {_CONFIRMED}", *[vehicle] * 2)

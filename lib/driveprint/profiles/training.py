@@ -132,7 +132,7 @@ class Training:
     def _course(self, app: App[Any], trip: TripInfo) -> _Course:
         simulated = is_simulated(trip.vehicle)
         # The vehicles of a group share one course, under the first one's name.
-        vehicle = self._store.group(trip.vehicle)[0] if app.per_vehicle else None
+        vehicle = self._store.first_in_group(trip.vehicle) if app.per_vehicle else None
         # Going through a whole fleet's trips again for each of its vehicles would take long.
         if self._revision != (revision := self._store.database.revision()):
             self._revision = revision

@@ -1,5 +1,6 @@
 """Signals at their own rates, brought to one rate without looking ahead."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from math import inf, isnan, nan
 
@@ -11,12 +12,14 @@ from driveprint.recordings.recording import MICROSECONDS, Samples
 from driveprint.recordings.trip import SignalBlock
 from driveprint.signals import CATALOGUE, STANDSTILL_SPEED
 
+_FEW_TICKS = 12
+
 
 class _Channel:
     """One signal's latest sample, and how long ago it last changed.
 
     That age is counted in ticks of driving, since nearly everything rests in a standing car.
-    Each step comes in two forms that agree: on scalars for the single tick of a live block, and
+    Each step comes in two forms that agree: on scalars for the few ticks of a live block, and
     on arrays.
     """
 
@@ -41,16 +44,16 @@ class _Channel:
         if samples is not None and len(samples.values):
             self._time_us, self._value = samples.times_us.item(-1), samples.values.item(-1)
 
-    def at_tick(self, samples: Samples | None, tick_us: int) -> float:
-        time_us, value = self._time_us, self._value
-        if samples is not None and len(times_us := samples.times_us):
-            self._time_us, self._value = times_us.item(-1), samples.values.item(-1)
-            if self._time_us <= tick_us:
-                time_us, value = self._time_us, self._value
-            elif times_us.item(0) <= tick_us:
-                held = int(times_us.searchsorted(tick_us, "right")) - 1
-                time_us, value = times_us.item(held), samples.values.item(held)
-        return value if tick_us - time_us <= self._stale_after_us else nan
+    def at_few_ticks(self, samples: Samples | None, ticks_us: list[int]) -> list[float]:
+        times_us, values, held = [self._time_us], [self._value], []
+        if samples is not None:
+            times_us += samples.times_us.tolist()
+            values += samples.values.tolist()
+            self._time_us, self._value = times_us[-1], values[-1]
+        for tick_us in ticks_us:
+            place = bisect_right(times_us, tick_us, 1) - 1
+            held.append(values[place] if tick_us - times_us[place] <= self._stale_after_us else nan)
+        return held
 
     def at_ticks(self, samples: Samples | None, ticks_us: NDArray[np.int64]) -> Floats:
         values = np.where(ticks_us <= self._time_us + self._stale_after_us, self._value, nan)
@@ -109,15 +112,15 @@ class Resampler:
             for channel in self._followed:
                 channel.keep(find(channel.name))
             return np.empty((0, len(self._asked)))
-        if len(ticks) > 1:
+        if len(ticks) > _FEW_TICKS:
             return self._rows(block, ticks)
-        tick_us = ticks.start * MICROSECONDS // self._rate_hz
-        held = [channel.at_tick(find(channel.name), tick_us) for channel in self._followed]
-        driven = self._ticks_driven = self._ticks_driven + (
-            held[self._speed_column] > STANDSTILL_SPEED
-        )
-        pairs = zip(self._asked, held, strict=False)
-        return np.array([[channel.unless_frozen(value, driven) for channel, value in pairs]])
+        ticks_us, rows = [tick * MICROSECONDS // self._rate_hz for tick in ticks], []
+        columns = [each.at_few_ticks(find(each.name), ticks_us) for each in self._followed]
+        for held in zip(*columns, strict=True):
+            self._ticks_driven += held[self._speed_column] > STANDSTILL_SPEED
+            driven, pairs = self._ticks_driven, zip(self._asked, held, strict=False)
+            rows.append([channel.unless_frozen(value, driven) for channel, value in pairs])
+        return np.array(rows)
 
     def _rows(self, block: SignalBlock, ticks: range) -> Floats:
         ticks_us = np.arange(ticks.start, ticks.stop) * MICROSECONDS // self._rate_hz
