@@ -95,8 +95,10 @@ def readers_folder(tmp_path, made_up_log, small_uah):
     ):
         for trip, day in enumerate(days):
             made_up_log(f"{folder}/{day}.csv", 2 * habit, trip, seconds=700)
-    for trip, name in enumerate((*days, "friday", "trip", "borrowed"), 10):
+    for trip, name in enumerate((*days, "trip", "borrowed"), 10):
         made_up_log(f"{name}.csv", 2, trip, seconds=700)
+    # Long enough that its paced replay is still playing when `tail` asks for decisions.
+    made_up_log("friday.csv", 2, 20, seconds=7200)
     made_up_log("night.csv", seconds=2400)
     (tmp_path / "drive.csv").write_text("time (s),speed\n0,30\n1,31\n")
     with zipfile.ZipFile(tmp_path / "2024-05-21_08-15-00.zip", "w") as export:
