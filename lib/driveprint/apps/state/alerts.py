@@ -4,18 +4,19 @@ from collections.abc import Iterator
 
 from driveprint.apps.state.model import STATES, Calm, Scores, State
 
-MEMORY_S = 60
-"""The scores' time constant, and the least driving behind an alert."""
-
-_PRIOR_S = 5
-"""A trip starts as if after this much normal driving, so that its first seconds decide nothing."""
+_MEMORY_S = 60
+"""The scores' time constant."""
+# A trip's first scores rest on windows that are nearly empty, so they are soon forgotten: the time
+# constant starts short, and grows by this much a second. They are too unsteady for an alert.
+_FIRST_MEMORY_S, _MEMORY_GROWTH = 5, 1 / 3
+_SETTLED_AFTER_S = 90
 _DEVIATIONS = 3.0
 _LEAST_THRESHOLD = 0.5
 _SENSITIVITY_SPAN = 0.5
 """How far the drowsy threshold moves between the least and the most sensitive setting."""
 
 Verdict = tuple[tuple[float, float, float], State | None, bool]
-"""The steady scores in the order of `STATES`, the alert, and whether `MEMORY_S` have passed."""
+"""The steady scores in the order of `STATES`, the alert, and whether there can be one yet."""
 
 
 class Vigil:
@@ -36,11 +37,11 @@ class Vigil:
         (normal, drowsy, aggressive), alert = self._scores, self._alert
         for new_normal, new_drowsy, new_aggressive in seconds.tolist():
             self._seconds += 1
-            share = 1 / min(_PRIOR_S + self._seconds, MEMORY_S)
+            share = 1 / min(_FIRST_MEMORY_S + _MEMORY_GROWTH * self._seconds, _MEMORY_S)
             normal += share * (new_normal - normal)
             drowsy += share * (new_drowsy - drowsy)
             aggressive += share * (new_aggressive - aggressive)
-            if is_settled := self._seconds >= MEMORY_S:
+            if is_settled := self._seconds >= _SETTLED_AFTER_S:
                 if drowsy > (drowsy_until if alert == "drowsy" else drowsy_at):
                     alert = "drowsy"
                 elif aggressive > (aggressive_until if alert == "aggressive" else aggressive_at):

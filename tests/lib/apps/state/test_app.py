@@ -25,7 +25,7 @@ def said(decisions, key):
 def test_each_state_is_named_and_only_the_bad_ones_alert(moody, decide, state, settings):
     decisions = decide(moody.trip(moody.signals([(state, 200)], 50)), **settings)
     assert said(decisions[30:], "state") == {state}
-    assert said(decisions[:59], "alert") == {None}
+    assert said(decisions[:89], "alert") == {None}
     assert said(decisions[120:], "alert") == {None if state == "normal" else state}
     assert all(0 <= score <= 1 for d in decisions for score in d["scores"].values())
 
