@@ -1,11 +1,11 @@
 """Collects the confirmed trips, and fits a model on the controls that worked in all of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import compress
 
 import numpy as np
 
-from driveprint.apps.base import Frame, Label
+from driveprint.apps.base import Label, Lesson
 from driveprint.apps.identity.features import (
     STEP_S,
     FeatureReader,
@@ -20,6 +20,7 @@ from driveprint.apps.identity.model import IdentityModel
 from driveprint.apps.identity.reference import reference_person
 from driveprint.apps.identity.settings import IdentitySettings
 from driveprint.apps.identity.windows import WINDOW_S, TripSteps
+from driveprint.apps.whole_trip import WholeTripLesson
 from driveprint.codec import Floats
 from driveprint.features.controls import INPUTS_PER_CONTROL
 from driveprint.recordings.trip import TripInfo
@@ -71,8 +72,10 @@ class IdentityLearner:
         self._drivers: Taught = {}
         self._reference: Taught = {}
 
-    def begin(self, trip: TripInfo, labels: Sequence[Label]) -> "_Lesson":
-        return _Lesson(lambda features: self.add(TaughtTrip(trip, features), trip.driver, labels))
+    def begin(self, trip: TripInfo, labels: Sequence[Label]) -> Lesson:
+        return WholeTripLesson(
+            lambda t: self.add(TaughtTrip(trip, t.features), trip.driver, labels)
+        )
 
     def add(self, trip: TaughtTrip, driver: str | None, labels: Sequence[Label] = ()) -> None:
         if (person := driver or reference_person(labels)) and trip.controls is not None:
@@ -95,16 +98,3 @@ def _steps(people: Taught, recipe: Recipe) -> People:
         name: [s for s in own if s.driving_s >= _LEAST_DRIVING_S] for name, own in steps.items()
     }
     return {name: own for name, own in kept.items() if own}
-
-
-class _Lesson:
-    def __init__(self, deliver: Callable[[Floats], None]) -> None:
-        self._deliver = deliver
-        self._features: list[Floats] = []
-
-    def push(self, frame: Frame) -> None:
-        self._features.append(frame.features)
-
-    def finish(self) -> None:
-        if self._features:
-            self._deliver(np.concatenate(self._features))
