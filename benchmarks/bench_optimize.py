@@ -10,10 +10,10 @@ from hpelm import ELM
 from timing import Comparison, real_data
 
 from driveprint.apps.identity.paper_inputs import FEATURES
-from driveprint.evaluation.datasets import load_dataset
 from driveprint.evaluation.topology.optimizing import Problem
 from driveprint.evaluation.topology.scoring import Part, Scorer
 from driveprint.learning.topology_search import Budget, Topology, search
+from driveprint.recordings.datasets import load_dataset
 
 BUDGET = Budget(generations=5)
 

@@ -119,8 +119,8 @@ def _export(args: argparse.Namespace) -> None:
 
 def _sweep(args: argparse.Namespace) -> None:
     from driveprint.apps.state.labelled import load_labelled
-    from driveprint.evaluation.datasets import load_dataset
     from driveprint.evaluation.splits import comparable
+    from driveprint.recordings.datasets import load_dataset
     from driveprint_hdl.sweep.trials import MEASURES, identity_trials, state_trials
     from driveprint_hdl.sweep.word_lengths import sweep
 

@@ -14,11 +14,11 @@ from driveprint.apps.identity.model import IdentityModel
 from driveprint.apps.state import STATES, DrivingState
 from driveprint.apps.state.labelled import LabelledSet, LabelledTrip
 from driveprint.apps.state.learner import UNLABELLED
-from driveprint.evaluation.datasets import Dataset, DatasetError, driven_by, driver_of
 from driveprint.evaluation.splits import trip_folds
 from driveprint.evaluation.state.protocols import PROTOCOLS, true_states
 from driveprint.pipeline import frames, teach
 from driveprint.progress import progress
+from driveprint.recordings.datasets import Dataset, DatasetError, driven_by, driver_of
 from driveprint.recordings.trip import Trip
 from driveprint_hdl.sweep.word_lengths import Evaluate, Score, Trial
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from driveprint.evaluation.datasets import DatasetError
 from driveprint.learning.fixed_point import quantize_weights
 from driveprint.learning.network import SIGMOID_SPAN, HiddenLayer, Network
+from driveprint.recordings.datasets import DatasetError
 
 BITS = (4, 6, 8, 10, 12, 14, 16)
 WORDS = ("inputs", "activations", "output_weights")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driveprint.evaluation.datasets import Dataset, DatasetError, driven_by, driver_of
+from driveprint.recordings.datasets import Dataset, DatasetError, driven_by, driver_of
 from driveprint.recordings.trip import Trip
 
 FOLDS = 3

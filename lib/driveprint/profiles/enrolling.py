@@ -8,6 +8,7 @@ from driveprint.errors import ProfileError
 from driveprint.names import checked_name
 from driveprint.profiles.enrolment import Enrolment, enroll_trips, is_reference, trips_driven_by
 from driveprint.profiles.store import Store, checked_store
+from driveprint.recordings.datasets import load_dataset
 from driveprint.recordings.reading import read_recording, recordings_in
 from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
 
@@ -51,8 +52,6 @@ def enroll_dataset(
 
     With `reference`, the vehicle's own drivers are left out.
     """
-    from driveprint.evaluation.datasets import load_dataset
-
     vehicle = checked_name(vehicle, of="vehicle")
     loaded = load_dataset(dataset, vehicle=vehicle, dbc=dbc, mapping=mapping)
     enrolments, warnings = [], list(loaded.warnings)

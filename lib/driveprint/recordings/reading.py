@@ -63,14 +63,18 @@ def recordings_in(paths: Iterable[str | Path]) -> list[str | Path]:
     return found
 
 
-def _collected_in(folder: Path) -> list[Path]:
-    if not os.path.isdir(folder):  # noqa: PTH112  Path.is_dir raises where access is denied.
-        return []
+def is_one_recording(folder: Path) -> bool:
     from driveprint.recordings.phones.reader import is_phone_export
     from driveprint.recordings.uah import is_uah
 
+    return is_uah(folder) or is_phone_export(folder)
+
+
+def _collected_in(folder: Path) -> list[Path]:
+    if not os.path.isdir(folder):  # noqa: PTH112  Path.is_dir raises where access is denied.
+        return []
     try:
-        inside = [] if is_uah(folder) or is_phone_export(folder) else entries(folder)
+        inside = [] if is_one_recording(folder) else entries(folder)
     except OSError:
         return []  # Reading it gives the cause.
     return [folder / e.name for e in inside if e.suffix.lower() not in _BESIDE_RECORDINGS]

@@ -6,7 +6,6 @@ from datetime import datetime
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from driveprint.codec import Floats
@@ -113,6 +112,8 @@ def _mend_times(
 
 def _read_columns(path: Place, width: int, draft: Draft) -> Floats:
     """The first `width` columns of the lines that have them all."""
+    import polars as pl  # Every folder is asked whether it is one of these, and few are.
+
     text = read_text(path, draft).replace("\t", " ")
     if "  " in text or "\n " in text or text.startswith(" "):
         text = re.sub(r"(?m)^ +|(?<= ) +", "", text)

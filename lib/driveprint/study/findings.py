@@ -13,12 +13,12 @@ from driveprint.apps.state import STATES
 from driveprint.apps.state.labelled import LabelledSet
 from driveprint.apps.state.similarity import Likeness, Population
 from driveprint.codec import Floats
-from driveprint.evaluation.datasets import DatasetError
 from driveprint.evaluation.state.paper_forests import VARIANTS, ForestTrial
 from driveprint.evaluation.state.protocols import PROTOCOLS
 from driveprint.evaluation.state.seconds import Indices, Seconds, paper_seconds
 from driveprint.evaluation.state.tally import Tally
 from driveprint.evaluation.trials import run_all
+from driveprint.recordings.datasets import DatasetError
 from driveprint.study.classifiers import CONTENDERS, ClassifierTrial
 from driveprint.study.growth import CrossValidation, Growth, grow
 from driveprint.study.tuning import Tuning, tune

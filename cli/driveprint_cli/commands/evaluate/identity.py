@@ -2,11 +2,11 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
-from driveprint.evaluation.datasets import Dataset, load_dataset
 from driveprint.evaluation.identity import tables
 from driveprint.evaluation.identity.contest import Setting
 from driveprint.evaluation.identity.naming import HOUSEHOLD_SIZES, evaluate_identity
 from driveprint.evaluation.splits import with_shuffled_drivers
+from driveprint.recordings.datasets import Dataset, load_dataset
 from driveprint_cli.commands.settings import add_set_option
 from driveprint_cli.options import add_recording_options, count
 from driveprint_cli.output import print_json, print_table, say

@@ -114,7 +114,7 @@ class _FilterBank:
         for place, (series, own, _) in enumerate(filters):
             taps[-len(own) :, _SERIES.index(series), place] = own
         self._taps = taps.reshape(-1, len(filters))
-        self._reached = np.abs(self._taps)
+        self._reached = (self._taps != 0).astype(np.float32)
         self._divisors = np.array([own.divisor for own in filters]) * _STEPS * _SAMPLES_PER_HALF
 
     def apply(self, windows: Floats) -> Floats:

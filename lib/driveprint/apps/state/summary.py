@@ -58,6 +58,6 @@ def describe_summary(summary: Decision) -> str:
         parts.append(f"unusual for this driver {clock(summary['unusual_s'])}")
     unjudged = {why: s for why, s in summary["unjudged_s"].items() if why != STANDING or not judged}
     if not judged:
-        return f"{', '.join(parts) or 'nothing to report'} ({'; '.join(unjudged)})"
+        return f"{', '.join(parts) or 'not judged'} ({'; '.join(unjudged)})"
     parts += [f"{clock(s)} not judged ({why})" for why, s in unjudged.items() if s > judged / 10]
     return ", ".join(parts)

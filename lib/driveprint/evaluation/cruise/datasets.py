@@ -20,8 +20,8 @@ from driveprint.evaluation.cruise.following import (
 )
 from driveprint.evaluation.cruise.ngsim import read_ngsim
 from driveprint.evaluation.cruise.openacc import is_openacc, read_openacc
-from driveprint.evaluation.datasets import DatasetError, load_dataset
 from driveprint.pipeline import frames
+from driveprint.recordings.datasets import DatasetError, load_dataset
 from driveprint.recordings.reading import read_trips, recordings_in
 from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
 

@@ -11,7 +11,7 @@ from driveprint.evaluation.cruise.following import (
     Followers,
     Run,
 )
-from driveprint.evaluation.datasets import DatasetError
+from driveprint.recordings.datasets import DatasetError
 
 _BY_EVENT = (
     "The events name no drivers. Each is driven from start to end by a controller that was fitted "

@@ -16,8 +16,8 @@ from driveprint.evaluation.cruise.following import (
     smoothed,
     split_in_time,
 )
-from driveprint.evaluation.datasets import DatasetError
 from driveprint.learning.normal_equations import Matrix
+from driveprint.recordings.datasets import DatasetError
 
 _HEAD_BYTES = 8192
 _HEADER = re.compile(r"(?im)^(?=.*\btime\b)(?=.*\bspeed\d)(?=.*\bIVS\d).*?([,;\t])")

@@ -14,11 +14,11 @@ from driveprint.apps.cruise.model import DriverModel, speed_code
 from driveprint.evaluation.cruise.baselines import Idm, PaperNetwork, fit_idm, paper_examples
 from driveprint.evaluation.cruise.closed_loop import Convoy, Law, gaps_with_pilot, style_table
 from driveprint.evaluation.cruise.following import Episode, Follower, Followers
-from driveprint.evaluation.datasets import DatasetError
 from driveprint.evaluation.intervals import bootstrap
 from driveprint.learning.normal_equations import Matrix
 from driveprint.parallel import in_parallel
 from driveprint.pipeline import teach
+from driveprint.recordings.datasets import DatasetError
 
 OURS = "driveprint"
 TITLES = {

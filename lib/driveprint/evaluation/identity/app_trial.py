@@ -16,7 +16,6 @@ from driveprint.apps.identity.reference import reference_label
 from driveprint.apps.identity.verdict import Judge
 from driveprint.apps.identity.windows import WINDOW_STEPS
 from driveprint.codec import Floats
-from driveprint.evaluation.datasets import DatasetError, driver_of
 from driveprint.evaluation.identity.trials import (
     LENGTHS_S,
     Cast,
@@ -29,6 +28,7 @@ from driveprint.evaluation.identity.trials import (
 from driveprint.evaluation.splits import Fold
 from driveprint.features.controls import LOOKBACK_S
 from driveprint.pipeline import FeatureBlock, TripDecider, on_model
+from driveprint.recordings.datasets import DatasetError, driver_of
 from driveprint.recordings.trip import Trip
 
 _CLAIM_EVERY_S = 60

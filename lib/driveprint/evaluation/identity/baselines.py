@@ -14,7 +14,6 @@ from driveprint.apps.identity.paper import PaperPreset
 from driveprint.apps.identity.paper_inputs import complete
 from driveprint.apps.identity.reference import reference_label
 from driveprint.codec import Floats
-from driveprint.evaluation.datasets import driven_by, driver_of
 from driveprint.evaluation.identity.app_trial import all_features
 from driveprint.evaluation.identity.trials import (
     HOP_S,
@@ -28,6 +27,7 @@ from driveprint.evaluation.identity.trials import (
     stretches,
 )
 from driveprint.evaluation.splits import Fold
+from driveprint.recordings.datasets import driven_by, driver_of
 from driveprint.recordings.resampling import Resampler
 from driveprint.recordings.trip import Trip
 

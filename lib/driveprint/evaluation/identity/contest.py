@@ -12,12 +12,12 @@ from driveprint.apps.identity.features import model_signals
 from driveprint.apps.identity.learner import TaughtTrip
 from driveprint.apps.registry import load_app
 from driveprint.errors import DriveprintError
-from driveprint.evaluation.datasets import Dataset, DatasetError
 from driveprint.evaluation.identity.app_trial import AppTrial, all_features
 from driveprint.evaluation.identity.baselines import baselines
 from driveprint.evaluation.identity.trials import WHOLE_TRIP, Method
 from driveprint.evaluation.splits import FOLDS, Fold, comparable, trip_folds
 from driveprint.features.controls import CONTROLS
+from driveprint.recordings.datasets import Dataset, DatasetError
 
 OURS = "driveprint"
 _FEW_TRIPS = 20

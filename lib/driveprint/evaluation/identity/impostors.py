@@ -7,7 +7,6 @@ import msgspec
 import numpy as np
 
 from driveprint.codec import Floats
-from driveprint.evaluation.datasets import Dataset
 from driveprint.evaluation.identity.contest import OURS, Setting, contest
 from driveprint.evaluation.identity.outcomes import (
     ImpostorOutcomes,
@@ -17,6 +16,7 @@ from driveprint.evaluation.identity.outcomes import (
 )
 from driveprint.evaluation.identity.trials import LENGTHS_S, Cast, Result, run_trials
 from driveprint.evaluation.intervals import bootstrap
+from driveprint.recordings.datasets import Dataset
 
 HOUSEHOLD_SIZES = (1, 3)
 DRAWS = 14

@@ -10,7 +10,6 @@ import msgspec
 import numpy as np
 
 from driveprint.codec import Floats
-from driveprint.evaluation.datasets import Dataset
 from driveprint.evaluation.identity.contest import OURS, Setting, contest
 from driveprint.evaluation.identity.outcomes import OwnerOutcomes, owner_outcomes
 from driveprint.evaluation.identity.trials import (
@@ -22,6 +21,7 @@ from driveprint.evaluation.identity.trials import (
     run_trials,
 )
 from driveprint.evaluation.intervals import rate_interval, share
+from driveprint.recordings.datasets import Dataset
 
 HOUSEHOLD_SIZES = (2, 3, 5)
 CONFUSION_S = 600

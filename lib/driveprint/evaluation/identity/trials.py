@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveprint.codec import Floats
-from driveprint.evaluation.datasets import driver_of
 from driveprint.evaluation.splits import Fold
 from driveprint.evaluation.trials import run_all
+from driveprint.recordings.datasets import driver_of
 from driveprint.recordings.trip import Trip
 
 WINDOW_S = 128

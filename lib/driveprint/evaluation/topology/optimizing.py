@@ -13,7 +13,6 @@ from driveprint.apps.identity import paper_inputs, paper_model
 from driveprint.apps.identity.paper_inputs import InputScales, WindowReader, complete
 from driveprint.codec import Floats
 from driveprint.errors import DriveprintError
-from driveprint.evaluation.datasets import Dataset, DatasetError, driver_of, load_dataset
 from driveprint.evaluation.intervals import Estimate, share
 from driveprint.evaluation.splits import FOLDS, Fold, comparable, trip_folds
 from driveprint.evaluation.topology.scoring import Part, Scorer
@@ -21,6 +20,7 @@ from driveprint.features.paper import WINDOW_S, PaperExtractor
 from driveprint.learning.topology_search import Budget, Topology, pareto_front, search
 from driveprint.parallel import in_parallel
 from driveprint.progress import progress
+from driveprint.recordings.datasets import Dataset, DatasetError, driver_of, load_dataset
 from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
 
 STRIDE_S = 4

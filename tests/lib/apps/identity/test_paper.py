@@ -6,11 +6,11 @@ from driveprint.apps.identity import Identity, paper_inputs
 from driveprint.apps.identity.paper import PaperPreset
 from driveprint.codec import encode
 from driveprint.errors import DriveprintError
-from driveprint.evaluation.datasets import driven_by, driver_of, load_dataset
 from driveprint.evaluation.splits import trip_folds
 from driveprint.features import paper
 from driveprint.pipeline import TripDecider, TripExtractor, decide_trip, frames, on_model, teach
 from driveprint.profiles.settings import configure
+from driveprint.recordings.datasets import driven_by, driver_of, load_dataset
 from driveprint.recordings.recording import MICROSECONDS, Origin, Samples
 from driveprint.recordings.trip import SignalBlock, Trip, TripInfo
 from driveprint_hdl.limits import check_fits

@@ -7,10 +7,10 @@ import pytest
 from msgspec.structs import replace as changed
 
 import driveprint
-from driveprint.evaluation.datasets import load_dataset
 from driveprint.evaluation.identity.impostors import evaluate_impostor
 from driveprint.evaluation.identity.naming import evaluate_identity
 from driveprint.evaluation.splits import with_shuffled_drivers
+from driveprint.recordings.datasets import load_dataset
 from driveprint.recordings.recording import Origin, Samples
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1200)]

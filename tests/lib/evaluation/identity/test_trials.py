@@ -1,11 +1,11 @@
 import pytest
 
-from driveprint.evaluation.datasets import Dataset, driver_of, load_dataset
 from driveprint.evaluation.identity.app_trial import AppTrial
 from driveprint.evaluation.identity.impostors import draw_casts, evaluate_impostor
 from driveprint.evaluation.identity.naming import evaluate_identity, households
 from driveprint.evaluation.identity.trials import HOP_S, Cast, run_trials
 from driveprint.evaluation.splits import trip_folds, with_shuffled_drivers
+from driveprint.recordings.datasets import Dataset, driver_of, load_dataset
 
 SMALL = {"neurons": 64}
 

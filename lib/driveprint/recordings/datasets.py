@@ -12,13 +12,15 @@ from msgspec.structs import replace as changed
 from driveprint.errors import DriveprintError, RecordingError
 from driveprint.names import checked_name
 from driveprint.progress import progress
-from driveprint.recordings.reading import read_recording
+from driveprint.recordings.reading import is_one_recording, read_recording
 from driveprint.recordings.recording import Recording
 from driveprint.recordings.segmenting import driving_seconds, trips_of
 from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
 
 LEAST_DRIVING_S = 120
-_LAYOUT = "give a folder that holds a folder of recordings for each driver, or the KIA table"
+_LAYOUT = (
+    "give a folder with a folder of recordings for each driver, or a table that names them"
+)
 
 
 class DatasetError(DriveprintError):
@@ -96,12 +98,10 @@ def _entries(folder: Path) -> list[Path]:
 
 
 def _files_by_driver(folder: Path) -> list[tuple[str, Path]]:
-    return [
-        (checked_name(own.name, of="driver"), file)
-        for own in _entries(folder)
-        if own.is_dir()
-        for file in _entries(own)
-    ]
+    files = {own: _entries(own) for own in _entries(folder) if own.is_dir()}
+    for own in filter(is_one_recording, files):
+        raise DatasetError(f"{own}: this is one recording, not a driver's folder; {_LAYOUT}")
+    return [(checked_name(own.name, of="driver"), file) for own in files for file in files[own]]
 
 
 def _named_in(table: Recording, vehicle: str) -> Iterator[Trip]:

@@ -3,9 +3,9 @@ import shutil
 import numpy as np
 import pytest
 
-from driveprint.evaluation.datasets import DatasetError, driver_of, load_dataset
 from driveprint.evaluation.intervals import rate_interval, share
 from driveprint.evaluation.splits import comparable, trip_folds, with_shuffled_drivers
+from driveprint.recordings.datasets import DatasetError, driver_of, load_dataset
 
 
 @pytest.fixture
@@ -117,3 +117,10 @@ def test_intervals_count_trips_and_not_their_windows():
 
 def test_a_clean_record_is_not_called_certain():
     assert rate_interval([0] * 30, [1] * 30) == pytest.approx((0, 0, 0.1135), abs=1e-4)
+
+
+def test_one_persons_phone_exports_are_not_taken_for_drivers(made_up_log, tmp_path):
+    for day in (1, 2):
+        made_up_log(f"mine/2024-05-0{day}/Location.csv", trip=day)
+    with pytest.raises(DatasetError, match="2024-05-01: this is one recording, not a driver's"):
+        load_dataset(tmp_path / "mine")
