@@ -18,9 +18,7 @@ from driveprint.recordings.segmenting import driving_seconds, trips_of
 from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
 
 LEAST_DRIVING_S = 120
-_LAYOUT = (
-    "give a folder with a folder of recordings for each driver, or a table that names them"
-)
+_LAYOUT = "give a folder with a folder of recordings for each driver, or a table that names them"
 
 
 class DatasetError(DriveprintError):

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveprint.apps.cruise.envelope import RATE_HZ
-from driveprint.apps.cruise.tracker import SEEN, Tracker, plain_ticks
+from driveprint.apps.cruise.tracker import Tracker
 from driveprint.codec import Floats
 from driveprint.recordings.recording import MICROSECONDS
 from driveprint.recordings.resampling import Resampler
@@ -23,7 +23,6 @@ UNDISTURBED = 9
 _TICK_US = MICROSECONDS // RATE_HZ
 _LEAVING_LANE_M = 1.3
 _STEADY_AFTER_TICKS = 15 * RATE_HZ
-_WORTH_ARRAYS_TICKS = 30
 
 
 class CruiseExtractor:
@@ -36,19 +35,9 @@ class CruiseExtractor:
         self._cruising = False
 
     def push(self, block: SignalBlock) -> Floats:
-        held, readings = self._resampler.push(block), self._readings(block)
-        if len(held) < _WORTH_ARRAYS_TICKS:
-            return self._tick_by_tick(held, readings)
-        parts, done = [], 0
-        for start, end in _plain_runs(held, readings):
-            parts.append(self._tick_by_tick(held[done:start], readings[done:start]))
-            parts.append(self._plainly(held[start:end]))
-            done = end
-        return np.concatenate([*parts, self._tick_by_tick(held[done:], readings[done:])])
-
-    def _tick_by_tick(self, held: Floats, readings: list[float | None]) -> Floats:
         tracker, rows = self._tracker, list[float]()
-        for signals, reading in zip(held.tolist(), readings, strict=True):
+        held = self._resampler.push(block).tolist()
+        for signals, reading in zip(held, self._readings(block), strict=True):
             speed, held_gap, closing_speed, speed_limit, lane_offset, cruise_active = signals
             if speed != speed:
                 tracker = self._tracker = Tracker()
@@ -65,15 +54,6 @@ class CruiseExtractor:
             rows += speed_limit, takeover, steady
         return np.array(rows, dtype=np.float32).reshape(-1, UNDISTURBED + 1)
 
-    def _plainly(self, held: Floats) -> Floats:
-        speeds, gaps, closing_speeds, speed_limits, _, _ = held.T
-        steady = min(self._undisturbed, self._tracker.followed_ticks) + 1 + np.arange(len(held))
-        self._undisturbed += len(held)
-        self._cruising = False
-        leader = self._tracker.step_plainly(speeds, gaps, closing_speeds)
-        columns = np.broadcast_arrays(speeds, gaps, *leader, SEEN, 0, speed_limits, nan, steady)
-        return np.stack(columns, axis=1, dtype=np.float32)
-
     def _readings(self, block: SignalBlock) -> list[float | None]:
         """For each tick, the latest gap that came since the tick before."""
         ticks = block.ticks(RATE_HZ)
@@ -85,28 +65,12 @@ class CruiseExtractor:
         return readings
 
 
-def _plain_runs(held: Floats, readings: list[float | None]) -> list[list[int]]:
-    """The start and end of each long run in which a person simply follows a car on the radar."""
-    speeds, gaps, closing_speeds, _, lane_offsets, cruise_active = held.T
-    fresh_gaps = np.where(np.isnan(gaps), nan, np.array(readings, np.float64))
-    disturbed = (np.abs(lane_offsets) > _LEAVING_LANE_M) | (cruise_active > 0)
-    runs = true_runs(plain_ticks(speeds, fresh_gaps, closing_speeds) & ~disturbed)
-    return [[start, end] for start, end in runs if end - start >= _WORTH_ARRAYS_TICKS]
-
-
 def situation(speed: float, tracker: Tracker) -> tuple[float, ...]:
     """The columns before `SPEED_LIMIT`."""
     gap = tracker.gap
     lead_speed = tracker.lead_speed if gap == gap else nan
     room, sight = tracker.room, tracker.sight
     return speed, gap, lead_speed, tracker.lead_acceleration, room, sight, tracker.lateness_s
-
-
-def true_runs(flags: NDArray[np.bool_]) -> list[list[int]]:
-    """The start and end of each."""
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
-    runs: list[list[int]] = edges.reshape(-1, 2).tolist()
-    return runs
 
 
 def steady_stretches(undisturbed: NDArray[np.float32]) -> list[slice]:

@@ -2,12 +2,8 @@
 
 from math import inf, nan, sqrt
 
-import numpy as np
-from numpy.typing import NDArray
-
 from driveprint.apps.cruise.envelope import FULL_BRAKING, RATE_HZ, STEP_S
 from driveprint.apps.cruise.stopping_place import StoppingPlace
-from driveprint.codec import Floats
 from driveprint.signals import CATALOGUE
 
 CLEAR, SEEN, LOST_EXPLAINED, LOST_NEARBY, LOST_STOPPING, STALE = range(6)
@@ -38,14 +34,6 @@ _FIRST_NOISE_M2, _LEAST_NOISE_M2, _NOISE_MEMORY = 1.0, 0.0025, 50
 _NOISE_PER_JITTER = 20
 _JITTER = 1 / sqrt(_NOISE_PER_JITTER)
 _LEAST_LAG_S = 0.2
-
-
-def plain_ticks(speeds: Floats, gaps: Floats, closing_speeds: Floats) -> NDArray[np.bool_]:
-    """Where the sensor gives the gap and closing speed of the same leader as a tick before."""
-    lead_speeds = np.maximum(speeds - closing_speeds, 0.0)
-    expected = gaps[:-1] + (lead_speeds[:-1] - (speeds[1:] + speeds[:-1]) / 2) * STEP_S
-    is_same = np.abs(gaps[1:] - expected) < _NEW_LEADER_JUMP_M
-    return np.concatenate(([False], is_same & np.isfinite(lead_speeds[1:])))
 
 
 class Tracker:
@@ -97,25 +85,6 @@ class Tracker:
         else:
             self.sight, self.followed_ticks = CLEAR, 0
         self._silent_ticks = 0
-
-    def step_plainly(self, speeds: Floats, gaps: Floats, closing_speeds: Floats) -> list[Floats]:
-        """`step` through a run of `plain_ticks`, to the same bits in a tenth of the time.
-
-        Returns `lead_speed`, `lead_acceleration` and `room` after each.
-        """
-        lead_speeds = np.maximum(speeds - closing_speeds, 0.0)
-        rooms = gaps + lead_speeds * lead_speeds / (2 * FULL_BRAKING)
-        own, lead = self.own_acceleration, self.lead_acceleration
-        lag_s = _ACCELERATION_LAG_S + STEP_S
-        for change in (np.diff(speeds, prepend=self._speed or 0.0) * RATE_HZ).tolist():
-            own += (change - own) / _OWN_LAG_TICKS
-        changes = np.diff(lead_speeds, prepend=self.lead_speed).tolist()
-        accelerations = [lead := lead + (change - lead * STEP_S) / lag_s for change in changes]
-        self._speed, self.gap, self.room = speeds.item(-1), gaps.item(-1), rooms.item(-1)
-        self.lead_speed, self.lead_acceleration = lead_speeds.item(-1), lead
-        self.own_acceleration = own
-        self.followed_ticks += len(gaps)
-        return [lead_speeds, np.array(accelerations), rooms]
 
     def leave_lane(self) -> None:
         """The car's own change of lane explains why a leader has vanished."""

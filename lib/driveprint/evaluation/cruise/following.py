@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveprint.apps.cruise.envelope import RATE_HZ
-from driveprint.apps.cruise.features import true_runs
 from driveprint.learning.normal_equations import Matrix
 from driveprint.recordings.recording import MICROSECONDS, Origin, Samples
 from driveprint.recordings.trip import DEFAULT_VEHICLE, SignalBlock, Trip, TripInfo
@@ -44,7 +43,8 @@ class Run:
         return (self.speed > _LEAST_SPEED) & (self.gap > _LEAST_GAP_M)
 
     def where(self, kept: NDArray[np.bool_]) -> list["Run"]:
-        return [self[start:end] for start, end in true_runs(kept)]
+        edges = np.flatnonzero(np.diff(kept, prepend=False, append=False))
+        return [self[start:end] for start, end in edges.reshape(-1, 2)]
 
     def as_trip(self, driver: str) -> Trip:
         times_us = np.arange(len(self)) * (MICROSECONDS // RATE_HZ)
