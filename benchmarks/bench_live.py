@@ -17,9 +17,9 @@ from timing import Comparison, Figure
 from driveprint.profiles.store import Store
 from driveprint.recordings.trip import VIRTUAL_VEHICLE
 
-GROUP_SIZES = (100, 150, 200, *range(300, 1300, 100))
+GROUP_SIZES = (30, *range(150, 1250, 50))
 # Fitting each vehicle's models takes most of this benchmark's time, so these stop sooner.
-ENROLLED_SIZES = (30, 150, 200, 300)
+ENROLLED_SIZES = (30, *range(150, 350, 50))
 FLEET_STEPS = 100
 MOST_DELAY_S = 0.25
 
@@ -59,7 +59,7 @@ def measure() -> Iterator[Comparison | Figure]:
                 names = prepare(store, sizes[-1])
             with running(*options) as (launcher, bus):
                 loads = dict(_loads(Fleet(bus, trip, names), sizes, launcher))
-            yield from _figures(kind, loads)
+            yield from _figures(kind, sizes, loads)
 
 
 def _loads(
@@ -76,23 +76,24 @@ def _loads(
         fleet.grow_to(size)
         starting_s += (started_s := cpu_s()) - before_s
         fleet.drive(FLEET_STEPS)
-        is_whole = fleet.await_decisions(60)
-        is_carried = is_whole and not fleet.late and max(fleet.delays_s) <= MOST_DELAY_S
-        assert fleet.late or fleet.personal > len(fleet.delays_s) / 2
+        is_whole = fleet.await_decisions(20)
+        has_cores = not fleet.late and fleet.personal > len(fleet.delays_s) / 2
+        is_carried = is_whole and has_cores and max(fleet.delays_s) <= MOST_DELAY_S
         megabytes = sum(process.memory_info().rss for process in system) / 1e6
-        yield size, Load(starting_s, cpu_s() - started_s, megabytes, is_carried)
+        if is_whole:
+            yield size, Load(starting_s, cpu_s() - started_s, megabytes, is_carried)
         if not is_whole or (not is_carried and size >= 10 * sizes[0]):
             return
 
 
-def _figures(kind: str, loads: dict[int, Load]) -> Iterator[Figure]:
+def _figures(kind: str, sizes: Sequence[int], loads: dict[int, Load]) -> Iterator[Figure]:
     carried = max(takewhile(lambda size: loads[size].is_carried, loads), default=0)
     work = f"Live at 10 Hz {kind}, every block decided within {MOST_DELAY_S} s"
-    yield Figure(f"{work}; tried up to {max(loads)}", carried, "vehicles")
+    yield Figure(work + (" (the most tried)" if carried == sizes[-1] else ""), carried, "vehicles")
     if carried:
         blocks = carried * FLEET_STEPS
         yield Figure("CPU time for each of their blocks", loads[carried].driving_s / blocks, "s")
-    few = min(loads)
+    few = sizes[0]
     if many := loads.get(10 * few):
         ratios = {
             f"CPU time to drive {10 * few} of them, over that for {few}": "driving_s",

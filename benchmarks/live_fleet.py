@@ -69,7 +69,7 @@ class Fleet:
     def grow_to(self, size: int) -> None:
         signals = self._trip.signals
         for number, name in islice(enumerate(self._names), len(self._vehicles), size):
-            place = self._places[name] = RUN_UP_STEPS + 31 * number % 2000
+            place = self._places[name] = RUN_UP_STEPS + 731 * number % 2000
             vehicle = self._vehicles[name] = LiveVehicle(self._bus, self.roster, name, "benchmark")
             self._due[name] = deque()
             vehicle.push(signals.between(0, _FIRST_BLOCK_US), self._trip.info.signals)
