@@ -183,8 +183,12 @@ class Question(msgspec.Struct, frozen=True):
     def __post_init__(self) -> None:
         if self.inputs.dtype != np.int16 or self.inputs.ndim != 2:
             raise ValueError("inputs are rows of int16")
-        if self.weights is not None and self.weights.id != self.network:
+        if (network := self.weights) is None:
+            return
+        if network.id != self.network:
             raise ValueError("the weights are not those of the named network")
+        if network.hidden.weights.ndim != 2 or network.output_weights.ndim != 2:
+            raise ValueError("weights are matrices")
 
 
 class Inference(msgspec.Struct, frozen=True):

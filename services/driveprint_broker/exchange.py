@@ -14,7 +14,7 @@ from driveprint_proto.service import Service
 from driveprint_proto.sockets import bound
 from driveprint_proto.topics import pack, split, unpack
 
-QUEUE_DEPTH = Gauge("driveprint_inference_queue_depth", "Inference requests not yet answered.")
+QUEUE_DEPTH = Gauge("driveprint_inference_queue_depth", "Questions that wait for a core.")
 _HAS_MORE, _MORE_TO_COME = int(zmq.RCVMORE), int(zmq.SNDMORE) | NO_WAIT
 
 

@@ -23,7 +23,7 @@ BATCH_WORK = 1 << 16
 # One at work and one waiting, so that a core never idles for a round trip.
 BATCHES_IN_FLIGHT = 2
 BATCH_TIMEOUT_S = 10.0
-MAX_WAITING_REQUESTS = 8192
+MAX_WAITING_QUESTIONS = 8192
 
 
 @dataclass(slots=True)
@@ -86,6 +86,8 @@ class Pool:
     """
 
     def __init__(self, send: Callable[[str, Message], bool], first_number: int = 0) -> None:
+        self.depth = 0
+        """Questions not yet answered."""
         self._send = send
         self._networks = Networks()
         self._cores: dict[str, _Core] = {}
@@ -93,18 +95,14 @@ class Pool:
         self._waiting: dict[str, tuple[Network, deque[_Piece]]] = {}
         self._numbers = itertools.count(first_number)
 
-    @property
-    def depth(self) -> int:
-        """Requests not yet answered."""
-        return len(self._jobs)
-
     def submit(self, request: Infer) -> bool:
         """Queue a request. False if it is dropped for overload, and must be sent again."""
         if (request.sender, request.seq) in self._jobs:
             return True
-        if self.depth >= MAX_WAITING_REQUESTS:
+        if self.depth >= MAX_WAITING_QUESTIONS:
             return False
         job = self._jobs[request.sender, request.seq] = _Job(request)
+        self.depth += len(request.questions)
         for place, question in enumerate(request.questions):
             try:
                 network = self._networks.of(question)
@@ -213,6 +211,7 @@ class Pool:
         if place in job.answers:
             return
         job.answers[place], request = answer, job.request
+        self.depth -= 1
         if len(job.answers) == len(request.questions):
             del self._jobs[request.sender, request.seq]
             result = encode([job.answers[own] for own in range(len(job.answers))])

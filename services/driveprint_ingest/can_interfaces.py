@@ -128,10 +128,6 @@ class Interface:
         return DriveprintError(f"{self.name}: {cause}")
 
 
-def check_interface(interface: str, bitrate: int | None, allow_ack: bool) -> None:
-    Interface(interface, bitrate, allow_ack).check()
-
-
 def _link(name: str) -> dict[str, Any] | None:
     # An ordinary user's PATH may lack the folders where Debian keeps ip.
     program = shutil.which("ip") or shutil.which("ip", path="/usr/sbin:/sbin") or "ip"

@@ -36,7 +36,7 @@ ResultT = TypeVar("ResultT")
 PIPELINE = ("broker", "trainer", *SHARDED)
 # Far below the sockets' high-water mark, where blocks would be dropped in silence.
 WINDOW_BLOCKS = 8
-STEP_US, LONGEST_BLOCK_S = 100_000, 128.0
+STEP_US, LONGEST_BLOCK_S = 100_000, 512.0
 BLOCK_INTERVAL_S = 0.1
 FIRST_STALL_S = 10.0
 MAX_FAULTS = 3

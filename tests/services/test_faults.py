@@ -21,13 +21,14 @@ def lines(path):
 
 
 @FAULTS
-@pytest.mark.parametrize("victim", [*PIPELINE, "ingest", "supervisor"])
+@pytest.mark.parametrize("victim", [*PIPELINE, "ingest", "supervisor", "dashboard"])
 def test_a_replay_ends_with_the_decisions_of_an_undisturbed_one(
     enrolled, up, drives, wait_for, tmp_path, decisions_in, victim, fault
 ):
     log, recordings = tmp_path / "log", (drives["next"], drives["second"])
     expected = [d for recording in recordings for d in driveprint.analyze(recording).decisions]
-    system = up(*recordings, "--speed", 150, "--decisions", log, "--once")
+    page = ("--port", 0) if victim == "dashboard" else ()
+    system = up(*recordings, "--speed", 150, "--decisions", log, "--once", *page)
     pid = system.healthy()[victim].pid
     wait_for(lambda: lines(log))
     os.kill(pid, fault)

@@ -137,7 +137,7 @@ def test_a_recorded_bus_plays_back_to_the_same_decisions(enrolled, idle, drives,
     assert second.read_bytes() == first.read_bytes()
 
 
-def test_signals_and_decisions_name_their_vss_paths(up, drives):
+def test_signals_and_decisions_name_their_vss_paths(up, drives, run):
     up(drives["next"]).healthy()
     heard = {}
     for message in control.listen(Signals, Decisions):
@@ -145,6 +145,8 @@ def test_signals_and_decisions_name_their_vss_paths(up, drives):
         if len(heard) == 2:
             break
     assert heard[Signals].setup.vss["speed"] == "Vehicle.Speed"
+    shown = json.loads(run("tail", "signals", "--count", 1).stdout)
+    assert shown["setup"]["vss"] == heard[Signals].setup.vss
     paths = [path for app in heard[Decisions].vss.values() for path in app.values()]
     assert paths
     assert all(path.startswith("Vehicle.") for path in paths)

@@ -92,9 +92,9 @@ def _source(args: argparse.Namespace) -> Source:
         return chosen_source(args)
     if args.speed or args.once:
         raise DriveprintError("a live car has its own pace and no end; drop --speed and --once")
-    from driveprint_ingest.can_interfaces import check_interface
+    from driveprint_ingest.can_interfaces import Interface
 
-    check_interface(args.can, args.bitrate, args.allow_ack)
+    Interface(args.can, args.bitrate, args.allow_ack).check()
     live = {"can": args.can, "bitrate": args.bitrate, "allow_ack": args.allow_ack}
     return msgspec.structs.replace(chosen_source(args), **live)
 

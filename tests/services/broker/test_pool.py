@@ -152,7 +152,11 @@ def test_a_bad_question_spoils_no_other_in_its_request():
     assert unknown == Inference()
 
 
-def test_requests_past_the_limit_are_turned_away(monkeypatch):
-    monkeypatch.setattr(pool, "MAX_WAITING_REQUESTS", 3)
+def test_questions_past_the_limit_are_turned_away(monkeypatch):
+    monkeypatch.setattr(pool, "MAX_WAITING_QUESTIONS", 6)
     bench, net = Bench(), network(0)
-    assert [bench.submit(request(seq, net)) for seq in (0, 1, 1, 2, 3)] == [True] * 4 + [False]
+    accepted = [bench.submit(request(seq, net, net)) for seq in (0, 1, 1, 2, 3)]
+    assert accepted == [True] * 4 + [False]
+    bench.start("a")
+    bench.drain()
+    assert bench.pool.depth == 0

@@ -8,7 +8,7 @@ import pytest
 
 from driveprint.errors import DriveprintError
 from driveprint_ingest import can_interfaces
-from driveprint_ingest.can_interfaces import Interface, check_interface
+from driveprint_ingest.can_interfaces import Interface
 
 FIX = (
     "sudo ip link set can0 down && sudo ip link set can0 up type can bitrate 250000 listen-only on"
@@ -101,7 +101,7 @@ def test_an_adapter_whose_driver_refuses_silence_is_closed(opened, backend):
 def test_a_back_end_without_a_silent_mode_needs_consent(opened):
     assert "--allow-ack" in refusal("gs_usb:0", 500_000)
     assert opened == []
-    check_interface("gs_usb:0", 500_000, allow_ack=True)
+    Interface("gs_usb:0", 500_000, allow_ack=True).check()
 
 
 @pytest.mark.parametrize(
