@@ -4,6 +4,8 @@ import pytest
 from driveprint.learning.network import HiddenLayer, Network
 from driveprint_proto.messages import Forget, Infer, Question
 
+INFERENCES = "driveprint_core_inferences_total"
+
 
 def network(inputs, neurons):
     chance = np.random.default_rng(0)
@@ -25,8 +27,12 @@ def test_cores_share_the_work_refuse_a_misfit_and_forget(up, drives, wait_for, b
     misfit, answer = bus.call(Infer(questions=[question(network(500, 4), rows=1), asked]), 120)
     assert "500 inputs, the core holds" in misfit.error
     assert np.array_equal(answer.outputs, asked.weights.evaluate(asked.inputs))
-    for core in ("accelerator-1", "accelerator-2"):
-        assert system.metric(core, "driveprint_core_inferences_total") > 0
+
+    def both_have_worked():
+        return all(system.metric(f"accelerator-{n}", INFERENCES) for n in (1, 2))
+
+    # The broker may learn of a core a moment after the supervisor does.
+    wait_for(both_have_worked, lambda: bus.call(Infer(questions=[asked]), 120))
     by_name = Infer(questions=[Question(asked.network, asked.inputs[:1])])
     assert bus.call(by_name)[0].outputs is not None
     bus.publish(Forget())
