@@ -33,20 +33,21 @@ class HiddenLayer(msgspec.Struct, frozen=True, eq=False, dict=True):
     activation_bits: int = ACTIVATION_BITS
 
     def activate(self, inputs: NDArray[np.int16]) -> NDArray[np.int16]:
-        weights, biases = self._as_places
-        places = inputs.astype(weights.dtype) @ weights
-        places += biases
-        table = sigmoid_table(self.activation_bits)
-        return table.take(places.clip(0, len(table) - 1, out=places).astype(np.intp))
+        (weights, biases), table = self._in_steps, sigmoid_table(self.activation_bits)
+        steps, middle = inputs.astype(weights.dtype) @ weights, len(table) // 2
+        steps += biases
+        np.floor(steps.clip(-middle, middle - 1, out=steps), out=steps)
+        steps += middle
+        return table.take(steps.astype(np.intp))
 
     @cached_property
-    def _as_places(self) -> tuple[Floats, Floats]:
-        """In places of the table. Sums are exact in any order while they fit the mantissa."""
-        weights = self.weights.astype(np.float64)
-        biases = self.biases + 2.0 ** (self.shift + self.activation_bits - 1)
+    def _in_steps(self) -> tuple[Floats, Floats]:
+        """Shifted already. Sums are exact in any order while they fit the mantissa."""
+        weights, biases = self.weights.astype(np.float64), self.biases.astype(np.float64)
         largest = (2**15 * np.abs(weights).sum(axis=0) + np.abs(biases)).max(initial=0)
         kind = np.float32 if largest <= 2**24 else np.float64
-        return (weights / 2**self.shift).astype(kind), (biases / 2**self.shift).astype(kind)
+        step = 2.0 ** min(self.shift, 64)  # By then only a sum's sign is left.
+        return (weights / step).astype(kind), (biases / step).astype(kind)
 
 
 class Network(msgspec.Struct, frozen=True, eq=False, dict=True):
