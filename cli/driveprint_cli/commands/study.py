@@ -10,7 +10,7 @@ from driveprint_cli.output import print_json, print_table, say
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("dataset", type=Path, metavar="DATASET", help="UAH-DriveSet's folder")
     parser.add_argument(
-        "--quick", action="store_true", help="small forests and samples: about a minute"
+        "--quick", action="store_true", help="small forests and samples: under a minute"
     )
     add_report_option(parser)
     add_json_option(parser)
