@@ -68,13 +68,13 @@ def _cells(
     # Torque writes its header again when it resumes, and its columns may then be others.
     opening = "\n" + separator.join(header_line.split(separator)[:2])
     first, *resumed = body.split(opening) if separator in opening else [body]
+    if len(resumed) > _MAX_SECTIONS:
+        raise draft.error(f"its header is repeated over {_MAX_SECTIONS} times; remove the repeats")
     sections = [(headers, first)]
-    for section in resumed[:_MAX_SECTIONS]:
+    for section in resumed:
         line, _, rows = (opening[1:] + section).partition("\n")
         own = headers if line == header_line else _distinct(_split(line, separator))
         sections.append((own, rows))
-    if len(resumed) > _MAX_SECTIONS:
-        raise draft.error(f"its header is repeated over {_MAX_SECTIONS} times; remove the repeats")
     return text_cells(sections, separator, draft)
 
 
