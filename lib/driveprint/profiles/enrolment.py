@@ -1,6 +1,5 @@
 """The rules for putting a person's name to trips."""
 
-from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -66,7 +65,7 @@ def trips_driven_by(name: str, recordings: Sequence[Recording], vehicle: str) ->
                 "enrol under one of these names, and rename the driver afterwards"
             )
         for trip in trips_of([table], vehicle):
-            driver = table.drivers[bisect_right(table.restarts_us, trip.info.offset_us)]
+            driver = table.driver_at(trip.info.offset_us)
             trips += [trip] if driver.casefold() == name.casefold() else []
     return trips
 

@@ -1,7 +1,6 @@
 """Trips whose drivers are known: a folder for each driver, or a table that names them."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -106,7 +105,7 @@ def _named_in(table: Recording, vehicle: str) -> Iterator[Trip]:
     if not any(table.drivers):
         raise DatasetError(f"{table.name}: this file does not name its drivers; {_LAYOUT}")
     for trip in trips_of([table], vehicle):
-        if driver := table.drivers[bisect_right(table.restarts_us, trip.info.offset_us)]:
+        if driver := table.driver_at(trip.info.offset_us):
             yield driven_by(trip, checked_name(driver, of="driver"))
 
 

@@ -1,5 +1,6 @@
 """What every reader returns, whatever the format."""
 
+from bisect import bisect_right
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -99,6 +100,10 @@ class Recording:
     def duration_s(self) -> float:
         ends = (int(samples.times_us[-1]) for samples in self.samples.values())
         return max(ends, default=0) / MICROSECONDS
+
+    def driver_at(self, time_us: int) -> str:
+        """Of a file that has `drivers`. Empty where it names nobody."""
+        return self.drivers[bisect_right(self.restarts_us, time_us)]
 
 
 class UndecodedLogError(RecordingError):
