@@ -23,11 +23,11 @@ from timing import Comparison, seconds
 from driveprint.analysis import Analysis, TripAnalysis
 from driveprint.apps.base import Decision
 from driveprint.apps.identity.decider import without_evidence
-from driveprint.profiles.plan import Plan
 from driveprint.recordings.recording import MICROSECONDS, Origin, Samples
 from driveprint.recordings.trip import SignalBlock, Trip, TripInfo
 from driveprint.reports.page import Page
 from driveprint.reports.trip import trip_report
+from driveprint.training.plan import Plan
 from driveprint_proto.address import Address, claim
 from driveprint_proto.bus import Bus
 from driveprint_proto.dashboard_link import read_link

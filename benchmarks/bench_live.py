@@ -14,8 +14,8 @@ from live_fleet import Fleet, each_enrolled, in_one_group
 from system import new_home, running, teach_every_app, virtual_hours, write_log
 from timing import Comparison, Figure
 
-from driveprint.profiles.store import Store
 from driveprint.recordings.trip import VIRTUAL_VEHICLE
+from driveprint.store.store import Store
 
 GROUP_SIZES = (30, *range(150, 1250, 50))
 # Fitting each vehicle's models takes most of this benchmark's time, so these stop sooner.

@@ -9,8 +9,8 @@ from system import new_home, running, teach_every_app, virtual_hours, write_log
 from timing import Comparison, Figure, seconds
 
 from driveprint.learning.network import Network
-from driveprint.profiles.store import Store
-from driveprint.profiles.training import Training
+from driveprint.store.store import Store
+from driveprint.training.models import Training
 from driveprint_hdl.parameters import SHIPPED
 from driveprint_hdl.presets import Topology
 from driveprint_hdl.stimuli import random_inputs, random_network

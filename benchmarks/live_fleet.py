@@ -7,10 +7,10 @@ from itertools import islice, pairwise
 
 from msgspec.structs import replace
 
-from driveprint.apps.at_the_wheel import CORE_IS_LATE
-from driveprint.profiles.groups import group_vehicles
-from driveprint.profiles.store import Store
+from driveprint.apps.current_driver import CORE_IS_LATE
 from driveprint.recordings.trip import VIRTUAL_VEHICLE, SignalBlock, Trip, digest
+from driveprint.store.groups import group_vehicles
+from driveprint.store.store import Store
 from driveprint_ingest.live import LiveVehicle
 from driveprint_proto.bus import Bus
 from driveprint_proto.messages import AskDrivers, Decisions, Heartbeat

@@ -13,8 +13,8 @@ from tempfile import TemporaryDirectory
 import psutil
 
 from driveprint.errors import DriveprintError
-from driveprint.profiles.plan import Plan
 from driveprint.recordings.trip import Trip
+from driveprint.training.plan import Plan
 from driveprint.virtual_car.offline import play
 from driveprint.virtual_car.scenario import load_scenario
 from driveprint_ingest.sending import setup_for, signals_message

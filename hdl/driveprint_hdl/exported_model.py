@@ -11,11 +11,11 @@ from driveprint.apps.identity.paper_inputs import WORD_BITS
 from driveprint.apps.identity.paper_model import PaperModel
 from driveprint.codec import content_id, encode
 from driveprint.features.controls import CONTROLS, LARGEST, UNIT, ControlInputs
-from driveprint.pipeline import teach
-from driveprint.profiles.store import Store
-from driveprint.profiles.training import Training
+from driveprint.pipeline import confirmed, fit_model
 from driveprint.recordings.trip import Trip, join_blocks
 from driveprint.signals import CATALOGUE
+from driveprint.store.store import Store
+from driveprint.training.models import Training
 from driveprint.virtual_car.scenario import load_scenario
 
 Exportable = IdentityModel | PaperModel
@@ -43,10 +43,7 @@ def virtual_model() -> Exportable:
         if blocks:
             trips.append(Trip(drive.info, join_blocks(blocks)))
     app = Identity(scenario.settings.get(Identity.name))
-    learner = app.learner(app.shared_signals(trips[0].info, [trip.info for trip in trips]))
-    for trip in trips:
-        teach(app, learner, trip)
-    model = learner.model()
+    model = fit_model(app, [confirmed(app, trip) for trip in trips], trips[0].info)
     assert isinstance(model, Exportable)
     return model
 

@@ -15,12 +15,12 @@ from driveprint.home import home_folder
 from driveprint.names import checked_name
 from driveprint.parallel import in_parallel
 from driveprint.pipeline import decide_trip, unpacked_models
-from driveprint.profiles.store import Store
-from driveprint.profiles.training import Training
 from driveprint.recordings.reading import read_recording, recordings_in
 from driveprint.recordings.recording import MICROSECONDS, Recording
 from driveprint.recordings.segmenting import driving_seconds, trips_by_recording
 from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
+from driveprint.store.store import Store
+from driveprint.training.models import Training
 
 # Starting a worker takes about as long as deciding on several hours of driving.
 _WORTH_PROCESSES_S = 12 * 3600

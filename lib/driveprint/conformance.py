@@ -5,7 +5,7 @@
 """
 
 import json
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cache
 from itertools import pairwise
 from typing import Any
@@ -13,21 +13,20 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from driveprint.apps.base import App, Decision, Label, Query
+from driveprint.apps.base import App, ConfirmedTrip, Decision, Label, Query
 from driveprint.apps.registry import load_app, load_apps
 from driveprint.codec import decode, encode
 from driveprint.pipeline import (
     TripDecider,
     TripExtractor,
+    confirmed,
     decide_trip,
-    frames,
     on_model,
-    teach,
 )
 from driveprint.recordings.recording import MICROSECONDS, Samples
 from driveprint.recordings.trip import SignalBlock, Trip, join_blocks
+from driveprint.virtual_car.drive_plan import Event, Plan
 from driveprint.virtual_car.offline import play
-from driveprint.virtual_car.plan import Event, Plan
 from driveprint.virtual_car.scenario import SHORT_SCENARIO, load_scenario
 
 _TEST_S = 150
@@ -56,15 +55,13 @@ def _test_trip() -> Trip:
     return _drives()[-1][0]
 
 
-def _lessons(app: App[Any]) -> Iterator[tuple[Trip, list[Label]]]:
-    for trip, labels in _drives()[:-1]:
-        own = [label for label in labels if label.app in (app.name, *app.learns_beside)]
-        if app.learns_from(trip.info, own):
-            yield trip, own
+def _training_trips(app: App[Any]) -> list[ConfirmedTrip[Any]]:
+    trips = (confirmed(app, trip, labels) for trip, labels in _drives()[:-1])
+    return [trip for trip in trips if app.learns_from(trip)]
 
 
 def _signals(app: App[Any], trip: Trip) -> tuple[str, ...]:
-    return app.shared_signals(trip.info, [taught.info for taught, _ in _lessons(app)])
+    return app.choose_signals(trip.info, _training_trips(app))
 
 
 @cache
@@ -73,8 +70,8 @@ def _model(name: str, signals: tuple[str, ...]) -> Any:
     if app.model_type is None:
         return None
     learner = app.learner(signals)
-    for trip, labels in _lessons(app):
-        teach(app, learner, trip, labels)
+    for trip in _training_trips(app):
+        learner.add(trip)
     return learner.model()
 
 
@@ -183,19 +180,16 @@ def it_outlasts_a_silent_core(app: App[Any]) -> None:
         assert inputs.dtype == np.int16, "the core takes int16 inputs"
 
 
-def only_finished_lessons_count_in_any_order(app: App[Any]) -> None:
+def its_model_ignores_the_order_of_trips(app: App[Any]) -> None:
     if app.model_type is None:
         return
     signals = _signals(app, _test_trip())
     learner = app.learner(signals)
-    assert learner.model() is None, "it has a model before any lesson"
-    abandoned = learner.begin(_test_trip().info, ())
-    for frame in frames(app, _test_trip()):
-        abandoned.push(frame)
-    for trip, labels in reversed(list(_lessons(app))):
-        teach(app, learner, _Choppy(trip.info, trip.signals), labels)
+    assert learner.model() is None, "it has a model before any trip"
+    for trip in reversed(_training_trips(app)):
+        learner.add(trip)
     same = encode(learner.model()) == encode(_model(app.name, signals))
-    assert same, "its model depends on the order, the blocks or an unfinished lesson"
+    assert same, "its model depends on the order of the trips"
 
 
 def its_model_survives_encoding(app: App[Any]) -> None:
@@ -209,11 +203,6 @@ def its_model_survives_encoding(app: App[Any]) -> None:
     assert before == after, "a stored model decides otherwise"
 
 
-class _Choppy(Trip):
-    def blocks(self, length_s: float = 0) -> Iterator[SignalBlock]:
-        return super().blocks(7.35)
-
-
 CHECKS: tuple[Callable[[App[Any]], None], ...] = (
     any_blocks_give_the_same_bytes,
     it_never_looks_ahead,
@@ -221,7 +210,7 @@ CHECKS: tuple[Callable[[App[Any]], None], ...] = (
     it_outlasts_signals_that_fail,
     it_can_join_a_trip_late,
     it_outlasts_a_silent_core,
-    only_finished_lessons_count_in_any_order,
+    its_model_ignores_the_order_of_trips,
     its_model_survives_encoding,
 )
 

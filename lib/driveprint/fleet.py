@@ -15,10 +15,10 @@ from driveprint.analysis import Analysis, TripAnalysis, analyze_many
 from driveprint.errors import DriveprintError, RecordingError
 from driveprint.home import home_folder
 from driveprint.names import checked_name
-from driveprint.profiles.listing import list_drivers
-from driveprint.profiles.store import Store
 from driveprint.recordings.recording import MICROSECONDS
 from driveprint.signals import CATALOGUE
+from driveprint.store.listing import list_drivers
+from driveprint.store.store import Store
 from driveprint.words import fault
 
 if TYPE_CHECKING:

@@ -1,16 +1,20 @@
 """From signals to decisions. `analyze`, `evaluate` and the services all run these objects."""
 
 from bisect import bisect_right
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
+from functools import partial
 from operator import itemgetter
 from typing import Any
 
 import msgspec
+import numpy as np
 from numpy.typing import NDArray
 
-from driveprint.apps.base import Answer, App, Decision, Frame, Label, Learner, Query
+from driveprint.apps.base import Answer, App, ConfirmedTrip, Decision, Frame, Label, Query
+from driveprint.apps.registry import load_app
 from driveprint.codec import content_id, decode, encode
 from driveprint.recordings.recording import MICROSECONDS
+from driveprint.recordings.segmenting import driving_seconds
 from driveprint.recordings.trip import SignalBlock, Trip, TripInfo, ticks_between
 
 Deciding = Generator[Sequence[Query], Sequence[Answer], list[Decision]]
@@ -141,26 +145,41 @@ def decide_trip(trip: Trip, apps: Sequence[App[Any]], models: Mapping[str, Any])
     return decisions
 
 
-def frames(app: App[Any], trip: Trip, beside: Sequence[Decision] = ()) -> Iterator[Frame]:
-    """A whole trip's features, as a learner sees them, with other apps' decisions on the trip."""
-    extractor, timelines = app.extractor(trip.info), {n: _Timeline() for n in app.learns_beside}
-    for name, timeline in timelines.items():
-        timeline.advance([decision for decision in beside if decision["app"] == name])
-    for block in trip.blocks():
-        if len(features := extractor.push(block)):
-            ticks = block.ticks(app.rate_hz)
-            latest = {n: line.at(_times(trip.info, app, ticks)) for n, line in timelines.items()}
-            yield Frame(ticks, features, latest)
+def whole_frame(app: App[Any], trip: Trip) -> Frame:
+    """An app's features of a whole trip."""
+    extractor = app.extractor(trip.info)
+    features = np.concatenate([extractor.push(block) for block in trip.blocks()])
+    return Frame(trip.signals.ticks(app.rate_hz), features)
 
 
-def teach(
-    app: App[Any],
-    learner: Learner[Any],
-    trip: Trip,
-    labels: Sequence[Label] = (),
-    beside: Sequence[Decision] = (),
-) -> None:
-    lesson = learner.begin(trip.info, labels)
-    for frame in frames(app, trip, beside):
-        lesson.push(frame)
-    lesson.finish()
+def labels_for(app: App[Any], labels: Sequence[Label]) -> list[Label]:
+    return [label for label in labels if label.app in (app.name, *app.learns_beside)]
+
+
+def training_summary(app: App[Any], trip: Trip, labels: Sequence[Label] = ()) -> Any:
+    """The app's summary of a confirmed trip, which depends on its signals and labels alone."""
+    trip = Trip(msgspec.structs.replace(trip.info, driver=None), trip.signals)
+    frame, latest = whole_frame(app, trip), {}
+    for name in app.learns_beside:
+        timeline = _Timeline()
+        timeline.advance(decide_trip(trip, [load_app(name)], {}))
+        latest[name] = timeline.at(_times(trip.info, app, frame.ticks))
+    return app.training_summary(trip.info, labels, Frame(frame.ticks, frame.features, latest))
+
+
+def confirmed(
+    app: App[Any], trip: Trip, labels: Sequence[Label] = (), reference: str | None = None
+) -> ConfirmedTrip[Any]:
+    """A trip in memory, as the app's learner takes it."""
+    own = labels_for(app, labels)
+    summary = partial(training_summary, app, trip, own)
+    return ConfirmedTrip(trip.info, own, driving_seconds(trip.signals), summary, reference)
+
+
+def fit_model(app: App[Any], trips: Sequence[ConfirmedTrip[Any]], for_trip: TripInfo) -> Any:
+    """The model that `trips` give for deciding on `for_trip`, or None."""
+    usable = [trip for trip in trips if app.learns_from(trip)]
+    learner = app.learner(app.choose_signals(for_trip, usable))
+    for trip in usable:
+        learner.add(trip)
+    return learner.model()

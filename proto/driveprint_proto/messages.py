@@ -12,9 +12,9 @@ from driveprint.apps.base import Decision, Label
 from driveprint.codec import decode, encode
 from driveprint.learning.network import Network
 from driveprint.pipeline import FeatureBlock
-from driveprint.profiles.listing import Driver, TripEntry
-from driveprint.profiles.plan import Plan
 from driveprint.recordings.trip import TripInfo
+from driveprint.store.listing import Driver, TripEntry
+from driveprint.training.plan import Plan
 from driveprint_proto.blocks import PackedBlock, check_span
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
@@ -101,10 +101,6 @@ class Features(TripMessage, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_span(self.block.start_us, self.block.until_us)
-
-
-class Lesson(Features, frozen=True, kw_only=True):
-    pass
 
 
 class Decisions(Message, frozen=True, kw_only=True):

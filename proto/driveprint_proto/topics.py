@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 import msgspec
 
 from driveprint.codec import decode, encode
-from driveprint.profiles.listing import Driver, TripEntry
-from driveprint.profiles.plan import Plan
+from driveprint.store.listing import Driver, TripEntry
+from driveprint.training.plan import Plan
 from driveprint_proto import messages as m
 
 T = TypeVar("T")
@@ -32,7 +32,6 @@ class Topic:
 TOPICS = (
     Topic("signals", m.Signals, "A block of a trip's samples, at their native rates."),
     Topic("features", m.Features, "Each app's features for a block."),
-    Topic("lesson", m.Lesson, "The same again for the trainer, if the trip names its driver."),
     Topic("decisions", m.Decisions, "Every decision in a block. Also acknowledges the block."),
     Topic("kept", m.Kept, "The trainer has a block. After the last, the trip is in the store."),
     Topic("resend", m.Resend, "A service lost a block, or failed on it: send the trip again."),

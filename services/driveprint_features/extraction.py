@@ -11,7 +11,7 @@ from driveprint.pipeline import FeatureBlock, TripExtractor
 from driveprint.recordings.trip import TripInfo, ticks_between
 from driveprint_proto.blocks import PackedBlock, unpacked_as_one
 from driveprint_proto.bus import Bus
-from driveprint_proto.messages import Features, Lesson, Signals
+from driveprint_proto.messages import Features, Signals
 
 
 class _AtOneRate:
@@ -35,19 +35,17 @@ class Extraction:
         self._bus = bus
         info, apps = first.setup.info, load_apps(first.setup.plan.settings)
         self._rates = [_AtOneRate(info, apps, hz) for hz in {app.rate_hz for app in apps}]
-        self._kinds = (Features,) if info.driver is None else (Features, Lesson)
 
     def push(self, signals: Signals) -> None:
         block = FeatureBlock(signals.block.start_us, signals.block.until_us, {})
         for rate in self._rates:
             block.features.update(rate.push(signals.block))
-        for kind in self._kinds:
-            self._bus.publish(
-                kind(
-                    **signals.envelope(),
-                    packed_setup=signals.packed_setup,
-                    last=signals.last,
-                    sent_at=signals.sent_at,
-                    block=block,
-                )
+        self._bus.publish(
+            Features(
+                **signals.envelope(),
+                packed_setup=signals.packed_setup,
+                last=signals.last,
+                sent_at=signals.sent_at,
+                block=block,
             )
+        )

@@ -8,7 +8,7 @@ from driveprint.errors import DriveprintError
 from driveprint_ingest.bookmark import Bookmark
 from driveprint_ingest.feeds import Source
 from driveprint_ingest.live import LiveVehicle
-from driveprint_ingest.programme import Programme
+from driveprint_ingest.playlist import Programme
 from driveprint_proto.gaps import Gaps
 from driveprint_proto.messages import Decisions, Heartbeat, PlayRecording, Steer
 from driveprint_proto.metrics import MISSED

@@ -6,7 +6,7 @@ import msgspec
 
 from driveprint.codec import decode, encode
 from driveprint.home import replacing
-from driveprint.profiles.plan import Plan
+from driveprint.training.plan import Plan
 
 
 class Bookmark(msgspec.Struct, frozen=True):

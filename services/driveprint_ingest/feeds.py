@@ -8,11 +8,11 @@ import msgspec
 
 from driveprint.apps.base import Decision, Label
 from driveprint.errors import DriveprintError
-from driveprint.profiles.enrolment import learnable, trips_driven_by
 from driveprint.recordings.reading import read_recording, recordings_in
 from driveprint.recordings.recording import MICROSECONDS
 from driveprint.recordings.segmenting import trips_of
 from driveprint.recordings.trip import DEFAULT_VEHICLE, SignalBlock, Trip, TripInfo
+from driveprint.store.enrolment import learnable, trips_driven_by
 from driveprint_proto.bus_log import is_bus_log, logged_trips
 
 

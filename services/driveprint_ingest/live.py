@@ -5,10 +5,10 @@ from datetime import UTC, datetime, timedelta
 
 from driveprint.codec import content_id, encode
 from driveprint.errors import DriveprintError
-from driveprint.profiles.plan import Plan
 from driveprint.recordings.recording import MICROSECONDS, Origin
 from driveprint.recordings.segmenting import Segmenter, TripPart
 from driveprint.recordings.trip import SignalBlock, TripInfo, digest, join_blocks
+from driveprint.training.plan import Plan
 from driveprint_ingest.sending import announcement, new_epoch, setup_for, signals_message
 from driveprint_proto.bus import Bus
 from driveprint_proto.messages import Forget, Notice, PlanTrip, Resend, Setup

@@ -11,9 +11,9 @@ from prometheus_client import Counter
 
 from driveprint.apps.base import Decision
 from driveprint.errors import DriveprintError
-from driveprint.profiles.plan import Plan
 from driveprint.recordings.recording import MICROSECONDS
 from driveprint.recordings.trip import TripInfo
+from driveprint.training.plan import Plan
 from driveprint_ingest.feeds import Feed
 from driveprint_ingest.sending import announcement, new_epoch, setup_for, signals_message
 from driveprint_proto.address import BusError

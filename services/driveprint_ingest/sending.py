@@ -4,10 +4,10 @@ import time
 from collections.abc import Sequence
 
 from driveprint.apps.base import Label
-from driveprint.profiles.plan import Plan
 from driveprint.recordings.recording import MICROSECONDS
 from driveprint.recordings.trip import SignalBlock, TripInfo
 from driveprint.signals import CATALOGUE
+from driveprint.training.plan import Plan
 from driveprint_proto.blocks import PackedBlock
 from driveprint_proto.messages import Notice, Setup, Signals
 from driveprint_proto.roster import Roster

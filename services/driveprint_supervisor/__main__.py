@@ -11,10 +11,10 @@ from driveprint.errors import DriveprintError
 from driveprint_proto.messages import AskStatus, Heartbeat, InstanceStatus, Scale
 from driveprint_proto.roster import Roster
 from driveprint_proto.service import STOP_GRACE_S, Service, service_options
+from driveprint_supervisor.health import Witness
 from driveprint_supervisor.processes import Processes
 from driveprint_supervisor.reconciling import RESTARTS, Reconciler
 from driveprint_supervisor.system import SERVICES, System, checked_scale
-from driveprint_supervisor.witness import Witness
 
 INSTANCES = Gauge("driveprint_instances", "Instances, by their heartbeats.", ["watched", "health"])
 

@@ -2,7 +2,7 @@ import resource
 
 from driveprint.home import home_folder
 from driveprint_proto.service import Service, service_options
-from driveprint_trainer.desk import Desk
+from driveprint_trainer.requests import Desk
 from driveprint_trainer.trainer import Trainer
 
 # Fitting a large store afresh holds up the loop, and is no hang.

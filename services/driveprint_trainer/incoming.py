@@ -1,43 +1,34 @@
-"""One trip on its way into the store, and into the learners if its driver is named."""
+"""One trip on its way into the store."""
 
 import contextlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Self
 
 import msgspec
 from prometheus_client import Counter
 
 from driveprint.errors import DriveprintError, ProfileError
-from driveprint.profiles.enrolment import enroll_trips, known_spelling, obstacle
-from driveprint.profiles.keeping import add_labels, keep
-from driveprint.profiles.store import Store, StoredTrip
-from driveprint.profiles.training import EnrolmentDrive, Training
 from driveprint.recordings.recording import MICROSECONDS
 from driveprint.recordings.trip import Trip
+from driveprint.store.enrolment import enroll_trips, known_spelling, obstacle
+from driveprint.store.keeping import add_labels, keep
+from driveprint.store.store import Store, StoredTrip
 from driveprint_proto.bus import Bus
-from driveprint_proto.messages import Features, Kept, Notice, Signals
+from driveprint_proto.messages import Kept, Notice, Signals
 from driveprint_trainer.spool import Spool
 
-CHUNKS_LEARNED = Counter("driveprint_training_chunks", "Chunks of enrolment drives learned.")
 TRIPS_ENROLLED = Counter("driveprint_trips_enrolled", "Enrolment drives stored.")
 # A car's power goes without warning, and a live trip cannot be sent again.
 _SAVE_INTERVAL_US = 120 * MICROSECONDS
 
 
 class IncomingTrip:
-    """The store's copy comes from the signals. The lessons come from the features, which follow.
-
-    A lesson that misses a block is dropped: the trip is then learned from the store instead.
-    """
-
     def __init__(
         self,
         first: Signals,
         bus: Bus,
         home: Path,
         store: Store,
-        training: Training,
         on_end: Callable[["IncomingTrip"], None],
     ) -> None:
         self.latest = first
@@ -48,14 +39,11 @@ class IncomingTrip:
         self._store = store
         self._on_end = on_end
         self._spool = Spool(home, first.block.start_us)
-        self._drive: EnrolmentDrive | None = None
-        self._learned_us = 0
         self._saved_us: int | None = None
         self._has_ended = False
         if self.info.driver is not None:
             driver = known_spelling(store, self.info.driver)
             self.info = msgspec.structs.replace(self.info, driver=driver)
-            self._drive = training.begin_drive(self.info, first.setup.labels)
             self._saved_us = first.block.start_us
         self._driver_was_enrolled = self._driver_is_enrolled()
 
@@ -66,8 +54,7 @@ class IncomingTrip:
         self.latest = signals
         self._spool.push(signals.block)
         if signals.last:
-            if self._drive is None:
-                self._finish()
+            self._finish()
         elif not signals.setup.live:
             self._bus.publish(Kept(**signals.envelope()))
         elif self._saved_us is not None and signals.block.until_us > self._next_save_us():
@@ -76,31 +63,8 @@ class IncomingTrip:
                 self._saved_us = signals.block.until_us
                 self._keep()
 
-    def learn(self, features: Features) -> None:
-        if self._drive is None:
-            return
-        if features.block.start_us != self._learned_us:
-            self.stop_learning()
-            return
-        try:
-            self._drive.push(features.block)
-        except Exception:
-            self.stop_learning()
-            raise
-        self._learned_us = features.block.until_us
-        CHUNKS_LEARNED.inc()
-        if features.last and self.latest.last:
-            self._finish()
-
-    def stop_learning(self) -> Self:
-        self._drive = None
-        if self.latest.last:
-            self._finish()
-        return self
-
     def abandon(self) -> None:
         """A replay will be sent again, but what came of a live trip is all there is."""
-        self._drive = None
         if self.latest.setup.live:
             self._finish()
         else:
@@ -167,8 +131,6 @@ class IncomingTrip:
             self._store.set_driver(stored, None)
             self._tell(f"{driver} was not enrolled. {reason}")
             return
-        if self._drive is not None and stored.duration_us == self._learned_us:
-            self._drive.finish(stored)
         TRIPS_ENROLLED.inc()
         self._tell(f"learned {stored.driving_s / 60:.0f} minutes of {driver}'s driving")
 

@@ -7,12 +7,12 @@ from pathlib import Path
 from prometheus_client import Histogram
 
 from driveprint.errors import ProfileError
-from driveprint.profiles.plan import Plan
-from driveprint.profiles.store import Store
-from driveprint.profiles.training import Training
 from driveprint.recent import Recent
+from driveprint.store.store import Store
+from driveprint.training.models import Training
+from driveprint.training.plan import Plan
 from driveprint_proto.bus import Bus
-from driveprint_proto.messages import FetchModel, Forget, Lesson, PlanTrip, Signals
+from driveprint_proto.messages import FetchModel, Forget, PlanTrip, Signals
 from driveprint_proto.per_trip import PerTrip
 from driveprint_trainer.incoming import IncomingTrip
 
@@ -35,10 +35,9 @@ class Trainer:
             bus,
             Signals,
             self._begin,
-            resume=IncomingTrip.stop_learning,
+            resume=lambda trip: trip,
             abandon=IncomingTrip.abandon,
         )
-        bus.on(Lesson, self._on_lesson)
         bus.answer(PlanTrip, self._plan)
         bus.answer(FetchModel, lambda request: self._training.packed_model(request.model))
 
@@ -67,12 +66,11 @@ class Trainer:
             if trip.driver_was_forgotten():
                 trip.is_void = True
                 self._void.put(repr(key), True)
-            trip.stop_learning()
         self._bus.publish(Forget())
 
     def _begin(self, first: Signals) -> IncomingTrip:
         key = first.vehicle, first.trip
-        trip = IncomingTrip(first, self._bus, self._home, self.store, self._training, self._end)
+        trip = IncomingTrip(first, self._bus, self._home, self.store, self._end)
         trip.is_void = bool(self._void.get(repr(key)))
         self._under_way[key] = trip
         return trip
@@ -88,8 +86,3 @@ class Trainer:
         self.notice_erasures()
         with PLANNING.time():
             return self._training.plan(request.info)
-
-    def _on_lesson(self, lesson: Lesson) -> None:
-        trip = self.under_way(lesson.vehicle, lesson.trip)
-        if trip and trip.latest.epoch == lesson.epoch:
-            trip.learn(lesson)

@@ -4,7 +4,7 @@ import io
 import polars as pl
 import pytest
 
-from driveprint.profiles.enrolling import enroll
+from driveprint.api.enroll import enroll
 from driveprint_cli.main import main
 
 MANIFEST = """

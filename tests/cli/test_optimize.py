@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import driveprint
-from driveprint.profiles.settings import settings
+from driveprint.api.settings import settings
 from driveprint_cli.main import main
 
 SMALL = ["--population", "16", "--generations", "3", "--most-neurons", "12"]

@@ -14,7 +14,7 @@ import driveprint
 from driveprint.apps.registry import load_apps
 from driveprint.codec import encode
 from driveprint.pipeline import TripExtractor
-from driveprint.profiles.plan import Plan
+from driveprint.training.plan import Plan
 from driveprint_ingest.sending import setup_for, signals_message
 from driveprint_proto import messages as m
 from driveprint_proto.address import find_system
@@ -38,7 +38,7 @@ def sound_messages(trip):
     signals = signals_message(setup, 1, 0, block, last=False)
     features = TripExtractor(trip.info, load_apps()).push(block)
     yield signals
-    for kind in (m.Features, m.Lesson):
+    for kind in (m.Features,):
         yield kind(**signals.envelope(), packed_setup=setup.packed, block=features)
     stamp = {"vehicle": "other", "trip": trip.info.id, "t": 0.0}
     yield m.Decisions(

@@ -59,7 +59,6 @@ def test_an_enrolment_beside_a_running_system_counts_from_the_next_trip(
     run("enroll", "Ada", drives["first"])
     told = run("replay", drives["second"], "--enroll", "Ben", "--speed", "max").stdout
     assert "minutes of Ben's driving" in told
-    assert idle.metric("trainer", "driveprint_training_chunks_total") > 0
     run("replay", drives["next"], "--speed", "500", "--decisions", log)
     assert idle.metric("accelerator-1", "driveprint_core_inferences_total") > 0
     assert {instance.pid for instance in idle.healthy().values()} == pids

@@ -1,7 +1,7 @@
 import argparse
 from pathlib import Path
 
-from driveprint.recordings.converting import convert
+from driveprint.api.convert import convert
 from driveprint.words import counted
 from driveprint_cli.options import add_recording_options
 from driveprint_cli.output import say

@@ -1,13 +1,13 @@
 import argparse
 from pathlib import Path
 
+from driveprint.api import drivers as api
+from driveprint.api.alarm import Protection, protection
 from driveprint.home import home_folder
-from driveprint.profiles import people
-from driveprint.profiles.groups import list_groups
-from driveprint.profiles.listing import Driver, list_drivers
-from driveprint.profiles.protection import Protection, protection
-from driveprint.profiles.store import Store
 from driveprint.progress import progress
+from driveprint.store.groups import list_groups
+from driveprint.store.listing import Driver, list_drivers
+from driveprint.store.store import Store
 from driveprint.words import counted
 from driveprint_cli.commands.enroll import print_enrolment
 from driveprint_cli.options import add_json_option, add_vehicle_filter, add_vehicle_option
@@ -91,11 +91,11 @@ def _print_protection(found: Protection) -> None:
 
 
 def _rename(args: argparse.Namespace) -> None:
-    print(f"{args.old} is now {people.rename_driver(args.old, args.new, merge=args.merge)}")
+    print(f"{args.old} is now {api.rename_driver(args.old, args.new, merge=args.merge)}")
 
 
 def _forget(args: argparse.Namespace) -> None:
-    gone = people.forget_driver(args.name)
+    gone = api.forget_driver(args.name)
     for vehicle in gone.vehicles_named:
         say(f"vehicle {vehicle} keeps its name, since it still has trips, settings or a group")
     doubtful = counted(gone.unconfirmed_trips, "unconfirmed trip")
@@ -104,26 +104,26 @@ def _forget(args: argparse.Namespace) -> None:
 
 
 def _export(args: argparse.Namespace) -> None:
-    print(people.export_driver(args.name, args.file, vehicle=args.vehicle, force=args.force))
+    print(api.export_driver(args.name, args.file, vehicle=args.vehicle, force=args.force))
 
 
 def _import(args: argparse.Namespace) -> None:
-    print_enrolment(people.import_driver(args.file, name=args.name, vehicle=args.vehicle))
+    print_enrolment(api.import_driver(args.file, name=args.name, vehicle=args.vehicle))
 
 
 def _arm(args: argparse.Namespace) -> None:
-    _print_protection(people.alarm(True, vehicle=args.vehicle))
+    _print_protection(api.alarm(True, vehicle=args.vehicle))
 
 
 def _disarm(args: argparse.Namespace) -> None:
-    _print_protection(people.alarm(False, vehicle=args.vehicle))
+    _print_protection(api.alarm(False, vehicle=args.vehicle))
 
 
 def _group(args: argparse.Namespace) -> None:
-    members = people.group_vehicles(*args.vehicles)
+    members = api.group_vehicles(*args.vehicles)
     print(f"These vehicles share their enrolments: {', '.join(members)}")
 
 
 def _ungroup(args: argparse.Namespace) -> None:
-    people.ungroup_vehicles(*args.vehicles)
+    api.ungroup_vehicles(*args.vehicles)
     print(f"On their own now: {', '.join(args.vehicles)}")

@@ -1,8 +1,8 @@
 import argparse
 
+from driveprint.api.enroll import enroll, enroll_dataset
 from driveprint.errors import DriveprintError
-from driveprint.profiles.enrolling import enroll, enroll_dataset
-from driveprint.profiles.enrolment import Enrolment
+from driveprint.store.enrolment import Enrolment
 from driveprint.words import counted
 from driveprint_cli.options import RECORDINGS_HELP, add_recording_options
 from driveprint_cli.output import say

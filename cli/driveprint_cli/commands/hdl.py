@@ -99,7 +99,7 @@ def _cell(result: dict[str, Any], key: str) -> str:
 
 def _export(args: argparse.Namespace) -> None:
     from driveprint.home import home_folder
-    from driveprint.profiles.store import Store
+    from driveprint.store.store import Store
     from driveprint_hdl.export import check_vacant, export
     from driveprint_hdl.exported_model import enrolled_model, virtual_model
 

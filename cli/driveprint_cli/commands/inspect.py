@@ -4,9 +4,9 @@ from pathlib import Path
 
 from driveprint.decision_log import check_output
 from driveprint.errors import DriveprintError, RecordingError
-from driveprint.recordings.inspection import Inspection, describe, read_even_undecoded
 from driveprint.recordings.reading import recordings_in
 from driveprint.recordings.recording import Traffic
+from driveprint.reports.inspection import Inspection, describe, read_even_undecoded
 from driveprint.words import counted
 from driveprint_cli.options import RECORDINGS_HELP, add_json_option, add_recording_options
 from driveprint_cli.output import print_json, print_table, say
@@ -60,7 +60,7 @@ def _inspect(path: str | Path, args: argparse.Namespace) -> None:
         args.write_mapping.write_text(found.can.mapping, encoding="utf-8")
         say(f"Wrote {args.write_mapping}")
     if args.plot:
-        from driveprint.recordings.plot import recording_page
+        from driveprint.reports.signal_plot import recording_page
 
         recording_page(recording, found).write(args.plot)
         say(f"Wrote {args.plot}")

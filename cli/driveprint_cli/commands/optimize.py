@@ -4,13 +4,13 @@ from pathlib import Path
 
 import msgspec
 
+from driveprint.api import settings
 from driveprint.decision_log import check_output
 from driveprint.errors import DriveprintError
 from driveprint.evaluation.topology import report
 from driveprint.evaluation.topology.optimizing import Optimization, Point, optimize
 from driveprint.learning.topology_search import Budget
 from driveprint.parallel import workers
-from driveprint.profiles import settings
 from driveprint.recordings.trip import DEFAULT_VEHICLE
 from driveprint_cli.options import (
     add_json_option,

@@ -2,8 +2,8 @@ import argparse
 import json
 from typing import Any
 
+from driveprint.api import settings
 from driveprint.apps.registry import load_app
-from driveprint.profiles import settings
 from driveprint_cli.options import add_json_option, add_vehicle_option
 from driveprint_cli.output import print_json, print_table
 

@@ -1,7 +1,7 @@
 import argparse
 from pathlib import Path
 
-from driveprint.profiles.state_training import train_state
+from driveprint.api.train_state import train_state
 from driveprint.words import counted
 from driveprint_cli.options import add_json_option, add_recording_options
 from driveprint_cli.output import print_json, say

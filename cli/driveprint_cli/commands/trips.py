@@ -2,9 +2,9 @@ import argparse
 import math
 import time
 
+from driveprint.api import drivers as api
 from driveprint.errors import DriveprintError
-from driveprint.profiles import people
-from driveprint.profiles.listing import TripEntry
+from driveprint.store.listing import TripEntry
 from driveprint.words import counted
 from driveprint_cli.options import add_json_option, add_vehicle_filter
 from driveprint_cli.output import print_json, print_table
@@ -32,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _list(args: argparse.Namespace) -> None:
-    trips = people.trips(vehicle=args.vehicle)
+    trips = api.trips(vehicle=args.vehicle)
     if args.json:
         print_json({"trips": trips})
     elif not trips:
@@ -61,10 +61,10 @@ def _assign(args: argparse.Namespace) -> None:
     *ids, driver = [*args.words, None] if args.nobody else args.words
     if not ids:
         raise DriveprintError("give a trip and then its driver: driveprint trips assign TRIP NAME")
-    for trip in people.assign_trips(*ids, driver=driver, vehicle=args.vehicle):
+    for trip in api.assign_trips(*ids, driver=driver, vehicle=args.vehicle):
         print(f"{trip.id}: {_driver(trip)}")
 
 
 def _remove(args: argparse.Namespace) -> None:
-    for trip in people.remove_trips(*args.ids, vehicle=args.vehicle):
+    for trip in api.remove_trips(*args.ids, vehicle=args.vehicle):
         print(f"{trip.id}: removed")

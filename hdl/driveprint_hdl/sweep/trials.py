@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from driveprint.apps.base import App, Frame, Label
+from driveprint.apps.base import Frame
 from driveprint.apps.identity import Identity
 from driveprint.apps.identity.features import FeatureReader
 from driveprint.apps.identity.model import IdentityModel
@@ -16,7 +16,7 @@ from driveprint.apps.state.labelled import LabelledSet, LabelledTrip
 from driveprint.apps.state.learner import UNLABELLED
 from driveprint.evaluation.splits import trip_folds
 from driveprint.evaluation.state.protocols import PROTOCOLS, true_states
-from driveprint.pipeline import frames, teach
+from driveprint.pipeline import confirmed, fit_model, whole_frame
 from driveprint.progress import progress
 from driveprint.recordings.datasets import Dataset, DatasetError, driven_by, driver_of
 from driveprint.recordings.trip import Trip
@@ -32,7 +32,7 @@ MEASURES = {
 def identity_trials(dataset: Dataset) -> Iterator[Trial]:
     app, folds = Identity(), trip_folds(dataset)
     for training, test in progress(folds, "Sweeping", len(folds)):
-        if model := _fitted(app, dataset.signals, [(trip, ()) for trip in training]):
+        if model := fit_model(app, [confirmed(app, trip) for trip in training], test[0].info):
             known = (trip for trip in test if driver_of(trip) in model.names)
             tested = [(driver_of(trip), _driven_seconds(app, model, trip)) for trip in known]
             yield partial(_name_drivers, model, tested)
@@ -42,27 +42,15 @@ def state_trials(labelled: LabelledSet) -> Iterator[Trial]:
     app, protocol, items = DrivingState(), PROTOCOLS["new_driver"], labelled.trips
     if not (folds := list(protocol.folds(items))):
         raise DatasetError(f"{labelled.name}: the sweep needs {protocol.needs}")
-    infos = [item.trip.info for item in items]
-    signals = app.shared_signals(infos[0], infos)
+    trips = [confirmed(app, driven_by(item.trip, None), item.labels) for item in items]
     for training, test in progress(folds, "Sweeping", len(folds)):
-        taught = (items[part.trip] for part in training)
-        model = _fitted(app, signals, [(driven_by(i.trip, None), i.labels) for i in taught])
+        model = fit_model(app, [trips[part.trip] for part in training], trips[0].info)
         tested = [items[part.trip] for part in test]
-        yield partial(_judge_states, app, model, [(i, list(frames(app, i.trip))) for i in tested])
-
-
-def _fitted(
-    app: App[Any], signals: tuple[str, ...], lessons: Sequence[tuple[Trip, Sequence[Label]]]
-) -> Any:
-    learner = app.learner(signals)
-    for trip, labels in lessons:
-        if app.learns_from(trip.info, labels):
-            teach(app, learner, trip, labels)
-    return learner.model()
+        yield partial(_judge_states, app, model, [(i, [whole_frame(app, i.trip)]) for i in tested])
 
 
 def _driven_seconds(app: Identity, model: IdentityModel, trip: Trip) -> NDArray[np.int16]:
-    features = np.concatenate([frame.features for frame in frames(app, trip)])
+    features = whole_frame(app, trip).features
     return FeatureReader(trip.info, model.signals).read(features).telling_inputs()
 
 

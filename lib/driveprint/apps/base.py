@@ -1,14 +1,15 @@
 """What an app is. Built-in apps and other people's subclass `App` alike.
 
-An app has three parts, which the services run in three processes: an extractor (signals to
-features), a learner (features of confirmed trips to a model) and a decider (features and the
-core's outputs to decisions). Each takes blocks of any length, and must give the same bytes however
-a trip is cut.
+An app has three parts, which the services run in three processes. The extractor turns signals into
+features. The learner fits a model from one stored summary of each confirmed trip. The decider turns
+features and the core's outputs into decisions. Extractors and deciders take blocks of any length,
+and must give the same bytes however a trip is cut.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 import msgspec
@@ -26,6 +27,7 @@ Answer = NDArray[np.int64] | None
 """The core's outputs for a query; None when a live trip could not wait for them."""
 
 ModelT = TypeVar("ModelT")
+SummaryT = TypeVar("SummaryT")
 ModelT_co = TypeVar("ModelT_co", covariant=True)
 
 
@@ -50,7 +52,7 @@ class Frame:
     latest: Mapping[str, Sequence[Decision | None]] = field(default_factory=dict)
     """For each app in `App.reads`, its latest decision at each row.
 
-    In a lesson, the same for each app in `App.learns_beside`.
+    For `App.training_summary`, the same for each app in `App.learns_beside`.
     """
 
 
@@ -64,20 +66,32 @@ class Extractor(Protocol):
         """A row of features for each of the block's ticks, of which there may be none."""
 
 
-class Lesson(Protocol):
-    """One confirmed trip on its way into a learner."""
+@dataclass(frozen=True)
+class ConfirmedTrip(Generic[SummaryT]):
+    """A trip whose driver or labels a person has given, as one app learns from it."""
 
-    def push(self, frame: Frame) -> None: ...
+    info: TripInfo
+    labels: Sequence[Label]
+    """The app's own, and those of the apps in `App.learns_beside`."""
+    driving_s: float
+    load_summary: Callable[[], SummaryT]
+    reference: str | None = None
+    """Who drove it, if it belongs to the reference population. `info.driver` is then None."""
 
-    def finish(self) -> None:
-        """Add the trip to the learner. A lesson that is never finished leaves no trace."""
+    @cached_property
+    def summary(self) -> SummaryT:
+        """What `App.training_summary` made of the trip. It is read on first use.
+
+        A learner that needs only a bounded sample of the trips thus pays only for those.
+        """
+        return self.load_summary()
 
 
 class Learner(Protocol[ModelT_co]):
-    def begin(self, trip: TripInfo, labels: Sequence[Label]) -> Lesson: ...
+    def add(self, trip: ConfirmedTrip[Any]) -> None: ...
 
     def model(self) -> ModelT_co | None:
-        """Solve from the finished lessons; their order must not matter. None if too few."""
+        """The model of the added trips, whose order must not matter. None if they are too few."""
 
 
 class Decider(ABC):
@@ -101,11 +115,20 @@ class App(ABC, Generic[ModelT]):
     reads: Sequence[str] = ()
     """The apps whose latest decisions it reads."""
     learns_beside: Sequence[str] = ()
-    """The apps whose decisions and labels on a confirmed trip its lessons get too."""
+    """The apps whose labels and decisions `training_summary` gets too.
+
+    They decide without a model, so that a stored summary never depends on what was learned.
+    """
     vss_paths: ClassVar[Mapping[str, str]] = {}
     """The COVESA VSS path of each decision key that has one."""
     model_type: type[ModelT] | None = None
     """A msgspec struct of plain values, arrays and networks; None if the app learns nothing."""
+    summary_type: Any = NDArray[Any]
+    """What `training_summary` returns: any type that msgspec can store, arrays included."""
+    version: ClassVar[int] = 1
+    """Raise it when the features, summaries or model change, so that stored ones are renewed."""
+    decider_settings: ClassVar[Collection[str]] = ()
+    """The settings that only the decider reads. Changing one renews no summary and no model."""
     per_vehicle: bool = True
     """Whether a model learns from one vehicle's trips only."""
 
@@ -122,17 +145,22 @@ class App(ABC, Generic[ModelT]):
     def extractor(self, trip: TripInfo) -> Extractor:
         return Resampler(self.signals, self.rate_hz)
 
-    def learns_from(self, trip: TripInfo, labels: Sequence[Label]) -> bool:
-        """Whether a stored trip teaches it anything. `labels` are those that its lesson gets."""
-        return trip.driver is not None and not self.lacks(trip.signals)
+    def learns_from(self, trip: ConfirmedTrip[Any]) -> bool:
+        """Whether its learner gets a confirmed trip."""
+        return trip.info.driver is not None and not self.lacks(trip.info.signals)
 
-    def sets_signals(self, labels: Sequence[Label]) -> bool:
-        """Whether a trip that teaches it, with these labels, has a say in `shared_signals`."""
-        return True
+    def training_summary(self, trip: TripInfo, labels: Sequence[Label], frame: Frame) -> Any:
+        """All that the learner needs of a whole trip; by default its features.
 
-    def shared_signals(self, trip: TripInfo, taught: Sequence[TripInfo]) -> tuple[str, ...]:
-        """The signals that a model for `trip` is fitted on, given the confirmed trips."""
-        trips = (trip, *taught)
+        It is computed once and stored. `trip` names no driver, so a correction leaves it valid.
+        """
+        return frame.features
+
+    def choose_signals(
+        self, trip: TripInfo, confirmed: Sequence[ConfirmedTrip[Any]]
+    ) -> tuple[str, ...]:
+        """The signals that the model for `trip` is fitted on. Trips with the same share a model."""
+        trips = (trip, *(each.info for each in confirmed))
         return tuple(name for name in self.signals if all(name in t.signals for t in trips))
 
     def learner(self, signals: tuple[str, ...]) -> Learner[ModelT]:

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from driveprint.recordings.assembling import Draft
+from driveprint.recordings.assembly import Draft
 from driveprint.recordings.clock import Clock
 from driveprint.recordings.opening import Place, read_whole
 from driveprint.recordings.positions import speeds_along

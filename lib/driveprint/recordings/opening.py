@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, Any, TypeVar
 
 from driveprint.progress import progress
-from driveprint.recordings.assembling import Draft
+from driveprint.recordings.assembly import Draft
 
 T = TypeVar("T")
 Place = Path | zipfile.Path

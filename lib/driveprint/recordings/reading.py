@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from driveprint.recordings.assembling import Draft
+from driveprint.recordings.assembly import Draft
 from driveprint.recordings.mapping import Mapping, load_mapping
 from driveprint.recordings.opening import Place, entries, open_stream
 from driveprint.recordings.recording import Recording
@@ -142,7 +142,7 @@ def _read_file(place: Place, dbc: str | Path | None, mapping: Mapping, draft: Dr
 def _read_text(
     place: Place, head: str, dbc: str | Path | None, mapping: Mapping, draft: Draft
 ) -> Recording:
-    from driveprint.recordings.can.recognising import recognise
+    from driveprint.recordings.can.format_detection import recognise
 
     if log := recognise(head, draft):
         from driveprint.recordings.can.lines import read_text_log

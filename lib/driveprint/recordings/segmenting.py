@@ -8,8 +8,8 @@ from itertools import pairwise
 import msgspec
 import numpy as np
 
-from driveprint.recordings.conveyance import withhold_other_travel
 from driveprint.recordings.recording import LONG_GAP_US, MICROSECONDS, Recording, Samples
+from driveprint.recordings.transport_mode import withhold_other_travel
 from driveprint.recordings.trip import (
     DEFAULT_VEHICLE,
     SignalBlock,

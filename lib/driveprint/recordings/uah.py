@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveprint.codec import Floats
-from driveprint.recordings.assembling import Draft
+from driveprint.recordings.assembly import Draft
 from driveprint.recordings.clock import Clock
 from driveprint.recordings.opening import Place, read_text
 from driveprint.recordings.recording import MICROSECONDS, Recording

@@ -3,7 +3,7 @@
 from bisect import bisect
 from typing import NamedTuple
 
-from driveprint.apps.cruise.envelope import FULL_BRAKING
+from driveprint.apps.cruise.safety_limits import FULL_BRAKING
 from driveprint.virtual_car.motion import STEP_S, Lag
 
 _WHEELBASE_M = 2.7

@@ -15,9 +15,9 @@ from driveprint.recordings.recording import MICROSECONDS
 from driveprint.recordings.trip import SignalBlock, TripInfo
 from driveprint.virtual_car.cabin import FACTORY_RECIRCULATION
 from driveprint.virtual_car.can_bus import can_bus
+from driveprint.virtual_car.drive_plan import Action, Plan
 from driveprint.virtual_car.habits import Habits
 from driveprint.virtual_car.motion import RATE_HZ
-from driveprint.virtual_car.plan import Action, Plan
 from driveprint.virtual_car.simulation import Simulation
 
 _STEP_US = MICROSECONDS // RATE_HZ

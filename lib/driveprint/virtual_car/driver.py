@@ -3,7 +3,7 @@
 import math
 from random import Random
 
-from driveprint.apps.cruise.envelope import FULL_BRAKING
+from driveprint.apps.cruise.safety_limits import FULL_BRAKING
 from driveprint.virtual_car.car import Car, Controls
 from driveprint.virtual_car.habits import Habits, Mood
 from driveprint.virtual_car.motion import STEP_S, Drift, Lag

@@ -5,13 +5,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
+from driveprint.api.settings import change_settings
 from driveprint.apps.base import App, Decision
 from driveprint.pipeline import TripDecider, TripExtractor, on_model
-from driveprint.profiles.settings import change_settings
-from driveprint.profiles.store import Store
-from driveprint.profiles.training import Training
 from driveprint.recordings.can.frames import CanFrames
 from driveprint.recordings.trip import VIRTUAL_VEHICLE, Trip, join_blocks
+from driveprint.store.store import Store
+from driveprint.training.models import Training
 from driveprint.virtual_car.drive import Drive
 from driveprint.virtual_car.scenario import Scenario
 

@@ -15,8 +15,8 @@ from driveprint.names import checked_name
 from driveprint.recordings.trip import VIRTUAL_VEHICLE, TripInfo
 from driveprint.virtual_car.can_bus import can_bus
 from driveprint.virtual_car.drive import Drive
+from driveprint.virtual_car.drive_plan import Plan
 from driveprint.virtual_car.habits import Habits
-from driveprint.virtual_car.plan import Plan
 from driveprint.virtual_car.route import RoadName
 from driveprint.words import fault
 

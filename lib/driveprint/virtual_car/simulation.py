@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 from driveprint.virtual_car.cabin import Cabin
 from driveprint.virtual_car.car import Car
+from driveprint.virtual_car.drive_plan import Action, Plan
 from driveprint.virtual_car.driver import Driver
 from driveprint.virtual_car.habits import Habits
 from driveprint.virtual_car.motion import RATE_HZ
-from driveprint.virtual_car.plan import Action, Plan
 from driveprint.virtual_car.route import Route
 from driveprint.virtual_car.sensors import Sensors
 from driveprint.virtual_car.traffic import Traffic

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from driveprint.api import convert as converting
+from driveprint.api.convert import convert, table_parts
 from driveprint.errors import DriveprintError
-from driveprint.recordings import converting
-from driveprint.recordings.converting import convert, table_parts
 from driveprint.recordings.reading import read_recording
 from driveprint.recordings.recording import Origin, Recording, Samples
 from driveprint.recordings.segmenting import trips_of

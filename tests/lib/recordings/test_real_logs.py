@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
+from driveprint.api.convert import convert
 from driveprint.errors import RecordingError
-from driveprint.recordings.converting import convert
-from driveprint.recordings.inspection import inspect
 from driveprint.recordings.reading import read_recording, read_trips
+from driveprint.reports.inspection import inspect
 
 # Duration in s, and mean and greatest speed in m/s.
 REFERENCES = {

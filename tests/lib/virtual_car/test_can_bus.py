@@ -5,8 +5,8 @@ from numpy.testing import assert_allclose
 
 from driveprint.recordings.can.decoding import CanDecoder
 from driveprint.virtual_car.can_bus import DBC_PATH, MAPPING_PATH, can_bus
+from driveprint.virtual_car.drive_plan import Plan
 from driveprint.virtual_car.habits import Habits
-from driveprint.virtual_car.plan import Plan
 from driveprint.virtual_car.sensors import SIGNALS, SILENT
 from driveprint.virtual_car.simulation import Simulation
 

@@ -9,8 +9,8 @@ from driveprint.apps.comfort import Comfort
 from driveprint.apps.cruise import Cruise
 from driveprint.errors import DriveprintError
 from driveprint.recordings.trip import digest
+from driveprint.virtual_car.drive_plan import Event, Plan
 from driveprint.virtual_car.offline import play
-from driveprint.virtual_car.plan import Event, Plan
 from driveprint.virtual_car.scenario import SHORT_SCENARIO, load_scenario
 
 SCENARIO = load_scenario(SHORT_SCENARIO)

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from driveprint.features import paper
+from driveprint.virtual_car.drive_plan import MOODS, Plan
 from driveprint.virtual_car.habits import Habits
-from driveprint.virtual_car.plan import MOODS, Plan
 from driveprint.virtual_car.scenario import load_scenario
 from driveprint.virtual_car.sensors import SIGNALS, SILENT
 from driveprint.virtual_car.simulation import Simulation

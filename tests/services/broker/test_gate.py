@@ -11,8 +11,8 @@ import zmq
 
 from driveprint.apps.base import Label
 from driveprint.errors import DriveprintError
-from driveprint.profiles.plan import Plan
 from driveprint.recordings.trip import SignalBlock, TripInfo
+from driveprint.training.plan import Plan
 from driveprint_ingest.sending import signals_message
 from driveprint_proto import messages as m
 from driveprint_proto.address import TcpAddress

@@ -8,9 +8,9 @@ from urllib.parse import urlencode, urlsplit
 import numpy as np
 import pytest
 
-from driveprint.profiles.plan import Plan
 from driveprint.recordings.recording import Origin, Samples
 from driveprint.recordings.trip import SignalBlock, TripInfo
+from driveprint.training.plan import Plan
 from driveprint_proto.address import claim
 from driveprint_proto.bus import Bus
 from driveprint_proto.dashboard_link import read_link

@@ -3,7 +3,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from driveprint.evaluation.identity import tables
-from driveprint.evaluation.identity.contest import Setting
+from driveprint.evaluation.identity.experiment import Setting
 from driveprint.evaluation.identity.naming import HOUSEHOLD_SIZES, evaluate_identity
 from driveprint.evaluation.splits import with_shuffled_drivers
 from driveprint.recordings.datasets import Dataset, load_dataset

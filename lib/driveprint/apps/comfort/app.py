@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import Meta
 
-from driveprint.apps.base import App, Decision, Label
+from driveprint.apps.base import App, ConfirmedTrip, Decision
 from driveprint.apps.comfort.decider import ComfortDecider, verdict
 from driveprint.apps.comfort.learner import ComfortLearner
 from driveprint.apps.comfort.model import CONDITIONS, SETTING, ComfortModel
@@ -29,11 +29,13 @@ class Comfort(App[ComfortModel]):
 
     settings: Settings
 
-    def learns_from(self, trip: TripInfo, labels: Sequence[Label]) -> bool:
-        return super().learns_from(trip, labels) and (SETTING in trip.signals or bool(labels))
+    def learns_from(self, trip: ConfirmedTrip[Any]) -> bool:
+        return super().learns_from(trip) and (SETTING in trip.info.signals or bool(trip.labels))
 
-    def shared_signals(self, trip: TripInfo, taught: Sequence[TripInfo]) -> tuple[str, ...]:
-        return tuple(name for name in super().shared_signals(trip, taught) if name != SETTING)
+    def choose_signals(
+        self, trip: TripInfo, confirmed: Sequence[ConfirmedTrip[Any]]
+    ) -> tuple[str, ...]:
+        return tuple(name for name in super().choose_signals(trip, confirmed) if name != SETTING)
 
     def learner(self, signals: tuple[str, ...]) -> ComfortLearner:
         return ComfortLearner(signals, self.settings.neurons)

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from math import isnan
 
-from driveprint.apps.at_the_wheel import CORE_IS_LATE, UNKNOWN_DRIVER, drivers_at_the_wheel
 from driveprint.apps.base import Answer, Decider, Decision, Frame, Query
 from driveprint.apps.comfort.learner import LEAST_ADJUSTMENTS
 from driveprint.apps.comfort.model import CONDITIONS, ComfortModel, columns_of, core_inputs
+from driveprint.apps.current_driver import CORE_IS_LATE, UNKNOWN_DRIVER, drivers_at_the_wheel
 from driveprint.recordings.trip import TripInfo
 
 _NAMES = list(CONDITIONS)

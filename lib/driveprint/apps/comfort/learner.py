@@ -1,16 +1,13 @@
 """Finds a driver's adjustments in their confirmed trips."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 
-from driveprint.apps.base import Label, Lesson
+from driveprint.apps.base import ConfirmedTrip, Label
 from driveprint.apps.comfort.fitting import MOST_ADJUSTMENTS, fit_preference
 from driveprint.apps.comfort.model import CONDITIONS, ComfortModel, columns_of, core_inputs
-from driveprint.apps.whole_trip import WholeTrip, WholeTripLesson
 from driveprint.codec import Floats
-from driveprint.recordings.trip import TripInfo
 
 LEAST_ADJUSTMENTS = 5
 
@@ -25,9 +22,6 @@ class ComfortLearner:
         self._neurons = neurons
         self._trips: dict[str, dict[tuple[str, str], Floats]] = {}
 
-    def begin(self, trip: TripInfo, labels: Sequence[Label]) -> Lesson:
-        return WholeTripLesson(partial(self._learn, trip, labels))
-
     def model(self) -> ComfortModel | None:
         drivers = {}
         for driver, trips in sorted(self._trips.items()):
@@ -37,16 +31,17 @@ class ComfortLearner:
                 drivers[driver] = fit_preference(inputs, settings, self._neurons)
         return ComfortModel(self._signals, drivers) if drivers else None
 
-    def _learn(self, trip: TripInfo, labels: Sequence[Label], whole: WholeTrip) -> None:
+    def add(self, confirmed: ConfirmedTrip[Floats]) -> None:
+        trip = confirmed.info
         assert trip.driver is not None
-        adjustments = _adjustments(whole, labels)
+        adjustments = _adjustments(confirmed.summary.copy(), confirmed.labels)
         complete = adjustments[np.isfinite(adjustments[:, self._columns]).all(axis=1)]
         self._trips.setdefault(trip.driver, {})[trip.started_at or "", trip.id] = complete
 
 
-def _adjustments(whole: WholeTrip, labels: Sequence[Label]) -> Floats:
+def _adjustments(rows: Floats, labels: Sequence[Label]) -> Floats:
     """The row in which each manual setting began."""
-    seconds, rows, _ = whole
+    seconds = np.arange(len(rows))
     settings = rows[:, -1]
     for label in labels:
         if not isinstance(label.value, str) and 0 <= label.value <= 1:

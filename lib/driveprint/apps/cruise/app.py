@@ -4,16 +4,16 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import groupby
 from statistics import median
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import Meta
 
-from driveprint.apps.base import App, Decision
+from driveprint.apps.base import App, ConfirmedTrip, Decision, Frame, Label
 from driveprint.apps.cruise.decider import CruiseDecider, without_advice
-from driveprint.apps.cruise.envelope import RATE_HZ
 from driveprint.apps.cruise.features import OTHER_SIGNALS, SPEEDS, CruiseExtractor
-from driveprint.apps.cruise.learner import CruiseLearner
+from driveprint.apps.cruise.learner import CruiseLearner, CruiseSummary, flagged
 from driveprint.apps.cruise.model import CruiseModel
+from driveprint.apps.cruise.safety_limits import RATE_HZ
 from driveprint.recordings.trip import TripInfo
 
 
@@ -27,6 +27,7 @@ class Cruise(App[CruiseModel]):
     reads = ("identity", "state")
     learns_beside = ("state",)
     model_type = CruiseModel
+    summary_type = CruiseSummary
     vss_paths = {"warning": "Vehicle.ADAS.ObstacleDetection.IsWarning"}  # noqa: RUF012
 
     class Settings(App.Settings, frozen=True):
@@ -40,12 +41,19 @@ class Cruise(App[CruiseModel]):
         """A phone's GPS speed will do for the car's own."""
         return super().lacks({*signals, "speed"} if "gps_speed" in signals else signals)
 
-    def shared_signals(self, trip: TripInfo, taught: Sequence[TripInfo]) -> tuple[str, ...]:
+    def choose_signals(
+        self, trip: TripInfo, confirmed: Sequence[ConfirmedTrip[Any]]
+    ) -> tuple[str, ...]:
         """The features mean the same whichever sensors gave them, so one model serves all trips."""
         return tuple(self.required)
 
     def extractor(self, trip: TripInfo) -> CruiseExtractor:
         return CruiseExtractor(trip)
+
+    def training_summary(
+        self, trip: TripInfo, labels: Sequence[Label], frame: Frame
+    ) -> CruiseSummary:
+        return frame.features, ~flagged(frame, labels)
 
     def learner(self, signals: tuple[str, ...]) -> CruiseLearner:
         return CruiseLearner()

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
-from driveprint.apps.cruise import envelope
-from driveprint.apps.cruise.envelope import STANDING_GAP_M, STEP_S
+from driveprint.apps.cruise import safety_limits
+from driveprint.apps.cruise.safety_limits import STANDING_GAP_M, STEP_S
 from driveprint.apps.cruise.tracker import LOST_NEARBY, LOST_STOPPING, SEEN, STALE
 from driveprint.codec import Floats
 
@@ -57,7 +57,7 @@ class Controller:
 
     def take_over(self, acceleration: float) -> None:
         """Go on from what the car is doing, so that switching on gives no jolt."""
-        self._acceleration = min(acceleration, envelope.MOST_ACCELERATION)
+        self._acceleration = min(acceleration, safety_limits.MOST_ACCELERATION)
         self._speed_to_regain = 0.0
 
     def step(self, style: Style, speed_limit: float, situation: Sequence[float]) -> float:
@@ -78,20 +78,20 @@ class Controller:
             aim = self._speed_to_regain * _SPEED_LIMIT_GAIN
         wish = previous + (aim - previous) * FOOT_SHARE
         if sight == STALE:
-            wish = min(wish, -_COASTING, -envelope.needed_braking(speed, room, 0.0, 0.0))
+            wish = min(wish, -_COASTING, -safety_limits.needed_braking(speed, room, 0.0, 0.0))
         elif gap == gap:
             least_s = self._least_s
             if lateness_s:
                 least_s += min(_GAP_PER_LATENESS * lateness_s, _MOST_EXTRA_GAP_S)
-            keeping = envelope.keeping_time_gap(speed, gap, lead_speed, least_s)
-            braking = envelope.needed_braking(speed, gap, lead_speed, lead_acceleration)
+            keeping = safety_limits.keeping_time_gap(speed, gap, lead_speed, least_s)
+            braking = safety_limits.needed_braking(speed, gap, lead_speed, lead_acceleration)
             approaching = _APPROACH_BRAKING * (1 - braking)
             most = keeping if keeping < approaching else approaching
             wish = wish if wish < most else most
             if sight != SEEN:
                 wish = min(wish, -_braking_for_lost_leader(sight, speed, room))
-        acceleration = envelope.smoothed(wish, previous)
-        if gap == gap and (safe := envelope.stopping_within(speed, room)) < acceleration:
+        acceleration = safety_limits.smoothed(wish, previous)
+        if gap == gap and (safe := safety_limits.stopping_within(speed, room)) < acceleration:
             acceleration = safe
         # A standing car does not roll backwards.
         if acceleration < -speed / STEP_S:
@@ -112,5 +112,5 @@ class Controller:
 
 def _braking_for_lost_leader(sight: float, speed: float, room: float) -> float:
     if sight == LOST_STOPPING:
-        return envelope.needed_braking(speed, room, 0.0, 0.0)
+        return safety_limits.needed_braking(speed, room, 0.0, 0.0)
     return min(_EASING, _EASING_SHARE * speed) if sight == LOST_NEARBY else 0.0

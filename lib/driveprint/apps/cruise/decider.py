@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from driveprint.apps.at_the_wheel import CORE_IS_LATE, UNKNOWN_DRIVER, drivers_at_the_wheel
 from driveprint.apps.base import Answer, Decider, Decision, Frame, Query
 from driveprint.apps.cruise.controller import Controller, Style
-from driveprint.apps.cruise.envelope import RATE_HZ, needed_braking
 from driveprint.apps.cruise.features import SIGHT, SPEED, SPEED_LIMIT, TAKEOVER
 from driveprint.apps.cruise.model import CruiseModel, speed_code
+from driveprint.apps.cruise.safety_limits import RATE_HZ, needed_braking
 from driveprint.apps.cruise.tracker import CLEAR, LOST_STOPPING, SEEN, STALE
+from driveprint.apps.current_driver import CORE_IS_LATE, UNKNOWN_DRIVER, drivers_at_the_wheel
 from driveprint.recordings.trip import TripInfo
 
 STALE_GAP = "the gap is stale"

@@ -5,7 +5,7 @@ from math import nan
 import numpy as np
 from numpy.typing import NDArray
 
-from driveprint.apps.cruise.envelope import RATE_HZ
+from driveprint.apps.cruise.safety_limits import RATE_HZ
 from driveprint.apps.cruise.tracker import Tracker
 from driveprint.codec import Floats
 from driveprint.recordings.recording import MICROSECONDS

@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from driveprint.apps.base import Decision, Label, Lesson
+from driveprint.apps.base import ConfirmedTrip, Decision, Frame, Label
 from driveprint.apps.cruise.controller import MOST_STYLE
-from driveprint.apps.cruise.envelope import RATE_HZ
 from driveprint.apps.cruise.features import GAP, SIGHT, SPEED, UNDISTURBED, steady_stretches
 from driveprint.apps.cruise.model import (
     NEURONS,
@@ -26,12 +24,14 @@ from driveprint.apps.cruise.responsiveness import (
     no_rehearsals,
     rehearse,
 )
+from driveprint.apps.cruise.safety_limits import RATE_HZ
 from driveprint.apps.cruise.tracker import SEEN
-from driveprint.apps.whole_trip import WholeTrip, WholeTripLesson
+from driveprint.codec import Floats
 from driveprint.learning.fixed_point import quantize_weights
 from driveprint.learning.network import Network
 from driveprint.learning.normal_equations import NormalEquations, solve_ridge
-from driveprint.recordings.trip import TripInfo
+
+CruiseSummary = tuple[Floats, NDArray[np.bool_]]
 
 LEAST_FOLLOWING_S = 30
 UNFIT_STATES = ("drowsy", "aggressive")
@@ -57,10 +57,6 @@ class CruiseLearner:
     def __init__(self) -> None:
         self._sums: dict[str, _Sums] = {}
 
-    def begin(self, trip: TripInfo, labels: Sequence[Label]) -> Lesson:
-        assert trip.driver is not None
-        return WholeTripLesson(partial(self._learn, trip.driver, labels))
-
     def model(self) -> CruiseModel | None:
         drivers = {
             driver: _solve(sums)
@@ -69,8 +65,8 @@ class CruiseLearner:
         }
         return CruiseModel(drivers) if drivers else None
 
-    def _learn(self, driver: str, labels: Sequence[Label], whole: WholeTrip) -> None:
-        rows, fit = whole.features, ~_flagged(whole, labels)
+    def add(self, trip: ConfirmedTrip[CruiseSummary]) -> None:
+        (rows, fit), driver = trip.summary, trip.info.driver or ""
         stretches, steady = steady_stretches(rows[:, UNDISTURBED]), np.zeros_like(fit)
         for stretch in stretches:
             steady[stretch] = True
@@ -92,14 +88,14 @@ class CruiseLearner:
             sums.rehearsals += rehearse(np.array(episodes), float(time_gaps_s.mean()))
 
 
-def _flagged(whole: WholeTrip, labels: Sequence[Label]) -> NDArray[np.bool_]:
+def flagged(whole: Frame, labels: Sequence[Label]) -> NDArray[np.bool_]:
     """The ticks of drowsy or aggressive driving."""
     states = whole.latest.get("state") or [None] * len(whole.ticks)
     flagged = np.array([state is not None and _is_unfit(state) for state in states])
     # What a person says of a stretch overrules the state app, and their doubt comes last.
     for label in sorted(labels, key=lambda label: label.value in UNFIT_STATES):
         if label.app == "state":
-            flagged[label.covers(whole.ticks / RATE_HZ)] = label.value in UNFIT_STATES
+            flagged[label.covers(np.array(whole.ticks) / RATE_HZ)] = label.value in UNFIT_STATES
     return flagged
 
 

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveprint.apps.cruise.controller import FOOT_SHARE, urge
-from driveprint.apps.cruise.envelope import RATE_HZ, STEP_S
 from driveprint.apps.cruise.features import GAP, LEAD_ACCELERATION, LEAD_SPEED, SPEED
+from driveprint.apps.cruise.safety_limits import RATE_HZ, STEP_S
 from driveprint.codec import Floats
 
 REHEARSAL_TICKS = 15 * RATE_HZ

@@ -2,7 +2,7 @@
 
 from math import inf, sqrt
 
-from driveprint.apps.cruise.envelope import FULL_BRAKING, STANDING_GAP_M
+from driveprint.apps.cruise.safety_limits import FULL_BRAKING, STANDING_GAP_M
 
 _DOUBT_DEVIATIONS = 3.0
 _NEWCOMER_DOUBT = 4.5

@@ -2,7 +2,7 @@
 
 from math import inf, nan, sqrt
 
-from driveprint.apps.cruise.envelope import FULL_BRAKING, RATE_HZ, STEP_S
+from driveprint.apps.cruise.safety_limits import FULL_BRAKING, RATE_HZ, STEP_S
 from driveprint.apps.cruise.stopping_place import StoppingPlace
 from driveprint.signals import CATALOGUE
 

@@ -5,11 +5,10 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import takewhile
 from typing import Any
 
-from driveprint.apps.base import App, Decider, Decision, Extractor, Label, Learner
+from driveprint.apps.base import App, ConfirmedTrip, Decider, Decision, Extractor, Learner
 from driveprint.apps.identity.decider import Abstainer, without_evidence
 from driveprint.apps.identity.features import RATE_HZ
 from driveprint.apps.identity.preset import DefaultPreset, Preset
-from driveprint.apps.identity.reference import reference_person
 from driveprint.apps.identity.settings import IdentitySettings
 from driveprint.recordings.trip import TripInfo
 
@@ -20,6 +19,7 @@ class Identity(App[Any]):
     name = "identity"
     rate_hz = RATE_HZ
     required = ("speed",)
+    decider_settings = ("armed", "candidates")
 
     MIN_DRIVING_S = 120
     """The least driving that can be enrolled. Only time in motion teaches anything."""
@@ -38,8 +38,8 @@ class Identity(App[Any]):
     def extractor(self, trip: TripInfo) -> Extractor:
         return self._preset.extractor(trip)
 
-    def learns_from(self, trip: TripInfo, labels: Sequence[Label]) -> bool:
-        return bool(trip.driver or reference_person(labels)) and not self.lacks(trip.signals)
+    def learns_from(self, trip: ConfirmedTrip[Any]) -> bool:
+        return bool(trip.info.driver or trip.reference) and not self.lacks(trip.info.signals)
 
     def learner(self, signals: tuple[str, ...]) -> Learner[Any]:
         return self._preset.learner(signals)

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveprint.apps.base import Answer, Decider, Decision, Frame, Query
-from driveprint.apps.identity.envelope import first_neurons
+from driveprint.apps.identity.driver_change import SWAP_S, Standing, Stint
 from driveprint.apps.identity.evidence import Evidence, step_evidence
 from driveprint.apps.identity.features import STEP_S, FeatureReader, step_sums, whole_steps
 from driveprint.apps.identity.limits import LEAST_UNKNOWN_S
 from driveprint.apps.identity.model import IdentityModel
+from driveprint.apps.identity.novelty import first_neurons
 from driveprint.apps.identity.rates import rate_doubts
-from driveprint.apps.identity.stint import SWAP_S, Standing, Stint
 from driveprint.apps.identity.verdict import Judge
 from driveprint.apps.identity.windows import WINDOW_STEPS
 from driveprint.features.controls import INPUTS_PER_CONTROL

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from driveprint.apps.identity.envelope import USUAL_PUSH
 from driveprint.apps.identity.features import STEP_S
 from driveprint.apps.identity.model import IdentityModel
+from driveprint.apps.identity.novelty import USUAL_PUSH
 from driveprint.apps.identity.output_layer import softmax
 from driveprint.apps.identity.windows import WINDOW_S, windows
 from driveprint.codec import Floats

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 
-from driveprint.apps.identity import envelope
+from driveprint.apps.identity import novelty
 from driveprint.apps.identity.evidence import Scales, step_evidence
 from driveprint.apps.identity.limits import LEAST_TRIP_S, USUAL_LIMIT, calibrated, peak
 from driveprint.apps.identity.model import Driver, IdentityModel
@@ -73,7 +73,7 @@ class Recipe:
             network=Network(self.hidden, weights),
             intercepts=np.rint(np.ldexp(fitted.intercepts, shift)).astype(np.int64),
             shift=shift,
-            envelope=envelope.fit_envelope(rows[: len(drivers)]),
+            envelope=novelty.fit_envelope(rows[: len(drivers)]),
         )
 
 
@@ -103,6 +103,6 @@ def _usual_top_speed(trips: Sequence[TripSteps]) -> float:
 def _peak(model: IdentityModel, driver: int, trip: TripSteps) -> float:
     steps = trip.activations[trip.speeds <= model.top_speed]
     outputs = (steps.astype(np.float64) @ model.network.output_weights).astype(np.int64)
-    evidence = step_evidence(model, outputs, steps[:, : envelope.NEURONS]).cumsum(axis=0)
+    evidence = step_evidence(model, outputs, steps[:, : novelty.NEURONS]).cumsum(axis=0)
     standings = Scales(model).weigh(evidence)
     return peak(standings.seconds, standings.straying[:, driver])

@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from driveprint.apps.base import Label, Lesson
+from driveprint.apps.base import ConfirmedTrip
 from driveprint.apps.identity.features import (
     STEP_S,
     FeatureReader,
@@ -17,10 +17,8 @@ from driveprint.apps.identity.features import (
 from driveprint.apps.identity.fitting import People, Recipe
 from driveprint.apps.identity.hidden import hidden_layer
 from driveprint.apps.identity.model import IdentityModel
-from driveprint.apps.identity.reference import reference_person
 from driveprint.apps.identity.settings import IdentitySettings
 from driveprint.apps.identity.windows import WINDOW_S, TripSteps
-from driveprint.apps.whole_trip import WholeTripLesson
 from driveprint.codec import Floats
 from driveprint.features.controls import INPUTS_PER_CONTROL
 from driveprint.recordings.trip import TripInfo
@@ -72,13 +70,11 @@ class IdentityLearner:
         self._drivers: Taught = {}
         self._reference: Taught = {}
 
-    def begin(self, trip: TripInfo, labels: Sequence[Label]) -> Lesson:
-        return WholeTripLesson(
-            lambda t: self.add(TaughtTrip(trip, t.features), trip.driver, labels)
-        )
+    def add(self, trip: ConfirmedTrip[Floats]) -> None:
+        self.add_taught(TaughtTrip(trip.info, trip.summary), trip.info.driver, trip.reference)
 
-    def add(self, trip: TaughtTrip, driver: str | None, labels: Sequence[Label] = ()) -> None:
-        if (person := driver or reference_person(labels)) and trip.controls is not None:
+    def add_taught(self, trip: TaughtTrip, driver: str | None, reference: str | None) -> None:
+        if (person := driver or reference) and trip.controls is not None:
             (self._drivers if driver else self._reference).setdefault(person, []).append(trip)
 
     def model(self) -> IdentityModel | None:

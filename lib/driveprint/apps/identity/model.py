@@ -4,7 +4,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from driveprint.apps.identity.envelope import Envelope
+from driveprint.apps.identity.novelty import Envelope
 from driveprint.learning.network import Network
 
 

@@ -1,13 +1,12 @@
 """The method of del Campo et al., sections 4.2 and 4.3, as a preset of the identity app."""
 
-from collections.abc import Callable, Collection, Sequence
-from functools import partial
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
-from driveprint.apps.base import Decider, Frame, Label
+from driveprint.apps.base import ConfirmedTrip, Decider
 from driveprint.apps.identity import paper_inputs, paper_model
 from driveprint.apps.identity.decider import Abstainer, missing_reason
 from driveprint.apps.identity.paper_decider import PaperDecider
@@ -71,14 +70,12 @@ class PaperLearner:
         self._features = features
         self._taught: list[_Taught] = []
 
-    def begin(self, trip: TripInfo, labels: Sequence[Label]) -> "_PaperLesson":
+    def add(self, confirmed: ConfirmedTrip[Floats]) -> None:
         """A trip without a driver is of the reference population, and teaches "others"."""
-        usable = self._features and all(s in trip.signals for s in signals_for(self._features))
-        reader = self._preset.reader(trip, self._features) if usable else None
-        return _PaperLesson(reader, partial(self._add, trip))
-
-    def _add(self, trip: TripInfo, windows: Floats) -> None:
-        self._taught.append(_Taught(trip, windows))
+        trip = confirmed.info
+        if self._features and all(s in trip.signals for s in signals_for(self._features)):
+            reader = self._preset.reader(trip, self._features)
+            self._taught.append(_Taught(trip, reader.read(confirmed.summary)))
 
     def model(self) -> PaperModel | None:
         windows: Windows = {
@@ -100,21 +97,6 @@ class PaperLearner:
         }
         ranges = {signal: (rates[0], rates[-1]) for signal, rates in rates_hz.items()}
         return msgspec.structs.replace(model, rates_hz=ranges)
-
-
-class _PaperLesson:
-    def __init__(self, reader: WindowReader | None, deliver: Callable[[Floats], None]) -> None:
-        self._reader = reader
-        self._deliver = deliver
-        self._windows: list[Floats] = []
-
-    def push(self, frame: Frame) -> None:
-        if self._reader:
-            self._windows.append(self._reader.read(frame.features))
-
-    def finish(self) -> None:
-        if self._windows:
-            self._deliver(np.concatenate(self._windows))
 
 
 def _complete_in(windows: Windows, columns: Sequence[int]) -> Windows:

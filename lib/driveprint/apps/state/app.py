@@ -1,8 +1,9 @@
 """The state app's parts, put together."""
 
 from collections.abc import Collection, Sequence
+from typing import Any
 
-from driveprint.apps.base import App, Decision, Label
+from driveprint.apps.base import App, ConfirmedTrip, Decision
 from driveprint.apps.state import summary as trip_summary
 from driveprint.apps.state.cues import SIGNALS
 from driveprint.apps.state.decider import StateDecider, without_state
@@ -38,13 +39,14 @@ class DrivingState(App[StateModel]):
     def extractor(self, trip: TripInfo) -> StateExtractor:
         return StateExtractor(trip)
 
-    def learns_from(self, trip: TripInfo, labels: Sequence[Label]) -> bool:
-        return (bool(labels) or trip.driver is not None) and not self.lacks(trip.signals)
+    def learns_from(self, trip: ConfirmedTrip[Any]) -> bool:
+        is_confirmed = bool(trip.labels) or trip.info.driver is not None
+        return is_confirmed and not self.lacks(trip.info.signals)
 
-    def sets_signals(self, labels: Sequence[Label]) -> bool:
-        return bool(labels)
-
-    def shared_signals(self, trip: TripInfo, taught: Sequence[TripInfo]) -> tuple[str, ...]:
+    def choose_signals(
+        self, trip: TripInfo, confirmed: Sequence[ConfirmedTrip[Any]]
+    ) -> tuple[str, ...]:
+        taught = [each.info for each in confirmed if each.labels]
         return shared_sources(trip, taught, await_intermittent=self.settings.model == "elm")
 
     def learner(self, signals: tuple[str, ...]) -> StateLearner:

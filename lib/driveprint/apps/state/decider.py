@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, islice, starmap
 from typing import NamedTuple
 
-from driveprint.apps.at_the_wheel import CORE_IS_LATE, drivers_at_the_wheel
 from driveprint.apps.base import Answer, Decider, Decision, Frame, Query
+from driveprint.apps.current_driver import CORE_IS_LATE, drivers_at_the_wheel
 from driveprint.apps.state.alerts import Vigil
 from driveprint.apps.state.events import event_names
 from driveprint.apps.state.extractor import MOVING, NO_SIGNAL, NO_SPEED, SPEED, Rows

@@ -2,19 +2,16 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from functools import partial
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from driveprint.apps.base import Label, Lesson
+from driveprint.apps.base import ConfirmedTrip, Label
 from driveprint.apps.state.cues import columns_of
 from driveprint.apps.state.extractor import NO_SPEED, PACE, Rows, driven
 from driveprint.apps.state.habits import HabitSums
 from driveprint.apps.state.model import EVERYONE, STATES, Classifier, Expert, State, StateModel
-from driveprint.apps.whole_trip import WholeTrip, WholeTripLesson
-from driveprint.recordings.trip import TripInfo
 
 LEAST_S = 60
 """Of labelled driving, for a state to be learned."""
@@ -53,12 +50,11 @@ class StateLearner:
         self._paces: Counter[int] = Counter()
         self._habits: dict[tuple[str, str], HabitSums] = defaultdict(HabitSums)
 
-    def begin(self, trip: TripInfo, labels: Sequence[Label]) -> Lesson:
-        return WholeTripLesson(partial(self._learn, trip, labels))
-
-    def _learn(self, trip: TripInfo, labels: Sequence[Label], whole: WholeTrip) -> None:
-        kept = driven(whole.features)
-        rows, states = whole.features[kept], labelled_states(labels, whole.ticks[kept])
+    def add(self, confirmed: ConfirmedTrip[Rows]) -> None:
+        trip, features = confirmed.info, confirmed.summary
+        kept = driven(features)
+        rows = features[kept]
+        states = labelled_states(confirmed.labels, np.arange(len(features))[kept])
         if trip.driver is not None:
             usual = rows[np.isin(states, (UNLABELLED, STATES.index("normal")))]
             for driver in (trip.driver, EVERYONE):

@@ -10,7 +10,7 @@ from driveprint.apps.comfort import Comfort, ComfortModel
 from driveprint.apps.comfort.model import CONDITIONS, SETTING, columns_of, core_inputs
 from driveprint.learning.normal_equations import Matrix
 from driveprint.parallel import in_parallel
-from driveprint.pipeline import teach
+from driveprint.pipeline import confirmed, fit_model
 from driveprint.recordings.recording import MICROSECONDS, Origin, Samples
 from driveprint.recordings.trip import VIRTUAL_VEHICLE, SignalBlock, Trip, TripInfo
 from driveprint.virtual_car.air_rules import RULE_SETS, Liking, liked_recirculation
@@ -87,9 +87,8 @@ def learn(likings: list[Liking], neurons: int, chance: np.random.Generator) -> C
     samples = {name: Samples(times_us, x) for name, x in zip(names, rows.T, strict=True)}
     info = TripInfo("", VIRTUAL_VEHICLE, {n: Origin(n, 1) for n in names}, driver=_DRIVER)
     app = Comfort({"neurons": neurons})
-    learner = app.learner(names)
-    teach(app, learner, Trip(info, SignalBlock(0, len(rows) * MICROSECONDS, samples)))
-    model = learner.model()
+    trip = Trip(info, SignalBlock(0, len(rows) * MICROSECONDS, samples))
+    model: ComfortModel | None = fit_model(app, [confirmed(app, trip)], info)
     assert model is not None
     return model
 

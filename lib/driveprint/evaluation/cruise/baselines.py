@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import optimize
 
-from driveprint.apps.cruise.envelope import FULL_BRAKING, RATE_HZ
+from driveprint.apps.cruise.safety_limits import FULL_BRAKING, RATE_HZ
 from driveprint.evaluation.cruise.closed_loop import Convoy
 from driveprint.evaluation.cruise.following import Episode, Run, episodes_of
 from driveprint.learning.normal_equations import Matrix

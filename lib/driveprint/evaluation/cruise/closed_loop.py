@@ -8,9 +8,9 @@ import numpy as np
 
 from driveprint.apps.cruise import Cruise
 from driveprint.apps.cruise.controller import Controller, Style
-from driveprint.apps.cruise.envelope import STEP_S
 from driveprint.apps.cruise.features import situation
 from driveprint.apps.cruise.model import TOP_SPEED, DriverModel, speed_code
+from driveprint.apps.cruise.safety_limits import STEP_S
 from driveprint.apps.cruise.tracker import Tracker
 from driveprint.evaluation.cruise.following import Episode, Run
 from driveprint.learning.normal_equations import Matrix

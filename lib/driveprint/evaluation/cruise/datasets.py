@@ -9,8 +9,8 @@ import numpy as np
 
 from driveprint.apps.cruise import Cruise
 from driveprint.apps.cruise.controller import MOST_STYLE
-from driveprint.apps.cruise.envelope import RATE_HZ
 from driveprint.apps.cruise.features import GAP, SPEED, UNDISTURBED, steady_stretches
+from driveprint.apps.cruise.safety_limits import RATE_HZ
 from driveprint.evaluation.cruise.following import (
     IN_TIME,
     Followers,
@@ -20,7 +20,7 @@ from driveprint.evaluation.cruise.following import (
 )
 from driveprint.evaluation.cruise.ngsim import read_ngsim
 from driveprint.evaluation.cruise.openacc import is_openacc, read_openacc
-from driveprint.pipeline import frames
+from driveprint.pipeline import whole_frame
 from driveprint.recordings.datasets import DatasetError, load_dataset
 from driveprint.recordings.reading import read_trips, recordings_in
 from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
@@ -71,7 +71,7 @@ def _steady_runs(app: Cruise, trip: Trip) -> Iterator[Run]:
     """The leader is rebuilt from the smoothed gap, so that the recorded driver keeps that gap."""
     if app.lacks(trip.info.signals) or _ACTED_STATE.search(trip.info.recording):
         return
-    rows = np.concatenate([frame.features for frame in frames(app, trip)]).astype(np.float64)
+    rows = whole_frame(app, trip).features.astype(np.float64)
     smooth = partial(smoothed, ticks=_CAMERA_SMOOTHING_TICKS)
     for stretch in steady_stretches(rows[:, UNDISTURBED].astype(np.float32)):
         # Twice, since the leader's acceleration is the gap's second derivative.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from driveprint.apps.cruise.envelope import RATE_HZ
+from driveprint.apps.cruise.safety_limits import RATE_HZ
 from driveprint.learning.normal_equations import Matrix
 from driveprint.recordings.recording import MICROSECONDS, Origin, Samples
 from driveprint.recordings.trip import DEFAULT_VEHICLE, SignalBlock, Trip, TripInfo

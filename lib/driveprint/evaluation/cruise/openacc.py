@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from driveprint.apps.cruise.envelope import RATE_HZ
+from driveprint.apps.cruise.safety_limits import RATE_HZ
 from driveprint.evaluation.cruise.following import (
     IN_TIME,
     Followers,

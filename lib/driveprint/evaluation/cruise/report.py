@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from driveprint.apps.cruise.envelope import RATE_HZ
+from driveprint.apps.cruise.safety_limits import RATE_HZ
 from driveprint.evaluation.cruise.safety import Tallies
 from driveprint.evaluation.cruise.scores import OURS, TITLES, CruiseResult, FollowerResult
 from driveprint.reports.look import BLUE, GREY, ORANGE

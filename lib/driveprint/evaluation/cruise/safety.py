@@ -15,8 +15,8 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 
 from driveprint.apps.cruise.controller import Style
-from driveprint.apps.cruise.envelope import FULL_BRAKING, STEP_S
 from driveprint.apps.cruise.model import NEURONS, DriverModel, hidden_layer
+from driveprint.apps.cruise.safety_limits import FULL_BRAKING, STEP_S
 from driveprint.evaluation.cruise.closed_loop import Pilot, gaps_with_pilot, style_table
 from driveprint.evaluation.cruise.following import Episode
 from driveprint.learning.fixed_point import OUTPUT_WEIGHT_BITS

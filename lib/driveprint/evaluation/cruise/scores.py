@@ -17,7 +17,7 @@ from driveprint.evaluation.cruise.following import Episode, Follower, Followers
 from driveprint.evaluation.intervals import bootstrap
 from driveprint.learning.normal_equations import Matrix
 from driveprint.parallel import in_parallel
-from driveprint.pipeline import teach
+from driveprint.pipeline import confirmed
 from driveprint.recordings.datasets import DatasetError
 
 OURS = "driveprint"
@@ -130,7 +130,7 @@ def learn(follower: Follower) -> DriverModel | None:
     app = Cruise()
     learner = app.learner(tuple(app.required))
     for run in follower.training:
-        teach(app, learner, run.as_trip(follower.name))
+        learner.add(confirmed(app, run.as_trip(follower.name)))
     model = learner.model()
     return model.drivers[follower.name] if model else None
 

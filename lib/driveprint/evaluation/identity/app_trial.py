@@ -8,11 +8,10 @@ import numpy as np
 
 from driveprint.apps.base import Decision
 from driveprint.apps.identity import Identity, IdentityModel
-from driveprint.apps.identity.envelope import NEURONS
 from driveprint.apps.identity.evidence import step_evidence
 from driveprint.apps.identity.features import STEP_S, FeatureReader, step_sums
 from driveprint.apps.identity.learner import IdentityLearner, TaughtTrip
-from driveprint.apps.identity.reference import reference_label
+from driveprint.apps.identity.novelty import NEURONS
 from driveprint.apps.identity.verdict import Judge
 from driveprint.apps.identity.windows import WINDOW_STEPS
 from driveprint.codec import Floats
@@ -57,8 +56,7 @@ class AppTrial:
         learner = IdentityLearner(self._signals, self._app.settings)
         for trip in trips:
             name, taught = driver_of(trip), self._taught[trip.info.id]
-            label = reference_label(name, trip.duration_s)
-            learner.add(taught, name if name in cast.owners else None, [label])
+            learner.add_taught(taught, name if name in cast.owners else None, name)
         model = learner.model()
         if untaught := sorted(set(cast.owners) - set(model.names if model else ())):
             raise DatasetError(

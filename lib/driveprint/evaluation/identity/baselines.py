@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from driveprint.apps.base import Frame
+from driveprint.apps.base import ConfirmedTrip
 from driveprint.apps.identity import Identity
 from driveprint.apps.identity.paper import PaperPreset
 from driveprint.apps.identity.paper_inputs import complete
-from driveprint.apps.identity.reference import reference_label
 from driveprint.codec import Floats
 from driveprint.evaluation.identity.app_trial import all_features
 from driveprint.evaluation.identity.trials import (
@@ -89,9 +88,7 @@ class PaperMethod:
         for trip in trips:
             name, features = driver_of(trip), self._features[trip.info.id]
             info = (trip if name in cast.owners else driven_by(trip, None)).info
-            lesson = learner.begin(info, [reference_label(name, trip.duration_s)])
-            lesson.push(Frame(range(len(features)), features))
-            lesson.finish()
+            learner.add(ConfirmedTrip(info, (), trip.duration_s, features.view, name))
         model = learner.model()
 
         def test(trip: Trip) -> tuple[dict[int, Scores], None]:

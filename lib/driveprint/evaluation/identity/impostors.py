@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from driveprint.codec import Floats
-from driveprint.evaluation.identity.contest import OURS, Setting, contest
+from driveprint.evaluation.identity.experiment import OURS, Setting, contest
 from driveprint.evaluation.identity.outcomes import (
     ImpostorOutcomes,
     OwnerOutcomes,

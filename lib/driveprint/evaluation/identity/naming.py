@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from driveprint.codec import Floats
-from driveprint.evaluation.identity.contest import OURS, Setting, contest
+from driveprint.evaluation.identity.experiment import OURS, Setting, contest
 from driveprint.evaluation.identity.outcomes import OwnerOutcomes, owner_outcomes
 from driveprint.evaluation.identity.trials import (
     LENGTHS_S,

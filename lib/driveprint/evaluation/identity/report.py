@@ -9,7 +9,7 @@ from matplotlib.ticker import PercentFormatter
 
 from driveprint.evaluation.confusion import draw_confusion
 from driveprint.evaluation.identity import tables
-from driveprint.evaluation.identity.contest import OURS, Setting, length_name
+from driveprint.evaluation.identity.experiment import OURS, Setting, length_name
 from driveprint.evaluation.identity.impostors import ImpostorEvaluation, TradeOff
 from driveprint.evaluation.identity.naming import Accuracy, NamingEvaluation
 from driveprint.evaluation.identity.trials import LENGTHS_S, WHOLE_TRIP

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from driveprint.evaluation.identity.contest import length_name
+from driveprint.evaluation.identity.experiment import length_name
 from driveprint.evaluation.identity.impostors import ImpostorEvaluation
 from driveprint.evaluation.identity.naming import NamingEvaluation
 from driveprint.evaluation.identity.trials import WHOLE_TRIP, WINDOW_S

@@ -14,7 +14,7 @@ from driveprint.apps.state.labelled import LabelledTrip
 from driveprint.apps.state.learner import UNLABELLED
 from driveprint.evaluation.state.protocols import Fold, Part, true_states
 from driveprint.evaluation.state.tally import UNDECIDED
-from driveprint.pipeline import decide_trip, teach
+from driveprint.pipeline import confirmed, decide_trip, fit_model
 from driveprint.recordings.recording import MICROSECONDS, Samples
 from driveprint.recordings.trip import SignalBlock, Trip, join_blocks
 
@@ -52,17 +52,14 @@ class AppTrial(NamedTuple):
 
     def run(self) -> Outcome:
         app = DrivingState(self.settings)
-        lessons = [(self._cut(part), self._labels(part)) for part in self.fold.training]
-        lessons = [(trip, own) for trip, own in lessons if own and app.learns_from(trip.info, own)]
+        parts = (confirmed(app, self._cut(part), self._labels(part)) for part in self.fold.training)
+        training = [trip for trip in parts if trip.labels and app.learns_from(trip)]
         models: dict[tuple[str, ...], StateModel | None] = {}
 
         def decide(trip: Trip) -> list[Decision]:
-            signals = app.shared_signals(trip.info, [taught.info for taught, _ in lessons])
+            signals = app.choose_signals(trip.info, training)
             if signals not in models:
-                learner = app.learner(signals)
-                for lesson in lessons:
-                    teach(app, learner, *lesson)
-                models[signals] = learner.model()
+                models[signals] = fit_model(app, training, trip.info)
             return decide_trip(trip, [app], {app.name: models[signals]})
 
         answers = [self._answers(part, decide(self._cut(part))) for part in self.fold.test]

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from driveprint.codec import Floats
 from driveprint.errors import RecordingError
-from driveprint.recordings.assembling import plausible
-from driveprint.recordings.can.choosing import Choice, choose, is_whole
+from driveprint.recordings.assembly import plausible
 from driveprint.recordings.can.dbc import Dbc
 from driveprint.recordings.can.fields import Field, Payloads
 from driveprint.recordings.can.frames import EXTENDED, CanFrames
 from driveprint.recordings.can.obd import ObdDecoder
+from driveprint.recordings.can.signal_selection import Choice, choose, is_whole
 from driveprint.recordings.can.survey import Survey
 from driveprint.recordings.mapping import Mapping, Rule, ask_for_unit, load_mapping
 from driveprint.recordings.recording import MICROSECONDS, Origin, Samples

@@ -15,8 +15,15 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
-from driveprint.recordings.assembling import Draft
+from driveprint.recordings.assembly import Draft
 from driveprint.recordings.can.digits import Layout, Lines, Whole
+from driveprint.recordings.can.format_detection import (
+    NO_FRAME,
+    SHAPES,
+    UNREADABLE,
+    LineFormat,
+    TextLog,
+)
 from driveprint.recordings.can.frames import (
     ERROR_FRAME,
     MAX_EXTENDED_ID,
@@ -25,7 +32,6 @@ from driveprint.recordings.can.frames import (
     CanFrames,
 )
 from driveprint.recordings.can.reader import read_can_log
-from driveprint.recordings.can.recognising import NO_FRAME, SHAPES, UNREADABLE, LineFormat, TextLog
 from driveprint.recordings.mapping import Mapping
 from driveprint.recordings.opening import Place, open_stream
 from driveprint.recordings.recording import Recording

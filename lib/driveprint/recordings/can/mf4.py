@@ -17,7 +17,7 @@ import numpy as np
 from asammdf import MDF
 
 from driveprint.progress import progress
-from driveprint.recordings.assembling import Draft
+from driveprint.recordings.assembly import Draft
 from driveprint.recordings.can.frames import (
     ERROR_FRAME,
     EXTENDED,

@@ -10,8 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from driveprint.errors import RecordingError
-from driveprint.recordings.assembling import Draft
-from driveprint.recordings.can.collecting import Collector
+from driveprint.recordings.assembly import Draft
 from driveprint.recordings.can.dbc import Dbc
 from driveprint.recordings.can.decoding import CanDecoder
 from driveprint.recordings.can.frames import (
@@ -23,6 +22,7 @@ from driveprint.recordings.can.frames import (
     join_frames,
     key_text,
 )
+from driveprint.recordings.can.sample_buffer import Collector
 from driveprint.recordings.can.survey import doubtful_bus
 from driveprint.recordings.clock import Clock, is_unix_time
 from driveprint.recordings.mapping import Mapping, mapping_line

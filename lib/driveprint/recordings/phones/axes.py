@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveprint.codec import Floats
-from driveprint.recordings.assembling import Draft
-from driveprint.recordings.conveyance import WALKING_SPEED
+from driveprint.recordings.assembly import Draft
 from driveprint.recordings.recording import MICROSECONDS, Samples
+from driveprint.recordings.transport_mode import WALKING_SPEED
 from driveprint.signals import CATALOGUE
 
 # No road tips a car this fast, so a hand does.

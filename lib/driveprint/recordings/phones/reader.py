@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveprint.codec import Floats
-from driveprint.recordings.assembling import Draft
+from driveprint.recordings.assembly import Draft
 from driveprint.recordings.mapping import Mapping, TimeRule
 from driveprint.recordings.opening import Place, entries, read_text
 from driveprint.recordings.phones.axes import Motion, add_motion

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from driveprint.recordings.assembling import Draft
+from driveprint.recordings.assembly import Draft
 
 
 def text_cells(

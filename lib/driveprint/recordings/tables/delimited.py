@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from driveprint.codec import Floats
-from driveprint.recordings.assembling import Draft
+from driveprint.recordings.assembly import Draft
 from driveprint.recordings.mapping import Mapping
 from driveprint.recordings.tables.headers import meaning_of, unit_of
 from driveprint.recordings.tables.sheet import Sheet

@@ -1,6 +1,6 @@
 """A table in a file of its own."""
 
-from driveprint.recordings.assembling import Draft
+from driveprint.recordings.assembly import Draft
 from driveprint.recordings.mapping import Mapping
 from driveprint.recordings.opening import Place, open_stream, read_text
 from driveprint.recordings.recording import Recording

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import msgspec
 
-from driveprint.recordings.assembling import Draft
+from driveprint.recordings.assembly import Draft
 from driveprint.recordings.mapping import Mapping, Rule, TimeRule, mapping_line, presets
 from driveprint.recordings.tables.sheet import Sheet
 from driveprint.recordings.units import factor_to, is_unit, squash

@@ -5,7 +5,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from driveprint.codec import Floats
-from driveprint.recordings.assembling import Draft
+from driveprint.recordings.assembly import Draft
 
 _WORDS = {
     **dict.fromkeys(("true", "on", "yes"), "1"),

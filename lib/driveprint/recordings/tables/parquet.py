@@ -4,7 +4,7 @@ import io
 
 import polars as pl
 
-from driveprint.recordings.assembling import Draft
+from driveprint.recordings.assembly import Draft
 from driveprint.recordings.mapping import Mapping
 from driveprint.recordings.opening import Place, read_whole
 from driveprint.recordings.recording import Recording

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from driveprint.codec import Floats
 from driveprint.errors import RecordingError
-from driveprint.recordings.assembling import Draft
+from driveprint.recordings.assembly import Draft
 from driveprint.recordings.clock import DAY_US, Clock
 from driveprint.recordings.mapping import Mapping, Rule, ask_for_unit
 from driveprint.recordings.phones.axes import Motion, add_motion

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from driveprint.recordings.assembling import Draft
+from driveprint.recordings.assembly import Draft
 from driveprint.recordings.mapping import Mapping, Readings
 from driveprint.recordings.tables.headers import find_column, meaning_of, preset_for, unit_of
 from driveprint.recordings.tables.sheet import Sheet

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveprint.codec import Floats
-from driveprint.recordings.assembling import Draft
+from driveprint.recordings.assembly import Draft
 
 if TYPE_CHECKING:
     import polars as pl

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import numpy as np
 
 from driveprint.codec import Floats
-from driveprint.recordings.assembling import Draft
+from driveprint.recordings.assembly import Draft
 from driveprint.recordings.clock import DAY_US, is_unix_time
 from driveprint.recordings.mapping import ask_for_unit
 from driveprint.recordings.recording import MICROSECONDS

@@ -8,7 +8,7 @@ import polars as pl
 
 from driveprint.codec import Floats
 from driveprint.errors import RecordingError
-from driveprint.recordings.assembling import Draft
+from driveprint.recordings.assembly import Draft
 from driveprint.recordings.clock import DAY_US
 from driveprint.recordings.months import month_number
 from driveprint.recordings.recording import MICROSECONDS

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from driveprint.apps.base import Label
 from driveprint.apps.comfort import Comfort
-from driveprint.pipeline import decide_trip, frames, teach
+from driveprint.pipeline import confirmed, decide_trip, whole_frame
 from driveprint.recordings.recording import Origin, Samples
 from driveprint.recordings.trip import SignalBlock, Trip, TripInfo
 
@@ -27,9 +27,9 @@ def cabin(setting=lambda humidity: np.nan * humidity, driver="Ada", day=1, count
 
 
 def learned(*trips, labels=()):
-    learner = APP.learner(APP.shared_signals(trips[0].info, []))
+    learner = APP.learner(APP.choose_signals(trips[0].info, []))
     for trip in trips:
-        teach(APP, learner, trip, labels)
+        learner.add(confirmed(APP, trip, labels))
     return learner.model()
 
 
@@ -94,6 +94,6 @@ def test_it_names_a_lost_signal_and_a_late_core():
     samples = trip.signals.samples | {"humidity": trip.signals.samples["humidity"].between(0, 1)}
     lost = Trip(trip.info, replace(trip.signals, samples=samples))
     assert decided(model, lost)[-1]["reason"] == "lacks humidity"
-    decider, (frame,) = APP.decider(trip.info, model), frames(APP, trip)
+    decider, (frame,) = APP.decider(trip.info, model), [whole_frame(APP, trip)]
     late = decider.decide(frame, [None] * len(decider.ask(frame)))
     assert {decision["reason"] for decision in late} == {"the core did not answer in time"}

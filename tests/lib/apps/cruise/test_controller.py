@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from driveprint.apps.cruise import envelope
+from driveprint.apps.cruise import safety_limits
 from driveprint.apps.cruise.controller import LEAST_STYLE, MOST_STYLE, Controller, Style
 from driveprint.apps.cruise.features import situation
 from driveprint.apps.cruise.tracker import Tracker
@@ -32,9 +32,9 @@ def test_ordinary_following_keeps_the_time_gap_and_the_limits(style, speed):
     leader = speed + 3 * np.sin(np.arange(1200) / 40)
     gaps, speeds, accelerations = drive(style, 2.5 * speed, speed, leader)
     assert (gaps / speeds).min() >= 0.8
-    assert accelerations.max() <= envelope.MOST_ACCELERATION
-    assert accelerations.min() >= -envelope.MOST_DECELERATION
-    assert np.abs(np.diff(accelerations)).max() * 10 <= envelope.MOST_JERK + 1e-9
+    assert accelerations.max() <= safety_limits.MOST_ACCELERATION
+    assert accelerations.min() >= -safety_limits.MOST_DECELERATION
+    assert np.abs(np.diff(accelerations)).max() * 10 <= safety_limits.MOST_JERK + 1e-9
 
 
 @given(styles)
@@ -47,7 +47,7 @@ def test_any_style_settles_at_its_time_gap(style):
 def test_it_stops_gently_behind_a_standing_car_and_pulls_away_with_it(speed):
     leader = [0] * 600 + [*np.linspace(0, 10, 100)]
     gaps, speeds, accelerations = drive(Style(1.5, 0.02, 0.35), 150, speed, leader)
-    assert accelerations.min() >= -envelope.MOST_DECELERATION
+    assert accelerations.min() >= -safety_limits.MOST_DECELERATION
     assert gaps.min() > 1.5
     assert gaps[599] < 8
     assert speeds[-1] > 6

@@ -3,7 +3,7 @@ import pytest
 
 from driveprint.apps.base import Frame
 from driveprint.apps.cruise import Cruise
-from driveprint.pipeline import frames, teach
+from driveprint.pipeline import confirmed, whole_frame
 
 ADA = {"status": "known", "driver": "Ada"}
 
@@ -11,13 +11,13 @@ ADA = {"status": "known", "driver": "Ada"}
 @pytest.fixture(scope="module")
 def decide(following):
     learner = Cruise().learner(())
-    teach(Cruise(), learner, following(time_gap_s=1.4))
-    teach(Cruise(), learner, following(time_gap_s=0.5, driver="Ben"))
+    learner.add(confirmed(Cruise(), following(time_gap_s=1.4)))
+    learner.add(confirmed(Cruise(), following(time_gap_s=0.5, driver="Ben")))
     model = learner.model()
 
     def decide(identity=ADA, state=None, answered=True, settings=None, **changes):
         app, trip = Cruise(settings), following(30, driver=None, **changes)
-        ((ticks, features),) = [(frame.ticks, frame.features) for frame in frames(app, trip)]
+        ((ticks, features),) = [(frame.ticks, frame.features) for frame in [whole_frame(app, trip)]]
         frame = Frame(ticks, features, {"identity": [identity] * 300, "state": [state] * 300})
         decider = app.decider(trip.info, model)
         queries = decider.ask(frame)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -5,15 +7,19 @@ from driveprint.apps.base import Label
 from driveprint.apps.cruise import Cruise
 from driveprint.apps.cruise.features import LEAD_SPEED, SPEED
 from driveprint.apps.cruise.model import core_inputs
-from driveprint.pipeline import frames, teach
+from driveprint.pipeline import confirmed, whole_frame
 
 APP = Cruise()
 
 
-def learned(*trips, labels=(), beside=()):
+def learned(*trips, labels=(), flag=None):
+    """`flag` is the state app's decision from its time on."""
     learner = APP.learner(())
     for trip in trips:
-        teach(APP, learner, trip, labels, beside)
+        frame = whole_frame(APP, trip)
+        states = [flag if flag and tick >= 10 * flag["t"] else None for tick in frame.ticks]
+        summary = APP.training_summary(trip.info, labels, replace(frame, latest={"state": states}))
+        learner.add(replace(confirmed(APP, trip, labels), load_summary=lambda made=summary: made))
     return learner.model()
 
 
@@ -58,21 +64,23 @@ def test_flagged_or_labelled_driving_teaches_nothing(following, mood):
     trip = following(gap=lambda t, gap: np.where(t < 60, gap, gap / 2))
     flag = {"app": "state", "t": 60, "state": mood, "alert": None}
     assert time_gap_s(learned(trip)) < 1.1
-    assert time_gap_s(learned(trip, beside=[flag])) == pytest.approx(1.4, abs=0.02)
+    assert time_gap_s(learned(trip, flag=flag)) == pytest.approx(1.4, abs=0.02)
     label = Label("state", 60, 120, mood)
     assert time_gap_s(learned(trip, labels=[label])) == pytest.approx(1.4, abs=0.02)
-    assert time_gap_s(learned(trip, labels=[Label("state", 0, 120, "normal")], beside=[flag])) < 1.1
+    assert time_gap_s(learned(trip, labels=[Label("state", 0, 120, "normal")], flag=flag)) < 1.1
 
 
 def test_an_unconfirmed_trip_teaches_nothing(following):
-    assert not APP.learns_from(following(driver=None).info, [Label("state", 0, 9, "normal")])
+    assert not APP.learns_from(
+        confirmed(APP, following(driver=None), [Label("state", 0, 9, "normal")])
+    )
 
 
 @pytest.mark.parametrize(("noise_m", "most_error"), [(0, 0.1), (1, 0.6)])
 def test_the_closing_speed_is_estimated_where_no_signal_gives_it(following, noise_m, most_error):
     noise = np.random.default_rng(0).normal(0, noise_m, 1200)
     trip = following(closing_speed=None, gap=lambda t, gap: gap + 8 * np.sin(t / 8) + noise)
-    (frame,) = frames(APP, trip)
+    (frame,) = [whole_frame(APP, trip)]
     t = np.arange(1200) / 10
     opening = frame.features[:, LEAD_SPEED] - frame.features[:, SPEED]
     errors = opening - np.cos(t / 8) - 1.4 * np.cos(t / 5) / 5

@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 
 from driveprint.apps.identity import Identity
-from driveprint.apps.identity.reference import reference_label
-from driveprint.pipeline import decide_trip, teach
+from driveprint.pipeline import confirmed, decide_trip, fit_model
 
 # The pedal's gain, how far and how quickly it is pumped (in s), and the seconds that a stop takes.
 HABITS = {
@@ -53,13 +52,9 @@ def standing(seconds, like):
 def fitted(trips, reference=(), **settings):
     """`reference` pairs a person with a trip that names no driver."""
     app = Identity({"neurons": 256, **settings})
-    infos = [trip.info for trip in (*trips, *(trip for _, trip in reference))]
-    learner = app.learner(app.shared_signals(infos[0], infos))
-    for trip in trips:
-        teach(app, learner, trip)
-    for person, trip in reference:
-        teach(app, learner, trip, [reference_label(person, trip.duration_s)])
-    return learner.model()
+    taught = [confirmed(app, trip) for trip in trips]
+    taught += [confirmed(app, trip, reference=person) for person, trip in reference]
+    return fit_model(app, taught, taught[0].info)
 
 
 def decided(trip, model, **settings):

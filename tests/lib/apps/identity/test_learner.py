@@ -2,40 +2,25 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from driveprint.apps.base import Frame
 from driveprint.apps.identity import Identity
 from driveprint.apps.identity.limits import USUAL_LIMIT, calibrated
 from driveprint.apps.identity.model import Driver
 from driveprint.apps.identity.output_layer import fit_softmax, softmax
 from driveprint.apps.identity.readiness import readiness
 from driveprint.codec import encode
-from driveprint.pipeline import frames
+from driveprint.pipeline import confirmed
 
 
 @settings(max_examples=5)
-@given(order=st.permutations(range(4)), chunk=st.integers(1, 700))
-def test_a_model_depends_on_neither_the_order_nor_the_cutting_of_lessons(town, order, chunk):
+@given(order=st.permutations(range(4)))
+def test_a_model_does_not_depend_on_the_order_of_its_trips(town, order):
     trips = [town.trip(name, seed, enrolled=True) for name in ("Ada", "Ben") for seed in (0, 1)]
     app = Identity({"neurons": 256})
     learner = app.learner(tuple(trips[0].info.signals))
     for trip in (trips[place] for place in order):
-        features = np.concatenate([frame.features for frame in frames(app, trip)])
-        lesson = learner.begin(trip.info, ())
-        for start in range(0, len(features), chunk):
-            part = features[start : start + chunk]
-            lesson.push(Frame(range(start, start + len(part)), part))
-        lesson.finish()
+        learner.add(confirmed(app, trip))
         learner.model()
     assert encode(learner.model()) == encode(town.model("Ada", "Ben"))
-
-
-def test_an_unfinished_lesson_leaves_no_trace(town):
-    app, trip = Identity(), town.trip("Ada", 0, enrolled=True)
-    learner = app.learner(tuple(trip.info.signals))
-    lesson = learner.begin(trip.info, ())
-    for frame in frames(app, trip):
-        lesson.push(frame)
-    assert learner.model() is None
 
 
 def test_a_reference_population_alone_makes_no_model(town):

@@ -2,14 +2,22 @@ import numpy as np
 import pytest
 
 import driveprint
+from driveprint.api.settings import configure
 from driveprint.apps.identity import Identity, paper_inputs
 from driveprint.apps.identity.paper import PaperPreset
 from driveprint.codec import encode
 from driveprint.errors import DriveprintError
 from driveprint.evaluation.splits import trip_folds
 from driveprint.features import paper
-from driveprint.pipeline import TripDecider, TripExtractor, decide_trip, frames, on_model, teach
-from driveprint.profiles.settings import configure
+from driveprint.pipeline import (
+    TripDecider,
+    TripExtractor,
+    confirmed,
+    decide_trip,
+    fit_model,
+    on_model,
+    whole_frame,
+)
 from driveprint.recordings.datasets import driven_by, driver_of, load_dataset
 from driveprint.recordings.recording import MICROSECONDS, Origin, Samples
 from driveprint.recordings.trip import SignalBlock, Trip, TripInfo
@@ -28,10 +36,7 @@ def trip(made_up_log):
 
 
 def fitted(trips, app=APP):
-    learner = app.learner(app.shared_signals(trips[0].info, [trip.info for trip in trips]))
-    for trip in trips:
-        teach(app, learner, trip)
-    return learner.model()
+    return fit_model(app, [confirmed(app, trip) for trip in trips], trips[0].info)
 
 
 def decisions(trip, model, app=APP):
@@ -131,17 +136,11 @@ def test_chosen_features_are_used_as_far_as_the_trips_have_them(trip):
 @pytest.mark.slow
 def test_it_is_well_above_chance_on_held_out_kia_trips(real_data):
     dataset, hits = load_dataset(real_data / "kia"), []
-    extracted = {trip.info.id: list(frames(APP, trip)) for trip in dataset.trips}
+    trips = {trip.info.id: confirmed(APP, trip) for trip in dataset.trips}
     for training, test in trip_folds(dataset):
-        learner = APP.learner(dataset.signals)
-        for trip in training:
-            lesson = learner.begin(trip.info, ())
-            for frame in extracted[trip.info.id]:
-                lesson.push(frame)
-            lesson.finish()
-        model = learner.model()
+        model = fit_model(APP, [trips[trip.info.id] for trip in training], test[0].info)
         for trip in test:
-            rows = np.concatenate([frame.features for frame in extracted[trip.info.id]])
+            rows = whole_frame(APP, trip).features
             windows = PaperPreset(APP.settings).reader(trip.info, model.features).read(rows)
             named = model.scores(windows[paper_inputs.complete(windows)]).argmax(axis=1)
             hits += list(named == model.drivers.index(driver_of(trip)))

@@ -3,7 +3,7 @@ import pytest
 from driveprint.apps.base import Label
 from driveprint.apps.state import STATES, DrivingState, StateModel
 from driveprint.codec import decode, encode
-from driveprint.pipeline import decide_trip, teach
+from driveprint.pipeline import confirmed, decide_trip, fit_model
 
 
 @pytest.fixture(scope="session")
@@ -18,11 +18,7 @@ def lessons(moody):
 def fit(lessons):
     def model_for(trip, taught=lessons, **settings):
         app = DrivingState(settings)
-        labelled = [own.info for own, labels in taught if app.sets_signals(labels)]
-        learner = app.learner(app.shared_signals(trip.info, labelled))
-        for lesson in taught:
-            teach(app, learner, *lesson)
-        model = learner.model()
+        model = fit_model(app, [confirmed(app, *each) for each in taught], trip.info)
         return model and decode(encode(model), StateModel)
 
     return model_for

@@ -3,7 +3,7 @@ from random import Random
 
 import pytest
 
-from driveprint.apps.cruise import envelope
+from driveprint.apps.cruise import safety_limits
 from driveprint.apps.cruise.controller import LEAST_STYLE, Style
 from driveprint.evaluation.cruise.closed_loop import Pilot
 from driveprint.evaluation.cruise.datasets import load_followers
@@ -27,7 +27,7 @@ def test_no_collision_that_full_braking_could_have_avoided(kind, weights, cases)
 
 @pytest.mark.parametrize("kind", PROMISES)
 def test_the_same_cases_end_in_collisions_without_emergency_braking(monkeypatch, kind):
-    monkeypatch.setattr(envelope, "stopping_within", lambda speed, room: 9)
+    monkeypatch.setattr(safety_limits, "stopping_within", lambda speed, room: 9)
     assert face_emergencies(kind, "worst_case", 20).collisions
 
 

@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 
 from driveprint.errors import RecordingError
 from driveprint.recordings import opening
-from driveprint.recordings.assembling import Draft
-from driveprint.recordings.can import blf, collecting, lines, mf4
+from driveprint.recordings.assembly import Draft
+from driveprint.recordings.can import blf, lines, mf4, sample_buffer
 from driveprint.recordings.can.blf import blf_batches
+from driveprint.recordings.can.format_detection import recognise
 from driveprint.recordings.can.frames import join_frames
 from driveprint.recordings.can.lines import LineReader
-from driveprint.recordings.can.recognising import recognise
 from driveprint.recordings.reading import read_recording
 
 SPEED = 'speed = "MOTION.SPEED"\n'
@@ -193,7 +193,7 @@ def test_a_clock_that_learns_the_date_starts_a_new_trip(read, dbc):
 
 
 def test_a_log_too_large_for_memory_is_thinned_and_says_so(read, dbc, monkeypatch):
-    monkeypatch.setattr(collecting, "MAX_BYTES", 4000)
+    monkeypatch.setattr(sample_buffer, "MAX_BYTES", 4000)
     log = "".join(f"({n / 100:.2f}) can0 100#{n // 10:02X}0001\n" for n in range(1000))
     recording = read(log, SPEED + 'steering_angle = "COARSE"', dbc)
     speed = recording.samples["speed"]

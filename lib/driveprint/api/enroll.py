@@ -1,0 +1,69 @@
+"""What `enroll` does, for Python. A running system follows by itself."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from driveprint.errors import ProfileError
+from driveprint.names import checked_name
+from driveprint.recordings.datasets import load_dataset
+from driveprint.recordings.reading import read_recording, recordings_in
+from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
+from driveprint.store.enrolment import Enrolment, enroll_trips, is_reference, trips_driven_by
+from driveprint.store.store import Store, checked_store
+
+Place = str | Path | None
+
+
+def enroll(
+    name: str,
+    *recordings: str | Path,
+    reference: bool = False,
+    vehicle: str = DEFAULT_VEHICLE,
+    dbc: Place = None,
+    mapping: Place = None,
+    home: Place = None,
+) -> Enrolment:
+    """Learn a driver from recordings, or with `reference` an example of somebody else."""
+    looks_like_a_path = {".", "/"} & set(name.strip("."))
+    if looks_like_a_path and os.path.exists(name):  # noqa: PTH110  It may be too long.
+        raise ProfileError(f"{name}: this is a recording; give the driver's name before it")
+    name, vehicle = checked_name(name, of="driver"), checked_name(vehicle, of="vehicle")
+    if not recordings:
+        raise ProfileError(f"{name}: give at least one recording to learn from")
+    read = [read_recording(path, dbc=dbc, mapping=mapping) for path in recordings_in(recordings)]
+    own = trips_driven_by(name, read, vehicle)
+    with checked_store(home) as store:
+        enrolment = enroll_trips(store, name, own, reference=reference)
+    enrolment.warnings[:0] = [f"{r.name}: {warning}" for r in read for warning in r.warnings]
+    return enrolment
+
+
+def enroll_dataset(
+    dataset: str | Path,
+    *,
+    reference: bool = False,
+    vehicle: str = DEFAULT_VEHICLE,
+    dbc: Place = None,
+    mapping: Place = None,
+    home: Place = None,
+) -> tuple[list[Enrolment], list[str]]:
+    """Enrol everybody of a data set, or nobody. Returns each one's enrolment, and the warnings.
+
+    With `reference`, the vehicle's own drivers are left out.
+    """
+    vehicle = checked_name(vehicle, of="vehicle")
+    loaded = load_dataset(dataset, vehicle=vehicle, dbc=dbc, mapping=mapping)
+    enrolments, warnings = [], list(loaded.warnings)
+    with checked_store(home) as store, store.database.transaction():
+        for name, own in loaded.drivers.items():
+            if reference and _is_a_driver(store, name, own, vehicle):
+                warnings.append(f"left out {name}, who is enrolled as a driver")
+            else:
+                enrolments.append(enroll_trips(store, name, own, reference=reference))
+    return enrolments, warnings
+
+
+def _is_a_driver(store: Store, name: str, trips: Sequence[Trip], vehicle: str) -> bool:
+    copies = (copy for trip in trips for copy in store.copies(trip.info.id))
+    return is_reference(store, name, vehicle) is False or any(c.info.driver for c in copies)

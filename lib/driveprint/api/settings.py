@@ -1,0 +1,49 @@
+"""What a user has chosen for each app in a vehicle."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from driveprint.apps.registry import load_app, load_apps
+from driveprint.home import home_folder
+from driveprint.names import checked_name
+from driveprint.recordings.trip import DEFAULT_VEHICLE
+from driveprint.store.store import Store, checked_store
+
+
+def settings(
+    *, vehicle: str = DEFAULT_VEHICLE, home: str | Path | None = None
+) -> dict[str, dict[str, Any]]:
+    """Every app's settings, defaults included."""
+    with Store(home_folder(home)) as store:
+        apps = load_apps(store.settings(checked_name(vehicle, of="vehicle")))
+    return {app.name: msgspec.to_builtins(app.settings) for app in apps}
+
+
+def configure(
+    app: str,
+    changes: Mapping[str, Any] | None,
+    *,
+    vehicle: str = DEFAULT_VEHICLE,
+    home: str | Path | None = None,
+) -> None:
+    """Change some of an app's settings, from the next trip on. None restores the defaults."""
+    vehicle = checked_name(vehicle, of="vehicle")
+    with checked_store(home) as store:
+        change_settings(store, vehicle, app, changes)
+
+
+def change_settings(
+    store: Store, vehicle: str, app: str, changes: Mapping[str, Any] | None
+) -> None:
+    def chosen() -> dict[str, Any]:
+        # Only what was chosen is kept, so that a later release's better defaults still apply.
+        given = {} if changes is None else {**store.settings(vehicle).get(app, {}), **changes}
+        checked = msgspec.to_builtins(load_app(app, given).settings)
+        return {key: checked[key] for key in given}
+
+    chosen()  # A refusal must not leave a new, empty store behind.
+    with store.database.transaction():
+        store.set_settings(vehicle, app, chosen())

@@ -1,1 +1,0 @@
-"""The store of confirmed trips, and the models learned from them."""

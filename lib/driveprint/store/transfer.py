@@ -1,0 +1,87 @@
+"""Taking a driver from one store to another."""
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from driveprint.apps.identity import Identity
+from driveprint.errors import ProfileError
+from driveprint.home import replacing
+from driveprint.names import checked_name
+from driveprint.recordings.trip import Trip, digest, is_simulated
+from driveprint.store.archive import LabelledTrip, read_archive, write_archive
+from driveprint.store.enrolment import (
+    Enrolment,
+    enroll_trips,
+    known_spelling,
+    learnable,
+    not_enrolled,
+    trips_of_person,
+)
+from driveprint.store.store import Store
+
+SUFFIX = ".driveprint"
+_LONGEST_STEM = 48
+
+
+def file_name(driver: str) -> str:
+    """Letters and digits only, so that no name can make it a path, an option or a formula."""
+    return ("-".join(re.findall(r"\w+", driver))[:_LONGEST_STEM] or "driver") + SUFFIX
+
+
+def export_driver(
+    store: Store, name: str, path: Path | None, vehicle: str | None = None, *, force: bool = False
+) -> Path:
+    """Write a driver's trips in one vehicle, or in every real one. Returns the file."""
+    name = known_spelling(store, name)
+    driven = [trip for trip in trips_of_person(store, name) if trip.info.driver]
+    if not driven:
+        raise not_enrolled(name)
+    vehicles = sorted({trip.info.vehicle for trip in driven})
+    wanted = [vehicle] if vehicle else [own for own in vehicles if not is_simulated(own)]
+    if not (own := [trip for trip in driven if trip.info.vehicle in wanted]):
+        raise ProfileError(f"{name} drove only {', '.join(vehicles)}; name one with --vehicle")
+    if path is None or path.is_dir():
+        path = (path or Path()) / file_name(name)
+    if os.path.lexists(path):
+        if not path.is_file() or path.samefile(store.database.path):
+            raise ProfileError(f"{path}: must not be replaced; name another file")
+        if not force:
+            raise ProfileError(f"{path}: exists already; name another file, or add --force")
+    try:
+        with replacing(path) as draft, draft.open("wb") as file:
+            write_archive(file, name, (LabelledTrip(store.load(t), t.labels) for t in own))
+    except OSError as error:
+        raise ProfileError(f"{path}: {error.strerror}; write to another place") from None
+    return path
+
+
+def import_driver(
+    store: Store, path: Path, name: str | None = None, vehicle: str | None = None
+) -> Enrolment:
+    """Enrol an export's trips, under its own name and in its own vehicles unless told others."""
+    archive = read_archive(path)
+    name = checked_name(archive.driver if name is None else name, of="driver")
+    trips = [_placed(path, trip, vehicle) for trip, _ in archive.trips]
+    learnable(trips)  # A refusal must not leave a new, empty store behind.
+    labels = {digest(trip.signals.samples): own for trip, own in archive.trips}
+    with store.database.transaction():
+        enrolment = enroll_trips(store, name, trips)
+        for stored in (*enrolment.added, *enrolment.repeated):
+            # What was labelled here already may be newer than the export.
+            settled = {Identity.name, *(label.app for label in stored.labels)}
+            for app in {label.app for label in labels[stored.digest]} - settled:
+                store.set_labels(stored, app, [x for x in labels[stored.digest] if x.app == app])
+    return enrolment
+
+
+def _placed(path: Path, trip: Trip, vehicle: str | None) -> Trip:
+    vehicle = checked_name(vehicle or trip.info.vehicle, of="vehicle")
+    if is_simulated(vehicle) != is_simulated(trip.info.vehicle):
+        raise ProfileError(
+            f"{path}: real and simulated trips are kept apart; import it without --vehicle"
+        )
+    return replace(trip, info=msgspec.structs.replace(trip.info, vehicle=vehicle, driver=None))
