@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from cachetools import LRUCache
+
 from driveprint.apps.base import Decision
 from driveprint.apps.registry import load_apps
 from driveprint.decision_log import NewDecisions
-from driveprint.recent import Recent
 from driveprint.recordings.trip import is_simulated
 from driveprint.words import clock
 from driveprint_proto.messages import Notice
@@ -17,15 +18,15 @@ class Narrator:
     def __init__(self) -> None:
         self._apps = {app.name: app for app in load_apps()}
         self._new = NewDecisions()
-        self._is_hushed = Recent[bool](_TRIPS_REMEMBERED)
-        self._said = Recent[dict[str, str]](_TRIPS_REMEMBERED)
+        self._is_hushed = LRUCache[str, bool](_TRIPS_REMEMBERED)
+        self._said = LRUCache[str, dict[str, str]](_TRIPS_REMEMBERED)
 
     def on_notice(self, notice: Notice) -> None:
         if notice.epoch:
             _tell(f"{'':9}{notice.text}")
         else:
             # The virtual car's lessons rush by, and their decisions would bury its story.
-            self._is_hushed.put(notice.trip, notice.teaches and is_simulated(notice.vehicle))
+            self._is_hushed[notice.trip] = notice.teaches and is_simulated(notice.vehicle)
             print()
             _tell(notice.text + (" (simulated)" if is_simulated(notice.vehicle) else ""))
 
@@ -34,7 +35,7 @@ class Narrator:
         if not decisions or self._is_hushed.get(decisions[0]["trip"]):
             return
         trip = f"{decisions[0]['vehicle']} {decisions[0]['trip']}"
-        self._said.put(trip, said := self._said.get(trip) or {})
+        said = self._said.setdefault(trip, {})
         for decision in self._new.among(decisions):
             name = decision["app"]
             try:

@@ -11,10 +11,10 @@ from typing import Any, Self, TypeVar
 
 import msgspec
 import zmq
+from cachetools import LRUCache
 
 from driveprint.codec import decode, encode
 from driveprint.errors import DriveprintError
-from driveprint.recent import Recent
 from driveprint_proto.address import Address, BusError
 from driveprint_proto.messages import Hello, Message, Reply, Request
 from driveprint_proto.metrics import DROPPED, RECEIVED, SENT
@@ -107,10 +107,10 @@ class Bus:
 
         With `once`, a repeated request gets the first answer again, and nothing is done twice.
         """
-        answers = Recent[Reply](_ANSWERS_REMEMBERED)
+        answers = LRUCache[tuple[str, int], Reply](_ANSWERS_REMEMBERED)
 
         def reply(request: Any) -> None:
-            if once and (answer := answers.get(f"{request.sender} {request.seq}")):
+            if once and (answer := answers.get((request.sender, request.seq))):
                 self._send(self._dealer, answer, to=request.sender)
                 return
             answer = Reply(seq=request.seq, error=f"{self.name} failed; see its log")
@@ -120,7 +120,7 @@ class Bus:
                 answer = Reply(seq=request.seq, error=str(error))
             finally:
                 if once:
-                    answers.put(f"{request.sender} {request.seq}", answer)
+                    answers[request.sender, request.seq] = answer
                 self._send(self._dealer, answer, to=request.sender)
 
         self._handlers[kind] = [reply]

@@ -1,6 +1,7 @@
 """Counts the blocks that a listener never heard of, from their sequence numbers."""
 
-from driveprint.recent import Recent
+from cachetools import LRUCache
+
 from driveprint_proto.messages import Message
 
 _STREAMS_REMEMBERED = 4096
@@ -8,10 +9,10 @@ _STREAMS_REMEMBERED = 4096
 
 class Gaps:
     def __init__(self) -> None:
-        self._expected = Recent[int](_STREAMS_REMEMBERED)
+        self._expected = LRUCache[tuple[str, str, int], int](_STREAMS_REMEMBERED)
 
     def before(self, message: Message) -> int:
         """How many are missing since the last one heard of this sending of the trip."""
-        expected = self._expected.get(stream := repr(message.stream)) or message.seq
-        self._expected.put(stream, max(expected, message.seq + 1))
+        expected = self._expected.get(stream := message.stream) or message.seq
+        self._expected[stream] = max(expected, message.seq + 1)
         return max(0, message.seq - expected)

@@ -2,12 +2,12 @@ import time
 from pathlib import Path
 from typing import Any
 
+from cachetools import LRUCache
 from prometheus_client import Counter, Histogram
 
 from driveprint.apps.base import Decision
 from driveprint.apps.registry import load_apps
 from driveprint.decision_log import DecisionLog
-from driveprint.recent import Recent
 from driveprint_apps.cores import Cores
 from driveprint_apps.deciding import TripInProgress
 from driveprint_proto.address import LocalAddress
@@ -31,7 +31,7 @@ class Apps:
         self._log_path = log_path
         self._log: DecisionLog | None = None
         self._cores = Cores(service)
-        self._models = Recent[Any](MODELS_IN_MEMORY)
+        self._models = LRUCache[str, Any](MODELS_IN_MEMORY)
         self.trips = PerTrip(
             service, Features, self._start, sharded="apps", abandon=TripInProgress.stop
         )

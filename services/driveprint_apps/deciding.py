@@ -5,12 +5,13 @@ from collections import deque
 from collections.abc import Callable, Generator
 from typing import Any, TypeVar
 
+from cachetools import LRUCache
+
 from driveprint.apps.base import Answer, Decision, Query
 from driveprint.apps.registry import load_apps
 from driveprint.codec import decode
 from driveprint.errors import CoreError, DriveprintError
 from driveprint.pipeline import TripDecider
-from driveprint.recent import Recent
 from driveprint_apps.cores import Cores
 from driveprint_proto.bus import Bus
 from driveprint_proto.messages import Features, FetchModel, Inference, Message, Question, Setup
@@ -29,7 +30,7 @@ class TripInProgress:
         self,
         bus: Bus,
         cores: Cores,
-        models: Recent[Any],
+        models: LRUCache[str, Any],
         on_decided: Callable[[Features, list[Decision]], None],
         on_fault: Callable[[Message, Exception], None],
     ) -> None:
@@ -96,7 +97,7 @@ class TripInProgress:
             if app.model_type and (model_id := setup.plan.models.get(app.name)):
                 if (model := self._models.get(model_id)) is None:
                     model = decode((yield FetchModel(model=model_id)), app.model_type)
-                    self._models.put(model_id, model)
+                    self._models[model_id] = model
                 models[app.name] = model
         return TripDecider(setup.info, apps, models, setup.plan.models)
 

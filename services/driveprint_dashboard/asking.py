@@ -7,9 +7,10 @@ import time
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from cachetools import LRUCache
+
 from driveprint.codec import encode
 from driveprint.errors import DriveprintError
-from driveprint.recent import Recent
 from driveprint_proto.bus import ANSWER_TIMEOUT_S, Bus
 from driveprint_proto.messages import Forget, Request
 
@@ -29,7 +30,7 @@ class _Answer:
 class Asker:
     def __init__(self, bus: Bus) -> None:
         self._bus = bus
-        self._answers = Recent[_Answer](_QUESTIONS_KEPT)
+        self._answers = LRUCache[str, _Answer](_QUESTIONS_KEPT)
         bus.on(Forget, lambda _: self._answers.clear())
 
     async def change(self, request: Request[ResultT], timeout_s: float) -> ResultT:
@@ -44,8 +45,7 @@ class Asker:
         None while the service does not answer.
         """
         key = f"{type(question).__name__} {encode(question).hex()}"
-        answer = self._answers.get(key) or _Answer()
-        self._answers.put(key, answer)
+        answer = self._answers.setdefault(key, _Answer())
         if answer.asking is None and time.monotonic() - answer.at > _FRESH_S:
             answer.asking = asyncio.create_task(self._renew(question, answer))
             if answer.result is None:

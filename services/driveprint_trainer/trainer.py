@@ -4,10 +4,10 @@ import contextlib
 import time
 from pathlib import Path
 
+from cachetools import LRUCache
 from prometheus_client import Histogram
 
 from driveprint.errors import ProfileError
-from driveprint.recent import Recent
 from driveprint.store.store import Store
 from driveprint.training.models import Training
 from driveprint.training.plan import Plan
@@ -28,7 +28,7 @@ class Trainer:
         self._home = home
         self._training = Training(self.store)
         self._under_way: dict[tuple[str, str], IncomingTrip] = {}
-        self._void = Recent[bool](_VOID_TRIPS_REMEMBERED)
+        self._void = LRUCache[tuple[str, str], bool](_VOID_TRIPS_REMEMBERED)
         self._erasures: int | None = None
         self._next_expiry = 0.0
         self._trips = PerTrip(
@@ -65,13 +65,13 @@ class Trainer:
         for key, trip in list(self._under_way.items()):
             if trip.driver_was_forgotten():
                 trip.is_void = True
-                self._void.put(repr(key), True)
+                self._void[key] = True
         self._bus.publish(Forget())
 
     def _begin(self, first: Signals) -> IncomingTrip:
         key = first.vehicle, first.trip
         trip = IncomingTrip(first, self._bus, self._home, self.store, self._end)
-        trip.is_void = bool(self._void.get(repr(key)))
+        trip.is_void = key in self._void
         self._under_way[key] = trip
         return trip
 
@@ -80,7 +80,7 @@ class Trainer:
         if self._under_way.get(key) is trip:
             del self._under_way[key]
             if trip.latest.last:
-                self._void.take(repr(key))
+                self._void.pop(key, None)
 
     def _plan(self, request: PlanTrip) -> Plan:
         self.notice_erasures()
