@@ -14,6 +14,13 @@ from driveprint_hdl.simulators import HARNESS, Compiler, Simulator, verilator
 CALL_VARIABLE = "DRIVEPRINT_SIMULATED_CALL"
 
 
+def setup() -> None:
+    """Install the tools and build the shipped core's simulator, unless that is done already."""
+    toolchain.shared_libpython()
+    toolchain.install()
+    ensure_built()
+
+
 def ensure_built(
     core: Parameters = SHIPPED,
     compiler: Compiler = verilator,

@@ -25,17 +25,11 @@ def is_ready() -> bool:
     return _installed_marker().exists() and find_libpython() is not None
 
 
-def setup() -> None:
-    """Install the tools and build the shipped core's simulator, unless that is done already."""
-    from driveprint_hdl.simulation import ensure_built
-
-    shared_libpython()
-    install()
-    ensure_built()
-
-
 def install() -> None:
-    """The tools alone. An image's first layer calls this with no other file of the package."""
+    """Install the tools, unless they are there.
+
+    The Dockerfile calls this before it copies the rest of the package, so import none of that.
+    """
     if not _installed_marker().exists():
         with _locked(_tools()):
             if not _installed_marker().exists():

@@ -36,7 +36,7 @@ def test_a_cache_that_cannot_be_written_is_named(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "file"))
     with pytest.raises(CoreError, match="set XDG_CACHE_HOME to another folder"):
-        toolchain.setup()
+        simulation.setup()
 
 
 def test_a_product_is_made_once_and_a_failure_leaves_none(tmp_path, monkeypatch):

@@ -9,7 +9,7 @@ from driveprint.recordings.trip import DEFAULT_VEHICLE, is_simulated
 from driveprint_cli.options import add_json_option, add_recording_options, add_vehicle_filter
 from driveprint_cli.output import print_json, print_table, say
 from driveprint_cli.parsing import Commands
-from driveprint_hdl import toolchain
+from driveprint_hdl import simulation
 from driveprint_hdl.presets import PRESETS, Topology
 
 _REPORT_COLUMNS = {
@@ -67,7 +67,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _setup(_: argparse.Namespace) -> None:
-    toolchain.setup()
+    simulation.setup()
     print("The RTL back end is ready.")
 
 

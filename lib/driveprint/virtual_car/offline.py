@@ -1,17 +1,13 @@
 """The virtual car without the services: the same closed loop, in one process."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from driveprint.api.settings import change_settings
-from driveprint.apps.base import App, Decision
-from driveprint.pipeline import TripDecider, TripExtractor, on_model
+from driveprint.apps.base import App, ConfirmedTrip, Decision
+from driveprint.apps.registry import load_apps
+from driveprint.pipeline import TripDecider, TripExtractor, confirmed, fit_model, on_model
 from driveprint.recordings.can.frames import CanFrames
-from driveprint.recordings.trip import VIRTUAL_VEHICLE, Trip, join_blocks
-from driveprint.store.store import Store
-from driveprint.training.models import Training
+from driveprint.recordings.trip import Trip, join_blocks
 from driveprint.virtual_car.drive import Drive
 from driveprint.virtual_car.scenario import Scenario
 
@@ -42,14 +38,26 @@ def play(
 
 
 def play_scenario(scenario: Scenario) -> Iterator[Played]:
-    """Each drive in turn, with what the earlier ones taught. Nobody's profiles are touched."""
-    with TemporaryDirectory() as home, Store(Path(home)) as store:
-        training = Training(store)
-        for app, settings in scenario.settings.items():
-            change_settings(store, VIRTUAL_VEHICLE, app, settings)
-        for drive in scenario.drives():
-            played = play(drive, *training.prepare(drive.info))
-            stored = store.add(played.trip)
-            store.set_driver(stored, drive.info.driver)
-            store.set_labels(stored, "state", drive.labels)
-            yield played
+    """Play each drive in turn, with models fitted on the enrolment drives before it.
+
+    The models stay in memory, so no store is read or written.
+
+    >>> from driveprint.virtual_car.scenario import SHORT_SCENARIO, load_scenario
+    >>> first = next(play_scenario(load_scenario(SHORT_SCENARIO)))
+    >>> first.trip.info.vehicle
+    'virtual-car'
+    """
+    apps = load_apps(scenario.settings)
+    learning = [app for app in apps if app.model_type]
+    history: dict[str, list[ConfirmedTrip[Any]]] = {app.name: [] for app in learning}
+    for drive in scenario.drives():
+        models = {
+            app.name: fit_model(app, history[app.name], drive.info)
+            for app in learning
+            if not app.lacks(drive.info.signals) and any(map(app.learns_from, history[app.name]))
+        }
+        played = play(drive, apps, models)
+        if drive.info.driver or drive.labels:
+            for app in learning:
+                history[app.name].append(confirmed(app, played.trip, drive.labels))
+        yield played
