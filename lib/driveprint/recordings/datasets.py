@@ -12,7 +12,7 @@ from driveprint.errors import DriveprintError, RecordingError
 from driveprint.names import checked_name
 from driveprint.progress import progress
 from driveprint.recordings.reading import is_one_recording, read_recording
-from driveprint.recordings.recording import Recording
+from driveprint.recordings.recording import SEVERAL_DRIVERS, Recording
 from driveprint.recordings.segmenting import driving_seconds, trips_of
 from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
 
@@ -38,7 +38,7 @@ class Dataset:
 
     @property
     def signals(self) -> tuple[str, ...]:
-        """Those that every trip has."""
+        """The signals that every trip has."""
         first = self.trips[0].info.signals
         return tuple(name for name in first if all(name in t.info.signals for t in self.trips))
 
@@ -59,30 +59,37 @@ def load_dataset(
     dbc: str | Path | None = None,
     mapping: str | Path | None = None,
 ) -> Dataset:
-    """Files that are no recordings, scraps of trips and copies are left out with a warning."""
-    path, warnings = Path(path), list[str]()
+    """Read a folder with a folder of recordings for each driver, or a table that names them.
+
+    Files that are no recordings, very short trips and copies are left out. The data set's
+    `warnings` say so, and also hold every warning of the readers, after the file's name.
+    """
+    path, left_out = Path(path), list[str]()
     if path.is_dir():
-        recordings: dict[str, list[Recording]] = {}
+        by_driver: dict[str, list[Recording]] = {}
         for driver, file in progress(files := _files_by_driver(path), "Reading", len(files)):
             try:
                 read = read_recording(file, dbc=dbc, mapping=mapping)
-                recordings.setdefault(driver, []).append(read)
+                by_driver.setdefault(driver, []).append(read)
             except RecordingError as error:
-                warnings.append(f"left out {error}")
-        formats = {read.format for own in recordings.values() for read in own}
+                left_out.append(f"left out {error}")
+        recordings = [read for own in by_driver.values() for read in own]
         trips = [
             driven_by(trip, driver)
-            for driver, own in recordings.items()
+            for driver, own in by_driver.items()
             for trip in trips_of(own, vehicle)
         ]
+        warnings = [f"{read.name}: {warning}" for read in recordings for warning in read.warnings]
     else:
-        table = read_recording(path, dbc=dbc, mapping=mapping)
-        formats, trips = {table.format}, list(_named_in(table, vehicle))
-    trips = sorted(_usable(trips, warnings), key=driver_of)
+        recordings = [table := read_recording(path, dbc=dbc, mapping=mapping)]
+        trips = list(_trips_with_named_drivers(table, vehicle))
+        # Several drivers in one table are what a data set is meant to have.
+        warnings = [f"{table.name}: {w}" for w in table.warnings if SEVERAL_DRIVERS not in w]
+    trips = sorted(_usable(trips, left_out), key=driver_of)
     if not trips:
-        cause = warnings[0] if warnings else _LAYOUT
-        raise DatasetError(f"{path}: no trip can be used: {cause}")
-    return Dataset(str(path), trips, frozenset(formats), tuple(warnings))
+        raise DatasetError(f"{path}: no trip can be used: {left_out[0] if left_out else _LAYOUT}")
+    formats = frozenset(read.format for read in recordings)
+    return Dataset(str(path), trips, formats, (*warnings, *left_out))
 
 
 def _entries(folder: Path) -> list[Path]:
@@ -101,7 +108,7 @@ def _files_by_driver(folder: Path) -> list[tuple[str, Path]]:
     return [(checked_name(own.name, of="driver"), file) for own in files for file in files[own]]
 
 
-def _named_in(table: Recording, vehicle: str) -> Iterator[Trip]:
+def _trips_with_named_drivers(table: Recording, vehicle: str) -> Iterator[Trip]:
     if not any(table.drivers):
         raise DatasetError(f"{table.name}: this file does not name its drivers; {_LAYOUT}")
     for trip in trips_of([table], vehicle):
@@ -110,7 +117,7 @@ def _named_in(table: Recording, vehicle: str) -> Iterator[Trip]:
 
 
 def _usable(trips: Sequence[Trip], warnings: list[str]) -> Iterator[Trip]:
-    """A copy of a trip on the other side of a split would be no test."""
+    """The trips that are long enough, each once: a copy would leak from training into testing."""
     owners: dict[str, Trip] = {}
     for trip in trips:
         name, first = trip.info.recording, owners.setdefault(trip.info.id, trip)

@@ -14,6 +14,8 @@ MICROSECONDS = 1_000_000
 _TIME, _VALUE = np.dtype(np.int64), np.dtype(np.float32)
 LONG_GAP_US = 180 * MICROSECONDS
 """A longer silence ends a trip."""
+SEVERAL_DRIVERS = "different drivers"
+"""Ends the warning about a table whose driver column holds more than one name."""
 
 
 class Samples(msgspec.Struct, frozen=True, eq=False):

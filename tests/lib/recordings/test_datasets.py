@@ -124,3 +124,11 @@ def test_one_persons_phone_exports_are_not_taken_for_drivers(made_up_log, tmp_pa
         made_up_log(f"mine/2024-05-0{day}/Location.csv", trip=day)
     with pytest.raises(DatasetError, match="2024-05-01: this is one recording, not a driver's"):
         load_dataset(tmp_path / "mine")
+
+
+def test_the_readers_warnings_are_passed_on_with_their_files_name(folder):
+    root = folder(Ada=(1, 2))
+    header, *rows = (log := root / "Ada/trip2.csv").read_text().splitlines()
+    log.write_text("\n".join((header, *rows[:100], *rows[90:], "")))
+    (warning,) = load_dataset(root).warnings
+    assert warning.startswith(f"{log}: the clock jumps back")

@@ -14,7 +14,7 @@ from driveprint.recordings.clock import DAY_US, Clock
 from driveprint.recordings.mapping import Mapping, Rule, ask_for_unit
 from driveprint.recordings.phones.axes import Motion, add_motion
 from driveprint.recordings.positions import speeds_along
-from driveprint.recordings.recording import MICROSECONDS, Recording
+from driveprint.recordings.recording import MICROSECONDS, SEVERAL_DRIVERS, Recording
 from driveprint.recordings.tables.calendar import dated
 from driveprint.recordings.tables.headers import find_column, position_columns, unit_of
 from driveprint.recordings.tables.sheet import Sheet
@@ -189,5 +189,5 @@ class Table:
         column = self._sheet.cells[self._header(source)].gather(self._rows)
         firsts, names = named_drivers(column, self._run_starts())
         if (count := len(set(names) - {""})) > 1:
-            self._draft.warnings.append(f"{source} names {count} different drivers")
+            self._draft.warnings.append(f"{source} names {count} {SEVERAL_DRIVERS}")
         return firsts, names
