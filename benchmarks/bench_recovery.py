@@ -13,7 +13,7 @@ from driveprint_ingest.live import LiveVehicle
 from driveprint_proto.bus import Bus
 from driveprint_proto.messages import Decisions, Heartbeat
 from driveprint_proto.roster import Roster
-from driveprint_supervisor.reconciling import STABLE_AFTER_S
+from driveprint_supervisor.reconciler import STABLE_AFTER_S
 
 INSTANCES = ("broker", "trainer", "ingest", "features", "apps", "accelerator-1", "supervisor")
 FAULTS = {"killed": signal.SIGKILL, "frozen": signal.SIGSTOP}

@@ -13,7 +13,7 @@ from driveprint_proto.messages import Decisions, Heartbeat, Notice
 from driveprint_proto.roster import Roster
 from driveprint_proto.service import STOP_GRACE_S
 from driveprint_supervisor.processes import Processes
-from driveprint_supervisor.reconciling import Instance, Reconciler
+from driveprint_supervisor.reconciler import Instance, Reconciler
 
 _POLL_S = 0.2
 _SOURCE_ENDED = "The source has ended. `driveprint replay` plays more"

@@ -44,7 +44,7 @@ def expected(core: Parameters, topology: Topology) -> Cycles:
 
 
 def measured(core: Parameters, topology: Topology) -> tuple[Cycles, Cycles]:
-    """For all the outputs, and for the class. The results are checked against the model."""
+    """Simulated cycles for reading all outputs, and for the class alone. Checks the results too."""
     simulator = simulation.ensure_built(core, simulators.icarus)
     outputs, class_ = json.loads(
         simulation.call(f"{__name__}:_measure", [str(topology)], simulator)

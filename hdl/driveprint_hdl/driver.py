@@ -16,9 +16,9 @@ from driveprint.learning.network import HiddenLayer, Network
 from driveprint_hdl.limits import check_fits, check_inputs
 from driveprint_hdl.parameters import Parameters
 from driveprint_hdl.registers import BUILD_REGISTERS, CORE_ID, Command, Mode, Register, Status
-from driveprint_hdl.residency import Residency, overlap
+from driveprint_hdl.row_allocator import RowAllocator, overlap
 
-_MOST_POLLS = 100_000
+_MAX_POLLS = 100_000
 _WORD = 0xFFFF_FFFF
 
 
@@ -43,7 +43,7 @@ class Driver:
             raise CoreError(f"The ID register reads {found:#x}: check the core's base address.")
         build: dict[str, Any] = {name: self._read(at) for name, at in BUILD_REGISTERS.items()}
         self.parameters = Parameters(**build)
-        self._residency = Residency(self.parameters.rows)
+        self._allocator = RowAllocator(self.parameters.rows)
         self._layers: dict[range, NDArray[Any]] = {}
         self._staged: dict[Register, int] = {}
         self._active_rows = range(0)
@@ -54,7 +54,7 @@ class Driver:
         self._check(network, inputs)
         outputs = np.empty((len(inputs), network.output_weights.shape[1]), np.int64)
         passes = range(0, outputs.shape[1], self.parameters.outputs)
-        for first in sorted(passes, key=lambda first: (network.id, first) not in self._residency):
+        for first in sorted(passes, key=lambda first: (network.id, first) not in self._allocator):
             words = self._start(network, first, mode=0)
             outputs[:, first : first + words] = self._evaluate(inputs, words)
         return outputs
@@ -70,7 +70,7 @@ class Driver:
     def clear(self) -> None:
         """Erase every weight, and the inputs and results that linger in the pipeline."""
         core = self.parameters
-        self._residency, self._layers, self._staged = Residency(core.rows), {}, {}
+        self._allocator, self._layers, self._staged = RowAllocator(core.rows), {}, {}
         self._command(Command.STOP)
         every_column = core.inputs + 1 + core.outputs
         self._write_columns(every_column, range(core.rows), np.zeros((core.neurons, 1), np.int32))
@@ -79,7 +79,7 @@ class Driver:
         self._command(Command.STOP)
 
     def _check(self, network: Network, inputs: NDArray[np.int16]) -> None:
-        if (network.id, 0) not in self._residency:
+        if (network.id, 0) not in self._allocator:
             check_fits(network, self.parameters)
         check_inputs(network, inputs, self.parameters)
 
@@ -87,21 +87,21 @@ class Driver:
         """Make one pass of a network active, and return its number of outputs."""
         core, hidden, key = self.parameters, network.hidden, (network.id, first_output)
         output_weights = network.output_weights[:, first_output : first_output + core.outputs]
-        if key in self._residency:
-            rows = self._residency.use(key)
+        if key in self._allocator:
+            rows = self._allocator.use(key)
         else:
-            rows = self._residency.make_room(-(-len(hidden.biases) // core.lanes))
+            rows = self._allocator.allocate(-(-len(hidden.biases) // core.lanes))
             if overlap(rows, self._active_rows):
                 self._command(Command.STOP)
             self._load_hidden_layer(rows, hidden)
             self._write_columns(core.inputs + 1, rows, output_weights)
-            self._residency.add(key, rows)
+            self._allocator.add(key, rows)
         outputs: int = output_weights.shape[1]
         self._activate(rows, len(hidden.weights), outputs, hidden.shift, mode)
         return outputs
 
     def _load_hidden_layer(self, rows: range, hidden: HiddenLayer) -> None:
-        """A retrained model, or another vehicle's, often finds its hidden layer in place."""
+        """Skips a layer that the rows hold already, as they often do for a retrained model."""
         words = np.column_stack((hidden.weights.T, hidden.biases))
         if rows in self._layers and np.array_equal(self._layers[rows], words):
             return
@@ -139,7 +139,7 @@ class Driver:
     def _command(self, command: Command) -> None:
         self._active_rows = range(0)
         self._write(Register.COMMAND, command)
-        for _ in range(_MOST_POLLS):
+        for _ in range(_MAX_POLLS):
             if not (status := self._read(Register.STATUS)) & Status.SWITCHING.mask:
                 return
             if status & Status.RESULT.mask:  # left by a program that was interrupted
@@ -162,7 +162,7 @@ class Driver:
     def _evaluate_by_registers(self, row: list[int], words: int) -> list[int]:
         for i, value in enumerate(row):
             self._write(Register.INPUT + 4 * i, value & _WORD)
-        if not any(self._read(Register.STATUS) & Status.RESULT.mask for _ in range(_MOST_POLLS)):
+        if not any(self._read(Register.STATUS) & Status.RESULT.mask for _ in range(_MAX_POLLS)):
             raise CoreError("The core gives no result: check its clock, or reset it.")
         offsets = range(Register.OUTPUT, Register.OUTPUT + 8 * words, 8)
         result = [self._read(offset) | self._read(offset + 4) << 32 for offset in offsets]

@@ -19,8 +19,8 @@ BUILDS = (
 )
 
 
-def complaints(core: Parameters) -> str:
-    """What Verilator has against this build of the core and its harness; empty if nothing."""
+def warnings(core: Parameters) -> str:
+    """Verilator's warnings and errors for this build and its harness; empty if it has none."""
     design = sources.rtl(core) | sources.read(f"sim/{HARNESS}.sv")
     overrides = (f"-G{name}={value}" for name, value in harness_parameters(core).items())
     command = ["verilator", "--lint-only", "-Wall", "--top-module", HARNESS, *overrides, *design]
@@ -32,6 +32,6 @@ def complaints(core: Parameters) -> str:
 
 if __name__ == "__main__":
     try:
-        sys.exit("".join(map(complaints, BUILDS)) or 0)
+        sys.exit("".join(map(warnings, BUILDS)) or 0)
     except CoreError as error:
         sys.exit(str(error))

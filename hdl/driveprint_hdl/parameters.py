@@ -1,4 +1,4 @@
-"""What a build of the core can hold."""
+"""The parameters of a build of the core: its capacity and its word lengths."""
 
 from dataclasses import asdict, dataclass
 

@@ -9,7 +9,7 @@ from driveprint_hdl.parameters import Parameters
 
 PRESETS = ("small", "fast")
 _FAST_LANES = 4
-_LEAST_ROWS = 32
+_MIN_ROWS = 32
 """A memory made of LUTs is this deep anyway, and the spare rows hold more models."""
 
 
@@ -36,7 +36,7 @@ def preset(name: str, topology: Topology) -> Parameters:
     """`small` has one lane and full hidden weights; `fast` has four lanes and ternary ones."""
     small = Parameters(
         inputs=topology.inputs,
-        neurons=max(topology.neurons, _LEAST_ROWS),
+        neurons=max(topology.neurons, _MIN_ROWS),
         outputs=topology.outputs,
         lanes=1,
         input_bits=10,
@@ -51,7 +51,7 @@ def preset(name: str, topology: Topology) -> Parameters:
         return small
     return replace(
         small,
-        neurons=max(-(-topology.neurons // _FAST_LANES), _LEAST_ROWS) * _FAST_LANES,
+        neurons=max(-(-topology.neurons // _FAST_LANES), _MIN_ROWS) * _FAST_LANES,
         lanes=_FAST_LANES,
         hidden_weight_bits=2,
         bias_bits=14,

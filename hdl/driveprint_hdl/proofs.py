@@ -7,7 +7,7 @@ from driveprint_hdl import sources, synthesis
 from driveprint_hdl.parameters import Parameters
 
 # The control logic is the same at any size, and narrow words keep the multipliers tractable.
-PROVED = Parameters(
+PROVED_BUILD = Parameters(
     inputs=3,
     neurons=6,
     outputs=3,
@@ -20,15 +20,15 @@ PROVED = Parameters(
     inputs_per_beat=1,
     outputs_per_beat=1,
 )
-_DEEPEST_INDUCTION = 6
+_MAX_INDUCTION_STEPS = 6
 
 
-def objection(rtl: sources.Sources | None = None) -> str:
-    """Why `rtl`, a build with the parameters `PROVED`, is not proved; empty if it is."""
-    design = (rtl or sources.rtl(PROVED)) | sources.read("formal/*.sv")
+def proof_failure(rtl: sources.Sources | None = None) -> str:
+    """Why `rtl`, a build with the parameters `PROVED_BUILD`, is not proved; empty if it is."""
+    design = (rtl or sources.rtl(PROVED_BUILD)) | sources.read("formal/*.sv")
     script = (
         "prep -flatten -top elm_bus_rules; memory_map; async2sync; chformal -lower; opt -fast; "
-        f"sat -tempinduct -maxsteps {_DEEPEST_INDUCTION} -set-assumes -prove-asserts -verify"
+        f"sat -tempinduct -maxsteps {_MAX_INDUCTION_STEPS} -set-assumes -prove-asserts -verify"
     )
     with TemporaryDirectory() as folder:
         result = synthesis.yosys(design, script, Path(folder), formal=True)

@@ -11,17 +11,17 @@ CORE_ID = 0x454C4D01
 """ELM in ASCII, then the map's version."""
 
 
-class _Described(IntEnum):
+class _DocumentedEnum(IntEnum):
     meaning: str
     access: str
 
-    def __new__(cls, value: int, meaning: str = "", access: str = "") -> _Described:
+    def __new__(cls, value: int, meaning: str = "", access: str = "") -> _DocumentedEnum:
         member = int.__new__(cls, value)
         member._value_, member.meaning, member.access = value, meaning, access
         return member
 
 
-class Register(_Described):
+class Register(_DocumentedEnum):
     """Byte offsets of 32-bit registers."""
 
     ID = 0x000, f"{CORE_ID:#010x}", "R"
@@ -48,13 +48,13 @@ class Register(_Described):
     OUTPUT = 0x800, "Output j is at + 8j, as a signed 64-bit word with its low half first", "R"
 
 
-class Command(_Described):
+class Command(_DocumentedEnum):
     START = 1, "Make the staged model active, once the packets that have begun are answered"
     STOP = 2, "Likewise, but leave no model active"
     RELEASE = 3, "Let go of the result in OUTPUT"
 
 
-class _Bit(_Described):
+class _Bit(_DocumentedEnum):
     @property
     def mask(self) -> int:
         return 1 << self

@@ -14,11 +14,11 @@ from driveprint_hdl.presets import PRESETS, Topology, preset
 from driveprint_hdl.stimuli import random_network
 
 DRIVER_IDENTIFICATION = Topology(8, 32, 11)
-_MOST_MULTIPLIERS = 512
+_MAX_MULTIPLIERS = 512
 """More than twice a Zynq-7020's would keep Yosys busy for a very long time."""
 
 
-class Published(NamedTuple):
+class PaperFigures(NamedTuple):
     luts: int | None
     flip_flops: int | None
     dsps: int
@@ -26,13 +26,13 @@ class Published(NamedTuple):
 
 
 PAPER = {
-    Topology(2, 8, 1): Published(2403, 577, 9, 186),
-    Topology(4, 16, 1): Published(5128, 1126, 17, 185),
-    Topology(5, 16, 1): Published(5384, 1182, 17, None),
-    Topology(8, 32, 1): Published(9801, 2320, 33, 183),
-    Topology(16, 64, 1): Published(18539, 4527, 65, 179),
-    Topology(8, 32, 12): Published(None, None, 44, None),
-    DRIVER_IDENTIFICATION: Published(10623, 2894, 43, 183),
+    Topology(2, 8, 1): PaperFigures(2403, 577, 9, 186),
+    Topology(4, 16, 1): PaperFigures(5128, 1126, 17, 185),
+    Topology(5, 16, 1): PaperFigures(5384, 1182, 17, None),
+    Topology(8, 32, 1): PaperFigures(9801, 2320, 33, 183),
+    Topology(16, 64, 1): PaperFigures(18539, 4527, 65, 179),
+    Topology(8, 32, 12): PaperFigures(None, None, 44, None),
+    DRIVER_IDENTIFICATION: PaperFigures(10623, 2894, 43, 183),
 }
 """Tables 1 and 4 of del Campo et al., from the vendor's tools on a Zynq-7020."""
 
@@ -70,9 +70,9 @@ def _check(build: Build) -> None:
     core, name = build.core, f"The {build.preset} core for {build.topology}"
     if build.topology.outputs > core.outputs:
         raise CoreError(f"{name} has {core.outputs} outputs a pass: ask for no more.")
-    if core.multipliers > _MOST_MULTIPLIERS:
+    if core.multipliers > _MAX_MULTIPLIERS:
         raise CoreError(
-            f"{name} has {core.multipliers} multipliers, and a report takes {_MOST_MULTIPLIERS} "
+            f"{name} has {core.multipliers} multipliers, and a report takes {_MAX_MULTIPLIERS} "
             "at most: use fewer inputs or outputs."
         )
     if build.routed and core.multipliers > synthesis.ECP5_MULTIPLIERS:

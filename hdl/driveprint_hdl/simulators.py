@@ -64,8 +64,8 @@ def verilator(sources: Sources, top: str, parameters: Mapping[str, int]) -> Simu
         toolchain.check(toolchain.run(command, folder), "Building the core's simulator")
         return folder / "obj_dir/Vtop"
 
-    ingredients = sources, command, toolchain.program("verilator"), distribution("cocotb").version
-    return Simulator((str(toolchain.cached("verilator", ingredients, build)),), top)
+    cache_key = sources, command, toolchain.program("verilator"), distribution("cocotb").version
+    return Simulator((str(toolchain.cached("verilator", cache_key, build)),), top)
 
 
 def icarus(sources: Sources, top: str, parameters: Mapping[str, int]) -> Simulator:

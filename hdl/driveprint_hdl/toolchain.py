@@ -87,9 +87,9 @@ def check(result: subprocess.CompletedProcess[str], what: str) -> None:
         raise CoreError(f"{what} failed: see {log}.")
 
 
-def cached(name: str, ingredients: object, make: Callable[[Path], Path]) -> Path:
-    """The file that `make` produces in an empty folder, made once for these `ingredients`."""
-    product = _cache() / "built" / f"{name}-{_digest(ingredients)}"
+def cached(name: str, cache_key: object, make: Callable[[Path], Path]) -> Path:
+    """The file that `make` produces in an empty folder, made once for each `cache_key`."""
+    product = _cache() / "built" / f"{name}-{_digest(cache_key)}"
     if not product.exists():
         with _locked(product):
             if not product.exists():
@@ -148,5 +148,5 @@ def _installed_marker() -> Path:
     return _tools() / "installed"
 
 
-def _digest(ingredients: object) -> str:
-    return hashlib.sha256(repr(ingredients).encode()).hexdigest()[:12]
+def _digest(cache_key: object) -> str:
+    return hashlib.sha256(repr(cache_key).encode()).hexdigest()[:12]

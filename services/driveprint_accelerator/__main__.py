@@ -1,7 +1,7 @@
 import sys
 
 from driveprint.learning.network import ModelCore
-from driveprint_accelerator.serving import parse_options, serve
+from driveprint_accelerator.server import parse_options, serve
 
 
 def main() -> None:

@@ -2,8 +2,8 @@ import threading
 
 import zmq
 
-from driveprint_broker.exchange import Exchange
 from driveprint_broker.gate import Gate
+from driveprint_broker.router import RequestRouter
 from driveprint_proto.address import Address, TcpAddress
 from driveprint_proto.keys import Keyring
 from driveprint_proto.service import Service, service_options
@@ -27,10 +27,10 @@ def main() -> None:
     if options.listen or isinstance(options.bus, TcpAddress):
         Keyring().create()
     with Service(options) as service:
-        exchange = Exchange(service)
+        router = RequestRouter(service)
         forward_topics(service.address)
         gates = [Gate(service, options.listen)] if options.listen else []
-        service.run(exchange.check_cores, *(gate.expel_revoked for gate in gates))
+        service.run(router.check_cores, *(gate.disconnect_revoked for gate in gates))
 
 
 if __name__ == "__main__":

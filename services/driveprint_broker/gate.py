@@ -10,7 +10,7 @@ import zmq
 
 from driveprint.codec import encode
 from driveprint.errors import DriveprintError
-from driveprint_broker.rights import readable, refusal
+from driveprint_broker.permissions import readable_prefixes, refusal
 from driveprint_proto.address import BusError, Channel, TcpAddress
 from driveprint_proto.keys import Grant, Keyring
 from driveprint_proto.messages import Heartbeat, Hello, Reply, Request
@@ -22,7 +22,7 @@ from driveprint_proto.topics import BY_MESSAGE, pack, prefix, split, unpack
 GUEST_BACKLOG = 512
 MAX_GUEST_FRAME_BYTES = 16 << 20
 MAX_REQUESTS_OF_A_KEY = 8
-_INBOX_MESSAGES = 16
+_RECEIVE_BACKLOG = 16
 _LONGEST_SUBSCRIPTION_BYTES = 1024
 _ASK_TIMEOUT_S = 30.0
 _SUBSCRIBE, _CANCEL = b"\x01", b"\x00"
@@ -36,28 +36,28 @@ class Gate:
         self._keyring = Keyring()
         self._from_bus = connected(zmq.SUB, service.address, "subscribe")
         self._to_bus = connected(zmq.PUSH, service.address, "publish")
-        self._outbox = self._open(zmq.XPUB, "subscribe", _LONGEST_SUBSCRIPTION_BYTES)
-        self._inbox = self._open(zmq.PULL, "publish", MAX_GUEST_FRAME_BYTES)
-        self._desk = self._open(zmq.ROUTER, "request", MAX_GUEST_FRAME_BYTES)
-        self._outbox_endpoint: str | None = self._outbox.get_string(zmq.LAST_ENDPOINT)
+        self._to_guests = self._open(zmq.XPUB, "subscribe", _LONGEST_SUBSCRIPTION_BYTES)
+        self._from_guests = self._open(zmq.PULL, "publish", MAX_GUEST_FRAME_BYTES)
+        self._requests = self._open(zmq.ROUTER, "request", MAX_GUEST_FRAME_BYTES)
+        self._to_guests_endpoint: str | None = self._to_guests.get_string(zmq.LAST_ENDPOINT)
         self._followed: set[bytes] = set()
         self._listening_keys: set[str] = set()
-        self._asked: dict[str, set[int]] = {}
-        service.watch(self._from_bus, self._pass_out)
-        service.watch(self._outbox, self._on_subscription)
-        service.watch(self._inbox, self._pass_in)
-        service.watch(self._desk, self._on_request)
+        self._pending_requests: dict[str, set[int]] = {}
+        service.watch(self._from_bus, self._forward_to_guests)
+        service.watch(self._to_guests, self._on_subscription)
+        service.watch(self._from_guests, self._forward_to_bus)
+        service.watch(self._requests, self._on_request)
         for action in ("connect", "subscribe", "publish", "request"):
             REFUSED.labels(action)
 
-    def expel_revoked(self) -> None:
+    def disconnect_revoked(self) -> None:
         if not self._listening_keys <= self._keyring.admitted().keys():
-            self._hang_up()
-        elif self._outbox_endpoint is None and not self._outbox.poll(0):
+            self._disconnect_subscribers()
+        elif self._to_guests_endpoint is None and not self._to_guests.poll(0):
             # libzmq frees the port in its own time.
             with contextlib.suppress(zmq.ZMQError):
-                self._outbox.bind(self._address.endpoint("subscribe"))
-                self._outbox_endpoint = self._outbox.get_string(zmq.LAST_ENDPOINT)
+                self._to_guests.bind(self._address.endpoint("subscribe"))
+                self._to_guests_endpoint = self._to_guests.get_string(zmq.LAST_ENDPOINT)
 
     def _open(self, kind: int, channel: Channel, longest_bytes: int) -> Socket:
         socket = listener(kind, self._address, "guests")
@@ -66,15 +66,15 @@ class Gate:
         if kind == zmq.XPUB:
             socket.xpub_manual = True
         else:
-            socket.rcvhwm = _INBOX_MESSAGES
+            socket.rcvhwm = _RECEIVE_BACKLOG
         socket.bind(self._address.endpoint(channel))
         return socket
 
-    def _hang_up(self) -> None:
-        """On every subscriber, since ZeroMQ cannot on one. Those with valid keys come back."""
-        if self._outbox_endpoint is not None:
-            self._outbox.unbind(self._outbox_endpoint)
-        self._outbox_endpoint = None
+    def _disconnect_subscribers(self) -> None:
+        """ZeroMQ cannot disconnect just one. Those with valid keys reconnect by themselves."""
+        if self._to_guests_endpoint is not None:
+            self._to_guests.unbind(self._to_guests_endpoint)
+        self._to_guests_endpoint = None
         self._listening_keys.clear()
 
     def _sender(self, frame: zmq.Frame) -> tuple[str, Grant | None]:
@@ -82,41 +82,41 @@ class Gate:
         return key, self._keyring.admitted().get(key)
 
     def _on_subscription(self) -> None:
-        frame = self._outbox.recv(zmq.NOBLOCK, copy=False)
+        frame = self._to_guests.recv(zmq.NOBLOCK, copy=False)
         verb, wanted = frame.bytes[:1], frame.bytes[1:]
-        if verb == _CANCEL or self._outbox_endpoint is None:
+        if verb == _CANCEL or self._to_guests_endpoint is None:
             return
         key, grant = self._sender(frame)
         if verb != _SUBSCRIBE:
             # After such a message, libzmq would credit subscriptions to the wrong connections.
-            self._hang_up()
+            self._disconnect_subscribers()
         elif grant and wanted.startswith(_HELLOS) and wanted.endswith(b"\0"):
-            self._outbox.subscribe(wanted)
-            self._outbox.send(pack(Hello(vehicle=split(wanted)[1].decode(errors="replace"))))
-        elif grant and (starts := readable(grant, wanted)):
+            self._to_guests.subscribe(wanted)
+            self._to_guests.send(pack(Hello(vehicle=split(wanted)[1].decode(errors="replace"))))
+        elif grant and (starts := readable_prefixes(grant, wanted)):
             self._listening_keys.add(key)
             for start in starts:
-                self._outbox.subscribe(start)
+                self._to_guests.subscribe(start)
                 self._follow(start[: start.index(b"/") + 1])
         else:
             REFUSED.labels("subscribe").inc()
 
     def _follow(self, topic: bytes) -> None:
-        """A topic that no guest has asked for costs the broker nothing."""
+        """A topic that no guest subscribes to costs the broker nothing."""
         if topic not in self._followed:
             self._followed.add(topic)
             self._from_bus.subscribe(topic)
 
-    def _pass_out(self) -> None:
+    def _forward_to_guests(self) -> None:
         frame = self._from_bus.recv(zmq.NOBLOCK)
         if frame.startswith(_HEARTBEATS):
             # The details may speak of any vehicle.
             frame = pack(msgspec.structs.replace(unpack(frame), details={}))
-        if self._outbox_endpoint is not None:
-            self._outbox.send(frame)
+        if self._to_guests_endpoint is not None:
+            self._to_guests.send(frame)
 
-    def _pass_in(self) -> None:
-        frame = self._inbox.recv(zmq.NOBLOCK, copy=False)
+    def _forward_to_bus(self) -> None:
+        frame = self._from_guests.recv(zmq.NOBLOCK, copy=False)
         message, (_, grant) = unpack(frame.bytes), self._sender(frame)
         if isinstance(message, Hello | Heartbeat):
             return  # Every client sends these. A guest's must not pass for a service's.
@@ -134,27 +134,27 @@ class Gate:
             DROPPED.labels("overload").inc()
 
     def _on_request(self) -> None:
-        guest, *_, frame = self._desk.recv_multipart(zmq.NOBLOCK, copy=False)
+        guest, *_, frame = self._requests.recv_multipart(zmq.NOBLOCK, copy=False)
         request, (key, grant) = unpack(frame.bytes), self._sender(frame)
         if not isinstance(request, Request):
             REFUSED.labels("request").inc()
             return
-        asked = self._asked.setdefault(key, set())
+        pending = self._pending_requests.setdefault(key, set())
 
         def reply(result: object = None, error: str | None = None) -> None:
             answer = Reply(seq=request.seq, result=msgspec.Raw(encode(result)), error=error)
-            asked.discard(request.seq)
-            self._desk.send_multipart([guest, pack(answer, request.sender)])
+            pending.discard(request.seq)
+            self._requests.send_multipart([guest, pack(answer, request.sender)])
 
         if why := refusal(grant, request) if grant else "this key was revoked":
             REFUSED.labels("request").inc()
             reply(error=why)
-        elif request.seq not in asked and len(asked) < MAX_REQUESTS_OF_A_KEY:
-            asked.add(request.seq)
+        elif request.seq not in pending and len(pending) < MAX_REQUESTS_OF_A_KEY:
+            pending.add(request.seq)
 
             def fail(error: DriveprintError) -> None:
                 if isinstance(error, BusError):
-                    asked.discard(request.seq)  # The guest asks again for as long as it likes.
+                    pending.discard(request.seq)  # The guest asks again for as long as it likes.
                 else:
                     reply(error=str(error))
 

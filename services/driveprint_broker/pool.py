@@ -28,36 +28,36 @@ MAX_WAITING_QUESTIONS = 8192
 
 @dataclass(slots=True)
 class _Job:
-    """A request, and the answers to its questions so far, by their places."""
+    """A request, and the answers to its questions so far, by their positions."""
 
     request: Infer
     answers: dict[int, Inference] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
-class _Piece:
-    """Some rows of a question. Its pieces share `outputs`, in which `index` is this one's place."""
+class _Chunk:
+    """Some rows of a question. Its chunks share `outputs`, and `index` is this one's part."""
 
     job: _Job
-    place: int
+    position: int
     outputs: list[NDArray[np.int64] | None]
     index: int
     inputs: NDArray[np.int16]
 
 
-class _Lot(NamedTuple):
-    """Pieces for one network, which a core gets as one question."""
+class _Group(NamedTuple):
+    """Chunks for one network, which a core gets as one question."""
 
     network: Network
-    pieces: list[_Piece]
+    chunks: list[_Chunk]
 
     def question(self, *, with_weights: bool) -> Question:
-        inputs = _joined([piece.inputs for piece in self.pieces])
+        inputs = _joined([chunk.inputs for chunk in self.chunks])
         return Question(self.network.id, inputs, self.network if with_weights else None)
 
 
 class _Batch(NamedTuple):
-    lots: list[_Lot]
+    groups: list[_Group]
     work: int
     sent_at: float
 
@@ -92,7 +92,7 @@ class Pool:
         self._networks = Networks()
         self._cores: dict[str, _Core] = {}
         self._jobs: dict[tuple[str, int], _Job] = {}
-        self._waiting: dict[str, tuple[Network, deque[_Piece]]] = {}
+        self._waiting: dict[str, tuple[Network, deque[_Chunk]]] = {}
         self._numbers = itertools.count(first_number)
 
     def submit(self, request: Infer) -> bool:
@@ -103,13 +103,13 @@ class Pool:
             return False
         job = self._jobs[request.sender, request.seq] = _Job(request)
         self.depth += len(request.questions)
-        for place, question in enumerate(request.questions):
+        for position, question in enumerate(request.questions):
             try:
                 network = self._networks.of(question)
             except CoreError as error:
-                self._settle(job, place, Inference(error=str(error)))
+                self._record_answer(job, position, Inference(error=str(error)))
             else:
-                self._enqueue(job, place, network)
+                self._enqueue(job, position, network)
         return True
 
     def on_reply(self, instance: str, reply: Reply, now: float) -> None:
@@ -119,19 +119,19 @@ class Pool:
         if reply.error is None:
             answers = decode(memoryview(reply.result), list[Inference])
         else:
-            answers = [Inference(error=reply.error)] * len(batch.lots)
-        answered, unknown = list(zip(batch.lots, answers, strict=True)), []
+            answers = [Inference(error=reply.error)] * len(batch.groups)
+        answered, unknown = list(zip(batch.groups, answers, strict=True)), []
         del core.batches[reply.seq]
-        for lot, answer in answered:
+        for group, answer in answered:
             if answer.outputs is not None:
-                self._share_out(lot, answer.outputs)
+                self._split_outputs(group, answer.outputs)
             elif answer.error is None:
-                unknown.append(lot)
+                unknown.append(group)
             else:
-                for piece in lot.pieces:
-                    self._settle(piece.job, piece.place, answer)
+                for chunk in group.chunks:
+                    self._record_answer(chunk.job, chunk.position, answer)
         if unknown:
-            self._hand_over(instance, _Batch(unknown, batch.work, now), with_weights=True)
+            self._send_batch(instance, _Batch(unknown, batch.work, now), with_weights=True)
 
     def set_cores(self, boots: Mapping[str, str], now: float) -> None:
         """Take the living instances, and redo the work of those that died or lost it."""
@@ -149,46 +149,46 @@ class Pool:
             if not free:
                 return
             least_busy = min(free, key=lambda name: self._cores[name].work())
-            self._hand_over(least_busy, self._next_batch(now))
+            self._send_batch(least_busy, self._next_batch(now))
 
     def forget(self) -> None:
         self._networks.clear()
 
-    def _queue(self, network: Network) -> deque[_Piece]:
+    def _queue(self, network: Network) -> deque[_Chunk]:
         if network.id not in self._waiting:
             self._waiting[network.id] = network, deque()
         return self._waiting[network.id][1]
 
-    def _enqueue(self, job: _Job, place: int, network: Network | None) -> None:
+    def _enqueue(self, job: _Job, position: int, network: Network | None) -> None:
         if network is None:
-            self._settle(job, place, Inference())
+            self._record_answer(job, position, Inference())
             return
-        inputs = job.request.questions[place].inputs
+        inputs = job.request.questions[position].inputs
         step = BATCH_WORK // (len(network.output_weights) or 1) or 1
         starts, queue = range(0, len(inputs) or 1, step), self._queue(network)
         outputs: list[NDArray[np.int64] | None] = [None] * len(starts)
         for index, start in enumerate(starts):
-            queue.append(_Piece(job, place, outputs, index, inputs[start : start + step]))
+            queue.append(_Chunk(job, position, outputs, index, inputs[start : start + step]))
 
     def _next_batch(self, now: float) -> _Batch:
         """The networks take turns: one whose rows do not all fit goes to the back."""
-        lots, work = [], 0
+        groups, work = [], 0
         while self._waiting:
             network, queue = next(iter(self._waiting.values()))
-            pieces = []
+            chunks = []
             while queue and (not work or work + _work(network, queue[0].inputs) <= BATCH_WORK):
-                pieces.append(queue.popleft())
-                work += _work(network, pieces[-1].inputs)
-            if not pieces:
+                chunks.append(queue.popleft())
+                work += _work(network, chunks[-1].inputs)
+            if not chunks:
                 break
-            lots.append(_Lot(network, pieces))
+            groups.append(_Group(network, chunks))
             del self._waiting[network.id]
             if queue:
                 self._waiting[network.id] = network, queue
-        return _Batch(lots, work, now)
+        return _Batch(groups, work, now)
 
-    def _hand_over(self, instance: str, batch: _Batch, *, with_weights: bool = False) -> None:
-        questions = [lot.question(with_weights=with_weights) for lot in batch.lots]
+    def _send_batch(self, instance: str, batch: _Batch, *, with_weights: bool = False) -> None:
+        questions = [group.question(with_weights=with_weights) for group in batch.groups]
         request = Infer(sender=POOL, seq=next(self._numbers), questions=questions)
         self._cores[instance].batches[request.seq] = batch
         if not self._send(instance, request):
@@ -196,21 +196,21 @@ class Pool:
 
     def _remove(self, instance: str) -> None:
         for batch in self._cores.pop(instance).batches.values():
-            for lot in batch.lots:
-                self._queue(lot.network).extendleft(reversed(lot.pieces))
+            for group in batch.groups:
+                self._queue(group.network).extendleft(reversed(group.chunks))
 
-    def _share_out(self, lot: _Lot, outputs: NDArray[np.int64]) -> None:
+    def _split_outputs(self, group: _Group, outputs: NDArray[np.int64]) -> None:
         start = 0
-        for piece in lot.pieces:
-            piece.outputs[piece.index] = outputs[start : (start := start + len(piece.inputs))]
-            parts = [part for part in piece.outputs if part is not None]
-            if len(parts) == len(piece.outputs):
-                self._settle(piece.job, piece.place, Inference(_joined(parts)))
+        for chunk in group.chunks:
+            chunk.outputs[chunk.index] = outputs[start : (start := start + len(chunk.inputs))]
+            parts = [part for part in chunk.outputs if part is not None]
+            if len(parts) == len(chunk.outputs):
+                self._record_answer(chunk.job, chunk.position, Inference(_joined(parts)))
 
-    def _settle(self, job: _Job, place: int, answer: Inference) -> None:
-        if place in job.answers:
+    def _record_answer(self, job: _Job, position: int, answer: Inference) -> None:
+        if position in job.answers:
             return
-        job.answers[place], request = answer, job.request
+        job.answers[position], request = answer, job.request
         self.depth -= 1
         if len(job.answers) == len(request.questions):
             del self._jobs[request.sender, request.seq]

@@ -11,9 +11,9 @@ from driveprint.errors import DriveprintError
 from driveprint_proto.messages import AskStatus, Heartbeat, InstanceStatus, Scale
 from driveprint_proto.roster import Roster
 from driveprint_proto.service import STOP_GRACE_S, Service, service_options
-from driveprint_supervisor.health import Witness
+from driveprint_supervisor.health import HealthMonitor
 from driveprint_supervisor.processes import Processes
-from driveprint_supervisor.reconciling import RESTARTS, Reconciler
+from driveprint_supervisor.reconciler import RESTARTS, Reconciler
 from driveprint_supervisor.system import SERVICES, System, checked_scale
 
 INSTANCES = Gauge("driveprint_instances", "Instances, by their heartbeats.", ["watched", "health"])
@@ -36,9 +36,9 @@ def supervise_processes(service: Service, system_path: Path) -> None:
     service.answer(Scale, scale)
     try:
         reconcile()
-        service.run(reconcile, _reporting(service, reconciler.statuses))
+        service.run(reconcile, _serve_status(service, reconciler.statuses))
     finally:
-        # Sooner than its own lifeline would end it.
+        # Within the grace period that the supervisor itself has for stopping.
         processes.stop_all(STOP_GRACE_S / 2)
 
 
@@ -53,19 +53,19 @@ def supervise_containers(service: Service, engine: Path) -> None:
 
     service.on(Heartbeat, roster.hear)
     service.answer(Scale, _refuse_to_scale)
-    service.run(reconcile, _reporting(service, reconciler.statuses))
+    service.run(reconcile, _serve_status(service, reconciler.statuses))
 
 
-def only_report(service: Service) -> None:
-    witness = Witness(SERVICES)
+def report_only(service: Service) -> None:
+    monitor = HealthMonitor(SERVICES)
 
     def hear(beat: Heartbeat) -> None:
         if beat.instance != service.name:
-            witness.hear(beat, time.monotonic())
+            monitor.hear(beat, time.monotonic())
 
     service.on(Heartbeat, hear)
     service.answer(Scale, _refuse_to_scale)
-    service.run(_reporting(service, lambda: witness.statuses(time.monotonic())))
+    service.run(_serve_status(service, lambda: monitor.statuses(time.monotonic())))
 
 
 def _refuse_to_scale(request: Scale) -> None:
@@ -75,10 +75,10 @@ def _refuse_to_scale(request: Scale) -> None:
     )
 
 
-def _reporting(
+def _serve_status(
     service: Service, statuses: Callable[[], list[InstanceStatus]]
 ) -> Callable[[], None]:
-    """Answer `status`, and return the chore that keeps the metrics current."""
+    """Answer status requests, and return the periodic task that updates the metrics."""
     own = InstanceStatus("supervisor", service.name, os.getpid(), True, 0, service.metrics_url)
     service.answer(AskStatus, lambda _: [own, *statuses()])
     known = set(SERVICES)
@@ -109,7 +109,7 @@ def main() -> None:
             elif options.engine:
                 supervise_containers(service, options.engine)
             else:
-                only_report(service)
+                report_only(service)
     except DriveprintError as error:
         sys.exit(f"supervisor: {error}")
 

@@ -13,10 +13,10 @@ from driveprint.errors import DriveprintError
 from driveprint_proto.messages import Heartbeat
 from driveprint_proto.roster import SILENCE_S
 from driveprint_proto.service import replica_name
-from driveprint_supervisor.reconciling import Instance
+from driveprint_supervisor.reconciler import Instance
 
 _PROJECT, _SERVICE = "com.docker.compose.project", "com.docker.compose.service"
-_LOOK_INTERVAL_S = 2.0
+_REFRESH_INTERVAL_S = 2.0
 _ENGINE_TIMEOUT_S = 8
 # After a clean stop, or a SIGTERM that came before the service could catch it.
 _STOPPED_ON_PURPOSE = (0, 143)
@@ -36,54 +36,54 @@ class Containers:
             raise DriveprintError(f"{engine}: {error}; set DOCKER_GID to {group}") from None
         self._labels = [f"{_PROJECT}={project}", "com.docker.compose.oneoff=False"]
         self._found: dict[Instance, Container] = {}
-        self._look_at = 0.0
+        self._refresh_at = 0.0
 
     def instances(self) -> list[Instance]:
         """Every service's container but the supervisor's own, and those stopped on purpose."""
-        if time.monotonic() >= self._look_at:
-            self._look()
+        if time.monotonic() >= self._refresh_at:
+            self._refresh()
         return list(self._found)
 
     def start(self, instance: Instance) -> None:
-        self._do(instance.name, "start")
+        self._call_engine(instance.name, "start")
 
     def kill(self, name: str) -> None:
         if self.pid(name) is not None:
-            self._do(name, "kill")
+            self._call_engine(name, "kill")
 
     def stop(self, name: str) -> None:
-        """Compose has done that."""
+        """Does nothing: a container becomes unwanted only when Compose has stopped it."""
 
     def pid(self, name: str) -> int | None:
-        """As the host numbers it."""
+        """The process id on the host, or None unless the container runs."""
         container = self._container(name)
         return (container.attrs["State"]["Pid"] or None) if container else None
 
-    def sent(self, beat: Heartbeat) -> bool:
-        """A beat's pid is the container's own numbering, so go by how long ago it started."""
+    def is_current(self, beat: Heartbeat) -> bool:
+        """Judged by the container's age, since a heartbeat's pid is not the host's."""
         if (container := self._container(beat.instance)) is None:
             return False
         started = datetime.fromisoformat(container.attrs["State"]["StartedAt"])
         return time.time() - started.timestamp() > SILENCE_S
 
-    def seems_well(self, name: str) -> bool:
-        """If so, it is the network that is at fault, and a restart would not mend that."""
+    def passes_health_check(self, name: str) -> bool:
+        """A healthy container with no heartbeat has a network fault, which no restart mends."""
         container = self._container(name)
         return container is not None and container.health == "healthy"
 
     def _container(self, name: str) -> Container | None:
         return next((c for instance, c in self._found.items() if instance.name == name), None)
 
-    def _do(self, name: str, action: str) -> None:
+    def _call_engine(self, name: str, action: str) -> None:
         if container := self._container(name):
             try:
                 getattr(container, action)()
             except _ENGINE_ERRORS as error:
                 _log.warning("could not %s %s: %s", action, name, error)
-            self._look()
+            self._refresh()
 
-    def _look(self) -> None:
-        self._look_at = time.monotonic() + _LOOK_INTERVAL_S
+    def _refresh(self) -> None:
+        self._refresh_at = time.monotonic() + _REFRESH_INTERVAL_S
         try:
             found = self._client.containers.list(
                 all=True, filters={"label": self._labels}, ignore_removed=True

@@ -5,28 +5,28 @@ from dataclasses import dataclass
 
 from driveprint_proto.messages import Heartbeat, InstanceStatus
 from driveprint_proto.roster import SILENCE_S
-from driveprint_supervisor.reconciling import RESTARTS
+from driveprint_supervisor.reconciler import RESTARTS
 
 # A replica that was removed without a goodbye looks just like one that hangs.
 FORGET_AFTER_S = 600.0
 
 
 @dataclass
-class _Seen:
+class _LastHeartbeat:
     beat: Heartbeat
     at: float
     restarts: int = 0
 
 
-class Witness:
+class HealthMonitor:
     """A `required` service with no instance is reported as down."""
 
     def __init__(self, required: Iterable[str]) -> None:
         self._required = tuple(required)
-        self._seen: dict[str, _Seen] = {}
+        self._seen: dict[str, _LastHeartbeat] = {}
 
     def hear(self, beat: Heartbeat, now: float) -> None:
-        seen = self._seen.setdefault(beat.instance, _Seen(beat, now))
+        seen = self._seen.setdefault(beat.instance, _LastHeartbeat(beat, now))
         if beat.stopping:
             if seen.beat.boot == beat.boot:
                 del self._seen[beat.instance]

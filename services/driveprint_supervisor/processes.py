@@ -8,7 +8,7 @@ import time
 from driveprint_proto.address import Address
 from driveprint_proto.messages import Heartbeat
 from driveprint_proto.service import STOP_GRACE_S
-from driveprint_supervisor.reconciling import Instance
+from driveprint_supervisor.reconciler import Instance
 
 # The services run side by side, so a thread pool in each would only make them fight for the cores.
 _ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -39,10 +39,10 @@ class Processes:
         process = self._running.get(name)
         return process.pid if process and process.poll() is None else None
 
-    def sent(self, beat: Heartbeat) -> bool:
+    def is_current(self, beat: Heartbeat) -> bool:
         return beat.pid == self.pid(beat.instance)
 
-    def seems_well(self, name: str) -> bool:
+    def passes_health_check(self, name: str) -> bool:
         return False
 
     def kill(self, name: str) -> None:

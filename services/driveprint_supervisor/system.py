@@ -1,4 +1,4 @@
-"""What a local system consists of."""
+"""The services of a local system, and their arguments."""
 
 from pathlib import Path
 
@@ -6,11 +6,11 @@ import msgspec
 
 from driveprint.errors import DriveprintError
 from driveprint.home import replacing
-from driveprint_supervisor.reconciling import Instance
+from driveprint_supervisor.reconciler import Instance
 
 MAX_ACCELERATORS = 32
 SERVICES = ("broker", "trainer", "ingest", "features", "apps", "accelerator")
-"""What no system can do without."""
+"""The services that every system needs."""
 
 
 def checked_scale(accelerators: int) -> int:

@@ -11,7 +11,7 @@ CORE = Parameters(inputs=2, neurons=8, outputs=2)
 
 
 def test_good_parameters_give_no_warning():
-    assert lint.complaints(CORE) == ""
+    assert lint.warnings(CORE) == ""
 
 
 @pytest.mark.parametrize(
@@ -29,4 +29,4 @@ def test_good_parameters_give_no_warning():
     ],
 )
 def test_bad_parameters_stop_elaboration_with_a_message(change, message):
-    assert message in lint.complaints(replace(CORE, **change))
+    assert message in lint.warnings(replace(CORE, **change))

@@ -6,7 +6,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.timeout(1200)]
 
 
 def test_the_bus_rules_and_the_atomic_update_hold_for_all_time():
-    assert proofs.objection() == ""
+    assert proofs.proof_failure() == ""
 
 
 @pytest.mark.parametrize(
@@ -20,7 +20,7 @@ def test_the_bus_rules_and_the_atomic_update_hold_for_all_time():
     ],
 )
 def test_a_broken_core_is_not_proved(file, right, wrong):
-    design = sources.rtl(proofs.PROVED)
+    design = sources.rtl(proofs.PROVED_BUILD)
     assert right in design[file]
     design[file] = design[file].replace(right, wrong)
-    assert "proof did fail" in proofs.objection(design)
+    assert "proof did fail" in proofs.proof_failure(design)

@@ -9,7 +9,7 @@ from driveprint.recordings.datasets import DatasetError, load_dataset
 from driveprint_hdl.parameters import SHIPPED
 from driveprint_hdl.presets import Topology
 from driveprint_hdl.stimuli import random_inputs, random_network
-from driveprint_hdl.sweep.trials import identity_trials, state_trials
+from driveprint_hdl.sweep.folds import identity_fold_tests, state_fold_tests
 from driveprint_hdl.sweep.word_lengths import WORDS, Score, in_floating_point, narrowed, sweep
 
 NETWORK, INPUTS = random_network(SHIPPED, Topology(6, 40, 5)), random_inputs(SHIPPED, 500, 6)
@@ -51,11 +51,11 @@ def test_the_shipped_core_is_within_half_a_point_of_floating_point(app, real_dat
 
     def accuracy(evaluate):
         if app == "identity":
-            trials = identity_trials(comparable(load_dataset(real_data / "kia")))
+            fold_tests = identity_fold_tests(comparable(load_dataset(real_data / "kia")))
         else:
-            trials = state_trials(load_labelled(real_data / "uah"))
-        right, asked = np.sum([trial(evaluate) for trial in trials], axis=0)
-        return right / asked
+            fold_tests = state_fold_tests(load_labelled(real_data / "uah"))
+        right, total = np.sum([fold_test(evaluate) for fold_test in fold_tests], axis=0)
+        return right / total
 
     shipped = accuracy(Network.evaluate)
     monkeypatch.setattr(quantize_weights, "__defaults__", (28,))

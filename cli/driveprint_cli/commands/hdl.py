@@ -121,19 +121,19 @@ def _sweep(args: argparse.Namespace) -> None:
     from driveprint.apps.state.labelled import load_labelled
     from driveprint.evaluation.splits import comparable
     from driveprint.recordings.datasets import load_dataset
-    from driveprint_hdl.sweep.trials import MEASURES, identity_trials, state_trials
+    from driveprint_hdl.sweep.folds import MEASURES, identity_fold_tests, state_fold_tests
     from driveprint_hdl.sweep.word_lengths import sweep
 
     reading = {"vehicle": args.vehicle, "dbc": args.dbc, "mapping": args.mapping}
     if args.app == "identity":
         dataset = comparable(load_dataset(args.dataset, **reading))
-        warnings, trials = dataset.warnings, identity_trials(dataset)
+        warnings, fold_tests = dataset.warnings, identity_fold_tests(dataset)
     else:
         labelled = load_labelled(args.dataset, **reading)
-        warnings, trials = tuple(labelled.warnings), state_trials(labelled)
+        warnings, fold_tests = tuple(labelled.warnings), state_fold_tests(labelled)
     for warning in warnings:
         say(warning)
-    found = sweep(trials)
+    found = sweep(fold_tests)
     if args.json:
         print_json({"app": args.app, "measure": MEASURES[args.app], **asdict(found)})
         return

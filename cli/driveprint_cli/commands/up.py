@@ -14,7 +14,7 @@ from driveprint_dashboard.listening import DEFAULT_PORT, port_number
 from driveprint_hdl import toolchain
 from driveprint_ingest.feeds import Source
 from driveprint_proto.address import TcpAddress, claim
-from driveprint_supervisor.reconciling import Instance
+from driveprint_supervisor.reconciler import Instance
 from driveprint_supervisor.system import System, checked_scale
 
 

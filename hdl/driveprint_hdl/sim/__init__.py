@@ -1,1 +1,1 @@
-"""What runs inside the simulator."""
+"""The Python code that runs inside the simulator's process."""

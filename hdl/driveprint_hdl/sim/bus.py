@@ -15,7 +15,7 @@ from driveprint.errors import CoreError
 from driveprint_hdl.driver import Driver
 
 _FINISH, _WRITE, _READ, _STREAM = (operation << 12 for operation in range(4))
-_ORDER = struct.Struct(">HI")  # $fread takes the most significant byte first
+_COMMAND = struct.Struct(">HI")  # $fread takes the most significant byte first
 _SUMMARY = struct.Struct("<III")
 _REFUSED, _STUCK = 1, 2
 
@@ -25,13 +25,13 @@ class HarnessBus:
 
     def __init__(self, harness: Any, wait: Callable[[Trigger], object]) -> None:
         self._request, self._done, self._wait = harness.request, harness.done.value_change, wait
-        orders, self._orders = os.pipe()
+        commands, self._commands = os.pipe()
         self._replies, replies = os.pipe()
-        harness.orders_pipe.set(Immediate(orders))
+        harness.commands_pipe.set(Immediate(commands))
         harness.replies_pipe.set(Immediate(replies))
         # One thread fills and drains each pipe, so a transfer must fit. A page may be part used.
-        capacity = min(fcntl.fcntl(pipe, fcntl.F_GETPIPE_SZ) for pipe in (orders, replies))
-        self._most_bytes = capacity // 2
+        capacity = min(fcntl.fcntl(pipe, fcntl.F_GETPIPE_SZ) for pipe in (commands, replies))
+        self._max_transfer_bytes = capacity // 2
         self._beat_bytes = int(harness.beat_bytes.value)
         self._posted = bytearray()
         self._transfers = 0
@@ -40,30 +40,30 @@ class HarnessBus:
         """From the latest packet's first beat in to its last beat out."""
 
     def write(self, offset: int, value: int) -> None:
-        self._posted += _ORDER.pack(_WRITE | offset, value)
-        if len(self._posted) >= self._most_bytes:
+        self._posted += _COMMAND.pack(_WRITE | offset, value)
+        if len(self._posted) >= self._max_transfer_bytes:
             self._transfer(b"")
 
     def read(self, offset: int) -> int:
-        return int.from_bytes(self._transfer(_ORDER.pack(_READ | offset, 0)), "little")
+        return int.from_bytes(self._transfer(_COMMAND.pack(_READ | offset, 0)), "little")
 
     def stream(self, packet: NDArray[np.int16], reply: NDArray[Any]) -> None:
         if self._posted:
             self._transfer(b"")
-        step = self._most_bytes // max(packet[0].nbytes, reply[0].nbytes)
+        step = self._max_transfer_bytes // max(packet[0].nbytes, reply[0].nbytes)
         for start in range(0, len(packet), step):
             beats = packet[start : start + step].view(np.uint8).reshape(-1, self._beat_bytes)
-            words = self._transfer(_ORDER.pack(_STREAM, len(beats)) + beats[:, ::-1].tobytes())
+            words = self._transfer(_COMMAND.pack(_STREAM, len(beats)) + beats[:, ::-1].tobytes())
             rows = np.frombuffer(words, reply.dtype).reshape(-1, reply.shape[1])
             reply[start : start + step] = rows
 
-    def _transfer(self, orders: bytes) -> bytes:
-        os.write(self._orders, self._posted + orders + _ORDER.pack(_FINISH, 0))
+    def _transfer(self, commands: bytes) -> bytes:
+        os.write(self._commands, self._posted + commands + _COMMAND.pack(_FINISH, 0))
         self._posted.clear()
         self._transfers += 1
         self._request.set(Immediate(self._transfers % 2))
         self._wait(self._done)
-        replies = os.read(self._replies, 2 * self._most_bytes)
+        replies = os.read(self._replies, 2 * self._max_transfer_bytes)
         cycles, self.packet_cycles, faults = _SUMMARY.unpack(replies[-_SUMMARY.size :])
         self.cycles += cycles
         if faults & _STUCK:

@@ -1,5 +1,5 @@
 // The clock and the bus masters, so that Python wakes once a transfer and not once a cycle.
-// Python puts orders in one pipe and toggles `request`. The harness carries them out, puts what
+// Python puts commands in one pipe and toggles `request`. The harness carries them out, puts what
 // the core says in another pipe, and sets `done` equal to `request`.
 `default_nettype none
 /* verilator lint_off PROCASSINIT */  // nothing resets the harness
@@ -10,15 +10,15 @@ module elm_harness #(
     parameter int OUT_BITS = 64,
     parameter int ROWS = 1024
 );
-  localparam int PATIENCE = ROWS + 1024;  // cycles with no handshake
+  localparam int TIMEOUT_CYCLES = ROWS + 1024;  // cycles with no handshake
   localparam logic [3:0] FINISH = 0, WRITE = 1, READ = 2, STREAM = 3;
 
   logic request  /*verilator public_flat_rw*/;
   logic done  /*verilator public_flat_rd*/ = 1'b0;
-  int orders_pipe  /*verilator public_flat_rw*/;
+  int commands_pipe  /*verilator public_flat_rw*/;
   int replies_pipe  /*verilator public_flat_rw*/;
   int beat_bytes  /*verilator public_flat_rd*/ = IN_BITS / 8;
-  int orders, replies;
+  int commands, replies;
 
   logic clk = 1'b0, rst_n = 1'b0;
   wire working = request === !done;
@@ -34,7 +34,7 @@ module elm_harness #(
   logic [11:0] address_q = '0;
   logic [31:0] data_q = '0;  // what to write, or how many beats are left to send
   logic [IN_BITS-1:0] beat_q = '0, beat;
-  logic [47:0] order;
+  logic [47:0] command;
   logic offering_q = 1'b0, begun_q = 1'b0, refused_q = 1'b0;
   int cycles_q = 0, packet_cycles_q = 0, waited_q = 0;
 
@@ -61,12 +61,12 @@ module elm_harness #(
   );
 
   task automatic next_beat;
-    if ($fread(beat, orders) != 0) beat_q <= beat;
+    if ($fread(beat, commands) != 0) beat_q <= beat;
   endtask
 
-  task automatic next_order;
-    if ($fread(order, orders) != 0) {operation_q, address_q, data_q} <= order;
-    if (order[47:44] == STREAM) next_beat();
+  task automatic next_command;
+    if ($fread(command, commands) != 0) {operation_q, address_q, data_q} <= command;
+    if (command[47:44] == STREAM) next_beat();
     {offering_q, begun_q, waited_q} <= {2'b10, 32'b0};
   endtask
 
@@ -83,7 +83,7 @@ module elm_harness #(
     cycles_q <= cycles_q + 1;
     waited_q <= waited_q + 1;
     if (!rst_n) begin
-      orders = $fopen($sformatf("/proc/self/fd/%0d", orders_pipe), "rb");
+      commands = $fopen($sformatf("/proc/self/fd/%0d", commands_pipe), "rb");
       replies = $fopen($sformatf("/proc/self/fd/%0d", replies_pipe), "wb");
     end else begin
       if ((bvalid && bresp != '0) || (rvalid && rresp != '0)) refused_q <= 1'b1;
@@ -103,8 +103,8 @@ module elm_harness #(
 
       if (offering_q && operation_q == FINISH) finish(1'b0);
       else if (operation_q == FINISH || wready || rvalid || (result_valid && result_last))
-        next_order();
-      else if (waited_q > PATIENCE) finish(1'b1);
+        next_command();
+      else if (waited_q > TIMEOUT_CYCLES) finish(1'b1);
     end
   end
 endmodule

@@ -20,10 +20,10 @@ Evaluate = Callable[[Network, NDArray[np.int16]], NDArray[np.int64]]
 
 class Score(NamedTuple):
     right: int
-    asked: int
+    total: int
 
 
-Trial = Callable[[Evaluate], Score]
+FoldTest = Callable[[Evaluate], Score]
 """One fold's test, on whatever evaluates the networks."""
 
 
@@ -38,21 +38,21 @@ class Sweep:
     """By bits, then by the one of `WORDS` that has no more than those, or "all"."""
 
 
-def sweep(trials: Iterable[Trial]) -> Sweep:
+def sweep(fold_tests: Iterable[FoldTest]) -> Sweep:
     choices = {word: (word,) for word in WORDS} | {"all": WORDS}
     cases = [(bits, name) for bits in BITS for name in choices]
     folds = []
-    for trial in trials:
-        shipped, input_bits = _as_shipped(trial)
+    for fold_test in fold_tests:
+        shipped, input_bits = _score_shipped_core(fold_test)
         narrower = (partial(narrowed, bits, choices[name], input_bits) for bits, name in cases)
-        folds.append([shipped, trial(in_floating_point), *map(trial, narrower)])
-    if not (asked := sum(fold[0].asked for fold in folds)):
+        folds.append([shipped, fold_test(in_floating_point), *map(fold_test, narrower)])
+    if not (total := sum(fold[0].total for fold in folds)):
         raise DatasetError("no held-out driving could be judged; add longer trips")
-    shipped_share, floating, *shares = (np.sum(folds, axis=0)[:, 0] / asked).tolist()
+    shipped_share, floating, *shares = (np.sum(folds, axis=0)[:, 0] / total).tolist()
     table: dict[int, dict[str, float]] = {bits: {} for bits in BITS}
     for (bits, name), share in zip(cases, shares, strict=True):
         table[bits][name] = share
-    return Sweep(asked, floating, shipped_share, table)
+    return Sweep(total, floating, shipped_share, table)
 
 
 def in_floating_point(network: Network, inputs: NDArray[np.int16]) -> NDArray[np.int64]:
@@ -79,8 +79,8 @@ def narrowed(
     return np.array(np.rint(np.ldexp(Network(hidden, weights).evaluate(inputs), shift)), np.int64)
 
 
-def _as_shipped(trial: Trial) -> tuple[Score, int]:
-    """Also finds how many of the 16 bits the app's inputs really use."""
+def _score_shipped_core(fold_test: FoldTest) -> tuple[Score, int]:
+    """The score at full word lengths, and how many of the 16 input bits the app uses."""
     largest = 0
 
     def evaluate(network: Network, inputs: NDArray[np.int16]) -> NDArray[np.int64]:
@@ -88,5 +88,5 @@ def _as_shipped(trial: Trial) -> tuple[Score, int]:
         largest = max(largest, int(inputs.max(initial=0)), -int(inputs.min(initial=0)) - 1)
         return network.evaluate(inputs)
 
-    score = trial(evaluate)
+    score = fold_test(evaluate)
     return score, largest.bit_length() + 1

@@ -88,8 +88,8 @@ def test_each_request_is_answered_rightly_and_once_while_cores_come_and_go(seed)
         core = chance.choice("abc")
         match chance.randrange(7):
             case 0 | 1:
-                asked = chance.choices(nets, k=chance.randint(1, 3))
-                sent.append(request(len(sent), *asked, rows=chance.choice((0, 1, 5, 300))))
+                pending = chance.choices(nets, k=chance.randint(1, 3))
+                sent.append(request(len(sent), *pending, rows=chance.choice((0, 1, 5, 300))))
                 bench.submit(sent[-1])
             case 2:
                 bench.start(core)

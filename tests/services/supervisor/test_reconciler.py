@@ -3,7 +3,7 @@ import itertools
 import pytest
 
 from driveprint_proto.messages import Heartbeat
-from driveprint_supervisor.reconciling import (
+from driveprint_supervisor.reconciler import (
     LONGEST_BACKOFF_S,
     START_TIMEOUT_S,
     Instance,
@@ -38,10 +38,10 @@ class World:
     def pid(self, name):
         return self.pids.get(name)
 
-    def sent(self, beat):
+    def is_current(self, beat):
         return beat.pid == self.pid(beat.instance)
 
-    def seems_well(self, name):
+    def passes_health_check(self, name):
         return name in self.well
 
     def run(self, seconds):

@@ -18,7 +18,7 @@ QUEUE_DEPTH = Gauge("driveprint_inference_queue_depth", "Questions that wait for
 _HAS_MORE, _MORE_TO_COME = int(zmq.RCVMORE), int(zmq.SNDMORE) | NO_WAIT
 
 
-class Exchange:
+class RequestRouter:
     def __init__(self, service: Service) -> None:
         self._router = bound(zmq.ROUTER, service.address, "request")
         self._pool = Pool(self._send, first_number=time.time_ns())

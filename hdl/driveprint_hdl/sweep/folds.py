@@ -20,7 +20,7 @@ from driveprint.pipeline import confirmed, fit_model, whole_frame
 from driveprint.progress import progress
 from driveprint.recordings.datasets import Dataset, DatasetError, driven_by, driver_of
 from driveprint.recordings.trip import Trip
-from driveprint_hdl.sweep.word_lengths import Evaluate, Score, Trial
+from driveprint_hdl.sweep.word_lengths import Evaluate, FoldTest, Score
 
 _STRETCH_S, _STRETCH_EVERY_S = 128, 4
 MEASURES = {
@@ -29,16 +29,16 @@ MEASURES = {
 }
 
 
-def identity_trials(dataset: Dataset) -> Iterator[Trial]:
+def identity_fold_tests(dataset: Dataset) -> Iterator[FoldTest]:
     app, folds = Identity(), trip_folds(dataset)
     for training, test in progress(folds, "Sweeping", len(folds)):
         if model := fit_model(app, [confirmed(app, trip) for trip in training], test[0].info):
             known = (trip for trip in test if driver_of(trip) in model.names)
-            tested = [(driver_of(trip), _driven_seconds(app, model, trip)) for trip in known]
-            yield partial(_name_drivers, model, tested)
+            tested = [(driver_of(trip), _driving_inputs(app, model, trip)) for trip in known]
+            yield partial(_score_identity, model, tested)
 
 
-def state_trials(labelled: LabelledSet) -> Iterator[Trial]:
+def state_fold_tests(labelled: LabelledSet) -> Iterator[FoldTest]:
     app, protocol, items = DrivingState(), PROTOCOLS["new_driver"], labelled.trips
     if not (folds := list(protocol.folds(items))):
         raise DatasetError(f"{labelled.name}: the sweep needs {protocol.needs}")
@@ -46,38 +46,38 @@ def state_trials(labelled: LabelledSet) -> Iterator[Trial]:
     for training, test in progress(folds, "Sweeping", len(folds)):
         model = fit_model(app, [trips[part.trip] for part in training], trips[0].info)
         tested = [items[part.trip] for part in test]
-        yield partial(_judge_states, app, model, [(i, [whole_frame(app, i.trip)]) for i in tested])
+        yield partial(_score_state, app, model, [(i, [whole_frame(app, i.trip)]) for i in tested])
 
 
-def _driven_seconds(app: Identity, model: IdentityModel, trip: Trip) -> NDArray[np.int16]:
+def _driving_inputs(app: Identity, model: IdentityModel, trip: Trip) -> NDArray[np.int16]:
     features = whole_frame(app, trip).features
     return FeatureReader(trip.info, model.signals).read(features).telling_inputs()
 
 
-def _name_drivers(
+def _score_identity(
     model: IdentityModel, tested: Sequence[tuple[str, NDArray[np.int16]]], evaluate: Evaluate
 ) -> Score:
-    right = asked = 0
+    right = total = 0
     for driver, inputs in tested:
         totals = (evaluate(model.network, inputs) + model.intercepts).cumsum(axis=0)
         stretches = (totals[_STRETCH_S:] - totals[:-_STRETCH_S])[::_STRETCH_EVERY_S]
         right += int((stretches.argmax(axis=1) == model.names.index(driver)).sum())
-        asked += len(stretches)
-    return Score(right, asked)
+        total += len(stretches)
+    return Score(right, total)
 
 
-def _judge_states(
+def _score_state(
     app: DrivingState,
     model: Any,
     tested: Sequence[tuple[LabelledTrip, Sequence[Frame]]],
     evaluate: Evaluate,
 ) -> Score:
-    right = asked = 0
+    right = total = 0
     for item, features in tested:
         decider, truth = app.decider(driven_by(item.trip, None).info, model), true_states(item)
         for frame in features:
             decisions = decider.decide(frame, [evaluate(*query) for query in decider.ask(frame)])
             for decision, state in zip(decisions, truth[frame.ticks].tolist(), strict=True):
-                asked += state != UNLABELLED
+                total += state != UNLABELLED
                 right += state != UNLABELLED and (decision or {}).get("state") == STATES[state]
-    return Score(right, asked)
+    return Score(right, total)

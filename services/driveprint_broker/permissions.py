@@ -4,18 +4,18 @@ from driveprint_proto import messages as m
 from driveprint_proto.keys import Grant
 from driveprint_proto.topics import prefix
 
-_ABOUT_NO_VEHICLE = (m.Heartbeat, m.Forget)
-_ANSWERS_TO_A_SOURCE = (m.Decisions, m.Kept, m.Resend, m.Notice)
+_FOR_EVERY_KEY = (m.Heartbeat, m.Forget)
+_FOR_SOURCES = (m.Decisions, m.Kept, m.Resend, m.Notice)
 _READABLE = {
-    "vehicle": _ANSWERS_TO_A_SOURCE,
-    "reader": (*_ANSWERS_TO_A_SOURCE, m.Signals, m.Features),
+    "vehicle": _FOR_SOURCES,
+    "reader": (*_FOR_SOURCES, m.Signals, m.Features),
 }
 
 
-def readable(grant: Grant, wanted: bytes) -> list[bytes]:
+def readable_prefixes(grant: Grant, wanted: bytes) -> list[bytes]:
     """The parts of a subscription that the key may read, as prefixes."""
     allowed = [
-        *(prefix(kind) for kind in _ABOUT_NO_VEHICLE),
+        *(prefix(kind) for kind in _FOR_EVERY_KEY),
         *(prefix(kind, grant.vehicle) for kind in _READABLE[grant.role]),
     ]
     return [

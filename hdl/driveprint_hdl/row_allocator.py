@@ -1,9 +1,9 @@
-"""Which rows of the core's memories each resident network has."""
+"""Allocates rows of the core's memories to networks, and evicts the least recently used."""
 
 from collections.abc import Hashable
 
 
-class Residency:
+class RowAllocator:
     def __init__(self, rows: int) -> None:
         self._capacity = rows
         self._residents: dict[Hashable, range] = {}  # least recently used first
@@ -18,7 +18,7 @@ class Residency:
         rows = self._residents[key] = self._residents.pop(key)
         return rows
 
-    def make_room(self, count: int) -> range:
+    def allocate(self, count: int) -> range:
         """Free rows, after evicting the least recently used networks that are in the way."""
         kept = list(self._residents.values())
         while (free := _first_gap(kept, count)).stop > self._capacity:

@@ -1,4 +1,4 @@
-"""Brings what runs into line with what should run."""
+"""Starts, restarts and stops instances until those that run are those that are wanted."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -31,29 +31,29 @@ class Runtime(Protocol):
     def start(self, instance: Instance) -> None: ...
 
     def stop(self, name: str) -> None:
-        """It is wanted no longer."""
+        """Stop an instance that is no longer wanted."""
 
     def kill(self, name: str) -> None: ...
 
     def pid(self, name: str) -> int | None:
         """None unless the instance runs."""
 
-    def sent(self, beat: Heartbeat) -> bool:
+    def is_current(self, beat: Heartbeat) -> bool:
         """False if the beat is known to come from an earlier run of its instance."""
 
-    def seems_well(self, name: str) -> bool:
+    def passes_health_check(self, name: str) -> bool:
         """Whether something other than a heartbeat shows that it does not hang."""
 
 
 @dataclass
-class _Record:
+class _InstanceState:
     instance: Instance
     start_at: float
     running: bool = False
     pid: int | None = None
     beat: Heartbeat | None = None
-    silent_until: float = 0.0
-    """When its silence will count as a hang."""
+    hung_after: float = 0.0
+    """The time from which the lack of a heartbeat counts as a hang."""
     restarts: int = 0
     backoff_s: float = 0.0
 
@@ -61,7 +61,7 @@ class _Record:
 class Reconciler:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._records: dict[str, _Record] = {}
+        self._records: dict[str, _InstanceState] = {}
 
     def reconcile(
         self, wanted: Sequence[Instance], alive: Mapping[str, Heartbeat], now: float
@@ -70,15 +70,15 @@ class Reconciler:
             self._runtime.stop(name)
             del self._records[name]
         # Heartbeats cross the broker, so while it is silent only its own silence means anything.
-        can_hear = "broker" in alive
+        broker_is_alive = "broker" in alive
         for instance in wanted:
-            record = self._records.setdefault(instance.name, _Record(instance, now))
+            record = self._records.setdefault(instance.name, _InstanceState(instance, now))
             if record.running:
-                self._watch(record, alive.get(instance.name), can_hear, now)
+                self._watch(record, alive.get(instance.name), broker_is_alive, now)
             if not record.running and now >= record.start_at:
                 if self._runtime.pid(instance.name) is None:
                     self._runtime.start(instance)
-                self._note_start(record, now)
+                self._record_start(record, now)
 
     def statuses(self) -> list[InstanceStatus]:
         return [
@@ -94,24 +94,26 @@ class Reconciler:
             for name, record in self._records.items()
         ]
 
-    def _watch(self, record: _Record, beat: Heartbeat | None, can_hear: bool, now: float) -> None:
+    def _watch(
+        self, record: _InstanceState, beat: Heartbeat | None, broker_is_alive: bool, now: float
+    ) -> None:
         name = record.instance.name
         pid = self._runtime.pid(name)
-        record.beat = beat if beat and self._runtime.sent(beat) else None
+        record.beat = beat if beat and self._runtime.is_current(beat) else None
         if pid is None:
             self._restart(record, "died", now)
         elif pid != record.pid:
             # A container's restart policy got there first.
             self._count_restart(record, "died")
-            self._note_start(record, now)
+            self._record_start(record, now)
         elif record.beat:
-            record.silent_until = now + SILENCE_S / 3
-        elif not can_hear and record.instance.service != "broker":
-            record.silent_until = max(record.silent_until, now + SILENCE_S)
-        elif now > record.silent_until and not self._runtime.seems_well(name):
+            record.hung_after = now + SILENCE_S / 3
+        elif not broker_is_alive and record.instance.service != "broker":
+            record.hung_after = max(record.hung_after, now + SILENCE_S)
+        elif now > record.hung_after and not self._runtime.passes_health_check(name):
             self._restart(record, "hung", now)
 
-    def _restart(self, record: _Record, cause: str, now: float) -> None:
+    def _restart(self, record: _InstanceState, cause: str, now: float) -> None:
         self._runtime.kill(record.instance.name)
         if now - record.start_at > STABLE_AFTER_S:
             record.backoff_s = 0.0
@@ -120,11 +122,11 @@ class Reconciler:
         record.running, record.start_at = False, now + record.backoff_s
         record.backoff_s = min(max(2 * record.backoff_s, FIRST_BACKOFF_S), LONGEST_BACKOFF_S)
 
-    def _note_start(self, record: _Record, now: float) -> None:
+    def _record_start(self, record: _InstanceState, now: float) -> None:
         record.running, record.start_at = True, now
         record.pid = self._runtime.pid(record.instance.name)
-        record.silent_until = now + START_TIMEOUT_S
+        record.hung_after = now + START_TIMEOUT_S
 
-    def _count_restart(self, record: _Record, cause: str) -> None:
+    def _count_restart(self, record: _InstanceState, cause: str) -> None:
         RESTARTS.labels(record.instance.service, cause).inc()
         record.restarts += 1
