@@ -9,7 +9,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 from timing import Comparison, in_turns
 
-from driveprint.learning.oselm import OSELMClassifier
+from driveprint.learning.estimators import OSELMClassifier
 
 TOPOLOGIES = ((8, 32, 11), (64, 512, 11))
 CHUNK_ROWS = (1, 32, 400)

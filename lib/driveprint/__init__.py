@@ -30,8 +30,8 @@ if TYPE_CHECKING:
     from driveprint.apps.base import App as App
     from driveprint.errors import DriveprintError as DriveprintError
     from driveprint.evaluation.topology.optimizing import optimize as optimize
-    from driveprint.learning.oselm import OSELMClassifier as OSELMClassifier
-    from driveprint.learning.oselm import OSELMRegressor as OSELMRegressor
+    from driveprint.learning.estimators import OSELMClassifier as OSELMClassifier
+    from driveprint.learning.estimators import OSELMRegressor as OSELMRegressor
     from driveprint.recordings.reading import read_recording as read_recording
     from driveprint.recordings.reading import read_trips as read_trips
     from driveprint.reports.inspection import inspect as inspect
@@ -43,8 +43,8 @@ _MODULES = {
     "App": "apps.base",
     "DriveprintError": "errors",
     "optimize": "evaluation.topology.optimizing",
-    "OSELMClassifier": "learning.oselm",
-    "OSELMRegressor": "learning.oselm",
+    "OSELMClassifier": "learning.estimators",
+    "OSELMRegressor": "learning.estimators",
     "alarm": "api.drivers",
     "assign_trips": "api.drivers",
     "drivers": "api.drivers",

@@ -77,12 +77,6 @@ class RandomLayer(NamedTuple):
         step = np.exp2(np.rint(np.log2(typical))) / _WEIGHT_STEPS / _INPUT_STEPS
         return cls((np.rint(np.hstack((weights, biases)) / step) * step).astype(np.float32))
 
-    def with_constant(self) -> "RandomLayer":
-        """With one more neuron, saturated at exactly 1, whose output weight is the intercept."""
-        weights = np.pad(self.weights, ((0, 1), (0, 0)))
-        weights[-1, -1] = 40
-        return RandomLayer(weights)
-
     def activate(self, inputs: Singles) -> Singles:
         """H of equation 4, column-major."""
         sums: Singles = self.weights.dot(inputs.T)

@@ -7,11 +7,13 @@ An integer with `fraction_bits` stands for integer / 2**`fraction_bits`. An acti
 import math
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from driveprint.learning.errors import LearningError
-from driveprint.learning.network import ACTIVATION_BITS, SIGMOID_SPAN, HiddenLayer
+from driveprint.learning.network import ACTIVATION_BITS, SIGMOID_SPAN, HiddenLayer, Network
+from driveprint.learning.normal_equations import LinearModel, Matrix
 
 INPUT_BITS = 16
 HIDDEN_WEIGHT_BITS = 16
@@ -24,6 +26,26 @@ class ScaledWeights(NamedTuple):
 
     integers: NDArray[np.int32]
     shift: int
+
+
+class CoreModel(msgspec.Struct, frozen=True, eq=False):
+    """A fitted ELM in the core's integers, with the scale and intercepts that the host applies."""
+
+    network: Network
+    shift: int
+    intercepts: Matrix
+
+    @classmethod
+    def of(
+        cls, hidden: HiddenLayer, output: LinearModel, bits: int = OUTPUT_WEIGHT_BITS
+    ) -> "CoreModel":
+        """From an output layer that was fitted on `hidden.activate`, with weights of `bits`."""
+        weights, shift = quantize_weights(output.weights, bits)
+        return cls(Network(hidden, weights), shift, output.intercepts)
+
+    def decode(self, answer: NDArray[np.int64]) -> Matrix:
+        """The model's outputs, from the core's."""
+        return np.ldexp(answer, -self.shift) + self.intercepts
 
 
 def quantize_inputs(

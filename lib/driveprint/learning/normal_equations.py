@@ -1,9 +1,10 @@
-"""The sums behind a least-squares fit, and the ridge regressions that they give.
+"""The sums behind a least-squares fit.
 
 The sums are all that an ELM must remember of its training data. They add up across chunks, trips
 and drivers, and class balance, standardisation and the ridge wait until weights are wanted.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -24,7 +25,8 @@ class NormalEquations:
     """Sums over rows of features H and targets T.
 
     Sums of integers are exact up to 2**53, which is 3e10 rows of 10-bit activations, so for them
-    neither chunking nor order changes a bit. Only `add` changes an instance.
+    neither chunking nor order changes a bit. Only `add` changes an instance, and it never writes
+    into the arrays. The store can hold an instance as it is.
     """
 
     gram: Matrix
@@ -42,25 +44,45 @@ class NormalEquations:
 
     def add(self, features: ArrayLike, targets: ArrayLike | None = None) -> None:
         """Take in a chunk of rows. The sums of a single class need no targets."""
-        h = np.asarray(features, dtype=np.float64)
-        t = np.empty((*h.shape[:1], 0)) if targets is None else np.asarray(targets, np.float64)
-        if h.ndim != 2 or t.ndim != 2 or h.shape[1:] + t.shape != self._chunk_shape(len(h)):
+        self.add_checked(*self.checked_rows(features, targets))
+
+    def checked_rows(self, features: ArrayLike, targets: ArrayLike | None) -> tuple[Matrix, Matrix]:
+        """Copies of the rows as floats. Raises `LearningError` if they would spoil the sums."""
+        h = np.array(features, dtype=np.float64)
+        t = np.empty((*h.shape[:1], 0)) if targets is None else np.array(targets, np.float64)
+        width, outputs = self.cross.shape
+        if h.ndim != 2 or h.shape[1] != width or t.shape != (len(h), outputs):
             raise LearningError(
                 f"features of shape {h.shape} and targets of shape {t.shape} do not fit: "
-                f"give each row {len(self.gram)} features and {len(self.target_sums)} targets"
+                f"give each row {width} features and {outputs} targets"
             )
-        with np.errstate(over="ignore", invalid="ignore"):
-            gram, cross = h.T @ h, h.T @ t
-        if not (np.isfinite(gram.trace()) and np.isfinite(cross).all()):
+        flat_h, flat_t = h.ravel("K"), t.ravel("K")
+        if not math.isfinite(np.vdot(flat_h, flat_h) + np.vdot(flat_t, flat_t)):
             raise LearningError("a row holds NaN, infinity or a huge value: leave such rows out")
-        self.gram += gram
-        self.cross += cross
-        self.feature_sums += h.sum(axis=0)
-        self.target_sums += t.sum(axis=0)
-        self.count += len(h)
+        return h, t
 
-    def _chunk_shape(self, rows: int) -> tuple[int, int, int]:
-        return len(self.gram), rows, len(self.target_sums)
+    def add_checked(self, h: Matrix, t: Matrix, weight: float = 1.0) -> None:
+        """`add` for what `checked_rows` returned, with each row counting `weight` times."""
+        weighted, each = h.T if weight == 1 else weight * h.T, np.full(len(h), weight)
+        gram = weighted.dot(h)
+        gram += self.gram
+        self.gram, self.cross = gram, self.cross + weighted.dot(t)
+        self.feature_sums = self.feature_sums + each.dot(h)
+        self.target_sums = self.target_sums + each.dot(t)
+        self.count += weight * len(h)
+
+    def standardised_ridge(self, ridge: float) -> Matrix:
+        """Each feature's penalty, such that `ridge` acts on mean errors and standardised features.
+
+        A constant feature's is infinite, so that it gets no weight.
+        """
+        if self.count <= 0:
+            raise LearningError("there is nothing to learn from: add at least one row")
+        if not ridge > 0:
+            raise LearningError(f"the ridge is {ridge}: make it greater than 0")
+        offsets = self.feature_sums**2 / self.count
+        squares = self.gram.diagonal() - offsets
+        return np.where(squares > _CONSTANT_BELOW * offsets, ridge * squares, np.inf)
 
     def __add__(self, other: "NormalEquations") -> "NormalEquations":
         """The sums over the rows of both."""
@@ -105,19 +127,6 @@ class LinearModel(NamedTuple):
         return np.asarray(features, dtype=np.float64) @ self.weights + self.intercepts
 
 
-def solve_ridge(equations: NormalEquations, ridge: float) -> LinearModel:
-    """Minimise the mean squared error plus `ridge` times the squared standardised weights.
-
-    The intercepts are not penalised, and a constant feature gets no weight.
-    """
-    from scipy.linalg import solve
-
-    correlation, cross, scales = _standardised(equations, ridge)
-    weights = scales * solve(correlation, cross, assume_a="pos", overwrite_a=True)
-    means = equations.feature_sums / equations.count
-    return LinearModel(weights, equations.target_sums / equations.count - means @ weights)
-
-
 def solve_nested(equations: NormalEquations, ridge: float, sizes: Sequence[int]) -> Matrix:
     """For each size, `solve_ridge`'s weights on only that many first features, padded with zeros.
 
@@ -125,38 +134,15 @@ def solve_nested(equations: NormalEquations, ridge: float, sizes: Sequence[int])
     """
     from scipy.linalg.lapack import dtrtrs
 
-    correlation, cross, scales = _standardised(equations, ridge)
-    upper = np.linalg.cholesky(correlation).T
+    penalties, means = equations.standardised_ridge(ridge), equations.feature_sums / equations.count
+    scatter = equations.gram - np.outer(means, equations.feature_sums)
+    scatter.flat[:: len(scatter) + 1] += penalties
+    cross = equations.cross - np.outer(means, equations.target_sums)
+    upper = np.linalg.cholesky(scatter).T
     halfway = dtrtrs(upper, cross, trans=1)[0]
     used = np.arange(len(cross))[:, None] < sizes
-    weights = (
-        scales * dtrtrs(upper, (used[..., None] * halfway[:, None]).reshape(len(cross), -1))[0]
-    )
+    weights = dtrtrs(upper, (used[..., None] * halfway[:, None]).reshape(len(cross), -1))[0]
     return np.asarray(weights).reshape(len(cross), len(sizes), -1).swapaxes(0, 1)
-
-
-def _standardised(equations: NormalEquations, ridge: float) -> tuple[Matrix, Matrix, Matrix]:
-    """Both sides of the equations for standardised features, and the scales that make them so."""
-    if equations.count <= 0:
-        raise LearningError("there is nothing to learn from: add at least one row")
-    if not ridge > 0:
-        raise LearningError(f"the ridge is {ridge}: make it greater than 0")
-    means = equations.feature_sums / equations.count
-    target_means = equations.target_sums / equations.count
-    covariance = equations.gram / equations.count - np.outer(means, means)
-    variances = covariance.diagonal()
-    varies = variances > _CONSTANT_BELOW * means**2
-    scales = (1 / np.sqrt(np.where(varies, variances, np.inf)))[:, None]
-
-    correlation = covariance * scales * scales.T
-    correlation.flat[:: len(correlation) + 1] += ridge
-    cross = equations.cross / equations.count - np.outer(means, target_means)
-    return correlation, scales * cross, scales
-
-
-def solve_balanced(classes: Sequence[NormalEquations], ridge: float) -> LinearModel:
-    """`solve_ridge` with every class weighing the same, however many rows it has."""
-    return solve_ridge(balanced(classes), ridge)
 
 
 def balanced(classes: Sequence[NormalEquations]) -> NormalEquations:

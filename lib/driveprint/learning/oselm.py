@@ -1,262 +1,191 @@
-"""OS-ELM for any table of numbers, with scikit-learn's verbs.
+"""The online sequential ELM: equations 7 to 10 of del Campo et al.
 
->>> model = OSELMClassifier().partial_fit([[0, 900], [2, 950]], ["town", "town"])
->>> model.partial_fit([[30, 2500], [33, 2700]], ["motorway", "motorway"]).predict([[31, 2600]])
-array(['motorway'], dtype='<U8')
+An ELM's hidden layer is fixed, so all of its learning is the ridge regression from the hidden
+layer's activations to the targets. Every ELM in Driveprint is solved here.
 """
 
 import math
-from abc import ABC, abstractmethod
-from numbers import Integral, Real
-from typing import Any, Self
+from collections.abc import Sequence
+from copy import copy
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from driveprint.learning.elm import FixedPointELM, RandomLayer
 from driveprint.learning.errors import LearningError
-from driveprint.learning.fixed_point import OUTPUT_WEIGHT_BITS
-from driveprint.learning.normal_equations import LinearModel, Matrix
-from driveprint.learning.online_elm import OnlineELM
+from driveprint.learning.normal_equations import LinearModel, Matrix, NormalEquations, balanced
 
-MOST_NEURONS = 16384
-_FEW_LABELS = 8
+# Measured: with more than one new row for this many features, solving afresh is the faster.
+_FEATURES_PER_UPDATED_ROW = 8
+# Equation 10 subtracts from the inverse, and loses digits in step with how far a row shrinks it.
+_MOST_LEVERAGE = 1e3
+# Each addition passes over the whole matrix, and on a parked car rounds the same way every time.
+_ROWS_SUMMED_AT_ONCE = 128
 
-
-class _OSELM(ABC):
-    """What the classifier and the regressor share. Every check comes before any change."""
-
-    def __init__(self, hidden_neurons: int = 128, ridge: float = 0.1, seed: int = 0) -> None:
-        self.hidden_neurons = hidden_neurons
-        self.ridge = ridge
-        self.seed = seed
-        self._elm: OnlineELM | None = None
-
-    @abstractmethod
-    def partial_fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Learn from more rows. Any chunking of the same rows gives the model that `fit` gives."""
-
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Forget all earlier rows, and learn from these with the present parameters."""
-        fresh = type(self)(**self.get_params()).partial_fit(X, y)
-        vars(self).update(vars(fresh))
-        return self
-
-    def transform(self, X: ArrayLike) -> Matrix:
-        """The hidden layer's activations, from -1 to 1."""
-        elm = self._fitted()
-        return elm.layer.activate(elm.scale.apply(self._inputs(X))).astype(np.float64)
-
-    def output_layer(self) -> LinearModel:
-        """The weights and intercepts that turn `transform` into outputs. Solves if it must."""
-        return self._fitted().output_layer()
-
-    def to_fixed_point(self, bits: int = OUTPUT_WEIGHT_BITS) -> FixedPointELM:
-        """The model in the core's integers, with output weights of `bits`."""
-        elm = self._fitted()
-        return FixedPointELM.of(elm.scale, elm.layer, elm.output_layer(), bits)
-
-    @property
-    def n_features_in_(self) -> int:
-        if self._elm is None:
-            raise AttributeError("n_features_in_ is known once the model has learned")
-        return self._elm.inputs
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {"hidden_neurons": self.hidden_neurons, "ridge": self.ridge, "seed": self.seed}
-
-    def set_params(self, **parameters: Any) -> Self:
-        """Change parameters. A model that has learned takes them up at its next `fit`."""
-        if unknown := parameters.keys() - self.get_params():
-            known = ", ".join(self.get_params())
-            raise LearningError(f"{min(unknown)} is not a parameter: choose from {known}")
-        vars(self).update(parameters)
-        return self
-
-    def __repr__(self) -> str:
-        parameters = ", ".join(f"{name}={value!r}" for name, value in self.get_params().items())
-        return f"{type(self).__name__}({parameters})"
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return self._elm is not None
-
-    def __sklearn_tags__(self) -> Any:
-        # Only scikit-learn calls this, so it is loaded already.
-        from sklearn.utils import ClassifierTags, RegressorTags, Tags, TargetTags
-
-        if isinstance(self, OSELMClassifier):
-            return Tags("classifier", TargetTags(required=True), classifier_tags=ClassifierTags())
-        targets = TargetTags(required=True, multi_output=True)
-        return Tags("regressor", targets, regressor_tags=RegressorTags())
-
-    def _fitted(self) -> OnlineELM:
-        if self._elm is None:
-            raise LearningError("the model has learned nothing yet: call fit or partial_fit first")
-        return self._elm
-
-    def _started(self, inputs: Matrix, targets: int) -> OnlineELM:
-        if self._elm is None:
-            self._check_parameters()
-            if not len(inputs):
-                raise LearningError("X has no rows: give at least one to start from")
-            layer = RandomLayer.draw(inputs.shape[1], self.hidden_neurons, self.seed)
-            self._elm = OnlineELM(layer, targets, float(self.ridge))
-        return self._elm
-
-    def _check_parameters(self) -> None:
-        neurons: Any = self.hidden_neurons
-        ridge: Any = self.ridge
-        seed: Any = self.seed
-        if not (isinstance(neurons, Integral) and 1 <= int(neurons) <= MOST_NEURONS):
-            raise LearningError(f"hidden_neurons is {neurons!r}: take 1 to {MOST_NEURONS}")
-        if not (isinstance(ridge, Real) and 0 < float(ridge) < math.inf):
-            raise LearningError(f"ridge is {ridge!r}: take a number above 0")
-        if not (isinstance(seed, Integral) and int(seed) >= 0):
-            raise LearningError(f"seed is {seed!r}: take a whole number from 0 up")
-
-    def _inputs(self, X: ArrayLike) -> Matrix:
-        inputs = _finite_numbers(X, "X")
-        if inputs.ndim != 2 or not inputs.shape[1]:
-            raise LearningError(
-                f"X has shape {inputs.shape}: give a row for each sample, a column for each input"
-            )
-        if self._elm is not None and inputs.shape[1] != self._elm.inputs:
-            raise LearningError(
-                f"X has {inputs.shape[1]} columns: give the {self.n_features_in_} that were learned"
-            )
-        return inputs
+_Chunk = tuple[Matrix, Matrix, float]
+"""Activations, targets, and the weight of each row."""
 
 
-class OSELMClassifier(_OSELM):
-    """One output for each class, which aims at 1 for its own rows and at 0 for the others.
+class OSELM:
+    """Output weights that minimise the squared error plus `ridge` times the squared weights.
 
-    Labels are text or numbers. A class may first appear in any chunk.
+    A few new rows update the last weights by equation 10. Many rows, surprising ones, or as many
+    in all as the last fresh solution had, are solved afresh from the sums by equation 8, so
+    rounding errors never pile up. Either way the weights are those of one batch of all the rows.
+
+    Args:
+        sums: What is known at the start, such as the sum of the stored trips' sums. It may be
+            empty, and is not changed.
+        ridge: One penalty, or one for each feature. The intercepts are not penalised.
+
+    >>> elm = OSELM(NormalEquations.empty(features=1, targets=1), ridge=1e-6)
+    >>> elm.learn([[0], [1]], [[5], [7]])
+    >>> elm.output_layer().predict([[2]]).round(3)
+    array([[9.]])
     """
 
-    classes_: NDArray[Any]
+    def __init__(self, sums: NormalEquations, ridge: float | Matrix) -> None:
+        self._start, self._sums, self._ridge = sums, copy(sums), ridge
+        self._unsummed: list[_Chunk] = []
+        self._unsolved: list[_Chunk] = []
+        self._rows = self._summed_rows = self._solved_rows = math.ceil(sums.count)
+        self._updates_until_row = 0
+        self._solution: _Solution | None = None
 
-    def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
-        """Learn from more rows. `classes`, never needed, gives outputs to classes yet to come."""
-        inputs = self._inputs(X)
-        labels = _labels(y, len(inputs))
-        try:
-            if self._elm is None or classes is not None:
-                declared = [] if classes is None else np.ravel(classes).tolist()
-                self._admit(labels.tolist() + declared, inputs)
-            if (one_hot := self._one_hot(labels)) is None:
-                self._admit(labels.tolist(), inputs)
-                one_hot = self._one_hot(labels)
-        except TypeError:
-            raise LearningError(
-                "y's labels must be all text or all numbers: convert them"
-            ) from None
-        assert one_hot is not None
-        self._fitted().learn(inputs, one_hot)
-        return self
+    @property
+    def sums(self) -> NormalEquations:
+        """The sums over the start and all rows since."""
+        self._sum_up()
+        return copy(self._sums)
 
-    def outputs(self, X: ArrayLike) -> Matrix:
-        """A column for each of `classes_`. A row adds up to 1, but is no probability."""
-        return self._fitted().outputs(self._inputs(X))
+    def learn(self, activations: ArrayLike, targets: ArrayLike, weight: float = 1.0) -> None:
+        """Take in rows, each of which counts `weight` times. Bad rows change nothing."""
+        h, t = self._sums.checked_rows(activations, targets)
+        self._unsummed.append((h, t, weight))
+        self._rows += len(h)
+        if self._rows - self._summed_rows >= _ROWS_SUMMED_AT_ONCE:
+            self._sum_up()
+        if self._rows <= self._updates_until_row:
+            self._unsolved.append((h, t, weight))
+        else:
+            self._solution = None
 
-    def decision_function(self, X: ArrayLike) -> Matrix:
-        """`outputs`, or for two classes the second's lead over the first, as in scikit-learn."""
-        outputs = self.outputs(X)
-        return outputs[:, 1] - outputs[:, 0] if outputs.shape[1] == 2 else outputs
+    def fade(self, share: float) -> None:
+        """Scale the weight of the rows learned so far by `share`. The start does not fade."""
+        self._sums = self._start.weighted(1 - share) + self.sums.weighted(share)
+        self._solution = None
 
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
-        best = self._fitted().largest_output(self._inputs(X))
-        predicted: NDArray[Any] = self.classes_.take(best)
-        return predicted
+    def output_layer(self) -> LinearModel:
+        """The present weights. Later rows do not change what this returned."""
+        solution = self._solution
+        if solution is None or not all(solution.update(*chunk) for chunk in self._unsolved):
+            self._solution = None
+            self._sum_up()
+            solution = self._solution = _Solution(self._sums, self._ridge)
+            self._solved_rows = self._rows
+        self._unsolved = []
+        few_rows = max(1, len(solution.weights) // _FEATURES_PER_UPDATED_ROW)
+        self._updates_until_row = min(self._rows + few_rows, 2 * self._solved_rows)
+        return LinearModel(solution.weights[1:], solution.weights[0])
 
-    def score(self, X: ArrayLike, y: ArrayLike) -> float:
-        """The share of rows that are labelled rightly."""
-        predicted = self.predict(X)
-        return float(np.mean(predicted == _labels(y, len(predicted))))
+    def leave_one_out_errors(self, activations: Matrix, targets: Matrix) -> Matrix:
+        """For rows that were learned with weight 1: each one's error had it been left out."""
+        errors = targets - self.output_layer().predict(activations)
+        assert self._solution is not None
+        return errors / (1 - self._solution.leverages(activations))[:, None]
 
-    def _one_hot(self, labels: NDArray[Any]) -> Matrix | None:
-        """None if a label is new."""
-        if len(labels) <= _FEW_LABELS:
-            try:
-                places = [self._places[label] for label in labels.tolist()]
-            except KeyError:
-                return None
-            one_hot = np.zeros((len(labels), len(self._places)))
-            for row, place in enumerate(places):
-                one_hot[row, place] = 1
-            return one_hot
-        matches = self.classes_[:, None] == labels
-        is_known = np.count_nonzero(matches) == len(labels)
-        return matches.T.astype(np.float64) if is_known else None
-
-    def _admit(self, labels: list[Any], inputs: Matrix) -> None:
-        if any(label is None or label != label for label in labels):
-            raise LearningError("y has a missing label: leave that row out")
-        known = [] if self._elm is None else self.classes_.tolist()
-        classes = sorted({*known, *labels})
-        if not all(isinstance(label, str | Real | np.bool_) for label in classes):
-            raise TypeError
-        if len(classes) > len(known) or not known:
-            elm = self._started(inputs, targets=0)
-            self.classes_ = np.array(classes)
-            self._places = {label: place for place, label in enumerate(classes)}
-            elm.widen(self.classes_.searchsorted(known), len(classes))
+    def _sum_up(self) -> None:
+        chunks, self._unsummed, self._summed_rows = self._unsummed, [], self._rows
+        for weight in dict.fromkeys(weight for _, _, weight in chunks):
+            alike = [chunk[:2] for chunk in chunks if chunk[2] == weight]
+            h, t = map(np.concatenate, zip(*alike, strict=True)) if len(alike) > 1 else alike[0]
+            self._sums.add_checked(h, t, weight)
 
 
-class OSELMRegressor(_OSELM):
-    """Learns one target, or a column of `y` for each of several. Targets need no scaling."""
+class _Solution:
+    """The weights, with the intercepts in the first row, and the inverse that updates them.
 
-    _target_shape: tuple[int, ...]
+    BLAS works in place on the matrices here: column-major, the symmetric ones as lower triangles.
+    Its options go by position, as keywords cost more than a small model's arithmetic.
+    """
 
-    def partial_fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        inputs = self._inputs(X)
-        given = _finite_numbers(y, "y")
-        targets = self._targets(given, len(inputs))
-        elm = self._started(inputs, targets.shape[1])
-        if not elm.rows_seen:
-            self._target_shape = given.shape[1:]
-        elm.learn(inputs, targets.copy("F"))
-        return self
+    def __init__(self, sums: NormalEquations, ridge: float | Matrix) -> None:
+        """Equation 8."""
+        from scipy.linalg.lapack import dposv
 
-    def predict(self, X: ArrayLike) -> Matrix:
-        """Shaped like the first `y` that was learned."""
-        return self._fitted().outputs(self._inputs(X)).reshape(-1, *self._target_shape)
+        if sums.count <= 0:
+            raise LearningError("there is nothing to learn from: add at least one row")
+        size = len(sums.gram) + 1
+        gram = np.zeros((size, size), order="F")
+        gram[0, 0], gram[1:, 0], gram[1:, 1:] = sums.count, sums.feature_sums, sums.gram.T
+        gram.reshape(-1, order="F")[size + 1 :: size + 1] += ridge
+        cross = np.concatenate((sums.target_sums[None], sums.cross))
+        self._factor, weights, failed = dposv(gram, cross, 1, 1)
+        if failed:
+            raise LearningError("the ridge is too small for these rows: fit with a larger one")
+        self.weights: Matrix = weights
+        self._inverse: Matrix | None = None
 
-    def score(self, X: ArrayLike, y: ArrayLike) -> float:
-        """R², averaged over the targets. A constant target scores 1 if it is met, and else 0."""
-        outputs = self._fitted().outputs(self._inputs(X))
-        targets = self._targets(_finite_numbers(y, "y"), len(outputs))
-        errors, variances = np.mean((outputs - targets) ** 2, axis=0), targets.var(axis=0)
-        missed = np.where(np.isclose(outputs, targets).all(axis=0), 0.0, 1.0)
-        return float(1 - np.divide(errors, variances, out=missed, where=variances > 0).mean())
+    def update(self, activations: Matrix, targets: Matrix, weight: float) -> bool:
+        """Equation 10, by the Woodbury identity. False, with no change, if it would be inexact."""
+        import scipy.linalg
 
-    def _targets(self, given: Matrix, rows: int) -> Matrix:
-        targets = given[:, None] if given.ndim == 1 else given
-        if targets.ndim != 2 or len(targets) != rows or not targets.shape[1]:
-            raise LearningError(f"y has shape {given.shape}: give targets for the {rows} rows of X")
-        if self._elm is not None and targets.shape[1] != self._elm.targets:
-            raise LearningError(
-                f"y has {targets.shape[1]} columns: give the {self._elm.targets} that were learned"
-            )
-        return targets
+        blas, inverse = scipy.linalg.blas, self._writable_inverse()
+        rows = _with_ones(activations)
+        errors = targets - rows.dot(self.weights)
+        if len(rows) == 1:
+            # With vectors it is several times faster than with matrices of one row.
+            gain = blas.dsymv(1.0, inverse, rows[0], 0.0, None, 0, 1, 0, 1, 1)
+            leverage = weight * float(rows[0].dot(gain))
+            if not 0 <= leverage <= _MOST_LEVERAGE:
+                return False
+            step = weight / (1 + leverage)
+            self._inverse = blas.dsyr(-step, gain, 1, 1, 0, len(gain), inverse, 1)
+            self.weights = blas.dger(step, gain, errors[0], 1, 1, self.weights)
+            return True
+        gains = blas.dsymm(1.0, inverse, rows.T, lower=1)
+        leverages = weight * rows.dot(gains)
+        root, failed = scipy.linalg.lapack.dpotrf(leverages + np.eye(len(rows)), 1)
+        if failed or leverages.trace() > _MOST_LEVERAGE:
+            return False
+        gains = blas.dtrsm(1.0, root, gains, side=1, lower=1, trans_a=1, overwrite_b=1)
+        self._inverse = blas.dsyrk(-weight, gains, 1.0, inverse, 0, 1, 1)
+        errors = blas.dtrsm(1.0, root, errors, lower=1)
+        self.weights = blas.dgemm(weight, gains, errors, 1.0, self.weights)
+        return True
+
+    def leverages(self, activations: Matrix) -> Matrix:
+        from scipy.linalg.blas import dsymm
+
+        rows = _with_ones(activations)
+        gains: NDArray[Any] = dsymm(1.0, self._writable_inverse(), rows.T, lower=1)
+        return np.asarray(np.einsum("ij,ji->i", rows, gains))
+
+    def _writable_inverse(self) -> Matrix:
+        """BLAS would also write into a read-only memory map, and crash the interpreter."""
+        if self._inverse is None:
+            from scipy.linalg.lapack import dpotri
+
+            self._inverse, self._factor = dpotri(self._factor, 1)[0], None
+        elif not self._inverse.flags.writeable:
+            self._inverse = self._inverse.copy("F")
+        return self._inverse
 
 
-def _finite_numbers(values: ArrayLike, name: str) -> Matrix:
-    try:
-        numbers = np.asarray(values)
-        if numbers.dtype.kind not in "fiubO":
-            raise TypeError(f"it holds {numbers.dtype.name}")
-        numbers = numbers.astype(np.float64, copy=False)
-    except (TypeError, ValueError) as error:
-        raise LearningError(f"{name} is not a dense table of real numbers: {error}") from None
-    # One fast pass, which also catches values whose squares would overflow.
-    if not math.isfinite(np.vdot(numbers, numbers)):
-        raise LearningError(f"{name} holds NaN, infinity or a huge value: leave such rows out")
-    return numbers
+def _with_ones(activations: Matrix) -> Matrix:
+    rows = np.empty((len(activations), activations.shape[1] + 1))
+    rows[:, 0], rows[:, 1:] = 1.0, activations
+    return rows
 
 
-def _labels(y: ArrayLike, rows: int) -> NDArray[Any]:
-    # As objects, a list's labels stay what they are: NumPy would turn NaN among text into "nan".
-    labels = y if isinstance(y, np.ndarray) else np.asarray(y, dtype=object)
-    if labels.shape not in ((rows,), (rows, 1)):
-        raise LearningError(f"y has shape {labels.shape}: give a label for each of {rows} rows")
-    return labels.ravel()
+def solve_ridge(sums: NormalEquations, ridge: float) -> LinearModel:
+    """Minimise the mean squared error plus `ridge` times the squared standardised weights.
+
+    The intercepts are not penalised, and a constant feature gets no weight.
+    """
+    return OSELM(sums, sums.standardised_ridge(ridge)).output_layer()
+
+
+def solve_balanced(classes: Sequence[NormalEquations], ridge: float) -> LinearModel:
+    """`solve_ridge` with every class weighing the same, however many rows it has."""
+    return solve_ridge(balanced(classes), ridge)

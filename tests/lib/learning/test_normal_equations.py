@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_equal
 
 from driveprint.learning.errors import LearningError
-from driveprint.learning.normal_equations import NormalEquations, solve_balanced, solve_ridge
+from driveprint.learning.normal_equations import NormalEquations
+from driveprint.learning.oselm import solve_balanced, solve_ridge
 
 H = np.random.default_rng(0).integers(-511, 512, (200, 6), dtype=np.int16)
 T = np.random.default_rng(1).integers(-5, 5, (200, 2))

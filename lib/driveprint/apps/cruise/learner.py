@@ -29,7 +29,8 @@ from driveprint.apps.cruise.tracker import SEEN
 from driveprint.codec import Floats
 from driveprint.learning.fixed_point import quantize_weights
 from driveprint.learning.network import Network
-from driveprint.learning.normal_equations import NormalEquations, solve_ridge
+from driveprint.learning.normal_equations import NormalEquations
+from driveprint.learning.oselm import solve_ridge
 
 CruiseSummary = tuple[Floats, NDArray[np.bool_]]
 

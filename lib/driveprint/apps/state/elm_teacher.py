@@ -20,7 +20,8 @@ from driveprint.apps.state.model import EVERYONE, STATES, Calm, ElmExpert, Exper
 from driveprint.apps.state.settings import StateSettings
 from driveprint.learning.fixed_point import quantize_weights
 from driveprint.learning.network import HiddenLayer, Network
-from driveprint.learning.normal_equations import LinearModel, NormalEquations, solve_balanced
+from driveprint.learning.normal_equations import LinearModel, NormalEquations
+from driveprint.learning.oselm import solve_balanced
 
 _INPUTS_PER_NEURON = 3
 _SHIFT = 1

@@ -10,8 +10,8 @@ from scipy import optimize
 from driveprint.apps.cruise.safety_limits import FULL_BRAKING, RATE_HZ
 from driveprint.evaluation.cruise.closed_loop import Convoy
 from driveprint.evaluation.cruise.following import Episode, Run, episodes_of
+from driveprint.learning.estimators import OSELMRegressor
 from driveprint.learning.normal_equations import Matrix
-from driveprint.learning.oselm import OSELMRegressor
 
 _PAPER_DRAWS, _PAPER_RIDGES = 3, (1e-3, 1.0, 30.0)
 _PAPER_NEURONS = 8

@@ -5,7 +5,8 @@ from driveprint.apps.identity.paper_inputs import FEATURES
 from driveprint.apps.identity.paper_model import hidden_layer
 from driveprint.evaluation.topology.scoring import Part, Scorer
 from driveprint.learning.fixed_point import quantize_weights
-from driveprint.learning.normal_equations import NormalEquations, solve_balanced
+from driveprint.learning.normal_equations import NormalEquations
+from driveprint.learning.oselm import solve_balanced
 from driveprint.learning.topology_search import Topology
 
 DRIVERS = 3

@@ -1,4 +1,4 @@
-"""An ELM that learns from checked rows as they come, and finds its inputs' scale on the way."""
+"""The OS-ELM behind a random hidden layer, with a scale that it finds from the first rows."""
 
 from typing import Any
 
@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveprint.learning.elm import InputScale, RandomLayer
-from driveprint.learning.normal_equations import LinearModel, Matrix
-from driveprint.learning.sequential import SequentialRidge, widened
+from driveprint.learning.normal_equations import LinearModel, Matrix, NormalEquations
+from driveprint.learning.oselm import OSELM
 
 CALIBRATION_ROWS = 4096
 _LEARNED_AT_ONCE = 1024
@@ -18,7 +18,7 @@ _WORTH_SCREENING = 256
 _FLOAT32_DOUBT = 1e-6
 
 
-class OnlineELM:
+class ScaledELM:
     """The scale comes from the first 1, 2, 4, ... `CALIBRATION_ROWS` rows, whatever the chunks.
 
     Until then the rows are kept, and learned again each time that their number doubles.
@@ -31,9 +31,8 @@ class OnlineELM:
         self.targets = targets
         self.scale = InputScale(np.zeros((1, inputs)), np.ones((1, inputs)))
         self.rows_seen = 0
-        self._layer_with_constant = layer.with_constant()
-        self._penalties = np.append(np.full(neurons, ridge), 0.0)
-        self._solver = SequentialRidge(self._penalties, targets)
+        self._ridge = ridge
+        self._solver = OSELM(NormalEquations.empty(neurons, targets), ridge)
         self._early: list[tuple[Matrix, Matrix]] = []
 
     def learn(self, inputs: Matrix, targets: Matrix) -> None:
@@ -45,31 +44,35 @@ class OnlineELM:
             if self.rows_seen.bit_length() > seen_before.bit_length():
                 inputs, targets = self._start_over()
         while len(inputs) > _LEARNED_AT_ONCE:
-            self._solver.add(self._activate(inputs[:_LEARNED_AT_ONCE]), targets[:_LEARNED_AT_ONCE])
+            self._solver.learn(
+                self._activate(inputs[:_LEARNED_AT_ONCE]), targets[:_LEARNED_AT_ONCE]
+            )
             inputs, targets = inputs[_LEARNED_AT_ONCE:], targets[_LEARNED_AT_ONCE:]
-        self._solver.add(self._activate(inputs), targets)
+        self._solver.learn(self._activate(inputs), targets)
 
     def widen(self, columns: NDArray[np.intp], targets: int) -> None:
         """Move the present outputs to `columns` of `targets`. The others have aimed at 0 so far."""
         self.targets = targets
-        self._solver.widen(columns, targets)
-        self._early = [(x, widened(t, columns, targets)) for x, t in self._early]
+        sums = self._solver.sums
+        sums.cross = _widened(sums.cross, columns, targets)
+        sums.target_sums = _widened(sums.target_sums, columns, targets)
+        self._solver = OSELM(sums, self._ridge)
+        self._early = [(x, _widened(t, columns, targets)) for x, t in self._early]
 
     def output_layer(self) -> LinearModel:
-        weights = self._solver.weights()
-        return LinearModel(weights[:-1], weights[-1])
+        return self._solver.output_layer()
 
     def outputs(self, inputs: Matrix) -> Matrix:
         """Equation 1."""
-        return self._forward(inputs, self._solver.weights()).T
+        return self._forward(inputs, *self.output_layer()).T
 
     def largest_output(self, inputs: Matrix) -> NDArray[np.intp]:
         """Each row's argmax of `outputs`. In a large batch, only close calls need float64."""
         if len(inputs) < _WORTH_SCREENING:
             return np.asarray(self.outputs(inputs).argmax(axis=1), np.intp)
-        weights = self._solver.weights()
-        rough = self._forward(inputs, weights.astype(np.float32))
-        doubt = 2 * _FLOAT32_DOUBT * float(np.abs(weights).sum(axis=0).max())
+        weights, intercepts = self.output_layer()
+        rough = self._forward(inputs, weights.astype(np.float32), intercepts.astype(np.float32))
+        doubt = 2 * _FLOAT32_DOUBT * float((np.abs(weights).sum(axis=0) + np.abs(intercepts)).max())
         contenders = rough >= rough.max(axis=0) - doubt
         # One product gives their number, and the place of a lone one.
         ones_and_places = np.array([[1] * self.targets, range(self.targets)], np.float32)
@@ -79,24 +82,35 @@ class OnlineELM:
         largest[close] = self.outputs(inputs[close]).argmax(axis=1)
         return largest
 
-    def _forward(self, inputs: Matrix, weights: NDArray[Any]) -> NDArray[Any]:
+    def _forward(
+        self, inputs: Matrix, weights: NDArray[Any], intercepts: NDArray[Any]
+    ) -> NDArray[Any]:
         """A row for each output, in the precision of `weights`."""
         step = max(256, _ACTIVATIONS_AT_ONCE // len(weights))
         outputs = np.empty((weights.shape[1], len(inputs)), weights.dtype)
         for start in range(0, len(inputs), step):
             rows = slice(start, start + step)
-            activations = self._layer_with_constant.activate(self.scale.apply(inputs[rows]))
-            np.matmul(weights.T, activations.T, outputs[:, rows])
+            np.matmul(weights.T, self._activate(inputs[rows]).T, outputs[:, rows])
+        outputs += intercepts[:, None]
         return outputs
 
-    def _activate(self, inputs: Matrix) -> Matrix:
-        return self._layer_with_constant.activate(self.scale.apply(inputs)).astype(np.float64)
+    def _activate(self, inputs: Matrix) -> NDArray[np.float32]:
+        return self.layer.activate(self.scale.apply(inputs))
 
     def _start_over(self) -> tuple[Matrix, Matrix]:
         """Take a new scale and empty sums, and return every row so far."""
         inputs, targets = (np.concatenate(chunks) for chunks in zip(*self._early, strict=True))
         calibration_rows = min(1 << self.rows_seen.bit_length() - 1, CALIBRATION_ROWS)
         self.scale = InputScale.of(np.ascontiguousarray(inputs[:calibration_rows]))
-        self._solver = SequentialRidge(self._penalties, self.targets)
+        self._solver = OSELM(
+            NormalEquations.empty(len(self.layer.weights), self.targets), self._ridge
+        )
         self._early = [(inputs, targets)] if self.rows_seen < CALIBRATION_ROWS else []
         return inputs, targets
+
+
+def _widened(table: Matrix, columns: NDArray[np.intp], width: int) -> Matrix:
+    """`table` spread over `columns` of a table of zeros."""
+    wide = np.zeros((*table.shape[:-1], width))
+    wide[..., columns] = table
+    return wide
