@@ -1,8 +1,7 @@
-"""Signals at their own rates, brought to one rate without looking ahead."""
+"""Resampling of signals to one rate, by holding each one's latest sample."""
 
-from bisect import bisect_right
 from collections.abc import Sequence
-from math import inf, isnan, nan
+from math import inf, nan
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,128 +11,81 @@ from driveprint.recordings.recording import MICROSECONDS, Samples
 from driveprint.recordings.trip import SignalBlock
 from driveprint.signals import CATALOGUE, STANDSTILL_SPEED
 
-_FEW_TICKS = 12
-
-
-class _Channel:
-    """One signal's latest sample, and how long ago it last changed.
-
-    That age is counted in ticks of driving, since nearly everything rests in a standing car.
-    Each step comes in two forms that agree: on scalars for the few ticks of a live block, and
-    on arrays.
-    """
-
-    def __init__(self, name: str, rate_hz: int) -> None:
-        known = CATALOGUE[name]
-        self.name = name
-        self.frozen_ticks = 0
-        self._stale_after_us = round(known.stale_after_s * MICROSECONDS)
-        self._frozen_after = (known.frozen_after_s or inf) * rate_hz
-        # A hybrid drives on with its engine off.
-        self._resting_value = 0.0 if name == "engine_speed" else nan
-        self._time_us = 0
-        self._value = self._previous = nan
-        self._changed_at = 0
-
-    @property
-    def has_value(self) -> bool:
-        """Most of the signals that an app could use never come."""
-        return not (isnan(self._value) and isnan(self._previous))
-
-    def keep(self, samples: Samples | None) -> None:
-        if samples is not None and len(samples.values):
-            self._time_us, self._value = samples.times_us.item(-1), samples.values.item(-1)
-
-    def at_few_ticks(self, samples: Samples | None, ticks_us: list[int]) -> list[float]:
-        times_us, values, held = [self._time_us], [self._value], []
-        if samples is not None:
-            times_us += samples.times_us.tolist()
-            values += samples.values.tolist()
-            self._time_us, self._value = times_us[-1], values[-1]
-        for tick_us in ticks_us:
-            place = bisect_right(times_us, tick_us, 1) - 1
-            held.append(values[place] if tick_us - times_us[place] <= self._stale_after_us else nan)
-        return held
-
-    def at_ticks(self, samples: Samples | None, ticks_us: NDArray[np.int64]) -> Floats:
-        values = np.where(ticks_us <= self._time_us + self._stale_after_us, self._value, nan)
-        if samples is not None and len(samples.values):
-            first = ticks_us.searchsorted(samples.times_us[0])
-            held = samples.times_us.searchsorted(ticks_us[first:], "right") - 1
-            is_fresh = ticks_us[first:] - samples.times_us[held] <= self._stale_after_us
-            values[first:] = np.where(is_fresh, samples.values[held], nan)
-            self.keep(samples)
-        return values
-
-    def unless_frozen(self, value: float, driven: int) -> float:
-        if value != self._previous or value == self._resting_value:
-            self._previous, self._changed_at = value, driven
-        elif driven - self._changed_at > self._frozen_after:
-            self.frozen_ticks += 1
-            return nan
-        return value
-
-    def blank_frozen(self, values: Floats, driven: NDArray[np.int64]) -> None:
-        if self._frozen_after == inf:
-            return
-        changed = values != np.concatenate(([self._previous], values[:-1]))
-        changed |= values == self._resting_value
-        changed_at = np.maximum.accumulate(np.where(changed, driven, self._changed_at))
-        self._previous, self._changed_at = values.item(-1), changed_at.item(-1)
-        frozen = driven - changed_at > self._frozen_after
-        values[frozen] = nan
-        self.frozen_ticks += int(np.count_nonzero(frozen))
+_NO_SAMPLES = Samples(np.empty(0, np.int64), np.empty(0, np.float32))
+_MISSING = Samples(np.zeros(1, np.int64), np.full(1, nan, np.float32))
 
 
 class Resampler:
-    """Gives each tick the latest sample at or before it; NaN if absent, stale or frozen.
+    """Gives each tick the latest sample at or before it, or NaN if that is stale or frozen.
 
-    Holding, unlike averaging, makes a fast and a slow logger look alike at the slower rate.
+    Holding, unlike averaging, makes a fast and a slow logger look alike at the slower rate, and
+    never looks ahead. How the samples are cut into blocks does not change the result.
+
+    A live block has only a tick or two, so its cost lies in the number of NumPy calls. All signals
+    are therefore handled together, in arrays with a row for each signal.
     """
 
     def __init__(self, signals: Sequence[str], rate_hz: int) -> None:
-        self._rate_hz = rate_hz
-        # Speed tells what is frozen, so it is followed even when nobody asked for it.
-        followed = tuple(signals) if "speed" in signals else (*signals, "speed")
-        self._speed_column = followed.index("speed")
-        self._followed = [_Channel(name, rate_hz) for name in followed]
-        self._asked = self._followed[: len(signals)]
+        self._rate_hz, self._signals = rate_hz, tuple(signals)
+        # A signal can only freeze while the car moves, so speed is followed even if not asked for.
+        self._followed = self._signals if "speed" in signals else (*signals, "speed")
+        self._speed_row = self._followed.index("speed")
+        known = [CATALOGUE[name] for name in self._followed]
+        self._stale_after_us = np.array([[round(s.stale_after_s * MICROSECONDS)] for s in known])
+        self._frozen_after_ticks = np.array([[(s.frozen_after_s or inf) * rate_hz] for s in known])
+        # A hybrid drives on with its engine off.
+        self._resting_values = np.array([[0 if s.name == "engine_speed" else nan] for s in known])
+        self._latest = [_MISSING] * len(known)
+        self._previous_values = np.full((len(known), 1), nan)
+        self._changed_at = np.zeros((len(known), 1), np.int64)
         self._ticks_driven = 0
+        self._frozen_ticks = np.zeros(len(known), np.int64)
 
     @property
     def frozen_seconds(self) -> dict[str, float]:
         """For how long each signal has been withheld as frozen so far."""
-        return {channel.name: channel.frozen_ticks / self._rate_hz for channel in self._asked}
+        seconds = (self._frozen_ticks / self._rate_hz).tolist()
+        return dict(zip(self._signals, seconds, strict=False))
 
     def push(self, block: SignalBlock) -> Floats:
-        """A row for each of the block's ticks, and a column for each signal."""
-        ticks, find = block.ticks(self._rate_hz), block.samples.get
-        if not ticks:
-            for channel in self._followed:
-                channel.keep(find(channel.name))
-            return np.empty((0, len(self._asked)))
-        if len(ticks) > _FEW_TICKS:
-            return self._rows(block, ticks)
-        ticks_us, rows = [tick * MICROSECONDS // self._rate_hz for tick in ticks], []
-        columns = [each.at_few_ticks(find(each.name), ticks_us) for each in self._followed]
-        for held in zip(*columns, strict=True):
-            self._ticks_driven += held[self._speed_column] > STANDSTILL_SPEED
-            driven, pairs = self._ticks_driven, zip(self._asked, held, strict=False)
-            rows.append([channel.unless_frozen(value, driven) for channel, value in pairs])
-        return np.array(rows)
+        """An array with a row for each of the block's ticks, and a column for each signal."""
+        earlier, arrived = self._latest, [block.samples.get(n, _NO_SAMPLES) for n in self._followed]
+        self._latest = [n if len(n.values) else old for old, n in zip(earlier, arrived, strict=True)]
+        if not (ticks := block.ticks(self._rate_hz)):
+            return np.empty((0, len(self._signals)))
+        ticks_us = np.arange(ticks.start * MICROSECONDS, ticks.stop * MICROSECONDS, MICROSECONDS)
+        held = self._held(earlier, arrived, ticks_us // self._rate_hz)
+        self._blank_frozen(held)
+        return held[: len(self._signals)].T.copy()
 
-    def _rows(self, block: SignalBlock, ticks: range) -> Floats:
-        ticks_us = np.arange(ticks.start, ticks.stop) * MICROSECONDS // self._rate_hz
-        held = {
-            column: channel.at_ticks(block.samples.get(channel.name), ticks_us)
-            for column, channel in enumerate(self._followed)
-            if channel.name in block.samples or channel.has_value or channel.name == "speed"
-        }
-        driven = (held[self._speed_column] > STANDSTILL_SPEED).cumsum() + self._ticks_driven
+    def _held(
+        self, earlier: list[Samples], arrived: list[Samples], ticks_us: NDArray[np.int64]
+    ) -> Floats:
+        """Looks the ticks up in one array of each signal's last earlier sample and new ones."""
+        times_us, values, counts, starts, start = [], [], [], [], 0
+        for old, new in zip(earlier, arrived, strict=True):
+            times_us += (old.times_us[-1:], new.times_us)
+            values += (old.values[-1:], new.values)
+            counts.append(new.times_us.searchsorted(ticks_us, "right"))
+            starts.append(start)
+            start += 1 + len(new.values)
+        places = np.array(counts)
+        places += np.array(starts)[:, None]
+        held: Floats = np.concatenate(values).take(places).astype(float)
+        held[ticks_us - np.concatenate(times_us).take(places) > self._stale_after_us] = nan
+        return held
+
+    def _blank_frozen(self, held: Floats) -> None:
+        """The time without a change is counted in ticks of driving, not of standing."""
+        driven = (held[self._speed_row] > STANDSTILL_SPEED).cumsum()
+        driven += self._ticks_driven
+        values = np.concatenate((self._previous_values, held), axis=1)
+        changed = held != values[:, :-1]
+        changed |= held == self._resting_values
+        changed_at = np.maximum.accumulate(np.where(changed, driven, self._changed_at), axis=1)
+        self._previous_values, self._changed_at = values[:, -1:], changed_at[:, -1:]
         self._ticks_driven = driven.item(-1)
-        rows = np.full((len(ticks), len(self._asked)), nan)
-        for column, channel in enumerate(self._asked):
-            if column in held:
-                channel.blank_frozen(held[column], driven)
-                rows[:, column] = held[column]
-        return rows
+        frozen = driven - changed_at > self._frozen_after_ticks
+        if np.count_nonzero(frozen):
+            held[frozen] = nan
+            self._frozen_ticks += frozen.sum(axis=1)
