@@ -15,7 +15,7 @@ from driveprint.errors import RecordingError
 from driveprint.recordings.can.dbc import Dbc
 from driveprint.recordings.can.decoding import CanDecoder
 from driveprint.recordings.can.frames import ERROR_FRAME, CanFrames, join_frames
-from driveprint.recordings.can.reader import refuse_misfit, why_undecoded
+from driveprint.recordings.can.reader import check_dbc_matches, why_undecoded
 from driveprint.recordings.mapping import Mapping, load_mapping
 from driveprint.recordings.recording import MICROSECONDS, Origin, Samples
 from driveprint.recordings.trip import SignalBlock
@@ -178,7 +178,7 @@ class CanBridge:
         """A car that is only half awake sends too little to tell, so each survey tries again."""
         try:
             decoder = CanDecoder(self._dbc, self._mapping, frames)
-            refuse_misfit(decoder, self._dbc, self._mapping)
+            check_dbc_matches(decoder, self._dbc, self._mapping)
             samples = decoder.decode(frames)
             problem = why_undecoded(decoder, self._dbc, has_samples=bool(samples))
         except RecordingError as error:

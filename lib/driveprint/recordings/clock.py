@@ -1,4 +1,4 @@
-"""A logger's timestamps, mended so that they never fall."""
+"""Loggers' clocks: repairing timestamps so that they never decrease, and the names of months."""
 
 from collections import Counter
 
@@ -15,6 +15,22 @@ _SET_US = 366 * DAY_US
 # Seconds since midnight, and microseconds in 32 bits.
 _PERIODS_US = (DAY_US, 2**32)
 _YEAR_2000_US, _YEAR_2100_US = 946_684_800 * MICROSECONDS, 4_102_444_800 * MICROSECONDS
+# How months begin in English, German, French, Spanish, Italian, Portuguese, Dutch, Polish, Turkish
+# and Russian.
+_MONTH_PREFIXES = (
+    "jan jän ene gen sty oca янв",
+    "feb fév fev lut şub фев",
+    "mar mär mrz m\ufffdr mrt maa мар",
+    "apr avr abr kwi nis апр",
+    "may mai mag mei maj мая май",
+    "jun juin giu cze haz июн",
+    "jul juil lug lip tem июл",
+    "aug aoû ago sie ağu авг",
+    "sep set wrz eyl сен",
+    "oct okt ott out paź eki окт",
+    "nov lis kas ноя",
+    "dec dez déc dic gru ara дек",
+)
 
 
 def is_unix_time(time_us: float) -> bool:
@@ -22,7 +38,7 @@ def is_unix_time(time_us: float) -> bool:
 
 
 class Clock:
-    """Mends one stream of timestamps, a chunk at a time.
+    """Repairs one stream of timestamps, a chunk at a time.
 
     A lone timestamp far from its neighbours is dropped. After a step back, time runs on from
     where it was; a step back to the beginning, or a long one, is also noted as a restart. So is
@@ -39,11 +55,11 @@ class Clock:
         self._shift_us = 0
         self._latest_us = np.iinfo(np.int64).min
 
-    def mend(
+    def repair(
         self, stamps_us: NDArray[np.int64], next_us: int | None = None
     ) -> tuple[NDArray[np.bool_], NDArray[np.int64]]:
         """Which stamps to keep, and their times. `next_us` is the next chunk's first stamp."""
-        kept = ~self._wild(stamps_us, next_us)
+        kept = ~self._outliers(stamps_us, next_us)
         self._skipped["wild timestamp"] += len(kept) - int(kept.sum())
         stamps_us = stamps_us[kept]
         if not len(stamps_us):
@@ -58,7 +74,7 @@ class Clock:
                 steps += wraps * period_us
                 times += wraps.cumsum() * period_us
             backs = np.flatnonzero((steps < -_JITTER_US) | (steps > _SET_US))
-            times += self._run_on(steps, backs)
+            times += self._shifts_past_jumps(steps, backs)
             restarted = (abs(steps[backs]) > _RESTART_US) | (stamps_us[backs] <= self._first_us)
             self.restarts_us += times[backs[restarted]].tolist()
             self.steps_back += len(backs)
@@ -79,14 +95,14 @@ class Clock:
         return [note for note, count in notes.items() if count]
 
     @staticmethod
-    def _run_on(steps: NDArray[np.int64], backs: NDArray[np.intp]) -> NDArray[np.int64]:
+    def _shifts_past_jumps(steps: NDArray[np.int64], backs: NDArray[np.intp]) -> NDArray[np.int64]:
         """The shifts that turn each step back into a usual step forward."""
         forward = steps[(steps > 0) & (steps <= _SET_US)]
         shifts = np.zeros_like(steps)
         shifts[backs] = (int(np.median(forward)) if len(forward) else 1) - steps[backs]
         return shifts.cumsum()
 
-    def _wild(self, stamps_us: NDArray[np.int64], next_us: int | None) -> NDArray[np.bool_]:
+    def _outliers(self, stamps_us: NDArray[np.int64], next_us: int | None) -> NDArray[np.bool_]:
         head = [] if self._previous_us is None else [self._previous_us]
         tail = [] if next_us is None else [next_us]
         stamps = np.concatenate((np.array(head, np.int64), stamps_us, np.array(tail, np.int64)))
@@ -99,3 +115,11 @@ class Clock:
             wild[0] = abs(stamps[1] - stamps[0]) > DAY_US and not wild[1]
             wild[-1] = abs(stamps[-1] - stamps[-2]) > DAY_US and not wild[-2]
         return wild[len(head) : len(stamps) - len(tail)]
+
+
+def month_number(name: str) -> int | None:
+    """From 1 to 12, for a month's name or abbreviation in any of the known languages."""
+    for number, prefixes in enumerate(_MONTH_PREFIXES, 1):
+        if name.lower().startswith(tuple(prefixes.split())):
+            return number
+    return None

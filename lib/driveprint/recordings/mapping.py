@@ -214,7 +214,7 @@ def presets(family: Literal["tables", "can"]) -> list[Mapping]:
 
 
 def mapping_line(signal: str, source: str, unit: str | None = None) -> str:
-    """The line that a message offers to settle a doubt."""
+    """A line of TOML that maps `source` to `signal`, for a message to suggest."""
     return rule_line(signal, Rule(source, unit=unit))
 
 

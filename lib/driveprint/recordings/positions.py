@@ -1,4 +1,4 @@
-"""Speed from positions, for tracks that have no other. The positions go no further than this."""
+"""Speed computed from GPS positions. The positions themselves are never kept."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -1,4 +1,4 @@
-"""The way in: any recording, by its path.
+"""Reads any recording, by detecting its format and calling the reader for it.
 
 Each family's reader is imported when a file needs it, because their libraries are slow to load.
 """
@@ -9,11 +9,11 @@ import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from driveprint.recordings.assembly import Draft
+from driveprint.recordings.builder import RecordingBuilder
 from driveprint.recordings.mapping import Mapping, load_mapping
-from driveprint.recordings.opening import Place, entries, open_stream
 from driveprint.recordings.recording import Recording
 from driveprint.recordings.segmenting import trips_of
+from driveprint.recordings.streams import FilePath, entries, open_stream
 from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
 
 _HEAD_BYTES = 16384
@@ -27,17 +27,17 @@ def read_recording(
     path: str | Path, *, dbc: str | Path | None = None, mapping: str | Path | None = None
 ) -> Recording:
     """Read a file or folder, whose format is told by its content, or raise `RecordingError`."""
-    draft, place = Draft(os.fsencode(path).decode(errors="replace")), Path(path)
+    builder, path = RecordingBuilder(os.fsencode(path).decode(errors="replace")), Path(path)
     given = load_mapping(mapping) if mapping else Mapping()
     try:
-        if place.is_dir():
-            return _read_folder(place, dbc, given, draft)
-        if place.exists() and not place.is_file():
-            raise draft.error("this is a pipe or a device; save the recording to a file")
-        return _read_file(place, dbc, given, draft)
+        if path.is_dir():
+            return _read_folder(path, dbc, given, builder)
+        if path.exists() and not path.is_file():
+            raise builder.error("this is a pipe or a device; save the recording to a file")
+        return _read_file(path, dbc, given, builder)
     except OSError as error:
         cause = error.strerror or error
-        raise draft.error(f"{cause}; check the path and its permissions") from None
+        raise builder.error(f"{cause}; check the path and its permissions") from None
 
 
 def read_trips(
@@ -53,9 +53,10 @@ def read_trips(
 
 
 def recordings_in(paths: Iterable[str | Path]) -> list[str | Path]:
-    """A folder that is no recording itself stands for its entries, one level deep.
+    """The paths, with each folder that is not itself a recording replaced by its entries.
 
-    Deeper, a folder of drivers' folders would be enrolled as one person.
+    This goes one level deep only. Otherwise a folder of drivers' folders would be enrolled as one
+    person.
     """
     found: list[str | Path] = []
     for path in paths:
@@ -81,84 +82,88 @@ def _collected_in(folder: Path) -> list[Path]:
 
 
 def _read_folder(
-    folder: Place, dbc: str | Path | None, mapping: Mapping, draft: Draft
+    folder: FilePath, dbc: str | Path | None, mapping: Mapping, builder: RecordingBuilder
 ) -> Recording:
     from driveprint.recordings.phones.reader import is_phone_export, read_phone_export
     from driveprint.recordings.uah import is_uah, read_uah
 
     if is_uah(folder):
-        return read_uah(folder, draft)
+        return read_uah(folder, builder)
     if is_phone_export(folder):
-        return read_phone_export(folder, mapping, draft)
+        return read_phone_export(folder, mapping, builder)
     inside = entries(folder)
     if isinstance(folder, zipfile.Path) and len(inside) == 1:
         read = _read_folder if inside[0].is_dir() else _read_file
-        return read(inside[0], dbc, mapping, draft)
+        return read(inside[0], dbc, mapping, builder)
     if not inside:
-        raise draft.error("there is nothing in it; check the path")
+        raise builder.error("there is nothing in it; check the path")
     remedy = "unpack it" if isinstance(folder, zipfile.Path) else "name what is in it instead"
-    raise draft.error(f"this is not one recording of {_FOLDERS}; {remedy}")
+    raise builder.error(f"this is not one recording of {_FOLDERS}; {remedy}")
 
 
-def _read_archive(path: Place, dbc: str | Path | None, mapping: Mapping, draft: Draft) -> Recording:
+def _read_archive(
+    path: FilePath, dbc: str | Path | None, mapping: Mapping, builder: RecordingBuilder
+) -> Recording:
     if not isinstance(path, Path):
-        raise draft.error("it holds another archive; unpack it")
+        raise builder.error("it holds another archive; unpack it")
     try:
         with zipfile.ZipFile(path) as archive:
             names = archive.namelist()
             if "[Content_Types].xml" in names or "mimetype" in names:
-                raise draft.error("this is a spreadsheet; save it as CSV")
+                raise builder.error("this is a spreadsheet; save it as CSV")
             if len(names) > _MAX_ARCHIVE_ENTRIES or any(name.count("/") > 32 for name in names):
-                raise draft.error(f"an archive may hold {_MAX_ARCHIVE_ENTRIES} files; unpack it")
+                raise builder.error(f"an archive may hold {_MAX_ARCHIVE_ENTRIES} files; unpack it")
             if any(entry.flag_bits & 1 for entry in archive.infolist()):
-                raise draft.error("the archive needs a password; unpack it")
-            return _read_folder(zipfile.Path(archive), dbc, mapping, draft)
+                raise builder.error("the archive needs a password; unpack it")
+            return _read_folder(zipfile.Path(archive), dbc, mapping, builder)
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
-        raise draft.error(f"the archive cannot be read ({error}); export it again") from None
+        raise builder.error(f"the archive cannot be read ({error}); export it again") from None
 
 
-def _read_file(place: Place, dbc: str | Path | None, mapping: Mapping, draft: Draft) -> Recording:
-    with open_stream(place, draft) as stream:
+def _read_file(
+    path: FilePath, dbc: str | Path | None, mapping: Mapping, builder: RecordingBuilder
+) -> Recording:
+    with open_stream(path, builder) as stream:
         head = stream.file.read(_HEAD_BYTES)
     if not head.strip():
-        raise draft.error("the file is empty; check that the logger was recording")
+        raise builder.error("the file is empty; check that the logger was recording")
     if head.startswith(_ZIP):
-        return _read_archive(place, dbc, mapping, draft)
+        return _read_archive(path, dbc, mapping, builder)
     if head.startswith(_PARQUET):
-        from driveprint.recordings.tables.parquet import read_parquet
+        from driveprint.recordings.tables.files import read_parquet
 
-        return read_parquet(place, mapping, draft)
+        return read_parquet(path, mapping, builder)
     if head.startswith(_MF4):
         from driveprint.recordings.can.mf4 import read_mf4
 
-        return read_mf4(place, dbc, mapping, draft)
+        return read_mf4(path, dbc, mapping, builder)
     if head.startswith(_BLF):
         from driveprint.recordings.can.blf import read_blf
 
-        return read_blf(place, dbc, mapping, draft)
-    return _read_text(place, head.decode("utf-8-sig", "replace"), dbc, mapping, draft)
+        return read_blf(path, dbc, mapping, builder)
+    return _read_text(path, head.decode("utf-8-sig", "replace"), dbc, mapping, builder)
 
 
 def _read_text(
-    place: Place, head: str, dbc: str | Path | None, mapping: Mapping, draft: Draft
+    path: FilePath, head: str, dbc: str | Path | None, mapping: Mapping, builder: RecordingBuilder
 ) -> Recording:
-    from driveprint.recordings.can.format_detection import recognise
+    from driveprint.recordings.can.text_formats import recognise
 
-    if log := recognise(head, draft):
-        from driveprint.recordings.can.lines import read_text_log
+    if log := recognise(head, builder):
+        from driveprint.recordings.can.text_logs import read_text_log
 
-        return read_text_log(place, log, dbc, mapping, draft)
+        return read_text_log(path, log, dbc, mapping, builder)
     # A logger that loses power leaves zeros at the end of its file.
     if "\0" in head.rstrip("\0") or not head.strip("\0"):
-        raise draft.error("the file is binary or UTF-16, in no known format; export CSV in UTF-8")
+        raise builder.error("the file is binary or UTF-16, in no known format; export CSV in UTF-8")
     if head.lstrip().startswith("<") and "<gpx" in head:
         from driveprint.recordings.gpx import read_gpx
 
-        return read_gpx(place, draft)
+        return read_gpx(path, builder)
     if head.lstrip().startswith(("<", "{", "[{")):
-        raise draft.error("this is XML or JSON, and not a GPX track; export the recording as CSV")
+        raise builder.error("this is XML or JSON, and not a GPX track; export the recording as CSV")
     if "\nBO_ " in head or "\nNS_ " in head:
-        raise draft.error("this is a DBC file; give a CAN log, and this file with --dbc")
+        raise builder.error("this is a DBC file; give a CAN log, and this file with --dbc")
     from driveprint.recordings.tables.files import read_csv
 
-    return read_csv(place, mapping, draft)
+    return read_csv(path, mapping, builder)

@@ -50,7 +50,9 @@ class Resampler:
     def push(self, block: SignalBlock) -> Floats:
         """An array with a row for each of the block's ticks, and a column for each signal."""
         earlier, arrived = self._latest, [block.samples.get(n, _NO_SAMPLES) for n in self._followed]
-        self._latest = [n if len(n.values) else old for old, n in zip(earlier, arrived, strict=True)]
+        self._latest = [
+            n if len(n.values) else old for old, n in zip(earlier, arrived, strict=True)
+        ]
         if not (ticks := block.ticks(self._rate_hz)):
             return np.empty((0, len(self._signals)))
         ticks_us = np.arange(ticks.start * MICROSECONDS, ticks.stop * MICROSECONDS, MICROSECONDS)

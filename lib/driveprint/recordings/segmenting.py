@@ -27,7 +27,7 @@ _CONTROLS = {
     *("pedal", "pedal_pressure", "throttle", "brake", "brake_pressure"),
     *("engine_speed", "steering_angle"),
 }
-_CONTROLS_STIR_WITHIN_S = 120
+_CONTROLS_CHANGE_WITHIN_S = 120
 _NEVER = np.iinfo(np.int64).min
 _NO_SAMPLES = Samples(np.empty(0, np.int64), np.empty(0, np.float32))
 
@@ -45,7 +45,7 @@ class TripPart:
 
 
 class Segmenter:
-    """Takes one source's blocks in order, and never looks ahead.
+    """Cuts one source's blocks into trips. It takes them in order, and never looks ahead.
 
     A trip starts with the first sample. It ends where every signal falls silent for a long gap,
     or once the car, having moved, has stood for a long stop; the next then starts when it moves
@@ -154,7 +154,7 @@ def _shifted(block: SignalBlock, shift_us: int) -> SignalBlock:
 
 
 def driving_seconds(signals: SignalBlock) -> float:
-    """The time in motion. Without a speed there is no sign of any."""
+    """The seconds for which the car moves; 0 if there is no speed."""
     speed = signals.samples.get("speed", _NO_SAMPLES)
     held_us = np.diff(speed.times_us, append=signals.until_us)
     fresh_us = np.minimum(held_us, CATALOGUE["speed"].stale_after_s * MICROSECONDS)
@@ -221,7 +221,7 @@ def _parts_in(chain: Chain) -> Iterator[TripPart]:
 
 
 def _trips_in(chain: Chain, vehicle: str) -> Iterator[tuple[int, Trip]]:
-    """Each with its start in the chain's time."""
+    """The chain's trips, each with its start in the chain's time."""
     blocks: list[SignalBlock] = []
     for part in _parts_in(chain):
         blocks.append(part.signals)
@@ -233,13 +233,13 @@ def _trips_in(chain: Chain, vehicle: str) -> Iterator[tuple[int, Trip]]:
 
 
 def _without_dead_signals(signals: SignalBlock) -> SignalBlock:
-    """A control that never stirs in minutes of driving is one that the car does not report."""
+    """Drop each control that is constant through minutes of driving: the car does not report it."""
     dead = [
         name
         for name, part in signals.samples.items()
         if name in _CONTROLS and not np.fmin.reduce(part.values) < np.fmax.reduce(part.values)
     ]
-    if not dead or driving_seconds(signals) < _CONTROLS_STIR_WITHIN_S:
+    if not dead or driving_seconds(signals) < _CONTROLS_CHANGE_WITHIN_S:
         return signals
     alive = {name: part for name, part in signals.samples.items() if name not in dead}
     return msgspec.structs.replace(signals, samples=alive)

@@ -7,14 +7,14 @@ from driveprint.recordings.recording import MICROSECONDS, Samples
 from driveprint.signals import STANDSTILL_SPEED
 
 # Longer than a slow OBD-II adapter takes to ask again, and more than GPS errs by.
-_PATIENCE_US = 30 * MICROSECONDS
+_FROZEN_AFTER_US = 30 * MICROSECONDS
 _DISAGREEMENT = 4.0
 _TOLERABLE_SHARE = 0.25
 _ASKED_WITH_SPEED = ("pedal", "throttle", "engine_speed")
 
 
 def fall_back_on_gps(samples: dict[str, Samples]) -> list[str]:
-    """Mend `samples`, which hold a GPS speed, and say what was done.
+    """Replace a frozen or absent speed in `samples` with their GPS speed, and return warnings.
 
     GPS takes over from the moment that the fault shows, until the car's speed next changes.
     If that is much of the drive, it serves throughout: two sources would not be alike in their lag.
@@ -26,10 +26,10 @@ def fall_back_on_gps(samples: dict[str, Samples]) -> list[str]:
         return []
     changes_us = _changes_us(Samples(own.times_us[known], own.values[known]))
     run = changes_us.searchsorted(gps.times_us, "right")
-    held = own.held_at(gps.times_us, _PATIENCE_US / MICROSECONDS)
+    held = own.held_at(gps.times_us, _FROZEN_AFTER_US / MICROSECONDS)
     began_us = np.concatenate((gps.times_us[:1], changes_us))[run]
-    is_old = gps.times_us - began_us > _PATIENCE_US
-    faults = np.flatnonzero(is_old & (np.isnan(held) | _has_left(gps, run, held)))
+    is_old = gps.times_us - began_us > _FROZEN_AFTER_US
+    faults = np.flatnonzero(is_old & (np.isnan(held) | _disagrees(gps, run, held)))
     if not len(faults):
         return []
     runs, firsts = np.unique(run[faults], return_index=True)
@@ -51,12 +51,12 @@ def fall_back_on_gps(samples: dict[str, Samples]) -> list[str]:
 
 def _changes_us(samples: Samples) -> NDArray[np.int64]:
     """When the value differs from the one before, or comes after a silence."""
-    changed = (np.diff(samples.values) != 0) | (np.diff(samples.times_us) > _PATIENCE_US)
+    changed = (np.diff(samples.values) != 0) | (np.diff(samples.times_us) > _FROZEN_AFTER_US)
     return samples.times_us[np.concatenate(([True], changed))]
 
 
-def _has_left(gps: Samples, run: NDArray[np.intp], held: NDArray[np.float32]) -> NDArray[np.bool_]:
-    """Whether GPS has told another speed several times, and is not itself the one that stuck."""
+def _disagrees(gps: Samples, run: NDArray[np.intp], held: NDArray[np.float32]) -> NDArray[np.bool_]:
+    """For each fix, whether GPS has differed from the held speed eight times, while changing."""
     differs = (np.abs(gps.values - held) > _DISAGREEMENT) & (np.diff(gps.values, prepend=0) != 0)
     count = np.concatenate(([0], differs.cumsum()))
     return np.asarray(differs & (count[1:] - count[run.searchsorted(run)] >= 8))
@@ -74,7 +74,7 @@ def _spliced(own: Samples, gps: Samples, edges_us: NDArray[np.int64]) -> Samples
 
 
 def _blank_stuck(samples: dict[str, Samples], name: str, edges_us: NDArray[np.int64]) -> bool:
-    """An adapter that has lost the car repeats all of its last answers."""
+    """Blank a signal where it froze with the speed, as when an adapter repeats its last answers."""
     if name not in samples:
         return False
     values, times_us = samples[name].values.copy(), samples[name].times_us

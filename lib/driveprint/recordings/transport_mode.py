@@ -1,7 +1,7 @@
 """Whether a phone or a GPS receiver is travelling in a car at all.
 
-Each second is judged from the seconds before it alone. A verdict stands until something happens
-that only a car does.
+Each second is classified as a walk, a train ride or a drive, from the seconds before it alone.
+A walk or a train ride lasts until something happens that only a car does.
 """
 
 import msgspec
@@ -37,7 +37,7 @@ def withhold_other_travel(signals: SignalBlock) -> tuple[SignalBlock, str | None
     if "gps_speed" not in signals.samples or not signals.samples.keys() <= _PHONE_SIGNALS:
         return signals, None
     speed = np.median(_recent(_held(signals, "gps_speed")[:, -1], 5), axis=1)
-    verdicts = _judge(signals, speed)
+    verdicts = _classify(signals, speed)
     elsewhere = verdicts[WALK] | verdicts[TRAIN]
     if not elsewhere.any():
         return signals, None
@@ -53,13 +53,13 @@ def withhold_other_travel(signals: SignalBlock) -> tuple[SignalBlock, str | None
     return withheld, mostly if metres[mostly] >= driven_m else None
 
 
-def _judge(signals: SignalBlock, speed: Floats) -> dict[str, Flags]:
+def _classify(signals: SignalBlock, speed: Floats) -> dict[str, Flags]:
     vertical, turning = _held(signals, "acceleration_z"), _held(signals, "yaw_rate").mean(axis=1)
     is_fast = speed > WALKING_SPEED
     moving_s = ((speed > STANDSTILL_SPEED) & ~is_fast).cumsum()
     strolled_s = moving_s - np.maximum.accumulate(np.where(is_fast, moving_s, 0))
     has_gait = (_gait(vertical) > _GAIT_RMS) & ~_recent(is_fast * 1.0, _GAIT_S).any(axis=1)
-    on_foot = _standing(has_gait | (strolled_s > _STROLL_S), until=is_fast)
+    on_foot = _latched(has_gait | (strolled_s > _STROLL_S), until=is_fast)
 
     slowest = _recent(speed, _RAIL_S).min(axis=1)
     shaking = np.sqrt(_recent(vertical.var(axis=1, ddof=1), _RAIL_S).mean(axis=1))
@@ -69,7 +69,7 @@ def _judge(signals: SignalBlock, speed: Floats) -> dict[str, Flags]:
     is_railed = ((slowest > _RAIL_SPEED) & is_smooth) | (slowest > _BEYOND_CARS_SPEED)
     bends = np.where(is_fast, np.abs(turning) * _TIGHTEST_TRACK_M - speed, np.nan)
     takes_corner = _recent(bends, 3).min(axis=1) > 0
-    return {WALK: on_foot, TRAIN: _standing(is_railed, until=on_foot | takes_corner)}
+    return {WALK: on_foot, TRAIN: _latched(is_railed, until=on_foot | takes_corner)}
 
 
 def _held(signals: SignalBlock, name: str) -> Floats:
@@ -96,7 +96,7 @@ def _gait(vertical: Floats) -> Floats:
     return np.asarray(np.sqrt(2 * (amplitudes**2).sum(axis=1)) / length)
 
 
-def _standing(begins: Flags, until: Flags) -> Flags:
+def _latched(begins: Flags, until: Flags) -> Flags:
     """True from each of `begins` to the next of `until`."""
     seconds = np.arange(len(begins))
     began, ended = (

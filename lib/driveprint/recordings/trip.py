@@ -60,7 +60,7 @@ class SignalBlock(msgspec.Struct, frozen=True):
         return SignalBlock(start_us, until_us, parts)
 
     def ticks(self, rate_hz: int) -> range:
-        """The ticks that this block settles. Tick k lies k / `rate_hz` seconds into the trip."""
+        """The ticks within this block. Tick k lies k / `rate_hz` seconds into the trip."""
         return ticks_between(self.start_us, self.until_us, rate_hz)
 
 
@@ -89,7 +89,7 @@ def join_samples(run: Sequence[Samples]) -> Samples:
 
 
 def digest(samples: Mapping[str, Samples]) -> str:
-    """Names a trip by its content, whichever file or format it came in."""
+    """A hash of the samples, which is a trip's id whichever file or format it came in."""
     whole = hashlib.sha256()
     for name, part in sorted(samples.items()):
         if len(part.values):

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveprint.codec import Floats
-from driveprint.recordings.assembly import Draft
+from driveprint.recordings.builder import RecordingBuilder
 from driveprint.recordings.clock import Clock
-from driveprint.recordings.opening import Place, read_text
 from driveprint.recordings.recording import MICROSECONDS, Recording
+from driveprint.recordings.streams import FilePath, read_text
 from driveprint.recordings.units import STANDARD_GRAVITY
 
 Channels = Iterator[tuple[str, str, Floats]]
@@ -75,46 +75,46 @@ _SENSORS: dict[str, tuple[int, Callable[[Floats, Floats], Channels]]] = {
 }
 
 
-def is_uah(folder: Place) -> bool:
+def is_uah(folder: FilePath) -> bool:
     return any((folder / name).is_file() for name in _SENSORS)
 
 
-def read_uah(folder: Place, draft: Draft) -> Recording:
+def read_uah(folder: FilePath, builder: RecordingBuilder) -> Recording:
     for name, (width, channels) in _SENSORS.items():
         path = folder / name
-        columns = _read_columns(path, width, draft) if path.is_file() else np.empty((width, 0))
+        columns = _read_columns(path, width, builder) if path.is_file() else np.empty((width, 0))
         if not columns.size:
-            draft.warnings.append(f"{name} is missing or empty, and so are its signals")
+            builder.warnings.append(f"{name} is missing or empty, and so are its signals")
             continue
-        kept, times_us = _mend_times(name, columns[0], draft)
+        kept, times_us = _repair_times(name, columns[0], builder)
         for signal, label, values in channels(times_us / MICROSECONDS, columns[:, kept]):
-            draft.add(signal, f"{name}: {label}", times_us, values)
-    return draft.finish("uah", clock_zero=_start(folder), stands_alone=True)
+            builder.add(signal, f"{name}: {label}", times_us, values)
+    return builder.finish("uah", clock_zero=_start(folder), stands_alone=True)
 
 
 def raw_columns(folder: Path, name: str) -> Floats:
     """One sensor's file as it is, but for its clock. This is for the study: it holds headings."""
-    draft = Draft(str(folder))
-    columns = _read_columns(folder / name, _SENSORS[name][0], draft)
-    kept, times_us = _mend_times(name, columns[0], draft)
+    builder = RecordingBuilder(str(folder))
+    columns = _read_columns(folder / name, _SENSORS[name][0], builder)
+    kept, times_us = _repair_times(name, columns[0], builder)
     return np.vstack((times_us / MICROSECONDS, columns[1:, kept]))
 
 
-def _mend_times(
-    name: str, seconds: Floats, draft: Draft
+def _repair_times(
+    name: str, seconds: Floats, builder: RecordingBuilder
 ) -> tuple[NDArray[np.bool_], NDArray[np.int64]]:
-    clock = Clock(draft.skipped)
-    mended = clock.mend((seconds * MICROSECONDS).round().astype(np.int64))
+    clock = Clock(builder.skipped)
+    repaired = clock.repair((seconds * MICROSECONDS).round().astype(np.int64))
     if clock.steps_back:
-        draft.warnings.append(f"the clock jumps back in {name}; time was made to run on")
-    return mended
+        builder.warnings.append(f"the clock jumps back in {name}; time was made to run on")
+    return repaired
 
 
-def _read_columns(path: Place, width: int, draft: Draft) -> Floats:
+def _read_columns(path: FilePath, width: int, builder: RecordingBuilder) -> Floats:
     """The first `width` columns of the lines that have them all."""
     import polars as pl  # Every folder is asked whether it is one of these, and few are.
 
-    text = read_text(path, draft).replace("\t", " ")
+    text = read_text(path, builder).replace("\t", " ")
     if "  " in text or "\n " in text or text.startswith(" "):
         text = re.sub(r"(?m)^ +|(?<= ) +", "", text)
     names = [str(column) for column in range(width)]
@@ -129,7 +129,7 @@ def _read_columns(path: Place, width: int, draft: Draft) -> Floats:
     )
     whole = cells.drop_nulls().filter(pl.col("0").abs() < 1e10)
     begun = cells.select(pl.any_horizontal(pl.all().is_not_null()).sum()).item()
-    draft.skipped["unreadable line"] += begun - len(whole)
+    builder.skipped["unreadable line"] += begun - len(whole)
     if has_roads:
         road = pl.col("3").str.strip_suffix("_link")
         whole = whole.with_columns(
@@ -138,7 +138,7 @@ def _read_columns(path: Place, width: int, draft: Draft) -> Floats:
     return whole.to_numpy().T
 
 
-def _start(folder: Place) -> datetime | None:
+def _start(folder: FilePath) -> datetime | None:
     name = folder.resolve().name if isinstance(folder, Path) else folder.name
     try:
         return datetime.strptime(name[:14], "%Y%m%d%H%M%S")

@@ -103,11 +103,11 @@ def describe(recording: Recording) -> Inspection:
         {name: AppFit(not lacks, lacks) for name, lacks in lacking.items()},
         recording.traffic,
         recording.skipped,
-        [*recording.warnings, *_remarks(frozen_s, trips)],
+        [*recording.warnings, *_warnings(frozen_s, trips)],
     )
 
 
-def _remarks(frozen_s: dict[str, float], trips: list[Trip]) -> Iterator[str]:
+def _warnings(frozen_s: dict[str, float], trips: list[Trip]) -> Iterator[str]:
     for name, seconds in frozen_s.items():
         if seconds:
             yield f"{name} is frozen for {seconds:.0f} s, and counts as missing there"

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from driveprint.errors import RecordingError
-from driveprint.recordings import opening
+from driveprint.recordings import streams
 from driveprint.recordings.reading import read_recording, read_trips
 from driveprint.recordings.segmenting import trips_of
 
@@ -66,7 +66,7 @@ def test_a_file_name_need_not_be_text(tmp_path):
     ids=["table", "log"],
 )
 def test_an_archive_of_too_much_is_refused(tmp_path, monkeypatch, packing, limit, table, cause):
-    monkeypatch.setattr(opening, limit, 1_000_000)
+    monkeypatch.setattr(streams, limit, 1_000_000)
     path = tmp_path / "packed"
     if packing == "gzip":
         path.write_bytes(gzip.compress(table.encode()))

@@ -10,8 +10,7 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
-from driveprint.recordings.assembly import Draft
-from driveprint.recordings.can.digits import Whole
+from driveprint.recordings.builder import RecordingBuilder
 from driveprint.recordings.can.frames import (
     ERROR_FRAME,
     EXTENDED,
@@ -21,9 +20,10 @@ from driveprint.recordings.can.frames import (
     CanFrames,
 )
 from driveprint.recordings.can.reader import read_can_log
+from driveprint.recordings.can.text_fields import Int64s
 from driveprint.recordings.mapping import Mapping
-from driveprint.recordings.opening import Place, open_stream
 from driveprint.recordings.recording import Recording
+from driveprint.recordings.streams import FilePath, open_stream
 
 BATCH_BYTES = 1 << 20
 _MAX_OBJECT_BYTES = 1 << 25
@@ -35,15 +35,17 @@ _CONTAINER, _DEFLATED = 10, 2
 _CLASSIC, _FD, _FD_64, _ERRORS = (1, 86), 100, 101, (2, 73, 104)
 
 
-def read_blf(place: Place, dbc: str | Path | None, mapping: Mapping, draft: Draft) -> Recording:
-    with open_stream(place, draft) as stream:
+def read_blf(
+    path: FilePath, dbc: str | Path | None, mapping: Mapping, builder: RecordingBuilder
+) -> Recording:
+    with open_stream(path, builder) as stream:
         header = stream.file.read(_FILE_HEADER.size).ljust(_FILE_HEADER.size, b"\0")
         size, *start = _FILE_HEADER.unpack(header)
         rest = size - _FILE_HEADER.size
         if not 0 <= rest < 4096 or len(stream.file.read(rest)) < rest:
-            raise draft.error("the header of this BLF file is damaged; export it again")
-        batches = stream.with_progress(blf_batches(stream.file, draft), draft.name)
-        return read_can_log("blf", batches, _local_time(*start), dbc, mapping, draft)
+            raise builder.error("the header of this BLF file is damaged; export it again")
+        batches = stream.with_progress(blf_batches(stream.file, builder), builder.name)
+        return read_can_log("blf", batches, _local_time(*start), dbc, mapping, builder)
 
 
 def _local_time(
@@ -55,19 +57,19 @@ def _local_time(
         return None
 
 
-def blf_batches(file: IO[bytes], draft: Draft) -> Iterator[CanFrames]:
-    """From the end of the file's header. An object may run on from one container to the next."""
+def blf_batches(file: IO[bytes], builder: RecordingBuilder) -> Iterator[CanFrames]:
+    """The frames after the file's header. An object may span two containers."""
     buses, waiting = BusNames(), b""
     for content in _contents(file):
         objects = _Objects(waiting + content)
         waiting = objects.rest
-        if len(frames := objects.frames(buses, draft)):
+        if len(frames := objects.frames(buses, builder)):
             yield frames
         if len(waiting) > _MAX_OBJECT_BYTES:
             break
     if waiting.strip(b"\0") or file.read(1):
-        draft.skipped["cut-off end"] += 1
-        draft.warnings.append("the file is cut off or damaged; it was read as far as that")
+        builder.skipped["cut-off end"] += 1
+        builder.warnings.append("the file is cut off or damaged; it was read as far as that")
 
 
 def _contents(file: IO[bytes]) -> Iterator[bytes]:
@@ -109,9 +111,9 @@ class _Objects:
         self._starts, self._ends = starts[whole], ends[whole]
         self.rest = content[self._ends.max(initial=0) :]
 
-    def frames(self, buses: BusNames, draft: Draft) -> CanFrames:
+    def frames(self, buses: BusNames, builder: RecordingBuilder) -> CanFrames:
         kinds = self._field(self._starts + 12, "<u4")
-        draft.skipped[ERROR_FRAME] += int(np.isin(kinds, _ERRORS).sum())
+        builder.skipped[ERROR_FRAME] += int(np.isin(kinds, _ERRORS).sum())
         bodies = self._starts + self._field(self._starts + 4, "<u2")
         is_frame = np.isin(kinds, (*_CLASSIC, _FD, _FD_64)) & (bodies + 8 <= self._ends)
         kinds, bodies, starts, ends = (
@@ -131,10 +133,12 @@ class _Objects:
             buses.numbers(channels),
             buses.names,
         )
-        draft.skipped[REMOTE_FRAME] += int(is_remote.sum())
+        builder.skipped[REMOTE_FRAME] += int(is_remote.sum())
         return frames[~is_remote] if is_remote.any() else frames
 
-    def _layout(self, kinds: Whole, bodies: Whole) -> tuple[Whole, NDArray[np.bool_], Whole, Whole]:
+    def _layout(
+        self, kinds: Int64s, bodies: Int64s
+    ) -> tuple[Int64s, NDArray[np.bool_], Int64s, Int64s]:
         """Each frame's channel, whether it is remote, and its data's length and place."""
         channels, data_starts = self._field(bodies, "u1"), bodies + 8
         is_remote = self._field(bodies + 2, "u1") & 0x80 > 0
@@ -148,12 +152,12 @@ class _Objects:
         lengths[fd], data_starts[fd] = self._field(bodies[fd] + 2, "u1"), bodies[fd] + 40
         return channels, is_remote, lengths, data_starts
 
-    def _field(self, places: Whole, kind: str) -> Whole:
+    def _field(self, places: Int64s, kind: str) -> Int64s:
         everywhere = np.ndarray(len(self._bytes) - 7, kind, self._bytes, strides=(1,))
         return everywhere[places].astype(np.int64)
 
 
-def _outermost(starts: Whole, ends: Whole) -> list[int]:
+def _outermost(starts: Int64s, ends: Int64s) -> list[int]:
     """Which signatures begin an object. The others happen to stand in one's data."""
     places, reached = [], 0
     for place, (start, end) in enumerate(zip(starts.tolist(), ends.tolist(), strict=True)):

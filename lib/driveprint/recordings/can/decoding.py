@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from driveprint.codec import Floats
 from driveprint.errors import RecordingError
-from driveprint.recordings.assembly import plausible
+from driveprint.recordings.builder import within_range
 from driveprint.recordings.can.dbc import Dbc
 from driveprint.recordings.can.fields import Field, Payloads
 from driveprint.recordings.can.frames import EXTENDED, CanFrames
 from driveprint.recordings.can.obd import ObdDecoder
-from driveprint.recordings.can.signal_selection import Choice, choose, is_whole
+from driveprint.recordings.can.signal_selection import SignalSelection, choose, is_standalone
 from driveprint.recordings.can.survey import Survey
 from driveprint.recordings.mapping import Mapping, Rule, ask_for_unit, load_mapping
 from driveprint.recordings.recording import MICROSECONDS, Origin, Samples
@@ -65,7 +65,7 @@ class _Input:
     def from_one_sender(
         self, keys: NDArray[np.int64], available: NDArray[np.bool_]
     ) -> NDArray[np.bool_]:
-        """Several J1939 units may send a group. The first that has this parameter is followed."""
+        """Which frames come from the first J1939 unit that sent a value for this parameter."""
         if self.sender is None and available.any():
             self.sender = int(keys[available.argmax()])
         return np.asarray(available & (keys & 0xFF == (self.sender or 0) & 0xFF))
@@ -91,7 +91,7 @@ class CanDecoder:
     def __init__(self, dbc: Dbc | None, mapping: Mapping, heard: CanFrames | None = None) -> None:
         self.skipped: Counter[str] = Counter()
         self.survey = None if dbc is None or heard is None else Survey(dbc, heard, mapping.bus)
-        self.choice = Choice({}, "OBD-II replies need no mapping")
+        self.choice = SignalSelection({}, "OBD-II replies need no mapping")
         self._streams: dict[tuple[int, str | None], _Stream] = {}
         self._inputs: dict[str, list[_Input]] = {}
         self._latest_us = np.iinfo(np.int64).min
@@ -102,7 +102,7 @@ class CanDecoder:
                 for signal, rule in self.choice.rules.items()
             }
         others = CATALOGUE.keys() - self._inputs.keys() - mapping.ignored
-        self._obd = None if dbc and is_whole(mapping) else ObdDecoder(others)
+        self._obd = None if dbc and is_standalone(mapping) else ObdDecoder(others)
 
     @classmethod
     def load(cls, dbc_path: str | Path, mapping_path: str | Path | None = None) -> "CanDecoder":
@@ -126,7 +126,7 @@ class CanDecoder:
         )
 
     @property
-    def doubtful_buses(self) -> dict[str, list[str]]:
+    def ambiguous_buses(self) -> dict[str, list[str]]:
         """The messages that came on several buses, of which the mapping names none."""
         return {
             stream.name: stream.buses_heard
@@ -159,7 +159,7 @@ class CanDecoder:
                 if any(len(rows) for rows, _ in readings):
                     at, values = self._combine(signal, readings, times_us)
                     at_us = shared_us[id(at)] if id(at) in shared_us else times_us[at]
-                    decoded[signal] = Samples(at_us, plausible(signal, values, self.skipped))
+                    decoded[signal] = Samples(at_us, within_range(signal, values, self.skipped))
         return decoded
 
     def _compile(self, dbc: Dbc, signal: str, rule: Rule, source: str) -> _Input:

@@ -17,7 +17,7 @@ import numpy as np
 from asammdf import MDF
 
 from driveprint.progress import progress
-from driveprint.recordings.assembly import Draft
+from driveprint.recordings.builder import RecordingBuilder
 from driveprint.recordings.can.frames import (
     ERROR_FRAME,
     EXTENDED,
@@ -30,8 +30,8 @@ from driveprint.recordings.can.frames import (
 )
 from driveprint.recordings.can.reader import read_can_log
 from driveprint.recordings.mapping import Mapping
-from driveprint.recordings.opening import Place, open_stream
 from driveprint.recordings.recording import MICROSECONDS, Recording
+from driveprint.recordings.streams import FilePath, open_stream
 
 _DATA = "CAN_DataFrame"
 _OTHERS = {"CAN_ErrorFrame": ERROR_FRAME, "CAN_RemoteFrame": REMOTE_FRAME}
@@ -41,22 +41,24 @@ _BATCH_FRAMES = 200_000
 logging.getLogger("asammdf").disabled = True
 
 
-def read_mf4(place: Place, dbc: str | Path | None, mapping: Mapping, draft: Draft) -> Recording:
+def read_mf4(
+    path: FilePath, dbc: str | Path | None, mapping: Mapping, builder: RecordingBuilder
+) -> Recording:
     with tempfile.TemporaryDirectory() as scratch:
         # asammdf finalises a file by writing to it, and maps a finalised one into memory whole.
         copy = Path(scratch) / "copy"
-        with open_stream(place, draft) as stream, copy.open("w+b") as file:
+        with open_stream(path, builder) as stream, copy.open("w+b") as file:
             shutil.copyfileobj(stream.file, file)
             file.seek(0)
-            with _damage_named(draft):
+            with _damage_as_error(builder):
                 mdf = MDF(file, **_FRAMES_ONLY)
             with contextlib.closing(mdf):
-                return _read(mdf, dbc, mapping, draft)
+                return _read(mdf, dbc, mapping, builder)
 
 
 @contextlib.contextmanager
-def _damage_named(draft: Draft) -> Iterator[None]:
-    """asammdf answers a damaged file with any exception, and prints what it was reading."""
+def _damage_as_error(builder: RecordingBuilder) -> Iterator[None]:
+    """Turn any exception of asammdf into a plain error, and silence what it prints."""
     try:
         with contextlib.redirect_stdout(io.StringIO()):
             yield
@@ -66,31 +68,37 @@ def _damage_named(draft: Draft) -> Iterator[None]:
         traceback.clear_frames(error.__traceback__)
         gc.collect()
         sys.unraisablehook = hook
-        raise draft.error("this MF4 file is damaged; copy or export it again") from None
+        raise builder.error("this MF4 file is damaged; copy or export it again") from None
 
 
-def _read(mdf: MDF, dbc: str | Path | None, mapping: Mapping, draft: Draft) -> Recording:
+def _read(
+    mdf: MDF, dbc: str | Path | None, mapping: Mapping, builder: RecordingBuilder
+) -> Recording:
     def frames_by_group(name: str) -> dict[int, int]:
         groups = (group for group, _ in mdf.channels_db.get(name, ()))
         return {group: mdf.groups[group].channel_group.cycles_nr for group in groups}
 
     if not (counts := frames_by_group(_DATA)):
-        raise draft.error("this MDF file holds no CAN frames; export its signals as CSV or Parquet")
+        raise builder.error(
+            "this MDF file holds no CAN frames; export its signals as CSV or Parquet"
+        )
     for name, reason in _OTHERS.items():
-        draft.skipped[reason] += sum(frames_by_group(name).values())
+        builder.skipped[reason] += sum(frames_by_group(name).values())
     buses, size = BusNames(), max(_BATCH_FRAMES // len(counts), 1000)
-    groups = [_batches(mdf, group, count, size, buses, draft) for group, count in counts.items()]
-    with _damage_named(draft):
+    groups = [_batches(mdf, group, count, size, buses, builder) for group, count in counts.items()]
+    with _damage_as_error(builder):
         start: datetime = mdf.header.start_time
-    return read_can_log("mf4", _in_order_of_time(groups), start, dbc, mapping, draft)
+    return read_can_log("mf4", _in_order_of_time(groups), start, dbc, mapping, builder)
 
 
 def _batches(
-    mdf: MDF, group: int, count: int, size: int, known: BusNames, draft: Draft
+    mdf: MDF, group: int, count: int, size: int, known: BusNames, builder: RecordingBuilder
 ) -> Iterator[CanFrames]:
     offsets = range(0, count, size)
-    for offset in progress(offsets, draft.name, len(offsets)) if size == _BATCH_FRAMES else offsets:
-        with _damage_named(draft):
+    for offset in (
+        progress(offsets, builder.name, len(offsets)) if size == _BATCH_FRAMES else offsets
+    ):
+        with _damage_as_error(builder):
             records = mdf.get(_DATA, group, record_offset=offset, record_count=size)
             frames = _frames(records.samples, records.timestamps, known)
         if len(frames):
@@ -117,7 +125,7 @@ def _frames(records: Any, seconds: Any, known: BusNames) -> CanFrames:
 
 
 def _in_order_of_time(groups: list[Iterator[CanFrames]]) -> Iterator[CanFrames]:
-    """A file may keep each bus, or each id, in a group of its own."""
+    """Merge the channel groups by time. A file may have one for each bus, or for each id."""
     waiting = {group: batch for group in groups if (batch := next(group, None))}
     while len(waiting) > 1:
         until_us = min(batch.times_us.max() for batch in waiting.values())

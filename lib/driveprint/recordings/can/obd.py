@@ -39,7 +39,7 @@ def is_reply(keys: NDArray[np.int64]) -> NDArray[np.bool_]:
 
 
 class ObdDecoder:
-    """Several control units may answer. Each signal follows one, for as long as it does."""
+    """Decodes replies. If several control units answer, a signal follows one until it stops."""
 
     def __init__(self, signals: Collection[str]) -> None:
         self.sources: dict[str, str] = {}

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from driveprint.errors import RecordingError
-from driveprint.recordings.assembly import Draft
+from driveprint.recordings.builder import RecordingBuilder
 from driveprint.recordings.can.dbc import Dbc
 from driveprint.recordings.can.decoding import CanDecoder
 from driveprint.recordings.can.frames import (
@@ -22,8 +22,8 @@ from driveprint.recordings.can.frames import (
     join_frames,
     key_text,
 )
-from driveprint.recordings.can.sample_buffer import Collector
-from driveprint.recordings.can.survey import doubtful_bus
+from driveprint.recordings.can.sample_buffer import SampleBuffer
+from driveprint.recordings.can.survey import ambiguous_bus
 from driveprint.recordings.clock import Clock, is_unix_time
 from driveprint.recordings.mapping import Mapping, mapping_line
 from driveprint.recordings.recording import MICROSECONDS, Recording, Traffic, UndecodedLogError
@@ -38,24 +38,24 @@ def read_can_log(
     clock_zero: datetime | None,
     dbc_path: str | Path | None,
     mapping: Mapping,
-    draft: Draft,
+    builder: RecordingBuilder,
 ) -> Recording:
-    """No batch is empty. Only the decoded samples stay in memory."""
+    """Decode non-empty batches of frames into a recording. Only the samples stay in memory."""
     dbc = Dbc(dbc_path) if dbc_path else None
     rest = iter(batches)
-    heard = _first_frames(rest, format_name, draft)
+    heard = _first_frames(rest, format_name, builder)
     try:
         decoder = CanDecoder(dbc, mapping, heard)
-        refuse_misfit(decoder, dbc, mapping)
+        check_dbc_matches(decoder, dbc, mapping)
     except RecordingError as error:
-        raise draft.error(str(error)) from None
-    clock, collector, buses = Clock(draft.skipped), Collector(), heard.bus_names
+        raise builder.error(str(error)) from None
+    clock, buffer, buses = Clock(builder.skipped), SampleBuffer(), heard.bus_names
     keys: set[int] = set()
     count, first_us, last_us = 0, None, 0
     for frames, following in pairwise(chain([heard], rest, [None])):
         assert frames is not None
         next_us = int(following.times_us[0]) if following else None
-        kept, times_us = clock.mend(frames.times_us, next_us)
+        kept, times_us = clock.repair(frames.times_us, next_us)
         count += len(frames)
         if len(times_us):
             first_us, last_us = (
@@ -63,17 +63,17 @@ def read_can_log(
                 int(times_us[-1]),
             )
             timed = replace(frames if kept.all() else frames[kept], times_us=times_us)
-            collector.add(decoder.decode(timed))
+            buffer.add(decoder.decode(timed))
             keys.update(distinct(timed.keys().astype(np.uint32)))
             buses = frames.bus_names
-        for message, carriers in decoder.doubtful_buses.items():
-            raise draft.error(doubtful_bus(message, carriers))
+        for message, carriers in decoder.ambiguous_buses.items():
+            raise builder.error(ambiguous_bus(message, carriers))
     first_us = first_us or 0
     logged_s = (last_us - first_us) / MICROSECONDS
-    draft.skipped.update(decoder.skipped)
-    draft.warnings += [*(dbc.warnings if dbc else ()), *clock.warnings, *collector.warnings]
+    builder.skipped.update(decoder.skipped)
+    builder.warnings += [*(dbc.warnings if dbc else ()), *clock.warnings, *buffer.warnings]
     traffic = Traffic(
-        count + _frames_skipped(draft.skipped),
+        count + _frames_skipped(builder.skipped),
         list(buses),
         _texts(keys),
         _texts(_known(keys, dbc, decoder)),
@@ -85,12 +85,12 @@ def read_can_log(
         clock_zero = datetime.fromtimestamp(0, UTC)
     elif clock_zero and clock_zero.year < 1990:
         clock_zero = None
-    if cause := why_undecoded(decoder, dbc, has_samples=bool(collector)):
-        if decoder.choice.rules and not collector:
-            raise draft.error(cause)
-        raise _undecoded(format_name, cause, traffic, logged_s, draft)
-    zero_us = _hand_over(collector, decoder, mapping, draft)
-    recording = draft.finish(
+    if cause := why_undecoded(decoder, dbc, has_samples=bool(buffer)):
+        if decoder.choice.rules and not buffer:
+            raise builder.error(cause)
+        raise _undecoded(format_name, cause, traffic, logged_s, builder)
+    zero_us = _add_signals(buffer, decoder, mapping, builder)
+    recording = builder.finish(
         format_name,
         clock_zero=clock_zero and clock_zero + timedelta(microseconds=zero_us),
         restarts_us=[restart_us - zero_us for restart_us in clock.restarts_us],
@@ -99,15 +99,15 @@ def read_can_log(
 
 
 def _undecoded(
-    format_name: str, cause: str, traffic: Traffic, logged_s: float, draft: Draft
+    format_name: str, cause: str, traffic: Traffic, logged_s: float, builder: RecordingBuilder
 ) -> UndecodedLogError:
-    empty = Recording(draft.name, format_name, {}, {}, traffic=traffic, logged_s=logged_s)
-    described = replace(empty, skipped=dict(+draft.skipped), warnings=[*draft.warnings, cause])
-    return UndecodedLogError(f"{draft.name}: {cause}", described)
+    empty = Recording(builder.name, format_name, {}, {}, traffic=traffic, logged_s=logged_s)
+    described = replace(empty, skipped=dict(+builder.skipped), warnings=[*builder.warnings, cause])
+    return UndecodedLogError(f"{builder.name}: {cause}", described)
 
 
-def refuse_misfit(decoder: CanDecoder, dbc: Dbc | None, mapping: Mapping) -> None:
-    """Signals that nobody named are not taken from a DBC that is probably another car's."""
+def check_dbc_matches(decoder: CanDecoder, dbc: Dbc | None, mapping: Mapping) -> None:
+    """Refuse a DBC that is probably another car's, unless the user has mapped its signals."""
     survey = decoder.survey
     if not dbc or not survey or survey.has_obd or mapping.rules:
         return
@@ -123,9 +123,9 @@ def refuse_misfit(decoder: CanDecoder, dbc: Dbc | None, mapping: Mapping) -> Non
 
 
 def why_undecoded(decoder: CanDecoder, dbc: Dbc | None, *, has_samples: bool) -> str | None:
-    doubts = decoder.choice.doubts
-    if "speed" in doubts.keys() - decoder.origins.keys():
-        return doubts["speed"].message
+    ambiguities = decoder.choice.ambiguities
+    if "speed" in ambiguities.keys() - decoder.origins.keys():
+        return ambiguities["speed"].message
     if has_samples:
         return None
     if dbc is None:
@@ -135,29 +135,31 @@ def why_undecoded(decoder: CanDecoder, dbc: Dbc | None, *, has_samples: bool) ->
             f"{dbc.path} matches no frame with a mapped signal; "
             "check that the DBC is this car's, and any bus that the mapping names"
         )
-    return next((doubt.message for doubt in doubts.values()), None) or (
+    return next((ambiguity.message for ambiguity in ambiguities.values()), None) or (
         f"no signal of {dbc.path} has a known name; name them in a --mapping file "
         f"with lines such as: {mapping_line('speed', 'MESSAGE.SIGNAL', 'km/h')}"
     )
 
 
-def _first_frames(batches: Iterator[CanFrames], format_name: str, draft: Draft) -> CanFrames:
+def _first_frames(
+    batches: Iterator[CanFrames], format_name: str, builder: RecordingBuilder
+) -> CanFrames:
     first: list[CanFrames] = []
     while sum(map(len, first)) < SURVEY_FRAMES and (batch := next(batches, None)):
         first.append(batch)
     if not first:
-        skipped = "".join(f" ({count}: {why})" for why, count in (+draft.skipped).items())
+        skipped = "".join(f" ({count}: {why})" for why, count in (+builder.skipped).items())
         cause = f"it holds no data frame{skipped}; check the logger's bit rate"
-        if count := _frames_skipped(draft.skipped):
-            raise _undecoded(format_name, cause, Traffic(count, [], [], [], [], ""), 0.0, draft)
-        raise draft.error(cause)
+        if count := _frames_skipped(builder.skipped):
+            raise _undecoded(format_name, cause, Traffic(count, [], [], [], [], ""), 0.0, builder)
+        raise builder.error(cause)
     frames = join_frames(first)
     # An adapter may hand over a few frames from its last session before it resets its clock.
     for reset in np.flatnonzero(np.diff(frames.times_us) < -MICROSECONDS)[:1] + 1:
         before_us, after_us = frames.times_us[:reset], frames.times_us[reset : reset + 3]
         is_brief = reset > 1 and np.ptp(before_us) < MICROSECONDS / 2
         if is_brief and len(after_us) == 3 and after_us.max() < before_us[0] - MICROSECONDS:
-            draft.skipped[_LEFT_OVER] += int(reset)
+            builder.skipped[_LEFT_OVER] += int(reset)
             return frames[reset:]
     return frames
 
@@ -180,14 +182,18 @@ def _known(keys: set[int], dbc: Dbc | None, decoder: CanDecoder) -> set[int]:
     return known
 
 
-def _hand_over(collector: Collector, decoder: CanDecoder, mapping: Mapping, draft: Draft) -> int:
-    """Give the draft its signals, and return the log's time at the first sample."""
-    zero_us, signals = collector.finish()
+def _add_signals(
+    buffer: SampleBuffer, decoder: CanDecoder, mapping: Mapping, builder: RecordingBuilder
+) -> int:
+    """Add the decoded signals to the builder, and return the log's time at the first sample."""
+    zero_us, signals = buffer.finish()
     for signal, origin in decoder.origins.items():
         if signal in signals:
-            draft.keep(signal, origin.source, signals[signal])
+            builder.keep(signal, origin.source, signals[signal])
         elif signal in mapping.rules:
-            draft.warnings.append(f"{signal} is missing: no frame holds {origin.source}")
-    doubts = decoder.choice.doubts
-    draft.warnings += [doubt.message for signal, doubt in doubts.items() if signal not in signals]
+            builder.warnings.append(f"{signal} is missing: no frame holds {origin.source}")
+    ambiguities = decoder.choice.ambiguities
+    builder.warnings += [
+        ambiguity.message for signal, ambiguity in ambiguities.items() if signal not in signals
+    ]
     return zero_us

@@ -10,7 +10,7 @@ MAX_BYTES = 200_000_000
 _THINNED_RATES_HZ = (40, 20, 10, 5, 1)
 
 
-class _Growing:
+class _SignalBuffer:
     """One signal so far. Arrays of this kind grow in place, so nothing is ever held twice."""
 
     def __init__(self) -> None:
@@ -23,11 +23,11 @@ class _Growing:
         )
 
 
-class Collector:
-    """Signals that have always come together keep one copy of their times."""
+class SampleBuffer:
+    """Stores decoded samples. Signals that always come together share one array of times."""
 
     def __init__(self) -> None:
-        self._signals: dict[str, _Growing] = {}
+        self._signals: dict[str, _SignalBuffer] = {}
         self._rates_hz = iter(_THINNED_RATES_HZ)
         self._rate_hz: int | None = None
 
@@ -55,7 +55,7 @@ class Collector:
             times_us = times_us[:] if before and before in claimed else times_us
             claimed.add(before)
             for name in names:
-                self._signals.setdefault(name, _Growing()).times_us = times_us
+                self._signals.setdefault(name, _SignalBuffer()).times_us = times_us
         for (_, now), names in groups.items():
             if now:
                 self._extend(names, [decoded[name] for name in names])
@@ -86,7 +86,7 @@ class Collector:
     def _thin(self, names: list[str]) -> None:
         parts, times_us = [self._signals[name].samples() for name in names], array("q")
         for name in names:
-            self._signals[name] = _Growing()
+            self._signals[name] = _SignalBuffer()
             self._signals[name].times_us = times_us
         self._extend(names, parts)
 

@@ -6,31 +6,33 @@ import msgspec
 
 from driveprint.errors import RecordingError
 from driveprint.recordings.can.dbc import Dbc
-from driveprint.recordings.can.proposal import Doubt, propose
+from driveprint.recordings.can.mapping_proposal import Ambiguity, propose
 from driveprint.recordings.can.survey import Survey
 from driveprint.recordings.mapping import Mapping, Rule, presets, rule_line
 
 
 @dataclass(frozen=True)
-class Choice:
+class SignalSelection:
     rules: dict[str, Rule]
     """Each names its bus, where that matters."""
     origin: str
-    doubts: dict[str, Doubt] = field(default_factory=dict)
+    ambiguities: dict[str, Ambiguity] = field(default_factory=dict)
     is_proposed: bool = False
 
     @property
     def toml(self) -> str:
         lines = [f"# {self.origin}", *(rule_line(*entry) for entry in self.rules.items())]
-        if self.doubts:
+        if self.ambiguities:
             lines += ["", "# In doubt. Check the unit, and uncomment at most one line a signal."]
-            lines += [f"# {line}" for doubt in self.doubts.values() for line in doubt.lines]
+            lines += [f"# {line}" for doubt in self.ambiguities.values() for line in doubt.lines]
         return "\n".join(lines) + "\n"
 
 
-def choose(dbc: Dbc, given: Mapping, survey: Survey | None) -> Choice:
-    """Without a survey, every message counts as heard, and nothing can be proposed."""
-    found = Choice({}, "As given") if is_whole(given) else _without_mapping(dbc, survey)
+def choose(dbc: Dbc, given: Mapping, survey: Survey | None) -> SignalSelection:
+    """Select the rule for each signal. Without a survey, every message counts as received."""
+    found = (
+        SignalSelection({}, "As given") if is_standalone(given) else _without_mapping(dbc, survey)
+    )
     own = {
         signal: _first_heard(signal, rule, dbc, survey) or next(rule.choices)
         for signal, rule in given.rules.items()
@@ -43,27 +45,31 @@ def choose(dbc: Dbc, given: Mapping, survey: Survey | None) -> Choice:
         if signal not in given.ignored
     }
     settled = placed.keys() | given.ignored
-    doubts = {signal: doubt for signal, doubt in found.doubts.items() if signal not in settled}
-    return Choice(placed, found.origin, doubts, found.is_proposed)
+    ambiguities = {
+        signal: ambiguity
+        for signal, ambiguity in found.ambiguities.items()
+        if signal not in settled
+    }
+    return SignalSelection(placed, found.origin, ambiguities, found.is_proposed)
 
 
-def is_whole(given: Mapping) -> bool:
-    """A mapping that names the speed stands alone. Any other amends the one that is found."""
+def is_standalone(given: Mapping) -> bool:
+    """Whether the mapping is used alone, as it is if it names the speed. Others amend ours."""
     return "speed" in given.rules
 
 
-def _without_mapping(dbc: Dbc, survey: Survey | None) -> Choice:
+def _without_mapping(dbc: Dbc, survey: Survey | None) -> SignalSelection:
     if preset := _preset_for(dbc, survey):
         heard = {s: _first_heard(s, rule, dbc, survey) for s, rule in preset.rules.items()}
         rules = {signal: rule for signal, rule in heard.items() if rule}
         if survey and survey.has_obd:
             rules = {signal: rule for signal, rule in rules.items() if _is_heard(rule, dbc, survey)}
-        return Choice(rules, f"The built-in mapping for {preset.name}")
+        return SignalSelection(rules, f"The built-in mapping for {preset.name}")
     if not survey or not survey.fits:
-        return Choice({}, "As given")
-    rules, doubts = propose(dbc, survey)
+        return SignalSelection({}, "As given")
+    rules, ambiguities = propose(dbc, survey)
     origin = "Proposed from names, units and values. Check that left turns are positive."
-    return Choice(rules, origin, doubts, is_proposed=True)
+    return SignalSelection(rules, origin, ambiguities, is_proposed=True)
 
 
 def _preset_for(dbc: Dbc, survey: Survey | None) -> Mapping | None:
@@ -76,7 +82,7 @@ def _preset_for(dbc: Dbc, survey: Survey | None) -> Mapping | None:
 
 
 def _first_heard(signal: str, rule: Rule, dbc: Dbc, survey: Survey | None) -> Rule | None:
-    """Of a rule's choices in the DBC, the first that came. Else the first, which may yet come."""
+    """The rule's first alternative that was received, or else the first that the DBC has."""
     known = [
         choice
         for choice in rule.choices

@@ -1,4 +1,4 @@
-"""What the first frames of a log or a live bus tell: which messages come, and on which bus."""
+"""Matches the first frames of a log or a live bus with a DBC: which messages, on which bus."""
 
 from collections import Counter
 from functools import cached_property
@@ -16,7 +16,7 @@ from driveprint.recordings.recording import Samples
 
 class Survey:
     def __init__(self, dbc: Dbc, frames: CanFrames, bus: str | None = None) -> None:
-        """With `bus`, the others are passed over."""
+        """If `bus` is given, frames on other buses are ignored."""
         self._dbc, self._frames, self._keys = dbc, frames, frames.keys()
         self._buses = np.zeros(len(frames), int) if frames.buses is None else frames.buses
         self._lengths: dict[int, dict[str, int]] = {}
@@ -46,7 +46,7 @@ class Survey:
 
     @property
     def fits(self) -> bool:
-        """Another car's DBC shares a few ids by chance, but seldom a fifth, at the same lengths."""
+        """Whether the DBC is this car's. Another's seldom shares a fifth of the ids and lengths."""
         fewest = 0.2 * min(len(self.keys), len(self._dbc.messages))
         is_standard = self.is_j1939 and bool(self.known_keys)
         return is_standard or max(self._fitting.values(), default=-1) >= fewest
@@ -77,8 +77,10 @@ class Survey:
         carriers = self._carriers(message) or [max(self._fit, key=self._fit.__getitem__)]
         best, *others = sorted(carriers, key=lambda bus: -self._fit[bus])
         for rival in others:
-            if self._fit[rival] >= 0.8 * self._fit[best] and not self._echoes(message, best, rival):
-                raise RecordingError(doubtful_bus(message.name, [best, rival]))
+            if self._fit[rival] >= 0.8 * self._fit[best] and not self._is_forwarded(
+                message, best, rival
+            ):
+                raise RecordingError(ambiguous_bus(message.name, [best, rival]))
         return best
 
     def values(self, message: Message, signal: Signal) -> Samples:
@@ -101,7 +103,7 @@ class Survey:
         return list(map(int, alike))
 
     def _carriers(self, message: Message) -> list[str]:
-        """On a bus that the DBC hardly describes, the same id is something else."""
+        """The buses that carry the message, except those that the DBC hardly describes."""
         buses = {bus for key in self._keys_of(message) for bus in self._lengths[key]}
         least = max(self._fit.values(), default=0) / 2
         return [bus for bus, fit in self._fit.items() if bus in buses and fit >= least]
@@ -110,7 +112,7 @@ class Survey:
         on_bus = self._buses == self._frames.bus_names.index(bus)
         return np.flatnonzero(np.isin(self._keys, self._keys_of(message)) & on_bus)
 
-    def _echoes(self, message: Message, bus: str, other: str) -> bool:
+    def _is_forwarded(self, message: Message, bus: str, other: str) -> bool:
         """Whether a gateway copies the message from one bus to the other."""
         frames = self._frames
         first, second = (
@@ -120,7 +122,7 @@ class Survey:
         return len(first & second) > min(len(first), len(second)) / 2
 
 
-def doubtful_bus(message: str, buses: list[str]) -> str:
+def ambiguous_bus(message: str, buses: list[str]) -> str:
     return (
         f"the id of {message} is on {' and '.join(buses)}, where it may mean different things; "
         f'choose in a --mapping file with a line such as: bus = "{buses[0]}"'

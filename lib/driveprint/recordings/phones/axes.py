@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveprint.codec import Floats
-from driveprint.recordings.assembly import Draft
+from driveprint.recordings.builder import RecordingBuilder
 from driveprint.recordings.recording import MICROSECONDS, Samples
 from driveprint.recordings.transport_mode import WALKING_SPEED
 from driveprint.signals import CATALOGUE
@@ -61,11 +61,11 @@ class _Seconds:
         return slice(self.starts[first], self.starts[until - 1] + self.counts[until - 1])
 
 
-def add_motion(motion: Motion, source: str, draft: Draft) -> None:
-    """Give the draft, which has its speed already, the accelerations and rates that can be told."""
+def add_motion(motion: Motion, source: str, builder: RecordingBuilder) -> None:
+    """Add the accelerations and rates on the car's axes. The builder has its speed already."""
     seconds = _Seconds(motion.times_us)
     force = seconds.mean(motion.force)
-    speed = draft.samples.get("speed") or draft.samples.get("gps_speed")
+    speed = builder.samples.get("speed") or builder.samples.get("gps_speed")
     spin = np.zeros_like(motion.force) if motion.rotation is None else motion.rotation
     up = _unit(force.repeat(seconds.counts, axis=0) if motion.gravity is None else motion.gravity)
     weight = np.median(np.linalg.norm(force, axis=1))
@@ -88,9 +88,9 @@ def add_motion(motion: Motion, source: str, draft: Draft) -> None:
         signals[:3, rows] = axes @ (motion.force[rows] - mean).T
         signals[3:, rows] = axes @ spin[rows].T
     for name, values in zip(_NAMES[: 3 if motion.rotation is None else 6], signals, strict=False):
-        draft.add(name, f"{source}, on the car's axes", motion.times_us, values)
+        builder.add(name, f"{source}, on the car's axes", motion.times_us, values)
     if (unknown := np.isnan(signals[0]).mean()) > 0.2:
-        draft.warnings.append(
+        builder.warnings.append(
             f"the car's forward direction cannot be told {unknown:.0%} of the time, so horizontal "
             "accelerations are missing there; fix the phone in place, and record its location too"
         )

@@ -13,14 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveprint.codec import Floats
-from driveprint.recordings.assembly import Draft
+from driveprint.recordings.builder import RecordingBuilder
 from driveprint.recordings.mapping import Mapping, TimeRule
-from driveprint.recordings.opening import Place, entries, read_text
 from driveprint.recordings.phones.axes import Motion, add_motion
 from driveprint.recordings.recording import MICROSECONDS, Recording, Samples
+from driveprint.recordings.streams import FilePath, entries, read_text
 from driveprint.recordings.tables.delimited import read_sheet
 from driveprint.recordings.tables.headers import complete_mapping, find_column, unit_of
-from driveprint.recordings.tables.reader import Table
+from driveprint.recordings.tables.reader import TableReader
 from driveprint.recordings.tables.sheet import Sheet
 from driveprint.recordings.units import STANDARD_GRAVITY, factor_to, squash
 
@@ -47,7 +47,7 @@ def _sensors() -> dict[str, str]:
     return {squash(name): kind for kind, names in tomllib.loads(text).items() for name in names}
 
 
-def _sensor_files(folder: Place) -> list[tuple[str, Place]]:
+def _sensor_files(folder: FilePath) -> list[tuple[str, FilePath]]:
     tables = ((re.fullmatch(r"(?i)(.*)\.csv", entry.name), entry) for entry in entries(folder))
     return [
         (kind, entry)
@@ -56,40 +56,44 @@ def _sensor_files(folder: Place) -> list[tuple[str, Place]]:
     ]
 
 
-def is_phone_export(folder: Place) -> bool:
+def is_phone_export(folder: FilePath) -> bool:
     return bool(_sensor_files(folder))
 
 
-def read_phone_export(folder: Place, given: Mapping, draft: Draft) -> Recording:
+def read_phone_export(folder: FilePath, given: Mapping, builder: RecordingBuilder) -> Recording:
     """A mapping applies to the table of locations."""
-    export = _Export(_phyphox_starts(folder, draft), given, draft)
+    export = _Export(_phyphox_starts(folder, builder), given, builder)
     for kind, file in _sensor_files(folder):
         export.add(kind, file)
-    if motion := _motion(export.vectors, sign=-1 if _has_apples_signs(folder, draft) else 1):
-        add_motion(motion, "the phone's sensors", draft)
+    if motion := _motion(export.vectors, sign=-1 if _has_apples_signs(folder, builder) else 1):
+        add_motion(motion, "the phone's sensors", builder)
     elif export.vectors:
-        draft.warnings.append("nothing shows which way is up; record gravity or total acceleration")
-    if not draft.samples.keys() & {"speed", "gps_speed"}:
-        draft.warnings.append("there is no speed; record the location too")
-    return draft.finish(export.app, clock_zero=export.clock_zero)
+        builder.warnings.append(
+            "nothing shows which way is up; record gravity or total acceleration"
+        )
+    if not builder.samples.keys() & {"speed", "gps_speed"}:
+        builder.warnings.append("there is no speed; record the location too")
+    return builder.finish(export.app, clock_zero=export.clock_zero)
 
 
 class _Export:
-    """The files read so far. Speeds go to the draft, and vectors wait to be turned."""
+    """The files read so far. Speeds go to the builder, and vectors wait to be turned."""
 
-    def __init__(self, starts: NDArray[np.int64], given: Mapping, draft: Draft) -> None:
+    def __init__(
+        self, starts: NDArray[np.int64], given: Mapping, builder: RecordingBuilder
+    ) -> None:
         self.app = "phyphox"
         self.vectors: dict[str, _Vectors] = {}
         self.clock_zero = datetime.fromtimestamp(0, UTC) if len(starts) else None
-        self._starts, self._given, self._draft = starts, given, draft
+        self._starts, self._given, self._builder = starts, given, builder
 
-    def add(self, kind: str, file: Place) -> None:
-        draft = self._draft
-        text = read_text(file, draft)
+    def add(self, kind: str, file: FilePath) -> None:
+        builder = self._builder
+        text = read_text(file, builder)
         if text.strip().count("\n") < 2:
-            draft.warnings.append(f"{file.name} holds no readings, and was left out")
+            builder.warnings.append(f"{file.name} holds no readings, and was left out")
             return
-        part = Draft(f"{draft.name}: {file.name}", draft.skipped, draft.warnings)
+        part = RecordingBuilder(f"{builder.name}: {file.name}", builder.skipped, builder.warnings)
         sheet = read_sheet(text, file.name, self._given, part)
         if find_column("seconds_elapsed", sheet.headers):
             self.app = "sensor_logger"
@@ -99,20 +103,20 @@ class _Export:
         )
         self.clock_zero = self.clock_zero or table.clock_zero
 
-    def _add_location(self, sheet: Sheet, part: Draft) -> Table:
-        table = Table(sheet, complete_mapping(sheet, self._given, part), part)
+    def _add_location(self, sheet: Sheet, part: RecordingBuilder) -> TableReader:
+        table = TableReader(sheet, complete_mapping(sheet, self._given, part), part)
         table.add_signals()
         for signal, samples in part.samples.items():
             timed = Samples(_with_pauses(samples.times_us, self._starts), samples.values)
-            self._draft.keep(signal, f"{sheet.file_name}: {part.sources[signal]}", timed)
+            self._builder.keep(signal, f"{sheet.file_name}: {part.sources[signal]}", timed)
         return table
 
-    def _add_vectors(self, kind: str, sheet: Sheet, part: Draft) -> Table:
+    def _add_vectors(self, kind: str, sheet: Sheet, part: RecordingBuilder) -> TableReader:
         if not (axes := _axes(sheet)):
             raise part.error("it has no columns x, y and z; export it again")
         columns, headers = [axis[0] for axis in axes], sheet.headers
         time = TimeRule(find_column("time", headers) or headers[0])
-        table = Table(sheet, Mapping(time=time, decimal=self._given.decimal), part, columns)
+        table = TableReader(sheet, Mapping(time=time, decimal=self._given.decimal), part, columns)
         rows = np.column_stack([table.numbers(column) * _factor(column) for column in columns])
         if (known := (np.abs(rows) < _BEYOND_SENSORS).all(axis=1)).any():
             found = _Vectors(_with_pauses(table.times_us[known], self._starts), rows[known])
@@ -148,30 +152,30 @@ def _motion(vectors: dict[str, _Vectors], sign: int) -> Motion | None:
     return Motion(times_us, total, down, rotation)
 
 
-def _metadata(folder: Place, path: str, draft: Draft) -> list[dict[str, str]]:
+def _metadata(folder: FilePath, path: str, builder: RecordingBuilder) -> list[dict[str, str]]:
     file = folder / path
     if not file.is_file():
         return []
-    lines = read_text(file, draft).strip().splitlines()[:1000] or [""]
+    lines = read_text(file, builder).strip().splitlines()[:1000] or [""]
     separator = max(",;\t", key=lines[0].count)
     with suppress(csv.Error):
         return list(csv.DictReader(lines, delimiter=separator, restval=""))
     return []
 
 
-def _has_apples_signs(folder: Place, draft: Draft) -> bool:
+def _has_apples_signs(folder: FilePath, builder: RecordingBuilder) -> bool:
     """Sensor Logger passes on iOS's negated accelerations, unless it is told to standardise."""
     return any(
         row.get("platform", "").lower() == "ios"
         and row.get("standardisation", "").lower() != "true"
-        for row in _metadata(folder, "Metadata.csv", draft)
+        for row in _metadata(folder, "Metadata.csv", builder)
     )
 
 
-def _phyphox_starts(folder: Place, draft: Draft) -> NDArray[np.int64]:
+def _phyphox_starts(folder: FilePath, builder: RecordingBuilder) -> NDArray[np.int64]:
     """For each start and resumption, the experiment's time and the Unix time."""
     starts = []
-    for row in _metadata(folder, "meta/time.csv", draft):
+    for row in _metadata(folder, "meta/time.csv", builder):
         with suppress(KeyError, ValueError):
             times = [
                 float(row[key].replace(",", ".")) for key in ("experiment time", "system time")

@@ -11,12 +11,13 @@ from driveprint.recordings.recording import MICROSECONDS
 from driveprint.recordings.tables.headers import find_column
 from driveprint.recordings.tables.sheet import Sheet
 from driveprint.recordings.tables.times import Times
+from driveprint.recordings.tables.written_times import parse_moment
 
 _NAMED_TIME = re.compile(r"(20\d\d)-?(\d\d)-?(\d\d)(?:[ _T-](\d\d)[-_.]?(\d\d)[-_.]?(\d\d))?")
 _NEARLY_US = 3600 * MICROSECONDS
 
 
-def dated(times: Times, sheet: Sheet, mapping: Mapping) -> Times:
+def with_calendar(times: Times, sheet: Sheet, mapping: Mapping) -> Times:
     timed = np.flatnonzero(np.abs(times.microseconds) < 1e15)
     if times.clock_zero or not len(timed):
         return times
@@ -24,19 +25,13 @@ def dated(times: Times, sheet: Sheet, mapping: Mapping) -> Times:
     if column := find_column(mapping.calendar or "", sheet.headers):
         cells = sheet.cells[column].cast(str).gather(timed)
         for place in cells.str.contains(r"\d:\d").arg_true().head(1):
-            moment = _moment(cells[place], mapping)
+            moment = parse_moment(cells[place], mapping.date_format)
             zero = moment and moment - timedelta(microseconds=times.microseconds[timed[place]])
     elif mapping.title and (found := re.search(mapping.title, sheet.title)) and found.groups():
-        zero = _moment(found[1], mapping)
+        zero = parse_moment(found[1], mapping.date_format)
     if zero is None and mapping.dated_by_name:
         zero = _zero_by_name(sheet.file_name, times.microseconds[timed[0]], times.is_time_of_day)
     return Times(times.microseconds, zero)
-
-
-def _moment(text: str, mapping: Mapping) -> datetime | None:
-    from driveprint.recordings.tables.written_times import moment
-
-    return moment(text, mapping.date_format)
 
 
 def _zero_by_name(name: str, first_us: float, is_time_of_day: bool) -> datetime | None:

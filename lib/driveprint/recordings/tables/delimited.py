@@ -3,24 +3,16 @@
 import csv
 import re
 from collections import Counter
-from functools import partial
-from typing import TYPE_CHECKING
 
-import numpy as np
+import polars as pl
 
-from driveprint.codec import Floats
-from driveprint.recordings.assembly import Draft
+from driveprint.recordings.builder import RecordingBuilder
 from driveprint.recordings.mapping import Mapping
-from driveprint.recordings.tables.headers import meaning_of, unit_of
+from driveprint.recordings.tables.headers import match_header, unit_of
 from driveprint.recordings.tables.sheet import Sheet
 from driveprint.recordings.units import is_unit, squash
 
-if TYPE_CHECKING:
-    import polars as pl
-
 MAX_HEADER_CHARACTERS = 100_000
-_SHORT_CHARACTERS = 4_000_000
-"""Up to here, NumPy has read a table before polars is imported."""
 _MAX_TITLE_LINES = 50
 _MAX_SECTIONS = 1000
 _STARRED_DEVICE = re.compile(r"(.+?)\s*(?:\(([^()]*)\))?\s\*(\w+)")
@@ -28,10 +20,10 @@ _SEPARATORS = ",;\t| "
 _DATA_ROW = re.compile(r"[-+\d\s.,;:|\"]*\d[-+\d\s.,;:|\"]*")
 
 
-def read_sheet(text: str, file_name: str, mapping: Mapping, draft: Draft) -> Sheet:
+def read_sheet(text: str, file_name: str, mapping: Mapping, builder: RecordingBuilder) -> Sheet:
     """The rows below the header. A repeated header is told apart as `name#2`."""
     lines = text.rstrip("\0").split("\n", _MAX_TITLE_LINES)
-    row, separator, headers = _find_header(lines[:_MAX_TITLE_LINES], mapping, draft)
+    row, separator, headers = _find_header(lines[:_MAX_TITLE_LINES], mapping, builder)
     below = lines[row + 1 :]
     headers = _distinct(_with_units_and_devices(headers, below, separator))
     body = "\n".join(below)
@@ -39,43 +31,54 @@ def read_sheet(text: str, file_name: str, mapping: Mapping, draft: Draft) -> She
         body = re.sub(r"(?m)^ +| +$|(?<= ) +", "", body)
     whole, _, last = body.rpartition("\n")
     if last.strip() and _is_cut_off(last, whole[-2000:].split("\n")[1:], separator, len(headers)):
-        draft.skipped["cut-off line"] += 1
+        builder.skipped["cut-off line"] += 1
         body = whole
     title = "\n".join(lines[:row])
-    read_cells = partial(_cells, body, lines[row], separator, headers, draft)
-    if mapping.decimal != "," and (plain := _plain_numbers(body.rstrip("\n"), separator, headers)):
-        return Sheet(headers, read_cells, title, file_name, plain)
-    return Sheet.of(read_cells(), title, file_name)
-
-
-def _plain_numbers(body: str, separator: str, headers: list[str]) -> dict[str, Floats]:
-    if len(body) > _SHORT_CHARACTERS or not re.fullmatch(f"[-+.eE0-9\n{separator}]+", body):
-        return {}
-    lines = body.split("\n")
-    try:
-        rows = np.loadtxt(lines, delimiter=separator, ndmin=2)
-    except ValueError:
-        return {}
-    is_whole = rows.shape == (len(lines), len(headers))
-    return dict(zip(headers, rows.T, strict=True)) if is_whole else {}
+    return Sheet(_cells(body, lines[row], separator, headers, builder), title, file_name)
 
 
 def _cells(
-    body: str, header_line: str, separator: str, headers: list[str], draft: Draft
-) -> "pl.DataFrame":
-    from driveprint.recordings.tables.cells import text_cells
-
+    body: str, header_line: str, separator: str, headers: list[str], builder: RecordingBuilder
+) -> pl.DataFrame:
     # Torque writes its header again when it resumes, and its columns may then be others.
     opening = "\n" + separator.join(header_line.split(separator)[:2])
     first, *resumed = body.split(opening) if separator in opening else [body]
     if len(resumed) > _MAX_SECTIONS:
-        raise draft.error(f"its header is repeated over {_MAX_SECTIONS} times; remove the repeats")
+        raise builder.error(
+            f"its header is repeated over {_MAX_SECTIONS} times; remove the repeats"
+        )
     sections = [(headers, first)]
     for section in resumed:
         line, _, rows = (opening[1:] + section).partition("\n")
         own = headers if line == header_line else _distinct(_split(line, separator))
         sections.append((own, rows))
-    return text_cells(sections, separator, draft)
+    parts = [_parse(rows, separator, own, builder) for own, rows in sections]
+    return pl.concat(parts, how="diagonal")
+
+
+def _parse(
+    body: str, separator: str, headers: list[str], builder: RecordingBuilder
+) -> pl.DataFrame:
+    # One column more than the header has catches the rows whose cells have slipped.
+    numbered = separator.join(map(str, range(len(headers) + 1)))
+    try:
+        cells = pl.read_csv(
+            f"{numbered}\n{body}\n".encode(),
+            separator=separator,
+            infer_schema=False,
+            truncate_ragged_lines=True,
+        )
+    except pl.exceptions.PolarsError:
+        raise builder.error("a quotation mark is never closed; mend or remove it") from None
+    surplus = cells.drop_in_place(str(len(headers)))
+    if surplus.null_count() < len(surplus):
+        slipped = surplus.str.strip_chars().fill_null("") != ""
+        if slipped.sum() > len(slipped) / 2:
+            raise builder.error("the rows have more cells than the header; name every column")
+        builder.skipped["more cells than headers"] += int(slipped.sum())
+        cells = cells.filter(~slipped)
+    cells.columns = headers
+    return cells
 
 
 def _with_units_and_devices(headers: list[str], below: list[str], separator: str) -> list[str]:
@@ -121,14 +124,16 @@ def _split(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def _find_header(lines: list[str], mapping: Mapping, draft: Draft) -> tuple[int, str, list[str]]:
+def _find_header(
+    lines: list[str], mapping: Mapping, builder: RecordingBuilder
+) -> tuple[int, str, list[str]]:
     """The line and separator that give the most known columns, and failing that the most cells."""
     named = {squash(source) for rule in mapping.rules.values() for source in rule.inputs}
     named |= {squash(mapping.time.source)} if mapping.time else set()
     best, best_score = None, (0, 0)
     for row, line in enumerate(lines):
         if len(line) > MAX_HEADER_CHARACTERS:
-            raise draft.error(f"line {row + 1} is too long for a table; export it as CSV")
+            raise builder.error(f"line {row + 1} is too long for a table; export it as CSV")
         if _DATA_ROW.fullmatch(line):
             continue
         # Spaces also part the words of a title, so they separate only where nothing else does.
@@ -137,7 +142,7 @@ def _find_header(lines: list[str], mapping: Mapping, draft: Draft) -> tuple[int,
             following = next((later for later in lines[row + 1 :] if later.strip()), line)
             if separator == " " and len(_split(following, " ")) != len(cells):
                 continue
-            known = sum(bool(meaning_of(cell)) or squash(cell) in named for cell in cells)
+            known = sum(bool(match_header(cell)) or squash(cell) in named for cell in cells)
             numbers = sum(bool(_DATA_ROW.fullmatch(cell)) for cell in cells)
             score = (max(known - numbers, 0), sum(any(map(str.isalpha, cell)) for cell in cells))
             if score > best_score:
@@ -145,7 +150,7 @@ def _find_header(lines: list[str], mapping: Mapping, draft: Draft) -> tuple[int,
         if best and best_score[0] >= 3:
             break
     if best is None:
-        raise draft.error("no header was found; add a first line such as: time (s),speed (km/h)")
+        raise builder.error("no header was found; add a first line such as: time (s),speed (km/h)")
     return best
 
 

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import msgspec
 
-from driveprint.recordings.assembly import Draft
+from driveprint.recordings.builder import RecordingBuilder
 from driveprint.recordings.mapping import Mapping, Rule, TimeRule, mapping_line, presets
 from driveprint.recordings.tables.sheet import Sheet
 from driveprint.recordings.units import factor_to, is_unit, squash
@@ -23,7 +23,7 @@ _AnyRule = TypeVar("_AnyRule", Rule, TimeRule)
 
 
 @dataclass(frozen=True)
-class Meaning:
+class HeaderMatch:
     signal: str
     unit: str | None
     rank: int
@@ -43,7 +43,7 @@ def _names() -> dict[str, tuple[str, int]]:
 
 
 @lru_cache(maxsize=1024)
-def meaning_of(header: str) -> Meaning | None:
+def match_header(header: str) -> HeaderMatch | None:
     key = squash(_REPEAT.sub("", header))
     for length in range(min(len(key), 50), 0, -1):
         if known := _names().get(key[:length]):
@@ -53,14 +53,14 @@ def meaning_of(header: str) -> Meaning | None:
             # "Gear 1" and "Throttle 1" count things; only "(1)" is a unit.
             counted = unit == "1" and not _LAST_BRACKET.fullmatch(header)
             if unit is None or (factor_to(si_unit, unit) and not counted):
-                return Meaning(signal, unit, rank)
+                return HeaderMatch(signal, unit, rank)
     if (parts := _LAST_BRACKET.fullmatch(header)) and (known := _names().get(squash(parts[1]))):
-        return Meaning(known[0], parts[2], known[1], clear=False)
+        return HeaderMatch(known[0], parts[2], known[1], clear=False)
     return None
 
 
 def unit_of(header: str) -> str | None:
-    if meaning := meaning_of(header):
+    if meaning := match_header(header):
         return meaning.unit
     parts = _LAST_BRACKET.fullmatch(header)
     return parts[2] if parts else None
@@ -101,14 +101,14 @@ def preset_for(sheet: Sheet) -> Mapping | None:
     return None
 
 
-def complete_mapping(sheet: Sheet, given: Mapping, draft: Draft) -> Mapping:
+def complete_mapping(sheet: Sheet, given: Mapping, builder: RecordingBuilder) -> Mapping:
     """The user's mapping, filled up from the preset that fits, and then from the headers."""
     headers = sheet.headers
     own = _present(given.rules, headers)
     absent = [source for s, rule in given.rules.items() if s not in own for source in rule.inputs]
     for source in absent + ([given.time.source] if given.time else []):
         if find_column(source, headers) is None:
-            raise draft.error(
+            raise builder.error(
                 f"there is no column {source!r}; change the mapping to one of {_listed(headers)}"
             )
     mapping = msgspec.structs.replace(given, rules=own)
@@ -121,7 +121,7 @@ def complete_mapping(sheet: Sheet, given: Mapping, draft: Draft) -> Mapping:
     named = [source for rule in mapping.rules.values() for source in rule.inputs]
     taken = {find_column(source, headers) for source in named}
     others = [header for header in headers if header not in taken]
-    mapping = mapping.over(_recognise(others, mapping, draft, is_known_app=bool(mapping.name)))
+    mapping = mapping.over(_recognise(others, mapping, builder, is_known_app=bool(mapping.name)))
     drivers = (find_column(name, headers) for name in (mapping.driver or "", *_DRIVER_HEADERS))
     return msgspec.structs.replace(mapping, driver=next(filter(None, drivers), None))
 
@@ -143,45 +143,45 @@ def _in_stated_unit(rule: _AnyRule, headers: Sequence[str]) -> _AnyRule:
 
 
 def _recognise(
-    headers: Sequence[str], given: Mapping, draft: Draft, *, is_known_app: bool
+    headers: Sequence[str], given: Mapping, builder: RecordingBuilder, *, is_known_app: bool
 ) -> Mapping:
     """A known app may log one thing under several names, of which the usual one is taken."""
-    candidates: dict[str, dict[str, Meaning]] = {}
+    candidates: dict[str, dict[str, HeaderMatch]] = {}
     for header in headers:
-        meaning = meaning_of(header)
+        meaning = match_header(header)
         if meaning and (not is_known_app or meaning.signal == "time" or _has_unit(meaning)):
             candidates.setdefault(meaning.signal, {})[header] = meaning
     times = candidates.pop("time", {})
     if not times and not given.time:
-        raise draft.error(
+        raise builder.error(
             f"no column of times among {_listed(headers)}; name one in a --mapping file "
             f"with a line such as: {mapping_line('time', 'COLUMN', 's')}"
         )
     rules = {
-        signal: _usual_rule(columns) if is_known_app else _only_rule(signal, columns, draft)
+        signal: _usual_rule(columns) if is_known_app else _only_rule(signal, columns, builder)
         for signal, columns in candidates.items()
         if signal not in given.rules and signal not in given.ignored
     }
     known = {*rules, *given.rules, *given.ignored}
     hint = None if "speed" in known else _unnamed_speed(headers)
     if not rules and not given.rules and (hint or not position_columns(headers)):
-        raise draft.error(
+        raise builder.error(
             hint
             or f"no known signal among {_listed(headers)}; name one in a --mapping file "
             f"with a line such as: {mapping_line('speed', 'COLUMN', 'km/h')}"
         )
-    draft.warnings += [hint] if hint else []
+    builder.warnings += [hint] if hint else []
     time = TimeRule(min(times, key=lambda header: times[header].rank)) if times else None
     return Mapping(rules, time=time)
 
 
-def _has_unit(meaning: Meaning) -> bool:
+def _has_unit(meaning: HeaderMatch) -> bool:
     return meaning.clear and Rule("any").factor(meaning.signal, meaning.unit) is not None
 
 
 def _unnamed_speed(headers: Sequence[str]) -> str | None:
     """What to say of columns in a unit of speed whose names are in no known language."""
-    speeds = [h for h in headers if factor_to("m/s", unit_of(h) or "") and not meaning_of(h)]
+    speeds = [h for h in headers if factor_to("m/s", unit_of(h) or "") and not match_header(h)]
     speeds = [header for header in speeds if not re.search("(?i)gps|average|wind|max", header)]
     if not speeds:
         return None
@@ -191,7 +191,7 @@ def _unnamed_speed(headers: Sequence[str]) -> str | None:
     )
 
 
-def _usual_rule(columns: dict[str, Meaning]) -> Rule:
+def _usual_rule(columns: dict[str, HeaderMatch]) -> Rule:
     rule = None
     for header in sorted(columns, key=lambda header: columns[header].rank)[::-1]:
         rule = msgspec.structs.replace(_rule(header, columns[header]), otherwise=rule)
@@ -199,15 +199,15 @@ def _usual_rule(columns: dict[str, Meaning]) -> Rule:
     return rule
 
 
-def _rule(header: str, meaning: Meaning) -> Rule:
+def _rule(header: str, meaning: HeaderMatch) -> Rule:
     is_travel = meaning.signal == "brake" and factor_to("1", meaning.unit or "1") != 1
     return Rule(header, above=0 if is_travel else None)
 
 
-def _only_rule(signal: str, columns: dict[str, Meaning], draft: Draft) -> Rule:
+def _only_rule(signal: str, columns: dict[str, HeaderMatch], builder: RecordingBuilder) -> Rule:
     header, *rivals = [name for name, meaning in columns.items() if meaning.clear] or columns
     if rivals:
-        raise draft.error(
+        raise builder.error(
             f"{_listed([header, *rivals])} could each be {signal}; choose in a --mapping file "
             f"with a line such as: {mapping_line(signal, header)}"
         )

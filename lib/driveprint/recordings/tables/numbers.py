@@ -5,7 +5,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from driveprint.codec import Floats
-from driveprint.recordings.assembly import Draft
+from driveprint.recordings.builder import RecordingBuilder
 
 _WORDS = {
     **dict.fromkeys(("true", "on", "yes"), "1"),
@@ -20,11 +20,11 @@ class CellNumbers:
     """Reads the columns of one table. They share a decimal mark, so each helps to tell it."""
 
     def __init__(
-        self, cells: pl.DataFrame, wanted: list[str], decimal: str | None, draft: Draft
+        self, cells: pl.DataFrame, wanted: list[str], decimal: str | None, builder: RecordingBuilder
     ) -> None:
         self._cells = cells
         self._columns = columns = [cells[name] for name in wanted if cells[name].dtype == pl.String]
-        self._draft = draft
+        self._builder = builder
         self._decimal = decimal
         if not decimal and any(c.str.contains(",", literal=True).any() for c in columns):
             self._decimal = self._find_decimal_mark()
@@ -43,7 +43,7 @@ class CellNumbers:
             text = self._tidy(column).replace(_WORDS | _GEAR_LETTERS if is_gear else _WORDS)
             values = self._with_decimal_point(text).cast(pl.Float64, strict=False)
             unread = values.is_null() & ~text.fill_null("").is_in(_BLANKS)
-            self._draft.skipped[f"no number in {column.name}"] += int(unread.sum())
+            self._builder.skipped[f"no number in {column.name}"] += int(unread.sum())
         return values
 
     @staticmethod
@@ -66,7 +66,7 @@ class CellNumbers:
             proofs[decimal] = int((has_fraction & ~could_group).sum())
         doubtful = cells.filter(cells.str.contains(_THOUSANDS.format(",", ".")))
         if len(doubtful) and not any(proofs.values()):
-            raise self._draft.error(
+            raise self._builder.error(
                 f"the comma in {doubtful[0]!r} may mark decimals or thousands; "
                 'settle it in a --mapping file with the line decimal = "," or decimal = "."'
             )

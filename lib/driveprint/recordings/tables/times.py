@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import numpy as np
 
 from driveprint.codec import Floats
-from driveprint.recordings.assembly import Draft
+from driveprint.recordings.builder import RecordingBuilder
 from driveprint.recordings.clock import DAY_US, is_unix_time
 from driveprint.recordings.mapping import ask_for_unit
 from driveprint.recordings.recording import MICROSECONDS
@@ -25,10 +25,12 @@ class Times:
     is_time_of_day: bool = False
 
 
-def counted_times(counts: Floats, header: str, unit: str | None, draft: Draft) -> Times:
+def counted_times(
+    counts: Floats, header: str, unit: str | None, builder: RecordingBuilder
+) -> Times:
     known = counts[np.isfinite(counts)]
     if not len(known):
-        raise draft.error(f"{header!r} holds no times; write seconds, or 2024-05-31 08:15:00")
+        raise builder.error(f"{header!r} holds no times; write seconds, or 2024-05-31 08:15:00")
     middle = float(np.median(known))
     if not unit and _are_spreadsheet_days(known, middle):
         return Times(((counts - _SPREADSHEET_1970) * DAY_US).round(-3), EPOCH)
@@ -36,7 +38,7 @@ def counted_times(counts: Floats, header: str, unit: str | None, draft: Draft) -
     if factor is None and not unit:
         factor = _evident_factor(known)
     if factor is None:
-        raise draft.error(ask_for_unit("time", header))
+        raise builder.error(ask_for_unit("time", header))
     scale = factor * MICROSECONDS
     return Times(
         counts * scale, EPOCH.replace(tzinfo=UTC) if is_unix_time(middle * scale) else None

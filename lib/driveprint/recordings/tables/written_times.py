@@ -8,9 +8,8 @@ import polars as pl
 
 from driveprint.codec import Floats
 from driveprint.errors import RecordingError
-from driveprint.recordings.assembly import Draft
-from driveprint.recordings.clock import DAY_US
-from driveprint.recordings.months import month_number
+from driveprint.recordings.builder import RecordingBuilder
+from driveprint.recordings.clock import DAY_US, month_number
 from driveprint.recordings.recording import MICROSECONDS
 from driveprint.recordings.tables.headers import find_column
 from driveprint.recordings.tables.sheet import Sheet
@@ -38,7 +37,9 @@ _DATE_FORMATS = [
 ]
 
 
-def clock_times(sheet: Sheet, header: str, date_format: str | None, draft: Draft) -> Times | None:
+def clock_times(
+    sheet: Sheet, header: str, date_format: str | None, builder: RecordingBuilder
+) -> Times | None:
     """None if the column holds bare counts."""
     column = sheet.cells[header]
     if column.dtype == pl.Duration:
@@ -51,12 +52,12 @@ def clock_times(sheet: Sheet, header: str, date_format: str | None, draft: Draft
     if date and not column.str.contains(r"\d[\sT]+\d+:").any():
         days = sheet.cells[date].cast(pl.String).str.strip_chars()
         column = (days + " " + column.str.strip_chars()).rename(header)
-    return _written_times(column, date_format, draft)
+    return _written_times(column, date_format, builder)
 
 
-def moment(text: str, date_format: str | None) -> datetime | None:
+def parse_moment(text: str, date_format: str | None) -> datetime | None:
     try:
-        read = _written_times(pl.Series([text]), date_format, Draft(""))
+        read = _written_times(pl.Series([text]), date_format, RecordingBuilder(""))
     except RecordingError:
         return None
     if read.clock_zero is None or np.isnan(read.microseconds[0]):
@@ -71,7 +72,7 @@ def _is_clock_text(column: pl.Series) -> bool:
     return bool(sample.str.contains(r"\d:\d").sum() > len(sample) / 2)
 
 
-def _written_times(column: pl.Series, date_format: str | None, draft: Draft) -> Times:
+def _written_times(column: pl.Series, date_format: str | None, builder: RecordingBuilder) -> Times:
     text = column.str.strip_chars()
     if text.drop_nulls().head(100).str.contains(_YEAR_LAST).any():
         text = text.str.replace(_YEAR_LAST, "${day} ${year} ${time}")
@@ -82,7 +83,7 @@ def _written_times(column: pl.Series, date_format: str | None, draft: Draft) -> 
     )
     has_hours, has_dates = not np.isnan(hour).all(), parts["date"].null_count() < len(parts)
     if not has_hours and (has_dates or not np.any(second % 1 > 0)):
-        raise draft.error(
+        raise builder.error(
             f"the times in {column.name!r}, such as {column.drop_nulls()[0]!r}, "
             "do not show hours, minutes and seconds; export them with all three"
         )
@@ -90,7 +91,7 @@ def _written_times(column: pl.Series, date_format: str | None, draft: Draft) -> 
     hour = np.where(half == "", hour, hour % 12 + 12 * (half == "p")) if has_hours else hour
     seconds = (hour * 3600 if has_hours else 0) + minute * 60 + second
     microseconds = np.round(seconds * MICROSECONDS)
-    days, is_certain = _days(parts["date"], date_format, draft) if has_dates else (None, False)
+    days, is_certain = _days(parts["date"], date_format, builder) if has_dates else (None, False)
     if days is None:
         known = ~np.isnan(microseconds)
         period = DAY_US if has_hours else DAY_US // 24
@@ -110,11 +111,13 @@ def _past_midnight(microseconds: Floats, period: int) -> Floats:
     return unwrapped
 
 
-def _days(dates: pl.Series, date_format: str | None, draft: Draft) -> tuple[Floats | None, bool]:
+def _days(
+    dates: pl.Series, date_format: str | None, builder: RecordingBuilder
+) -> tuple[Floats | None, bool]:
     """Days since 1970, if they can be told, and whether they can be read in one way only."""
     spelled = dates.drop_nulls().unique(maintain_order=True).to_list()
     if len(spelled) > _MAX_DATES:
-        raise draft.error(f"it has more than {_MAX_DATES} different dates; split it")
+        raise builder.error(f"it has more than {_MAX_DATES} different dates; split it")
     readings = {
         layout: [_day(text, layout) or _day(_in_english(text), layout) for text in spelled]
         for layout in ([date_format] if date_format else _DATE_FORMATS)
@@ -128,14 +131,14 @@ def _days(dates: pl.Series, date_format: str | None, draft: Draft) -> tuple[Floa
     if fewest == len(spelled):
         unknown = f"the layout of the date {spelled[0]!r} is unknown"
         if len(spelled) > 2 or date_format:
-            raise draft.error(f"{unknown}; {remedy}")
-        draft.warnings.append(f"{unknown}, so the trip has no date; {remedy}")
+            raise builder.error(f"{unknown}; {remedy}")
+        builder.warnings.append(f"{unknown}, so the trip has no date; {remedy}")
         return None, False
     if len(fitting) > 1:
         doubt = f"the order of day and month in {spelled[0]!r} is not clear"
         if len(spelled) > 1:
-            raise draft.error(f"{doubt}; {remedy}")
-        draft.warnings.append(f"{doubt}, so the trip has no date; {remedy}")
+            raise builder.error(f"{doubt}; {remedy}")
+        builder.warnings.append(f"{doubt}, so the trip has no date; {remedy}")
     numbered = dates.replace_strict(spelled, days, default=None, return_dtype=pl.Float64)
     return numbered.to_numpy(), len(fitting) == 1
 

@@ -10,13 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from driveprint.errors import RecordingError
-from driveprint.recordings import opening
-from driveprint.recordings.assembly import Draft
-from driveprint.recordings.can import blf, lines, mf4, sample_buffer
+from driveprint.recordings import streams
+from driveprint.recordings.builder import RecordingBuilder
+from driveprint.recordings.can import blf, mf4, sample_buffer, text_logs
 from driveprint.recordings.can.blf import blf_batches
-from driveprint.recordings.can.format_detection import recognise
 from driveprint.recordings.can.frames import join_frames
-from driveprint.recordings.can.lines import LineReader
+from driveprint.recordings.can.text_formats import recognise
+from driveprint.recordings.can.text_logs import LineReader
 from driveprint.recordings.reading import read_recording
 
 SPEED = 'speed = "MOTION.SPEED"\n'
@@ -84,7 +84,7 @@ def test_what_python_can_writes_is_read_back(tmp_path_factory, suffix, sent):
         for place, message in enumerate(sent):
             message.timestamp = 1_716_249_600 + place * 0.012345
             logger(message)
-    draft = Draft("")
+    draft = RecordingBuilder("")
     if suffix == "blf":
         batches = blf_batches(io.BytesIO(path.read_bytes()[144:]), draft)
     else:
@@ -210,10 +210,10 @@ def test_zeros_in_place_of_lost_text_do_not_join_two_frames(read, dbc):
 
 def test_a_long_log_shows_its_progress(read, dbc, monkeypatch):
     taken = []
-    monkeypatch.setattr(opening, "_MEGABYTE", 1000)
-    monkeypatch.setattr(lines, "CHUNK_BYTES", 3000)
+    monkeypatch.setattr(streams, "_MEGABYTE", 1000)
+    monkeypatch.setattr(text_logs, "CHUNK_BYTES", 3000)
     monkeypatch.setattr(
-        opening, "progress", lambda items, *_: (taken.append(n) or n for n in items)
+        streams, "progress", lambda items, *_: (taken.append(n) or n for n in items)
     )
     read("".join(f"({n:06}.0) can0 100#1400\n" for n in range(800)), SPEED, dbc)
     assert taken == list(range(20))

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from driveprint.recordings.can import lines
+from driveprint.recordings.can import text_logs
 
 SPEED = 'speed = "MOTION.SPEED"\n'
 UNTIDY = """(1716249600.000000) can0 100#1400
@@ -17,9 +17,9 @@ bus restarted
 (1716249600.700000) can0 100#1C0"""
 
 
-@pytest.mark.parametrize("chunk", [1, 100, lines.CHUNK_BYTES])
+@pytest.mark.parametrize("chunk", [1, 100, text_logs.CHUNK_BYTES])
 def test_only_whole_data_frames_give_values(read, dbc, monkeypatch, chunk):
-    monkeypatch.setattr(lines, "CHUNK_BYTES", chunk)
+    monkeypatch.setattr(text_logs, "CHUNK_BYTES", chunk)
     recording = read(UNTIDY, SPEED, dbc)
     assert recording.samples["speed"].values.tolist() == [10, 11, 13]
     assert recording.samples["speed"].times_us.tolist() == [0, 400_000, 600_000]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from driveprint.recordings.can.frames import BusNames
 
-Whole = NDArray[np.int64]
+Int64s = NDArray[np.int64]
 Words = NDArray[np.uint64]
 
 _MARGIN = 32
@@ -44,9 +44,9 @@ class Lines:
     def __init__(
         self,
         text: bytes,
-        starts: Whole,
+        starts: Int64s,
         shapes: NDArray[np.intp],
-        layouts: Whole,
+        layouts: Int64s,
         in_use: NDArray[np.bool_],
     ) -> None:
         self.garbled = np.zeros(len(starts), bool)
@@ -60,13 +60,13 @@ class Lines:
         self._least = dict(zip(Layout._fields, used.min(axis=0), strict=True))
         self._most = dict(zip(Layout._fields, used.max(axis=0), strict=True))
 
-    def layout(self, field: str) -> Whole:
+    def layout(self, field: str) -> Int64s:
         """A value for each line, or just one where all agree."""
         if self._least[field] == self._most[field]:
             return np.asarray(self._most[field])
         return np.asarray(self._columns[field].take(self._shapes))
 
-    def number(self, field: str, base: int) -> Whole:
+    def number(self, field: str, base: int) -> Int64s:
         """Up to 16 digits."""
         ends, widths = self._starts + self.layout(f"{field}_end"), self.layout(f"{field}_width")
         value = self._value(self._word(ends, widths), base)
@@ -74,7 +74,7 @@ class Lines:
             value += self._value(self._word(ends - 8, widths - 8), base) * base**8
         return value
 
-    def times_us(self, unit_us: int) -> Whole:
+    def times_us(self, unit_us: int) -> Int64s:
         times_us = self.number("whole", 10) * unit_us
         if self._most["fraction_width"]:
             widths = self.layout("fraction_width")
@@ -83,7 +83,7 @@ class Lines:
             times_us += (self._value(word, 10) * unit_us + 50_000_000) // 100_000_000
         return times_us
 
-    def buses(self, known: BusNames) -> Whole:
+    def buses(self, known: BusNames) -> Int64s:
         """Each line's bus, told by the last 16 characters of its name."""
         ends, widths = self._starts + self.layout("bus_end"), self.layout("bus_width")
         marks = self._word(ends, widths)
@@ -121,7 +121,7 @@ class Lines:
                 self.garbled[row] = True
         return data
 
-    def _regular_payloads(self, starts: Whole, stride: int, width: int) -> NDArray[np.uint8]:
+    def _regular_payloads(self, starts: Int64s, stride: int, width: int) -> NDArray[np.uint8]:
         size = stride * width
         windows = np.ndarray(len(self._text) - size, f"V{size}", self._text, strides=(1,))
         characters = windows[starts].view(np.uint8)
@@ -130,12 +130,12 @@ class Lines:
         data: NDArray[np.uint8] = (pairs << 4 | pairs >> 8).astype(np.uint8)
         return data.reshape(-1, width)
 
-    def _word(self, ends: Whole, widths: Whole) -> Words:
+    def _word(self, ends: Int64s, widths: Int64s) -> Words:
         """The characters before each of `ends`, at most eight, with zero bytes ahead of them."""
         word: Words = self._words[ends - 8] & _LAST_BYTES.take(widths, mode="clip")
         return word
 
-    def _value(self, word: Words, base: int) -> Whole:
+    def _value(self, word: Words, base: int) -> Int64s:
         letters = word >> 6 & _EACH_BYTE
         digits = word & 15 * _EACH_BYTE
         if base == 16:

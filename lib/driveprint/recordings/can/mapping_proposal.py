@@ -26,7 +26,7 @@ _USUAL_MOST = {"speed": 90, "acceleration_x": 8, "acceleration_y": 10, "yaw_rate
 
 
 @dataclass(frozen=True)
-class Doubt:
+class Ambiguity:
     """Why a signal was left out, and the mapping lines to choose among."""
 
     message: str
@@ -51,7 +51,7 @@ def _words(name: str) -> str:
     return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-zäöü]+|\d+", name)).lower()
 
 
-def propose(dbc: Dbc, survey: Survey) -> tuple[dict[str, Rule], dict[str, Doubt]]:
+def propose(dbc: Dbc, survey: Survey) -> tuple[dict[str, Rule], dict[str, Ambiguity]]:
     heard = [
         (words, message, signal)
         for message in dbc.messages
@@ -60,30 +60,30 @@ def propose(dbc: Dbc, survey: Survey) -> tuple[dict[str, Rule], dict[str, Doubt]
         if not re.search(_names()["never"], words := _words(signal.name))
     ]
     chosen: dict[str, _Candidate] = {}
-    doubts: dict[str, Doubt] = {}
+    ambiguities: dict[str, Ambiguity] = {}
     for name, patterns in _names()["signals"].items():
         allowed = [each for each in heard if not re.search(patterns.get("unless", "$^"), each[0])]
         named = [each for each in allowed if re.search(patterns["named"], each[0])]
-        candidates, witnesses = _with_wheels_averaged(list(_plausible(name, named, survey))), 1
+        candidates, least_agreeing = _with_wheels_averaged(list(_plausible(name, named, survey))), 1
         if name == "speed" and not candidates:
             # Whatever their names, several signals in km/h that move together are the speed.
-            candidates, witnesses = list(_plausible(name, allowed, survey)), 2
-        if best := _evident(name, candidates[:_MOST_CANDIDATES], witnesses):
+            candidates, least_agreeing = list(_plausible(name, allowed, survey)), 2
+        if best := _consensus(name, candidates[:_MOST_CANDIDATES], least_agreeing):
             chosen[name] = best
-        elif doubt := _doubt(name, candidates, named):
-            doubts[name] = doubt
+        elif ambiguity := _ambiguity(name, candidates, named):
+            ambiguities[name] = ambiguity
     rules = {name: candidate.rule for name, candidate in chosen.items()}
     speed, forward = chosen.get("speed"), chosen.get("acceleration_x")
     if speed and forward and _opposes(speed.samples, forward.samples):
         rules["acceleration_x"] = msgspec.structs.replace(forward.rule, scale=-1.0)
-    return rules, doubts
+    return rules, ambiguities
 
 
-def _doubt(name: str, candidates: list[_Candidate], named: list[_Named]) -> Doubt | None:
+def _ambiguity(name: str, candidates: list[_Candidate], named: list[_Named]) -> Ambiguity | None:
     if candidates:
         lines = [rule_line(name, candidate.rule) for candidate in candidates]
         listed = " or ".join(candidate.rule.description for candidate in candidates[:4])
-        return Doubt(
+        return Ambiguity(
             f"{listed} could be {name}; choose in a --mapping file (inspect --write-mapping "
             f"starts one) with a line such as: {lines[0]}",
             lines,
@@ -96,7 +96,7 @@ def _doubt(name: str, candidates: list[_Candidate], named: list[_Named]) -> Doub
     if not unitless:
         return None
     lines = [rule_line(name, Rule(source, unit=likeliest_unit(name))) for source in unitless]
-    return Doubt(ask_for_unit(name, unitless[0]), lines)
+    return Ambiguity(ask_for_unit(name, unitless[0]), lines)
 
 
 def _plausible(name: str, named: list[_Named], survey: Survey) -> Iterator[_Candidate]:
@@ -119,7 +119,7 @@ def _plausible(name: str, named: list[_Named], survey: Survey) -> Iterator[_Cand
 
 
 def _has_sign(message: Message, signal: Signal) -> bool:
-    """A magnitude whose sign is a flag of its own would pass for a car that only turns one way."""
+    """Whether the signal is only a magnitude, whose sign is a separate flag in the message."""
     flags = (_words(other.name) for other in message.signals.values() if other.length == 1)
     is_magnitude = not signal.is_signed and signal.offset == 0
     is_turning = bool(re.search(r"ang|winkel|rate|gier", signal.name, re.IGNORECASE))
@@ -143,23 +143,23 @@ def _with_wheels_averaged(candidates: list[_Candidate]) -> list[_Candidate]:
     return merged
 
 
-def _evident(name: str, candidates: list[_Candidate], witnesses: int) -> _Candidate | None:
-    """The best candidate of a majority that tells one story, leaving out those that never stir."""
-    stirring = [each for each in candidates if np.ptp(each.samples.values) > 0]
+def _consensus(name: str, candidates: list[_Candidate], least_agreeing: int) -> _Candidate | None:
+    """The best candidate that agrees with a majority of the others, ignoring constant ones."""
+    varying = [each for each in candidates if np.ptp(each.samples.values) > 0]
     # A switch may rightly rest all the time, and so may everything in a standing car.
-    if CATALOGUE[name].discrete or (not stirring and witnesses == 1):
-        stirring = candidates
+    if CATALOGUE[name].discrete or (not varying and least_agreeing == 1):
+        varying = candidates
     backed = [
         each
-        for each in stirring
-        if sum(_agree(name, each.samples, other.samples) for other in stirring)
-        >= max(len(stirring) // 2 + 1, witnesses)
+        for each in varying
+        if sum(_agree(name, each.samples, other.samples) for other in varying)
+        >= max(len(varying) // 2 + 1, least_agreeing)
     ]
     return max(backed, key=lambda c: (len(c.rule.sources), len(c.samples.values)), default=None)
 
 
 def _agree(name: str, best: Samples, other: Samples) -> bool:
-    """Within a tenth, as a speedometer is of the wheels."""
+    """Whether two signals agree within a tenth, as a speedometer does with the wheels."""
     held = best.held_at(other.times_us, CATALOGUE[name].stale_after_s)
     tolerance = 0.1 * np.abs(best.values).max()
     share = 0.98 if CATALOGUE[name].discrete else 0.9

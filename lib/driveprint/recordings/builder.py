@@ -1,4 +1,4 @@
-"""The last step of every reader: from signals on the file's clock to a checked Recording."""
+"""Collects what a reader finds, and builds the checked `Recording` from it."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ from driveprint.signals import CATALOGUE
 MAX_RECORDED_DAYS = 31
 
 
-def plausible(signal: str, values: Floats, skipped: Counter[str]) -> NDArray[np.float32]:
+def within_range(signal: str, values: Floats, skipped: Counter[str]) -> NDArray[np.float32]:
     """The values as they are stored, with NaN for those outside the catalogue's range."""
     known = CATALOGUE[signal]
     # A scale and an offset can leave a true zero or a full pedal a rounding error outside.
@@ -48,8 +48,8 @@ def native_rate_hz(times_us: NDArray[np.int64]) -> float:
 
 
 @dataclass
-class Draft:
-    """What a reader has found so far."""
+class RecordingBuilder:
+    """The signals, warnings and counts of skipped input that a reader has found so far."""
 
     name: str
     skipped: Counter[str] = field(default_factory=Counter)
@@ -61,11 +61,11 @@ class Draft:
         return RecordingError(f"{self.name}: {message}")
 
     def add(self, signal: str, source: str, times_us: NDArray[np.int64], values: Floats) -> None:
-        """Take one signal in SI units, unless it has no usable value."""
-        self.keep(signal, source, Samples(times_us, plausible(signal, values, self.skipped)))
+        """Add one signal in SI units, unless it has no usable value."""
+        self.keep(signal, source, Samples(times_us, within_range(signal, values, self.skipped)))
 
     def keep(self, signal: str, source: str, samples: Samples) -> None:
-        """`add` for values that have been through `plausible`."""
+        """Like `add`, for values that have already been through `within_range`."""
         if self.skipped[f"{signal} out of range"] > len(samples.values) / 10 > 0:
             note = f"{source} is often impossible for {signal}; check its unit"
             self.warnings += [note] * (note not in self.warnings)
@@ -107,7 +107,7 @@ class Draft:
         )
 
     def _check_span(self) -> None:
-        """Pauses are free, but every other second costs each app its ticks."""
+        """Refuse a recording that would take too long to analyse. Long gaps do not count."""
         for samples in self.samples.values():
             if samples.times_us[-1] - samples.times_us[0] > MAX_RECORDED_DAYS * DAY_US:
                 steps = np.diff(samples.times_us)

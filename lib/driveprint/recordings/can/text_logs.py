@@ -15,15 +15,7 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
-from driveprint.recordings.assembly import Draft
-from driveprint.recordings.can.digits import Layout, Lines, Whole
-from driveprint.recordings.can.format_detection import (
-    NO_FRAME,
-    SHAPES,
-    UNREADABLE,
-    LineFormat,
-    TextLog,
-)
+from driveprint.recordings.builder import RecordingBuilder
 from driveprint.recordings.can.frames import (
     ERROR_FRAME,
     MAX_EXTENDED_ID,
@@ -32,9 +24,17 @@ from driveprint.recordings.can.frames import (
     CanFrames,
 )
 from driveprint.recordings.can.reader import read_can_log
+from driveprint.recordings.can.text_fields import Int64s, Layout, Lines
+from driveprint.recordings.can.text_formats import (
+    NO_FRAME,
+    SHAPES,
+    UNREADABLE,
+    LineFormat,
+    TextLog,
+)
 from driveprint.recordings.mapping import Mapping
-from driveprint.recordings.opening import Place, open_stream
 from driveprint.recordings.recording import Recording
+from driveprint.recordings.streams import FilePath, open_stream
 
 CHUNK_BYTES = 1 << 20
 MAX_LINE_BYTES = 1 << 16
@@ -45,17 +45,23 @@ _FD_LENGTHS = np.array([*range(9), 12, 16, 20, 24, 32, 48, 64])
 
 
 def read_text_log(
-    place: Place, log: TextLog, dbc: str | Path | None, mapping: Mapping, draft: Draft
+    path: FilePath,
+    log: TextLog,
+    dbc: str | Path | None,
+    mapping: Mapping,
+    builder: RecordingBuilder,
 ) -> Recording:
-    with open_stream(place, draft) as stream:
-        batches = stream.with_progress(LineReader(log.lines, draft).read(stream.file), draft.name)
-        return read_can_log(log.name, batches, log.clock_zero, dbc, mapping, draft)
+    with open_stream(path, builder) as stream:
+        batches = stream.with_progress(
+            LineReader(log.lines, builder).read(stream.file), builder.name
+        )
+        return read_can_log(log.name, batches, log.clock_zero, dbc, mapping, builder)
 
 
 class LineReader:
-    def __init__(self, line_format: LineFormat, draft: Draft) -> None:
+    def __init__(self, line_format: LineFormat, builder: RecordingBuilder) -> None:
         self._format = line_format
-        self._draft = draft
+        self._builder = builder
         self._frames = [re.compile(pattern.encode()) for pattern in line_format.frames]
         self._others = {why: re.compile(p.encode()) for why, p in line_format.others.items()}
         self._known: dict[bytes, tuple[str | None, Layout]] = {}
@@ -73,7 +79,7 @@ class LineReader:
             end = (text.rfind(b"\n") + 1) or (text.rfind(b"\r", 0, -1) + 1)
             text, rest = text[:end], text[end:]
             if len(rest) > MAX_LINE_BYTES:
-                raise self._draft.error("a line is too long for a CAN log; remove it")
+                raise self._builder.error("a line is too long for a CAN log; remove it")
             if text and len(frames := self._parse(text, is_whole=True)):
                 yield frames
         if rest.strip():
@@ -89,14 +95,14 @@ class LineReader:
         del lines
         widths = np.array([len(shape) + 1 for shape in numbers]).take(shapes)
         starts = widths.cumsum() - widths
-        reasons, layouts = zip(*map(self._judge, numbers), strict=True)
+        reasons, layouts = zip(*map(self._classify, numbers), strict=True)
         table = np.array(layouts)
         times_us = self._sum_steps(text, starts, shapes, table)
         if any(reason is not None for reason in reasons):
             for reason, lines_alike in zip(reasons, np.bincount(shapes).tolist(), strict=True):
                 if reason:
                     is_cut = reason == UNREADABLE and not is_whole
-                    self._draft.skipped[CUT_OFF if is_cut else reason] += lines_alike
+                    self._builder.skipped[CUT_OFF if is_cut else reason] += lines_alike
             is_frame = table[:, 0].astype(bool).take(shapes)
             starts, shapes = starts[is_frame], shapes[is_frame]
             times_us = None if times_us is None else times_us[is_frame]
@@ -104,17 +110,17 @@ class LineReader:
         return self._frames_in(lines_of_frames, times_us, is_whole=is_whole)
 
     def _sum_steps(
-        self, text: bytes, starts: Whole, shapes: NDArray[np.intp], table: Whole
-    ) -> Whole | None:
+        self, text: bytes, starts: Int64s, shapes: NDArray[np.intp], table: Int64s
+    ) -> Int64s | None:
         if not self._format.times_are_steps:
             return None
         lines = Lines(text, starts, shapes, table, np.ones(len(table), bool))
         steps_us = lines.times_us(self._format.unit_us)
-        times_us: Whole = np.where(lines.garbled, 0, steps_us).cumsum() + self._elapsed_us
+        times_us: Int64s = np.where(lines.garbled, 0, steps_us).cumsum() + self._elapsed_us
         self._elapsed_us = int(times_us[-1])
         return times_us
 
-    def _frames_in(self, lines: Lines, times_us: Whole | None, *, is_whole: bool) -> CanFrames:
+    def _frames_in(self, lines: Lines, times_us: Int64s | None, *, is_whole: bool) -> CanFrames:
         form = self._format
         times_us = lines.times_us(form.unit_us) if times_us is None else times_us
         ids = lines.number("id", form.base)
@@ -145,20 +151,20 @@ class LineReader:
             # SocketCAN marks an error frame by the bit above a 29-bit id.
             errors = ids >> 29 == 1
             kinds = {ERROR_FRAME: errors, UNREADABLE: garbled & ~errors, CUT_OFF: cut & ~garbled}
-            self._draft.skipped.update({kind: int(hit.sum()) for kind, hit in kinds.items()})
+            self._builder.skipped.update({kind: int(hit.sum()) for kind, hit in kinds.items()})
             frames = frames[~(cut | garbled)]
         if len(frames):
             self._latest = frames
         return frames
 
-    def _usual_length(self, ids: Whole) -> int:
+    def _usual_length(self, ids: Int64s) -> int:
         """The shortest recent frame with the last line's id."""
         if self._latest is None or not len(ids):
             return 0
         alike = self._latest.lengths[self._latest.ids == ids[-1]]
         return int(alike.min()) if len(alike) else 0
 
-    def _judge(self, shape: bytes) -> tuple[str | None, Layout]:
+    def _classify(self, shape: bytes) -> tuple[str | None, Layout]:
         """Why lines of this shape are skipped, if they are, and where their fields lie."""
         if shape not in self._known:
             if len(self._known) > 100_000:
@@ -168,7 +174,7 @@ class LineReader:
 
     def _match(self, shape: bytes) -> tuple[str | None, Layout]:
         if len(shape) > MAX_LINE_BYTES:
-            raise self._draft.error("a line is too long for a CAN log; remove it")
+            raise self._builder.error("a line is too long for a CAN log; remove it")
         if not shape.strip(b' ,;"'):
             return NO_FRAME, Layout()
         for pattern in self._frames:

@@ -11,15 +11,15 @@ from pathlib import Path
 from typing import IO, Any, TypeVar
 
 from driveprint.progress import progress
-from driveprint.recordings.assembly import Draft
+from driveprint.recordings.builder import RecordingBuilder
 
 T = TypeVar("T")
-Place = Path | zipfile.Path
+FilePath = Path | zipfile.Path
 
 MAX_BYTES = 500_000_000
 """For what is read whole. CAN logs stream, and may have any size."""
 MAX_EXPANSION, _HARMLESS_BYTES = 200, 20_000_000
-"""Recordings pack to a tenth or so. What packs far better would only keep a reader busy."""
+"""Recordings compress to about a tenth. A far higher ratio suggests a decompression bomb."""
 _GZIP = b"\x1f\x8b"
 _MEGABYTE = 1_000_000
 _SLOW_MEGABYTES = 10
@@ -46,42 +46,42 @@ class Stream:
         list(megabytes)
 
 
-class _Unpacked(io.RawIOBase):
-    """What a gzipped file holds, also when its logger lost power before the end."""
+class _GzipReader(io.RawIOBase):
+    """Decompresses a gzipped file, also when its logger lost power before the end."""
 
-    def __init__(self, packed: IO[bytes], draft: Draft) -> None:
-        self._packed, self._file, self._draft = packed, gzip.GzipFile(fileobj=packed), draft
+    def __init__(self, packed: IO[bytes], builder: RecordingBuilder) -> None:
+        self._packed, self._file, self._builder = packed, gzip.GzipFile(fileobj=packed), builder
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
         try:
-            _check_expansion(self._file.tell(), self._packed.tell(), self._draft)
+            _check_expansion(self._file.tell(), self._packed.tell(), self._builder)
             return self._file.readinto1(buffer)
         except EOFError:
             if (
                 note := "the gzipped file is cut off; it was read so far"
-            ) not in self._draft.warnings:
-                self._draft.warnings.append(note)
+            ) not in self._builder.warnings:
+                self._builder.warnings.append(note)
             return 0
         except (zlib.error, gzip.BadGzipFile):
-            raise self._draft.error("the gzipped file is damaged; copy it again") from None
+            raise self._builder.error("the gzipped file is damaged; copy it again") from None
 
 
 @contextmanager
-def open_stream(place: Place, draft: Draft) -> Iterator[Stream]:
-    if isinstance(place, zipfile.Path):
-        _check_expansion(_size(place), place.root.getinfo(place.at).compress_size, draft)
-    with place.open("rb") as stored:
+def open_stream(path: FilePath, builder: RecordingBuilder) -> Iterator[Stream]:
+    if isinstance(path, zipfile.Path):
+        _check_expansion(_size(path), path.root.getinfo(path.at).compress_size, builder)
+    with path.open("rb") as stored:
         is_gzipped = stored.read(len(_GZIP)) == _GZIP
         stored.seek(0)
-        file = io.BufferedReader(_Unpacked(stored, draft)) if is_gzipped else stored
-        yield Stream(file, stored, _size(place))
+        file = io.BufferedReader(_GzipReader(stored, builder)) if is_gzipped else stored
+        yield Stream(file, stored, _size(path))
 
 
-def read_whole(place: Place, draft: Draft) -> bytes:
-    with open_stream(place, draft) as stream:
+def read_whole(path: FilePath, builder: RecordingBuilder) -> bytes:
+    with open_stream(path, builder) as stream:
         size = stream.stored_size
         if stream.file is not stream.stored:
             # Measured first, so that a small archive of a huge file never fills the memory.
@@ -89,30 +89,30 @@ def read_whole(place: Place, draft: Draft) -> bytes:
             while size <= MAX_BYTES and (chunk := stream.file.read(1 << 20)):
                 size += len(chunk)
     if size > MAX_BYTES:
-        raise draft.error(f"{place.name} holds more than {MAX_BYTES // _MEGABYTE} MB; split it")
-    with open_stream(place, draft) as stream:
+        raise builder.error(f"{path.name} holds more than {MAX_BYTES // _MEGABYTE} MB; split it")
+    with open_stream(path, builder) as stream:
         return stream.file.read()
 
 
-def read_text(place: Place, draft: Draft) -> str:
-    wrapper = io.TextIOWrapper(io.BytesIO(read_whole(place, draft)), "utf-8-sig", "replace")
+def read_text(path: FilePath, builder: RecordingBuilder) -> str:
+    wrapper = io.TextIOWrapper(io.BytesIO(read_whole(path, builder)), "utf-8-sig", "replace")
     return wrapper.read()
 
 
-def entries(folder: Place) -> list[Place]:
-    """A folder's own content, without what file managers leave there."""
-    found: Iterable[Place] = folder.iterdir()
+def entries(folder: FilePath) -> list[FilePath]:
+    """A folder's entries in order of name, without hidden files."""
+    found: Iterable[FilePath] = folder.iterdir()
     return sorted((e for e in found if not e.name.startswith((".", "__MACOSX"))), key=str)
 
 
-def _check_expansion(unpacked: int, packed: int, draft: Draft) -> None:
+def _check_expansion(unpacked: int, packed: int, builder: RecordingBuilder) -> None:
     if unpacked > max(MAX_EXPANSION * packed, _HARMLESS_BYTES):
-        raise draft.error(
+        raise builder.error(
             f"it unpacks to over {MAX_EXPANSION} times its size; if it is a recording, unpack it"
         )
 
 
-def _size(place: Place) -> int:
-    if isinstance(place, zipfile.Path):
-        return place.root.getinfo(place.at).file_size
-    return place.stat().st_size
+def _size(path: FilePath) -> int:
+    if isinstance(path, zipfile.Path):
+        return path.root.getinfo(path.at).file_size
+    return path.stat().st_size

@@ -1,29 +1,28 @@
-"""Tables with a row for each reading, turned into a column for each thing that was read."""
+"""Pivots tables in long format, with a row for each reading, to a column for each signal."""
 
 import msgspec
+import polars as pl
 
-from driveprint.recordings.assembly import Draft
+from driveprint.recordings.builder import RecordingBuilder
 from driveprint.recordings.mapping import Mapping, Readings
-from driveprint.recordings.tables.headers import find_column, meaning_of, preset_for, unit_of
+from driveprint.recordings.tables.headers import find_column, match_header, preset_for, unit_of
 from driveprint.recordings.tables.sheet import Sheet
 from driveprint.recordings.units import factor_to
 
 _MAX_COLUMNS = 100
 
 
-def widened(sheet: Sheet, given: Mapping, draft: Draft) -> tuple[Sheet, Mapping]:
-    """The sheet, and the mapping with what its preset says. Other tables pass unchanged."""
+def pivot_to_wide(sheet: Sheet, given: Mapping, builder: RecordingBuilder) -> tuple[Sheet, Mapping]:
+    """The pivoted sheet, and the mapping with its preset. A wide table is returned unchanged."""
     preset = preset_for(sheet)
     mapping = given.over(preset) if preset and preset.readings else given
     readings = mapping.readings or _evident_readings(sheet.headers)
     if readings is None:
         return sheet, given
-    import polars as pl
-
     wanted = [readings.name, readings.value, *filter(None, [readings.unit])]
     found = [find_column(source, sheet.headers) or "" for source in wanted]
     if not all(found):
-        raise draft.error(f"there is no column {wanted[found.index('')]!r}; change the mapping")
+        raise builder.error(f"there is no column {wanted[found.index('')]!r}; change the mapping")
     name, value, *unit = (sheet.cells[column] for column in found)
     labels = name.cast(pl.String).str.strip_chars()
     if unit:
@@ -36,7 +35,7 @@ def widened(sheet: Sheet, given: Mapping, draft: Draft) -> tuple[Sheet, Mapping]
     table = sheet.cells.drop(found).with_columns(
         pl.when(labels == label).then(value).alias(label) for label in useful or distinct[:12]
     )
-    wide = Sheet.of(table, sheet.title, sheet.file_name)
+    wide = Sheet(table, sheet.title, sheet.file_name)
     return wide, msgspec.structs.replace(mapping, rules=given.rules)
 
 
@@ -45,7 +44,7 @@ def _is_useful(label: str, named: list[str]) -> bool:
     unit = unit_of(label) or ""
     return (
         is_named
-        or bool(meaning_of(label))
+        or bool(match_header(label))
         or bool(factor_to("m/s", unit) or factor_to("rad/s", unit))
     )
 

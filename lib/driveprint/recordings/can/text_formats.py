@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from string import hexdigits
 
-from driveprint.recordings.assembly import Draft
+from driveprint.recordings.builder import RecordingBuilder
 from driveprint.recordings.can.frames import ERROR_FRAME, REMOTE_FRAME
-from driveprint.recordings.months import month_number
+from driveprint.recordings.clock import month_number
 
 UNREADABLE = "unreadable line"
 NO_FRAME = ""
@@ -49,10 +49,10 @@ class TextLog:
     clock_zero: datetime | None = None
 
 
-def recognise(head: str, draft: Draft) -> TextLog | None:
+def recognise(head: str, builder: RecordingBuilder) -> TextLog | None:
     """The kind of CAN log that starts with this text, if any."""
     if head.startswith("@ TEXT @") or re.match(r"Time\s+ID\s+DLC\s+Data\s+Comment", head):
-        raise draft.error(
+        raise builder.error(
             "this is a CANHacker trace, not a PEAK one, and its format is not read; "
             "open it in SavvyCAN and save it as a GVRET log"
         )
@@ -60,7 +60,7 @@ def recognise(head: str, draft: Draft) -> TextLog | None:
         if log := kind(head):
             return log
     if re.search(r"(?m)^\s*(?:\(.*\)\s+)?\S+\s+[0-9A-F]{3,8}\s+\[\d+\]\s+[0-9A-F]{2} ", head):
-        raise draft.error("this candump output has no times in seconds; record with candump -l")
+        raise builder.error("this candump output has no times in seconds; record with candump -l")
     return None
 
 
