@@ -64,7 +64,9 @@ class Resampler:
         self, earlier: list[Samples], arrived: list[Samples], ticks_us: NDArray[np.int64]
     ) -> Floats:
         """Looks the ticks up in one array of each signal's last earlier sample and new ones."""
-        times_us, values, counts, starts, start = [], [], [], [], 0
+        times_us: list[NDArray[np.int64]] = []
+        values: list[NDArray[np.float32]] = []
+        counts, starts, start = [], [], 0
         for old, new in zip(earlier, arrived, strict=True):
             times_us += (old.times_us[-1:], new.times_us)
             values += (old.values[-1:], new.values)
