@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from driveprint.apps.state.labelled import load_labelled
 from driveprint.evaluation.splits import comparable
 from driveprint.learning.fixed_point import quantize_weights
 from driveprint.learning.network import Network
 from driveprint.recordings.datasets import DatasetError, load_dataset
+from driveprint.training.labelled_trips import load_labelled
 from driveprint_hdl.parameters import SHIPPED
 from driveprint_hdl.presets import Topology
 from driveprint_hdl.stimuli import random_inputs, random_network

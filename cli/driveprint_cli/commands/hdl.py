@@ -118,9 +118,9 @@ def _export(args: argparse.Namespace) -> None:
 
 
 def _sweep(args: argparse.Namespace) -> None:
-    from driveprint.apps.state.labelled import load_labelled
     from driveprint.evaluation.splits import comparable
     from driveprint.recordings.datasets import load_dataset
+    from driveprint.training.labelled_trips import load_labelled
     from driveprint_hdl.sweep.folds import MEASURES, identity_fold_tests, state_fold_tests
     from driveprint_hdl.sweep.word_lengths import sweep
 

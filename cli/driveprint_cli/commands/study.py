@@ -19,8 +19,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from driveprint.apps.state.labelled import load_labelled
     from driveprint.study import findings, report
+    from driveprint.training.labelled_trips import load_labelled
 
     check_output(args.report, [args.dataset])
     labelled = load_labelled(args.dataset)

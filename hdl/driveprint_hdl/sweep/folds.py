@@ -12,7 +12,6 @@ from driveprint.apps.identity import Identity
 from driveprint.apps.identity.features import FeatureReader
 from driveprint.apps.identity.model import IdentityModel
 from driveprint.apps.state import STATES, DrivingState
-from driveprint.apps.state.labelled import LabelledSet, LabelledTrip
 from driveprint.apps.state.learner import UNLABELLED
 from driveprint.evaluation.splits import trip_folds
 from driveprint.evaluation.state.protocols import PROTOCOLS, true_states
@@ -20,6 +19,7 @@ from driveprint.pipeline import confirmed, fit_model, whole_frame
 from driveprint.progress import progress
 from driveprint.recordings.datasets import Dataset, DatasetError, driven_by, driver_of
 from driveprint.recordings.trip import Trip
+from driveprint.training.labelled_trips import LabelledSet, LabelledTrip
 from driveprint_hdl.sweep.word_lengths import Evaluate, FoldTest, Score
 
 _STRETCH_S, _STRETCH_EVERY_S = 128, 4

@@ -7,13 +7,13 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from driveprint.apps.state import STATES, DrivingState
-from driveprint.apps.state.labelled import LabelledSet, LabelledTrip, load_labelled
 from driveprint.apps.state.learner import LEAST_S
 from driveprint.errors import ProfileError
 from driveprint.names import checked_name
 from driveprint.recordings.trip import DEFAULT_VEHICLE
 from driveprint.store.enrolment import enroll_trips
 from driveprint.store.store import Store, checked_store
+from driveprint.training.labelled_trips import LabelledSet, LabelledTrip, load_labelled
 from driveprint.training.models import Training
 
 

@@ -10,7 +10,6 @@ from sklearn.manifold import TSNE
 from sklearn.preprocessing import scale
 
 from driveprint.apps.state import STATES
-from driveprint.apps.state.labelled import LabelledSet
 from driveprint.apps.state.similarity import Likeness, Population
 from driveprint.codec import Floats
 from driveprint.evaluation.state.paper_forests import VARIANTS, ForestTrial
@@ -22,6 +21,7 @@ from driveprint.recordings.datasets import DatasetError
 from driveprint.study.classifiers import CONTENDERS, ClassifierTrial
 from driveprint.study.growth import CrossValidation, Growth, grow
 from driveprint.study.tuning import Tuning, tune
+from driveprint.training.labelled_trips import LabelledSet
 
 KeyT = TypeVar("KeyT")
 Sides = tuple[NDArray[np.bool_], NDArray[np.bool_]]

@@ -5,11 +5,11 @@ import re
 import numpy as np
 import pytest
 
-from driveprint.apps.state.labelled import load_labelled
 from driveprint.evaluation.state.seconds import paper_seconds
 from driveprint.study import findings, published
 from driveprint.study.growth import CrossValidation
 from driveprint.study.tuning import tune
+from driveprint.training.labelled_trips import load_labelled
 from driveprint_cli.main import main
 
 

@@ -1,10 +1,10 @@
 import argparse
 from pathlib import Path
 
-from driveprint.apps.state.labelled import load_labelled
 from driveprint.evaluation.state import report
 from driveprint.evaluation.state.evaluation import BASELINE_TREES, evaluate_state
 from driveprint.evaluation.state.protocols import PROTOCOLS
+from driveprint.training.labelled_trips import load_labelled
 from driveprint_cli.commands.settings import add_set_option
 from driveprint_cli.options import add_recording_options, count
 from driveprint_cli.output import print_json, print_table, say

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from driveprint.apps.base import Decision, Label
 from driveprint.apps.state import STATES, DrivingState, StateModel
-from driveprint.apps.state.labelled import LabelledTrip
 from driveprint.apps.state.learner import UNLABELLED
 from driveprint.evaluation.state.protocols import Fold, Part, true_states
 from driveprint.evaluation.state.tally import UNDECIDED
 from driveprint.pipeline import confirmed, decide_trip, fit_model
 from driveprint.recordings.recording import MICROSECONDS, Samples
 from driveprint.recordings.trip import SignalBlock, Trip, join_blocks
+from driveprint.training.labelled_trips import LabelledTrip
 
 GPS_AND_IMU = (
     *("speed", "gps_speed", "acceleration_x", "acceleration_y", "acceleration_z"),

@@ -9,7 +9,6 @@ import numpy as np
 
 from driveprint.apps.registry import load_app
 from driveprint.apps.state import STATES, DrivingState
-from driveprint.apps.state.labelled import LabelledSet, LabelledTrip
 from driveprint.evaluation.state.alert_tally import AlertTally, tally_alerts
 from driveprint.evaluation.state.app_trials import GPS_AND_IMU, Answers, AppTrial
 from driveprint.evaluation.state.paper_forests import VARIANTS, ForestTrial
@@ -18,6 +17,7 @@ from driveprint.evaluation.state.seconds import Seconds, paper_seconds
 from driveprint.evaluation.state.tally import Tally, tally
 from driveprint.evaluation.trials import Trial, run_all
 from driveprint.recordings.datasets import DatasetError
+from driveprint.training.labelled_trips import LabelledSet, LabelledTrip
 
 BASELINE_TREES = 100
 MODELS = {

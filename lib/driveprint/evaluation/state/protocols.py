@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from driveprint.apps.state.labelled import LabelledTrip
 from driveprint.apps.state.learner import labelled_states
+from driveprint.training.labelled_trips import LabelledTrip
 
 FOLDS = 5
 GUARD_S = 60

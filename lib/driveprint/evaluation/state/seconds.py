@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from driveprint.apps.state.labelled import LabelledSet, LabelledTrip
 from driveprint.apps.state.learner import UNLABELLED
 from driveprint.codec import Floats
 from driveprint.evaluation.state.protocols import Part, true_states
@@ -15,6 +14,7 @@ from driveprint.evaluation.state.tally import Tally, tally
 from driveprint.recordings.recording import MICROSECONDS
 from driveprint.recordings.resampling import Resampler
 from driveprint.recordings.uah import raw_columns
+from driveprint.training.labelled_trips import LabelledSet, LabelledTrip
 
 SPEED, YAW = 0, 6
 _FILTERED_ACCELERATIONS_AND_ANGLES = slice(5, 11)

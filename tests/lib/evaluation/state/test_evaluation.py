@@ -3,12 +3,12 @@ import json
 import numpy as np
 import pytest
 
-from driveprint.apps.state.labelled import load_labelled
 from driveprint.evaluation.state.alert_tally import tally_alerts
 from driveprint.evaluation.state.app_trials import Answers
 from driveprint.evaluation.state.evaluation import evaluate_state
 from driveprint.evaluation.state.protocols import GUARD_S, PROTOCOLS
 from driveprint.evaluation.state.tally import UNDECIDED, tally
+from driveprint.training.labelled_trips import load_labelled
 from driveprint_cli.main import main
 
 

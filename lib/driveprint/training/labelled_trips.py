@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from driveprint.apps.base import Label
 from driveprint.apps.state.app import DrivingState
-from driveprint.apps.state.label_file import LABEL_FILE, Stretch, read_label_file
 from driveprint.apps.state.model import STATES
 from driveprint.errors import RecordingError
 from driveprint.progress import progress
@@ -18,6 +17,7 @@ from driveprint.recordings.reading import read_recording
 from driveprint.recordings.recording import MICROSECONDS, Recording
 from driveprint.recordings.segmenting import trips_by_recording
 from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
+from driveprint.training.label_file import LABEL_FILE, Stretch, read_label_file
 
 UAH_VEHICLE = "uah-driveset"
 """The published trips are kept apart from the user's own cars."""

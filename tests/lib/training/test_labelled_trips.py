@@ -1,7 +1,7 @@
 import pytest
 
-from driveprint.apps.state.labelled import load_labelled
 from driveprint.errors import RecordingError
+from driveprint.training.labelled_trips import load_labelled
 
 CLEAN = "recording,state,start,end,driver\nann/a.csv,normal,0,40.5,Ann\nann/a.csv,drowsy,65,,Ann\n"
 
