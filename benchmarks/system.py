@@ -21,7 +21,7 @@ from driveprint_ingest.sending import setup_for, signals_message
 from driveprint_proto import control
 from driveprint_proto.address import find_system
 from driveprint_proto.bus import Bus
-from driveprint_proto.bus_log import write_header, write_message
+from driveprint_proto.bus_log import HEADER, logged
 from driveprint_proto.roster import Roster
 
 COMMAND = (sys.executable, "-m", "driveprint_cli")
@@ -56,12 +56,12 @@ def virtual_hours(count: int) -> list[Trip]:
 
 def write_log(path: Path, trips: Sequence[Trip], seconds: float | None = None) -> Path:
     with path.open("wb") as file:
-        write_header(file)
+        file.write(HEADER)
         for trip in trips:
             setup = setup_for(trip.info, Plan(), Roster(), live=False)
             for seq, block in enumerate(trip.blocks(min(seconds or 360, 360))):
                 if seconds is None or block.start_us < seconds * 1e6:
-                    write_message(file, signals_message(setup, 1, seq, block, last=False))
+                    file.write(logged(signals_message(setup, 1, seq, block, last=False)))
     return path
 
 

@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from driveprint.errors import DriveprintError
+from driveprint.errors import DriveprintError, OutputError
 from driveprint_cli.narration import Narrator
 from driveprint_cli.output import say
 from driveprint_proto.address import Address
@@ -44,6 +44,8 @@ class Launcher:
                     bus.poll(_POLL_S)
                     alive = self._roster.alive()
                     reconciler.reconcile([supervisor], alive, time.monotonic())
+                    if once and "apps" in alive and "log_error" in alive["apps"].details:
+                        raise OutputError(alive["apps"].details["log_error"])
                     if "ingest" in alive:
                         self._follow_source(bus, alive["ingest"], once=once)
                     if self._link_is_due and "dashboard" in alive:

@@ -43,27 +43,30 @@ class _ShowVersion(argparse.Action):
         parser.exit()
 
 
-def parse(argv: Sequence[str]) -> argparse.Namespace:
+def build_parser() -> Parser:
     parser = Parser(
         prog="driveprint", description="Learns how each person drives a car, while they drive."
     )
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version")
     Commands(parser).add_modules("driveprint_cli.commands", COMMANDS)
-    return parser.parse_args(argv or ["--help"])
+    return parser
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    return build_parser().parse_args(argv or ["--help"])
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        args = parse(sys.argv[1:] if argv is None else argv)
-        status: int | None = args.run(args)
-        sys.stdout.flush()
+        try:
+            status = _run(parse(sys.argv[1:] if argv is None else argv))
+        finally:
+            _flush_results()
     except KeyboardInterrupt:
         return INTERRUPTED
-    except BrokenPipeError:
-        # As after `| head`. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # As after `| head`.
         return PIPE_CLOSED
     except DriveprintError as error:
         print(f"driveprint: {error}", file=sys.stderr)
@@ -73,3 +76,21 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"driveprint: {place}{error.strerror or error}", file=sys.stderr)
         return BAD_INPUT
     return status or 0
+
+
+def _run(args: argparse.Namespace) -> int | None:
+    if "output_kinds" in args:
+        from driveprint_cli.output_files import check_outputs
+
+        check_outputs(args)
+    status: int | None = args.run(args)
+    return status
+
+
+def _flush_results() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        # Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise

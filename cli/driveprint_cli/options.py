@@ -8,6 +8,7 @@ from pathlib import Path
 from driveprint.names import checked_name
 from driveprint.parallel import EVERY_CORE
 from driveprint.recordings.trip import DEFAULT_VEHICLE
+from driveprint_cli.output_files import add_output
 
 vehicle_name = partial(checked_name, of="vehicle")
 driver_name = partial(checked_name, of="driver")
@@ -39,19 +40,15 @@ def add_recording_options(parser: argparse.ArgumentParser) -> None:
 
 
 def add_decisions_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--decisions", type=Path, metavar="FILE", help="write every decision as JSON Lines"
+    from driveprint.decision_log import DECISIONS
+
+    add_output(
+        parser, "--decisions", DECISIONS, metavar="FILE", help="write every decision as JSON Lines"
     )
 
 
 def add_json_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
-
-
-def add_report_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--report", type=Path, metavar="FILE.html", help="write a self-contained page"
-    )
 
 
 def add_worker_options(parser: argparse.ArgumentParser) -> None:

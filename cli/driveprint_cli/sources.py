@@ -2,7 +2,6 @@
 
 import argparse
 
-from driveprint.decision_log import check_output
 from driveprint_ingest.feeds import Source
 
 
@@ -10,6 +9,4 @@ def chosen_source(args: argparse.Namespace) -> Source:
     dbc, mapping, scenario = (
         str(path) if path else None for path in (args.dbc, args.mapping, vars(args).get("scenario"))
     )
-    if args.decisions:
-        check_output(args.decisions, [*args.recordings, dbc, mapping, scenario])
     return Source(args.recordings, args.vehicle, dbc, mapping, scenario, args.enroll)

@@ -3,11 +3,10 @@
 import re
 from importlib.util import find_spec
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import msgspec
 
-from driveprint.errors import CoreError
+from driveprint.outputs import Output
 from driveprint_hdl import register_formats, sources
 from driveprint_hdl.exported_model import Exportable, describe, vectors
 from driveprint_hdl.limits import check_fits
@@ -22,14 +21,8 @@ _STAND_INS = dict.fromkeys(
 )
 
 
-def check_vacant(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise CoreError(f"{folder}: something is there already; name a new or empty folder.")
-
-
-def export(model: Exportable, origin: str, folder: Path) -> None:
+def export(model: Exportable, origin: str, output: Output) -> None:
     """The folder appears whole or not at all. `origin` says whose model it is."""
-    check_vacant(folder)
     check_fits(model.network)
     texts = sources.read("board/*.md") | sources.read("board/*.tcl")
     registers = register_formats.markdown_tables().rstrip()
@@ -42,18 +35,8 @@ def export(model: Exportable, origin: str, folder: Path) -> None:
         "model.json": msgspec.json.encode(describe(model)).decode(),
         "vectors.json": msgspec.json.encode(vectors(model)).decode(),
     }
-    folder = folder.resolve()
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=folder.parent, prefix=".driveprint-") as staging:
-        written = Path(staging) / "export"
-        written.mkdir(mode=0o700)  # a model is personal data
-        sources.write(files, written)
-        if folder.exists():
-            # Replacing the folder would pull it from under a shell that stands in it.
-            for entry in written.iterdir():
-                entry.replace(folder / entry.name)
-        else:
-            written.replace(folder)
+    with output.open_folder() as folder:
+        sources.write(files, folder)
 
 
 def _python_package() -> Sources:

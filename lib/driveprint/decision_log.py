@@ -1,29 +1,36 @@
 """Decisions as JSON Lines."""
 
-import fcntl
-import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import BinaryIO
 
 import msgspec
 
 from driveprint.apps.base import Decision
-from driveprint.errors import DriveprintError
+from driveprint.outputs import Output, OutputKind, RecordStream
 
 _encode_lines = msgspec.json.Encoder().encode_lines
+_LONGEST_LINE_BYTES = 1 << 20
 
 
-def check_output(path: Path, inputs: Iterable[Path | str | None]) -> None:
-    """Refuse an output file that cannot be made, or that would replace one of the inputs."""
-    if path.is_dir() or not path.parent.is_dir():
-        raise DriveprintError(f"{path}: cannot be written; name a file in a folder that exists")
-    if not os.access(path if path.exists() else path.parent, os.W_OK):
-        raise DriveprintError(f"{path}: cannot be written; name a place that is not read-only")
-    # A folder's files are inputs too, but for what an earlier run has left there.
-    places = [path] if path.suffix.lower() in (".html", ".jsonl") else [path, path.parent]
-    given = [file for file in inputs if file and Path(file).exists()] if path.exists() else []
-    if any(place.samefile(file) for place in places for file in given):
-        raise DriveprintError(f"{path}: is also an input, and would be lost; name another file")
+class _Stamp(msgspec.Struct):
+    vehicle: str
+    trip: str
+    app: str
+    t: float
+
+
+def _holds_decisions(path: Path) -> bool:
+    with path.open("rb") as file:
+        first = file.readline(_LONGEST_LINE_BYTES)
+    try:
+        msgspec.json.decode(first, type=_Stamp)
+    except (ValueError, msgspec.DecodeError):
+        return False
+    return True
+
+
+DECISIONS = OutputKind("a file of decisions", _holds_decisions)
 
 
 class NewDecisions:
@@ -41,27 +48,27 @@ class NewDecisions:
                 new.append(decision)
         return new
 
+    def as_lines(self, decisions: Iterable[Decision]) -> bytes:
+        return _encode_lines(self.among(decisions))
+
 
 class DecisionLog:
-    """With `resume`, carries on a file whose writer died; otherwise replaces the file."""
+    """Decisions written as they are made. With `resume`, it carries on a file whose writer died."""
 
-    def __init__(self, path: Path, *, resume: bool = False) -> None:
+    def __init__(self, output: Output, *, resume: bool = False) -> None:
         self._new = NewDecisions()
-        resume = resume and path.is_file()
-        self._file = path.open("r+b" if resume else "wb")
-        # The writer that this one replaces may not have ended yet.
-        fcntl.flock(self._file, fcntl.LOCK_EX)
-        if resume:
-            whole_bytes = 0
-            for line in self._file:
-                if line.endswith(b"\n"):
-                    self._new.among([msgspec.json.decode(line)])
-                    whole_bytes += len(line)
-            self._file.truncate(self._file.seek(whole_bytes))
+        self._stream = RecordStream(output, self._read_whole_lines if resume else None)
 
     def write(self, decisions: Sequence[Decision]) -> None:
-        self._file.write(_encode_lines(self._new.among(decisions)))
-        self._file.flush()
+        self._stream.append(self._new.as_lines(decisions))
 
     def close(self) -> None:
-        self._file.close()
+        self._stream.close()
+
+    def _read_whole_lines(self, file: BinaryIO) -> int:
+        whole_bytes = 0
+        for line in file:
+            if line.endswith(b"\n"):
+                self._new.among([msgspec.json.decode(line)])
+                whole_bytes += len(line)
+        return whole_bytes

@@ -13,5 +13,9 @@ class ProfileError(DriveprintError):
     """The store refuses a change, or cannot be opened."""
 
 
+class OutputError(DriveprintError):
+    """A file cannot be written, or writing it would lose something."""
+
+
 class CoreError(DriveprintError):
     """A network does not fit the core, or the simulator cannot run."""

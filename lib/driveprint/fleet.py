@@ -15,6 +15,7 @@ from driveprint.analysis import Analysis, TripAnalysis, analyze_many
 from driveprint.errors import DriveprintError, RecordingError
 from driveprint.home import home_folder
 from driveprint.names import checked_name
+from driveprint.outputs import Output, OutputKind
 from driveprint.recordings.recording import MICROSECONDS
 from driveprint.signals import CATALOGUE
 from driveprint.store.listing import list_drivers
@@ -33,6 +34,17 @@ _COLUMNS = {
     "trained_on": bool,
     "not_a_car": str,
 }
+
+
+def _is_trip_table(path: Path) -> bool:
+    """One to which somebody has added a column is their own work."""
+    from driveprint.table_files import written_columns
+
+    columns = written_columns(path)
+    return columns[:3] == list(_COLUMNS)[:3] and set(columns) <= set(_COLUMNS)
+
+
+TRIP_TABLE = OutputKind("a table of trips", _is_trip_table)
 
 
 class _Entry(msgspec.Struct, forbid_unknown_fields=True):
@@ -168,15 +180,15 @@ class TripTable:
         return pl.DataFrame(self.rows, _COLUMNS)
 
     def csv(self) -> str:
-        from driveprint.recordings.table_files import inert
+        from driveprint.table_files import inert
 
         return inert(self.frame()).write_csv()
 
-    def write(self, path: str | Path) -> None:
+    def write(self, output: Output) -> None:
         """As CSV or Parquet, whichever the name ends in."""
-        from driveprint.recordings.table_files import write_table
+        from driveprint.table_files import write_table
 
-        write_table([self.frame()], Path(path))
+        write_table([self.frame()], output)
 
 
 def _row(analysis: TripAnalysis) -> dict[str, Any]:

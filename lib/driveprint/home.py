@@ -16,6 +16,10 @@ def home_folder(home: Path | str | None = None) -> Path:
     return Path(chosen).expanduser().absolute()
 
 
+def keys_folder() -> Path:
+    return Path(os.environ.get("DRIVEPRINT_KEYS") or home_folder() / "keys")
+
+
 def private_file(path: Path) -> Path:
     """Make the file, and its folder, for their owner alone, unless they exist."""
     try:

@@ -2,29 +2,27 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
 
 import msgpack
 import msgspec
 
 from driveprint.codec import decode, encode
 from driveprint.errors import RecordingError
+from driveprint.outputs import OutputKind
 from driveprint.recordings.trip import Trip, join_blocks
 from driveprint_proto.messages import Message, Signals
 from driveprint_proto.topics import BY_MESSAGE, MAX_FRAME_BYTES
 
 FORMAT_VERSION = 1
 _NAME = "driveprint bus log"
-_SIGNATURE = encode([_NAME, FORMAT_VERSION])[:-1]
+# It cannot be recorded again, so only --force replaces one.
+BUS_LOG = OutputKind("a recording of the bus")
+HEADER = encode([_NAME, FORMAT_VERSION])
+_SIGNATURE = HEADER[:-1]
 
 
-def write_header(file: BinaryIO) -> None:
-    file.write(encode([_NAME, FORMAT_VERSION]))
-
-
-def write_message(file: BinaryIO, message: Message) -> None:
-    file.write(encode([BY_MESSAGE[type(message)].name, message]))
-    file.flush()
+def logged(message: Message) -> bytes:
+    return encode([BY_MESSAGE[type(message)].name, message])
 
 
 def is_bus_log(path: Path) -> bool:

@@ -13,7 +13,7 @@ import msgspec
 import zmq
 
 from driveprint.errors import DriveprintError
-from driveprint.home import home_folder, replacing
+from driveprint.home import keys_folder, replacing
 
 T = TypeVar("T")
 Z85Key = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-zA-Z.\-:+=^!/*?&<>()\[\]{}@%$#]{40}\Z")]
@@ -57,7 +57,7 @@ class Keyring:
     """A folder that the broker reads as it runs, so that a change needs no restart."""
 
     def __init__(self, folder: Path | None = None) -> None:
-        self.folder = folder or Path(os.environ.get("DRIVEPRINT_KEYS") or home_folder() / "keys")
+        self.folder = folder or keys_folder()
         self.broker_file = self.folder / "broker.key"
         self.service_file = self.folder / "service.key"
         self._grants_file = self.folder / "guests.json"

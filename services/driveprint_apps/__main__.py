@@ -1,3 +1,4 @@
+import logging
 import time
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,10 @@ from prometheus_client import Counter, Histogram
 
 from driveprint.apps.base import Decision
 from driveprint.apps.registry import load_apps
+from driveprint.decision_log import DECISIONS as DECISIONS_FILE
 from driveprint.decision_log import DecisionLog
+from driveprint.errors import OutputError
+from driveprint.outputs import Output
 from driveprint_apps.cores import Cores
 from driveprint_apps.deciding import TripInProgress
 from driveprint_proto.address import LocalAddress
@@ -26,9 +30,9 @@ _LATENCY_SMOOTHING = 0.05
 
 
 class Apps:
-    def __init__(self, service: Service, log_path: Path | None) -> None:
+    def __init__(self, service: Service, log_path: Path | None, *, force: bool = False) -> None:
         self._service = service
-        self._log_path = log_path
+        self._log_path, self._force = log_path, force
         self._log: DecisionLog | None = None
         self._cores = Cores(service)
         self._models = LRUCache[str, Any](MODELS_IN_MEMORY)
@@ -46,8 +50,7 @@ class Apps:
     def _publish(self, features: Features, decisions: list[Decision]) -> None:
         # The file is written here, before the acknowledgement, so that no failure can lose a line.
         if self._log_path:
-            self._log = self._log or self._open_log(self._log_path)
-            self._log.write(decisions)
+            self._write_log(self._log_path, decisions)
         DECISIONS.inc(len(decisions))
         self._service.publish(
             Decisions(**features.envelope(), decisions=decisions, last=features.last, vss=self._vss)
@@ -58,11 +61,23 @@ class Apps:
             shown_ms += _LATENCY_SMOOTHING * (1000 * latency_s - shown_ms)
             self._service.details["latency_ms"] = round(shown_ms, 2)
 
+    def _write_log(self, path: Path, decisions: list[Decision]) -> None:
+        """A full disk ends the log, which then has no holes, but never the alarm."""
+        try:
+            self._log = self._log or self._open_log(path)
+            self._log.write(decisions)
+        except (OutputError, BrokenPipeError) as error:
+            self._log_path = None
+            logging.getLogger(__name__).error("later decisions are not written: %s", error)
+            self._service.details["log_error"] = str(error)
+            self._service.beat_now()
+
     def _open_log(self, path: Path) -> DecisionLog:
+        output = Output(path, DECISIONS_FILE, force=self._force)
         if not isinstance(self._service.address, LocalAddress):
-            return DecisionLog(path, resume=path.exists())
+            return DecisionLog(output, resume=True)
         begun = self._service.address.folder / "decisions-begun"
-        log = DecisionLog(path, resume=begun.exists())
+        log = DecisionLog(output, resume=begun.exists())
         begun.touch()
         return log
 
@@ -75,9 +90,10 @@ class Apps:
 def main() -> None:
     parser = service_options("apps")
     parser.add_argument("--decisions", type=Path)
+    parser.add_argument("--force", action="store_true")
     options = parser.parse_args()
     with Service(options) as service:
-        service.run(Apps(service, options.decisions).trips.expire)
+        service.run(Apps(service, options.decisions, force=options.force).trips.expire)
 
 
 if __name__ == "__main__":

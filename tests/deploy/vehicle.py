@@ -8,7 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import cached_property
 
-from driveprint.decision_log import DecisionLog
+from driveprint.decision_log import DECISIONS, DecisionLog
+from driveprint.outputs import Output
 from driveprint_ingest.feeds import Source
 from driveprint_ingest.player import Player
 from driveprint_proto.bus import Bus
@@ -50,7 +51,7 @@ class Vehicle:
         path, disturbances = self.folder / "replayed.jsonl", []
         with (
             Bus(self.address) as bus,
-            closing(DecisionLog(path)) as log,
+            closing(DecisionLog(Output(path, DECISIONS))) as log,
             ThreadPoolExecutor() as pool,
         ):
 

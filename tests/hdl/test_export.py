@@ -6,11 +6,13 @@ import pytest
 
 from driveprint.apps.identity import paper_model
 from driveprint.apps.identity.paper_inputs import FEATURES
-from driveprint.errors import CoreError
+from driveprint.outputs import Output, OutputKind
 from driveprint_hdl import simulation, toolchain
 from driveprint_hdl.export import export
 from driveprint_hdl.exported_model import virtual_model
 from driveprint_hdl.registers import Register, Status
+
+FOLDER = OutputKind("a core", is_folder=True)
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +25,7 @@ def paper():
 
 @pytest.fixture
 def folder(paper, tmp_path):
-    export(paper, "made up", tmp_path / "core")
+    export(paper, "made up", Output(tmp_path / "core", FOLDER))
     return tmp_path / "core"
 
 
@@ -37,7 +39,7 @@ def self_test(folder):
 
 @pytest.mark.usefixtures("tools")
 def test_the_virtual_cars_folder_runs_alone_through_its_own_driver(tmp_path):
-    export(virtual_model(), "simulated", tmp_path / "core")
+    export(virtual_model(), "simulated", Output(tmp_path / "core", FOLDER))
     assert min(self_test(tmp_path / "core")) >= 30
     assert json.loads((tmp_path / "core/model.json").read_text())["drivers"][:2] == ["Ada", "Ben"]
 
@@ -73,16 +75,8 @@ def test_the_header_is_c_and_agrees_with_the_map(folder):
     assert (result.returncode, result.stdout) == (0, "")
 
 
-def test_a_folder_with_anything_in_it_is_left_alone(paper, tmp_path):
-    (tmp_path / "README.md").write_text("mine")
-    for taken in (tmp_path, tmp_path / "README.md"):
-        with pytest.raises(CoreError, match="name a new or empty folder"):
-            export(paper, "made up", taken)
-    assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]
-
-
 def test_an_empty_folder_is_filled_where_it_stands(paper, tmp_path):
     before = tmp_path.stat().st_ino
-    export(paper, "made up", tmp_path)
+    export(paper, "made up", Output(tmp_path, FOLDER))
     assert tmp_path.stat().st_ino == before
     assert (tmp_path / "vivado.tcl").read_text().startswith("# NOT RUN")

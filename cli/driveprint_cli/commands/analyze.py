@@ -1,12 +1,13 @@
 import argparse
+from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
 
 from driveprint.analysis import Analysis
 from driveprint.apps.registry import load_apps
-from driveprint.decision_log import DecisionLog, check_output
+from driveprint.decision_log import NewDecisions
 from driveprint.errors import DriveprintError, RecordingError
-from driveprint.fleet import TripTable, Vehicle, load_manifest
+from driveprint.fleet import TRIP_TABLE, TripTable, Vehicle, load_manifest
 from driveprint.parallel import workers
 from driveprint.recordings.trip import DEFAULT_VEHICLE
 from driveprint.words import clock
@@ -15,10 +16,10 @@ from driveprint_cli.options import (
     add_decisions_option,
     add_json_option,
     add_recording_options,
-    add_report_option,
     add_worker_options,
 )
 from driveprint_cli.output import print_json, say
+from driveprint_cli.output_files import add_output, add_report_option
 from driveprint_cli.parsing import BAD_INPUT
 
 
@@ -27,9 +28,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--manifest", type=Path, metavar="FILE.toml", help="a fleet's files, in place of recordings"
     )
-    parser.add_argument(
-        "--table", type=Path, metavar="FILE", help="write a row for each trip, as .csv or .parquet"
-    )
+    explanation = "write a row for each trip, as .csv or .parquet"
+    add_output(parser, "--table", TRIP_TABLE, metavar="FILE", help=explanation)
     add_recording_options(parser)
     add_json_option(parser)
     add_decisions_option(parser)
@@ -38,16 +38,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    with workers(args.jobs, args.dask):
-        return _analyze(args)
+    with workers(args.jobs, args.dask), ExitStack() as open_files:
+        return _analyze(args, open_files)
 
 
-def _analyze(args: argparse.Namespace) -> int:
+def _analyze(args: argparse.Namespace, open_files: ExitStack) -> int:
     vehicles = _vehicles(args)
     _check_outputs(args, vehicles)
     for name, driver in ((v.name, driver) for v in vehicles for driver in v.unenrolled()):
         say(f"{args.manifest}: {driver} is not enrolled in {name}, and cannot be named")
     log, status, reported, table = None, 0, [], TripTable()
+    new_decisions = NewDecisions()
     every_decision = bool(args.decisions or args.report)
     for result in chain.from_iterable(v.analyze(every_decision=every_decision) for v in vehicles):
         if isinstance(result, RecordingError):
@@ -57,8 +58,9 @@ def _analyze(args: argparse.Namespace) -> int:
         for warning in result.warnings:
             say(f"{result.recording}: {warning}")
         if args.decisions:
-            log = log or DecisionLog(args.decisions)
-            log.write(result.decisions)
+            log = log or open_files.enter_context(args.decisions.open())
+            log.write(new_decisions.as_lines(result.decisions))
+            log.flush()  # It may share a pipe with what is printed.
         if args.json:
             print_json(result.summary())
         elif not args.manifest:
@@ -66,6 +68,7 @@ def _analyze(args: argparse.Namespace) -> int:
         table.add(result)
         if args.report:
             reported.append(result)
+    open_files.close()
     if args.table and table.rows:
         table.write(args.table)
         say(f"Wrote {args.table}")
@@ -90,14 +93,10 @@ def _vehicles(args: argparse.Namespace) -> list[Vehicle]:
 
 
 def _check_outputs(args: argparse.Namespace, vehicles: list[Vehicle]) -> None:
-    inputs = [args.manifest, *(f for v in vehicles for f in (*v.recordings, v.dbc, v.mapping))]
-    outputs = [path for path in (args.decisions, args.report, args.table) if path]
-    for place, output in enumerate(outputs):
-        check_output(output, inputs)
-        if any(output.resolve() == other.resolve() for other in outputs[:place]):
-            raise DriveprintError(f"{output}: is named for both outputs; give each its own")
+    for output in filter(None, (args.decisions, args.report, args.table)):
+        output.protect(file for v in vehicles for file in (*v.recordings, v.dbc, v.mapping))
     if args.table:
-        from driveprint.recordings.table_files import check_table_name
+        from driveprint.table_files import check_table_name
 
         check_table_name(args.table)
 

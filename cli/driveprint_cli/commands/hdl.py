@@ -4,14 +4,18 @@ from pathlib import Path
 from typing import Any
 
 from driveprint.errors import ProfileError
+from driveprint.outputs import OutputKind
 from driveprint.progress import progress
 from driveprint.recordings.trip import DEFAULT_VEHICLE, is_simulated
 from driveprint_cli.options import add_json_option, add_recording_options, add_vehicle_filter
 from driveprint_cli.output import print_json, print_table, say
+from driveprint_cli.output_files import add_output
 from driveprint_cli.parsing import Commands
 from driveprint_hdl import simulation
 from driveprint_hdl.presets import PRESETS, Topology
 
+# A board project may have grown in it, so only --force writes over one.
+_CORE_FOLDER = OutputKind("an exported core", is_folder=True)
 _REPORT_COLUMNS = {
     "Topology": "topology",
     "Build": "preset",
@@ -47,9 +51,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     export = actions.add(
         "export", _export, "write the core, its driver and an identity model for a board"
     )
-    export.add_argument(
+    add_output(
+        export,
         "folder",
-        type=Path,
+        _CORE_FOLDER,
         nargs="?",
         default=Path("driveprint-core"),
         metavar="FOLDER",
@@ -100,10 +105,9 @@ def _cell(result: dict[str, Any], key: str) -> str:
 def _export(args: argparse.Namespace) -> None:
     from driveprint.home import home_folder
     from driveprint.store.store import Store
-    from driveprint_hdl.export import check_vacant, export
+    from driveprint_hdl.export import export
     from driveprint_hdl.exported_model import enrolled_model, virtual_model
 
-    check_vacant(args.folder)
     vehicle = args.vehicle or DEFAULT_VEHICLE
     with Store(home_folder()) as store:
         model = enrolled_model(store, vehicle)

@@ -2,16 +2,20 @@ import argparse
 import re
 from pathlib import Path
 
-from driveprint.decision_log import check_output
 from driveprint.errors import DriveprintError, RecordingError
+from driveprint.outputs import OutputKind, page_kind
 from driveprint.recordings.reading import recordings_in
 from driveprint.recordings.recording import Traffic
 from driveprint.reports.inspection import Inspection, describe, read_even_undecoded
 from driveprint.words import counted
 from driveprint_cli.options import RECORDINGS_HELP, add_json_option, add_recording_options
 from driveprint_cli.output import print_json, print_table, say
+from driveprint_cli.output_files import add_output
 from driveprint_cli.parsing import BAD_INPUT
 
+_PLOT = page_kind("a plot of signals")
+# It is written to be edited, so only --force replaces one.
+_MAPPING = OutputKind("a mapping", private=False)
 _MOST_LISTED = 10
 _FRACTION = re.compile(r"\.\d+")
 
@@ -20,12 +24,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("recordings", nargs="+", metavar="RECORDING", help=RECORDINGS_HELP)
     add_json_option(parser)
     add_recording_options(parser)
-    parser.add_argument(
-        "--plot", type=Path, metavar="FILE.html", help="write a page with a chart of each signal"
+    add_output(
+        parser, "--plot", _PLOT, metavar="FILE.html", help="write a page with a chart of each signal"
     )
-    parser.add_argument(
-        "--write-mapping",
-        type=Path,
+    add_output(
+        parser, "--write-mapping",
+        _MAPPING,
         metavar="FILE.toml",
         help="with --dbc: write the mapping that is used or proposed, to edit",
     )
@@ -57,7 +61,7 @@ def _inspect(path: str | Path, args: argparse.Namespace) -> None:
     for warning in found.warnings:
         say(f"warning: {found.recording}: {warning}")
     if args.write_mapping and found.can:
-        args.write_mapping.write_text(found.can.mapping, encoding="utf-8")
+        args.write_mapping.write(found.can.mapping)
         say(f"Wrote {args.write_mapping}")
     if args.plot:
         from driveprint.reports.signal_plot import recording_page
@@ -70,13 +74,10 @@ def _check_outputs(args: argparse.Namespace, paths: list[str | Path]) -> None:
     for output in filter(None, (args.plot, args.write_mapping)):
         if len(paths) > 1:
             raise DriveprintError(f"{output}: is written for one recording; name only one")
-        check_output(output, [*paths, args.dbc, args.mapping])
-    if args.plot and args.plot.suffix.lower() not in (".html", ".htm"):
+    if args.plot and not (args.plot.is_stream or args.plot.path.suffix.lower() in (".html", ".htm")):
         raise DriveprintError(f"{args.plot}: the plot is a web page; end its name in .html")
     if args.write_mapping and not args.dbc:
         raise DriveprintError("a mapping is proposed for a DBC; give one with --dbc")
-    if args.write_mapping and args.write_mapping.exists():
-        raise DriveprintError(f"{args.write_mapping}: exists, and may hold edits; name a new file")
 
 
 def _print_in_words(found: Inspection) -> None:

@@ -1,7 +1,11 @@
 import argparse
+import contextlib
+import os
+import stat
 import sys
 from datetime import datetime
 from functools import partial
+from typing import TextIO
 
 from driveprint.names import checked_name
 from driveprint_cli.options import add_json_option, add_vehicle_filter
@@ -40,7 +44,19 @@ def _issue(args: argparse.Namespace) -> None:
         raise KeysError("--may-enroll is for a vehicle's key; add --role vehicle")
     vehicle = args.vehicle or (args.name if args.role == "vehicle" else None)
     key = Keyring().issue(Grant(args.name, args.role, vehicle, args.may_enroll))
-    sys.stdout.write(key.to_json().decode())
+    try:
+        _make_private(sys.stdout)
+        print(key.to_json().decode(), end="", flush=True)
+    except OSError:
+        Keyring().revoke(args.name)  # Nobody holds it, and its name would stay taken.
+        raise
+
+
+def _make_private(stream: TextIO) -> None:
+    """The shell makes the file for `> NAME.key` readable by everyone."""
+    with contextlib.suppress(OSError):  # It may be no file, or another user's.
+        if stat.S_ISREG(os.fstat(stream.fileno()).st_mode):
+            os.fchmod(stream.fileno(), 0o600)
 
 
 def _revoke(args: argparse.Namespace) -> None:

@@ -5,7 +5,6 @@ from pathlib import Path
 import msgspec
 
 from driveprint.api import settings
-from driveprint.decision_log import check_output
 from driveprint.errors import DriveprintError
 from driveprint.evaluation.topology import report
 from driveprint.evaluation.topology.optimizing import Optimization, Point, optimize
@@ -15,11 +14,11 @@ from driveprint.recordings.trip import DEFAULT_VEHICLE
 from driveprint_cli.options import (
     add_json_option,
     add_recording_options,
-    add_report_option,
     add_worker_options,
     count,
 )
 from driveprint_cli.output import print_json, print_table, say
+from driveprint_cli.output_files import add_report_option
 from driveprint_hdl.cycles import cost
 
 _COMPROMISE = "compromise"
@@ -50,8 +49,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    if args.report:
-        check_output(args.report, [args.dataset, args.dbc, args.mapping])
     options = {name: getattr(args, name) for name in (*_BUDGET, "vehicle", "dbc", "mapping")}
     with workers(args.jobs, args.dask):
         result = optimize(args.dataset, **options)

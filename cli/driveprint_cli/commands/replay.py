@@ -23,11 +23,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     address = find_system(home_folder())
     feeds, narrator = chosen_source(args).recorded_feeds(), Narrator()
-    log = DecisionLog(args.decisions) if args.decisions else None
+    log: DecisionLog | None = None
 
     def on_decisions(decisions: list[Decision]) -> None:
+        nonlocal log
         narrator.on_decisions(decisions)
-        if log:
+        if args.decisions:
+            # An earlier file stays until there is something to put in its place.
+            log = log or DecisionLog(args.decisions)
             log.write(decisions)
 
     with Bus(address) as bus:

@@ -1,10 +1,10 @@
 import argparse
 from pathlib import Path
 
-from driveprint.decision_log import check_output
 from driveprint.parallel import workers
-from driveprint_cli.options import add_json_option, add_report_option, add_worker_options
+from driveprint_cli.options import add_json_option, add_worker_options
 from driveprint_cli.output import print_json, print_table, say
+from driveprint_cli.output_files import add_report_option
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +22,6 @@ def run(args: argparse.Namespace) -> None:
     from driveprint.study import findings, report
     from driveprint.training.labelled_trips import load_labelled
 
-    check_output(args.report, [args.dataset])
     labelled = load_labelled(args.dataset)
     for warning in labelled.warnings:
         say(warning)

@@ -66,7 +66,7 @@ def run(args: argparse.Namespace) -> None:
                 *(["--once"] if args.once else []),
             ],
             "broker": _option("--listen", args.listen),
-            "apps": _option("--decisions", args.decisions),
+            "apps": [*_option("--decisions", args.decisions), *(["--force"] if args.force else [])],
             "accelerator": ["--backend", backend],
             "dashboard": _option("--port", args.port),
         }

@@ -8,13 +8,21 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from driveprint.decision_log import check_output
+from driveprint.outputs import Output, OutputKind
 from driveprint.recordings.reading import read_recording
 from driveprint.recordings.recording import MICROSECONDS, Recording, Samples
-from driveprint.recordings.table_files import check_table_name, write_table
+from driveprint.table_files import check_table_name, write_table, written_columns
 from driveprint.signals import CATALOGUE
 
 _STRETCH_SAMPLES = 50_000
+
+
+def _is_converted(path: Path) -> bool:
+    columns = written_columns(path)
+    return columns[:1] == ["time (s)"] and columns[-2:] == ["calendar", "restart"]
+
+
+CONVERTED_RECORDING = OutputKind("a table that `convert` wrote", _is_converted)
 
 
 def convert(
@@ -23,13 +31,19 @@ def convert(
     *,
     dbc: str | Path | None = None,
     mapping: str | Path | None = None,
+    force: bool = False,
 ) -> Recording:
-    """Write a recording as CSV or Parquet, whichever the name `out` ends in, and return it."""
-    out = Path(out)
-    check_table_name(out)
-    check_output(out, [path, dbc, mapping])
+    """Write a recording as CSV or Parquet, whichever the name `out` ends in, and return it.
+
+    `dbc` and `mapping` are as for `read_recording`. An existing `out` is replaced only if `convert`
+    wrote it, or with `force`; an input never is.
+
+        driveprint.convert("drive.blf", "drive.parquet", dbc="car.dbc")
+    """
+    output = Output(out, CONVERTED_RECORDING, inputs=[path, dbc, mapping], force=force)
+    check_table_name(output)
     recording = read_recording(path, dbc=dbc, mapping=mapping)
-    write_table(table_parts(recording), out)
+    write_table(table_parts(recording), output)
     return recording
 
 

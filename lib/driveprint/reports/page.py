@@ -5,9 +5,9 @@ import io
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from driveprint.outputs import Output
 from driveprint.reports.look import INK, SERIES
 from driveprint.reports.templates import templates
 from driveprint.reports.timeline import Timeline
@@ -97,9 +97,12 @@ class Page:
         svg = base64.b64encode(drawing.getvalue()).decode()
         self._blocks.append({"kind": "chart", "svg": svg, "caption": caption})
 
-    def html(self) -> str:
+    def html(self, kind: str = "a page") -> str:
+        """The page names its `kind`, by which `outputs.page_kind` knows it again."""
         page = templates().get_template("page.html")
-        return page.render(title=self._title, subtitle=self._subtitle, blocks=self._blocks)
+        return page.render(
+            title=self._title, subtitle=self._subtitle, blocks=self._blocks, kind=kind
+        )
 
-    def write(self, path: Path) -> None:
-        path.write_text(self.html(), encoding="utf-8")
+    def write(self, output: Output) -> None:
+        output.write(self.html(output.kind.name))

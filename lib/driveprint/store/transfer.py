@@ -1,6 +1,5 @@
 """Taking a driver from one store to another."""
 
-import os
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -9,8 +8,8 @@ import msgspec
 
 from driveprint.apps.identity import Identity
 from driveprint.errors import ProfileError
-from driveprint.home import replacing
 from driveprint.names import checked_name
+from driveprint.outputs import Output, OutputKind
 from driveprint.recordings.trip import Trip, digest, is_simulated
 from driveprint.store.archive import LabelledTrip, read_archive, write_archive
 from driveprint.store.enrolment import (
@@ -24,6 +23,8 @@ from driveprint.store.enrolment import (
 from driveprint.store.store import Store
 
 SUFFIX = ".driveprint"
+# An earlier export may be the only copy of trips that have since been removed.
+EXPORT = OutputKind("an export")
 _LONGEST_STEM = 48
 
 
@@ -46,16 +47,8 @@ def export_driver(
         raise ProfileError(f"{name} drove only {', '.join(vehicles)}; name one with --vehicle")
     if path is None or path.is_dir():
         path = (path or Path()) / file_name(name)
-    if os.path.lexists(path):
-        if not path.is_file() or path.samefile(store.database.path):
-            raise ProfileError(f"{path}: must not be replaced; name another file")
-        if not force:
-            raise ProfileError(f"{path}: exists already; name another file, or add --force")
-    try:
-        with replacing(path) as draft, draft.open("wb") as file:
-            write_archive(file, name, (LabelledTrip(store.load(t), t.labels) for t in own))
-    except OSError as error:
-        raise ProfileError(f"{path}: {error.strerror}; write to another place") from None
+    with Output(path, EXPORT, inputs=[store.database.path], force=force).open() as file:
+        write_archive(file, name, (LabelledTrip(store.load(t), t.labels) for t in own))
     return path
 
 

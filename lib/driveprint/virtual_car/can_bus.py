@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from driveprint.outputs import Output, OutputKind, starts_like
 from driveprint.recordings.can.dbc import Dbc
 from driveprint.recordings.can.decoding import CanDecoder
 from driveprint.recordings.can.frames import CanFrames
@@ -17,6 +18,10 @@ from driveprint.virtual_car.sensors import SIGNALS, SILENT
 
 DBC_PATH = Path(__file__).with_name("car.dbc")
 MAPPING_PATH = Path(__file__).with_name("mapping.toml")
+# A real log's clock is the calendar's, and does not start at zero.
+SIMULATED_LOG = OutputKind(
+    "a log that `simulate` wrote", starts_like(rb"\(0{10}\.\d{6}\) vcan0 100#"), private=False
+)
 
 _FRAME_BYTES = 8
 
@@ -75,13 +80,14 @@ def can_bus() -> CanBus:
     return CanBus()
 
 
-def write_candump(path: Path, blocks: Iterable[CanFrames]) -> None:
+def write_candump(output: Output, blocks: Iterable[CanFrames]) -> None:
     """As `candump -l` writes it, with times from the drive's start."""
-    with path.open("w", encoding="ascii") as log:
+    with output.open() as log:
         for frames in blocks:
             rows = zip(frames.times_us.tolist(), frames.ids.tolist(), frames.data, strict=True)
-            log.writelines(
+            lines = (
                 f"({time_us / MICROSECONDS:017.6f}) vcan0 "
                 f"{frame_id:03X}#{data.tobytes().hex().upper()}\n"
                 for time_us, frame_id, data in rows
             )
+            log.write("".join(lines).encode())

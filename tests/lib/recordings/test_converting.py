@@ -14,7 +14,8 @@ from driveprint.errors import DriveprintError
 from driveprint.recordings.reading import read_recording
 from driveprint.recordings.recording import Origin, Recording, Samples
 from driveprint.recordings.segmenting import trips_of
-from driveprint.recordings.table_files import write_table
+from driveprint.outputs import Output
+from driveprint.table_files import write_table
 from driveprint.signals import CATALOGUE
 
 
@@ -49,7 +50,7 @@ def test_any_recording_reads_back_to_the_same_trips(
     recording = replace(recording, restarts_us=(20_000_000,) * restarts, stands_alone=alone)
     path = tmp_path_factory.getbasetemp() / f"converted{suffix}"
     with mock.patch.object(converting, "_STRETCH_SAMPLES", 6):
-        write_table(table_parts(recording), path)
+        write_table(table_parts(recording), Output(path, converting.CONVERTED_RECORDING))
     read = read_recording(path)
     assert (read.format, read.warnings, read.stands_alone) == ("driveprint", [], alone)
     assert described(read) == described(recording)

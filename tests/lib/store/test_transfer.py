@@ -57,11 +57,11 @@ def test_an_export_is_private_and_holds_nobody_else(exported, made_up_log):
 
 def test_an_export_replaces_nothing_unasked(exported, home):
     before = exported.read_bytes()
-    with pytest.raises(ProfileError, match="--force"):
+    with pytest.raises(OutputError, match="--force"):
         driveprint.export_driver("Anna", exported)
-    with pytest.raises(ProfileError, match="must not be replaced"):
+    with pytest.raises(OutputError, match="must not be replaced"):
         driveprint.export_driver("Anna", home / "profiles.sqlite", force=True)
-    with pytest.raises(ProfileError, match="No such file"):
+    with pytest.raises(OutputError, match="a folder that exists"):
         driveprint.export_driver("Anna", home / "absent" / "anna")
     assert exported.read_bytes() == before
 

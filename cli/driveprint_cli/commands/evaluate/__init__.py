@@ -1,12 +1,11 @@
 """One module an evaluation, each with `configure(parser)` and `run(args)`."""
 
 import argparse
-from pathlib import Path
 
-from driveprint.decision_log import check_output
 from driveprint.parallel import workers
-from driveprint_cli.options import add_json_option, add_report_option, add_worker_options
+from driveprint_cli.options import add_json_option, add_worker_options
 from driveprint_cli.output import say
+from driveprint_cli.output_files import add_report_option
 from driveprint_cli.parsing import Commands
 
 EVALUATIONS = {
@@ -24,9 +23,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    if args.report:
-        paths = (value for key, value in vars(args).items() if key != "report")
-        check_output(args.report, [path for path in paths if isinstance(path, Path)])
     with workers(args.jobs, args.dask):
         args.evaluation(args)
     if args.report:
