@@ -147,8 +147,10 @@ class Output:
 
     def _open_in_place(self, *, buffered: bool = True) -> BinaryIO:
         # Opening /dev/stdout anew would write over what was printed, where that goes to a file.
-        place = self.path if self._descriptor is None else os.dup(self._descriptor)
-        return open(place, "ab", buffering=-1 if buffered else 0)
+        buffering = -1 if buffered else 0
+        if self._descriptor is None:
+            return self.path.open("ab", buffering)
+        return os.fdopen(os.dup(self._descriptor), "ab", buffering)
 
     def _check_not_the_store(self) -> None:
         home, key = home_folder(), os.environ.get("DRIVEPRINT_KEY")

@@ -218,9 +218,9 @@ def test_a_key_is_saved_for_its_owner_alone():
 
 @pytest.mark.slow
 def test_a_live_log_on_a_full_disk_ends_the_run_with_the_cause():
+    options = ["--speed=max", "--backend=model", "--decisions=/dev/full"]
     done = subprocess.run(
-        [sys.executable, "-m", "driveprint_cli", "up", "outside.csv", "--once", "--speed=max"]
-        + ["--backend=model", "--decisions=/dev/full"],
+        [sys.executable, "-m", "driveprint_cli", "up", "outside.csv", "--once", *options],
         capture_output=True,
         text=True,
         timeout=300,

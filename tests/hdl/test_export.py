@@ -6,6 +6,7 @@ import pytest
 
 from driveprint.apps.identity import paper_model
 from driveprint.apps.identity.paper_inputs import FEATURES
+from driveprint.errors import CoreError
 from driveprint.outputs import Output, OutputKind
 from driveprint_hdl import simulation, toolchain
 from driveprint_hdl.export import export

@@ -16,7 +16,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    recording = convert(args.recording, args.out, dbc=args.dbc, mapping=args.mapping, force=args.force)
+    recording = convert(
+        args.recording, args.out, dbc=args.dbc, mapping=args.mapping, force=args.force
+    )
     for warning in recording.warnings:
         say(f"warning: {recording.name}: {warning}")
     signals = counted(len(recording.samples), "signal")

@@ -25,10 +25,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_json_option(parser)
     add_recording_options(parser)
     add_output(
-        parser, "--plot", _PLOT, metavar="FILE.html", help="write a page with a chart of each signal"
+        parser,
+        "--plot",
+        _PLOT,
+        metavar="FILE.html",
+        help="write a page with a chart of each signal",
     )
     add_output(
-        parser, "--write-mapping",
+        parser,
+        "--write-mapping",
         _MAPPING,
         metavar="FILE.toml",
         help="with --dbc: write the mapping that is used or proposed, to edit",
@@ -74,7 +79,9 @@ def _check_outputs(args: argparse.Namespace, paths: list[str | Path]) -> None:
     for output in filter(None, (args.plot, args.write_mapping)):
         if len(paths) > 1:
             raise DriveprintError(f"{output}: is written for one recording; name only one")
-    if args.plot and not (args.plot.is_stream or args.plot.path.suffix.lower() in (".html", ".htm")):
+    if args.plot and not (
+        args.plot.is_stream or args.plot.path.suffix.lower() in (".html", ".htm")
+    ):
         raise DriveprintError(f"{args.plot}: the plot is a web page; end its name in .html")
     if args.write_mapping and not args.dbc:
         raise DriveprintError("a mapping is proposed for a DBC; give one with --dbc")

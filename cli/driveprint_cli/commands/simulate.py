@@ -35,6 +35,8 @@ def run(args: argparse.Namespace) -> None:
     # The earlier drives teach the apps that move the car in this one.
     played = next(islice(play_scenario(scenario), args.drive - 1, None))
     write_candump(args.log, played.frames)
-    result = f"{args.log}: {played.trip.info.recording} ({clock(played.trip.duration_s)}, simulated)"
+    result = (
+        f"{args.log}: {played.trip.info.recording} ({clock(played.trip.duration_s)}, simulated)"
+    )
     (say if args.log.is_stream else print)(result)
     say(f"Read it with: --vehicle {VIRTUAL_VEHICLE} --dbc {DBC_PATH} --mapping {MAPPING_PATH}")

@@ -22,7 +22,7 @@ def run(args: argparse.Namespace) -> None:
     from driveprint.study import findings, report
     from driveprint.training.labelled_trips import load_labelled
 
-    labelled = load_labelled(args.dataset)
+    labelled = load_labelled(args.dataset, output=args.report)
     for warning in labelled.warnings:
         say(warning)
     with workers(args.jobs, args.dask):

@@ -11,8 +11,8 @@ import polars as pl
 from driveprint.outputs import Output, OutputKind
 from driveprint.recordings.reading import read_recording
 from driveprint.recordings.recording import MICROSECONDS, Recording, Samples
-from driveprint.table_files import check_table_name, write_table, written_columns
 from driveprint.signals import CATALOGUE
+from driveprint.table_files import check_table_name, write_table, written_columns
 
 _STRETCH_SAMPLES = 50_000
 

@@ -12,6 +12,7 @@ from driveprint.apps.base import Label
 from driveprint.apps.state.app import DrivingState
 from driveprint.apps.state.model import STATES
 from driveprint.errors import RecordingError
+from driveprint.outputs import Output
 from driveprint.progress import progress
 from driveprint.recordings.reading import read_recording
 from driveprint.recordings.recording import MICROSECONDS, Recording
@@ -52,8 +53,12 @@ def load_labelled(
     vehicle: str = DEFAULT_VEHICLE,
     dbc: str | Path | None = None,
     mapping: str | Path | None = None,
+    output: Output | None = None,
 ) -> LabelledSet:
-    """`path` is a label file, a folder that holds `LABEL_FILE`, or UAH-DriveSet."""
+    """`path` is a label file, a folder that holds `LABEL_FILE`, or UAH-DriveSet.
+
+    An `output` that would replace one of the labelled recordings is refused.
+    """
     path, warnings = Path(path), list[str]()
     label_file = path / LABEL_FILE if path.is_dir() else path
     is_uah = path.is_dir() and not label_file.exists()
@@ -63,6 +68,8 @@ def load_labelled(
 
     recordings: dict[Path, Recording] = {}
     files = list(dict.fromkeys(stretch.recording for stretch in stretches))
+    if output:
+        output.protect(files)
     for file in progress(files, "Reading", len(files)):
         try:
             recordings[file] = read_recording(file, dbc=dbc, mapping=mapping)

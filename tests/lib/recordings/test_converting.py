@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from driveprint.api import convert as converting
 from driveprint.api.convert import convert, table_parts
 from driveprint.errors import DriveprintError
+from driveprint.outputs import Output
 from driveprint.recordings.reading import read_recording
 from driveprint.recordings.recording import Origin, Recording, Samples
 from driveprint.recordings.segmenting import trips_of
-from driveprint.outputs import Output
-from driveprint.table_files import write_table
 from driveprint.signals import CATALOGUE
+from driveprint.table_files import write_table
 
 
 def described(recording):

@@ -9,7 +9,7 @@ import pytest
 import driveprint
 from driveprint.apps.base import Label
 from driveprint.codec import decode, encode
-from driveprint.errors import DriveprintError, ProfileError
+from driveprint.errors import DriveprintError, OutputError, ProfileError
 from driveprint.recordings.recording import Samples
 from driveprint.recordings.trip import digest
 from driveprint.store import archive

@@ -30,7 +30,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    labelled = load_labelled(args.dataset, vehicle=args.vehicle, dbc=args.dbc, mapping=args.mapping)
+    labelled = load_labelled(
+        args.dataset, vehicle=args.vehicle, dbc=args.dbc, mapping=args.mapping, output=args.report
+    )
     for warning in labelled.warnings:
         say(warning)
     protocols = [name for name in PROTOCOLS if name in (args.protocol or PROTOCOLS)]
