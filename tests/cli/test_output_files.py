@@ -73,7 +73,7 @@ def folder(tmp_path, monkeypatch, made_up_log):
     texts = {
         "drive.log": "".join(f"({1e9 + t:.6f}) can0 0AA#{99 + t % 9:02X}\n" for t in range(99)),
         "car.dbc": 'BO_ 170 M: 1 X\n SG_ Speed : 0|8@1+ (0.1,0) [0|0] "m/s" X\n',
-        "car.toml": '[signals]\nspeed = "M.Speed"\n',
+        "car.toml": 'speed = "M.Speed"\n',
         "fleet.toml": 'dbc = "car.dbc"\nmapping = "car.toml"\n[vehicles.van]\nfiles = "*.log"\n',
         "story.toml": '[drivers.Ada]\n[[drives]]\ndriver = "Ada"\nduration_s = 60\n',
         "labels.csv": "recording,state\ntrip.csv,normal\n",

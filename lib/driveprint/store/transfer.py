@@ -1,5 +1,6 @@
 """Taking a driver from one store to another."""
 
+import io
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -47,8 +48,10 @@ def export_driver(
         raise ProfileError(f"{name} drove only {', '.join(vehicles)}; name one with --vehicle")
     if path is None or path.is_dir():
         path = (path or Path()) / file_name(name)
-    with Output(path, EXPORT, inputs=[store.database.path], force=force).open() as file:
-        write_archive(file, name, (LabelledTrip(store.load(t), t.labels) for t in own))
+    output = Output(path, EXPORT, inputs=[store.database.path], force=force)
+    archive = io.BytesIO()  # A zip is written with seeks, which a pipe does not allow.
+    write_archive(archive, name, (LabelledTrip(store.load(t), t.labels) for t in own))
+    output.write(archive.getvalue())
     return path
 
 
