@@ -16,9 +16,11 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from driveprint.errors import DriveprintError
 from driveprint.learning.network import Network
 from driveprint.recordings.resampling import Resampler
 from driveprint.recordings.trip import SignalBlock, TripInfo
+from driveprint.words import clock
 
 Decision = dict[str, Any]
 """Plain JSON values. The pipeline adds "vehicle", "trip", "app", "t" and "model"."""
@@ -41,6 +43,19 @@ class Label(msgspec.Struct, frozen=True):
 
     def covers(self, times_s: NDArray[Any]) -> NDArray[np.bool_]:
         return (self.start_s <= times_s) & (times_s < self.end_s)
+
+
+def check_label_end(end_s: float, duration_s: float) -> None:
+    """Refuse a label that outlasts its recording by more than a minute and more than a tenth.
+
+    A little more is a rounded time. Far more is a wrong unit, so the start is likely wrong too.
+    """
+    if end_s > duration_s + max(60, duration_s / 10):
+        raise DriveprintError(
+            f"the label reaches {clock(end_s) if end_s < 1e9 else end_s}, but the recording lasts "
+            f"only {clock(duration_s)}; check the unit (a spreadsheet saves 25:00 as 25:00:00, "
+            "which is 25 hours)"
+        )
 
 
 @dataclass(frozen=True)

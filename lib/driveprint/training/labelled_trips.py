@@ -8,10 +8,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from driveprint.apps.base import Label
+from driveprint.apps.base import Label, check_label_end
 from driveprint.apps.state.app import DrivingState
 from driveprint.apps.state.model import STATES
-from driveprint.errors import RecordingError
+from driveprint.errors import DriveprintError, RecordingError
 from driveprint.outputs import Output
 from driveprint.progress import progress
 from driveprint.recordings.reading import read_recording
@@ -109,6 +109,7 @@ def _by_trip(
     said: dict[str, tuple[Trip, list[Stretch]]] = {}
     for stretch in (stretch for stretch in stretches if stretch.recording in recordings):
         recording, found = recordings[stretch.recording], False
+        _check_end(stretch, recording)
         for trip in trips[stretch.recording]:
             lead_s = _start_s(trip, by_name[trip.info.recording], recording)
             start_s = max(stretch.start_s - lead_s, 0)
@@ -123,6 +124,15 @@ def _by_trip(
                 f"{recording.duration_s:.0f} s; count from the recording's start"
             )
     return list(said.values())
+
+
+def _check_end(stretch: Stretch, recording: Recording) -> None:
+    """An empty end means the recording's, so then only the start can be out of range."""
+    last_given_s = stretch.start_s if stretch.end_s == math.inf else stretch.end_s
+    try:
+        check_label_end(last_given_s, recording.duration_s)
+    except DriveprintError as error:
+        raise RecordingError(f"{stretch.place}: {recording.name}: {error}") from None
 
 
 def _start_s(trip: Trip, first: Recording, recording: Recording) -> float:

@@ -33,6 +33,7 @@ def stretches(item):
         "My drives\n\n" + CLEAN.replace(",", " , ") + "\n,,,,\n",
         CLEAN.replace("65", "1:05").replace("start,end", "Start (s),end_s").replace("/", "\\"),
         CLEAN + CLEAN,
+        CLEAN.replace("65,", "65,2:00"),
         CLEAN.replace("driver", "driver,weather").replace("65", "6.5E+01"),
     ],
 )
@@ -59,7 +60,9 @@ def test_a_folder_keeps_people_apart_but_enrols_nobody(load):
         (CLEAN.replace("65", '"1,250"'), "line 3: '1,250' is no clear time"),
         (CLEAN.replace("40.5", "40,5"), "line 2: has more cells"),
         (CLEAN.replace("0,40.5", "50,40"), "line 2: .* not after its start"),
-        (CLEAN.replace("65", "650"), "line 3: nothing was driven then"),
+        (CLEAN.replace("65", "120"), "line 3: nothing was driven then"),
+        (CLEAN.replace("65", "1:05:00"), "line 3: .* reaches 1:05:00, .* only 1:39"),
+        (CLEAN.replace("65,", "65,25:00:00"), "line 3: .* reaches 25:00:00, .* spreadsheet"),
         (CLEAN.replace("65", "20"), "line 3: .* labelled normal too"),
         (CLEAN.replace(",,Ann", ",,Ben"), "line 3: this trip is Ann's"),
         (CLEAN.replace("a.csv", "b.csv"), "b.csv: No such file"),
