@@ -4,13 +4,11 @@ from typing import Any
 
 import msgspec
 
-from driveprint.api.alarm import set_alarm
+from driveprint.api.alarm import settings_in_force
 from driveprint.api.settings import change_settings
-from driveprint.apps.identity import Identity
 from driveprint.apps.registry import load_app
 from driveprint.errors import ProfileError
 from driveprint.names import checked_name
-from driveprint.recordings.trip import is_simulated
 from driveprint.store.corrections import assign_trips
 from driveprint.store.enrolment import known_spelling
 from driveprint.store.forgetting import forget_driver
@@ -71,11 +69,8 @@ class Desk:
 
     def _configure(self, request: Configure) -> dict[str, Any]:
         vehicle = checked_name(request.vehicle, of="vehicle")
-        arms = request.app == Identity.name and request.changes.get("armed")
-        if arms and not is_simulated(vehicle):
-            set_alarm(self._store, vehicle, armed=True)
         if request.changes:
             change_settings(self._store, vehicle, request.app, request.changes)
         app = load_app(request.app, self._store.settings(vehicle).get(request.app))
         settings: dict[str, Any] = msgspec.to_builtins(app.settings)
-        return settings
+        return settings_in_force(self._store, vehicle, {app.name: settings})[app.name]

@@ -2,7 +2,7 @@ import argparse
 from pathlib import Path
 
 from driveprint.api import drivers as api
-from driveprint.api.alarm import Protection, protection
+from driveprint.api.alarm import AlarmStatus, alarm_status
 from driveprint.home import home_folder
 from driveprint.progress import progress
 from driveprint.store.groups import list_groups
@@ -56,7 +56,7 @@ def _list(args: argparse.Namespace) -> None:
         groups = [group for group in list_groups(store) if args.vehicle in (None, *group)]
         vehicles = {member for driver in enrolled for member in store.group(driver.vehicle)}
         shown = [vehicle for vehicle in sorted(vehicles) if args.vehicle in (None, vehicle)]
-        guarded = [protection(store, name) for name in progress(shown, "Vehicles", len(shown))]
+        guarded = [alarm_status(store, name) for name in progress(shown, "Vehicles", len(shown))]
     if args.json:
         print_json(
             {"drivers": enrolled, "reference": reference, "groups": groups, "detection": guarded}
@@ -73,7 +73,7 @@ def _list(args: argparse.Namespace) -> None:
         print(f"\nThese vehicles share their enrolments: {', '.join(group)}")
     for vehicle in guarded:
         print()
-        _print_protection(vehicle)
+        _print_alarm(vehicle)
 
 
 def _print_people(role: str, listed: list[Driver]) -> None:
@@ -83,11 +83,8 @@ def _print_people(role: str, listed: list[Driver]) -> None:
     )
 
 
-def _print_protection(found: Protection) -> None:
-    alarm = "armed" if found.armed else "not armed"
-    print(f"Impostor detection in vehicle {found.vehicle}: the alarm is {alarm}")
-    for driver in found.drivers:
-        print(f"  {driver.driver}: {driver.describe()}")
+def _print_alarm(found: AlarmStatus) -> None:
+    print("\n".join(found.describe()))
 
 
 def _rename(args: argparse.Namespace) -> None:
@@ -112,11 +109,11 @@ def _import(args: argparse.Namespace) -> None:
 
 
 def _arm(args: argparse.Namespace) -> None:
-    _print_protection(api.alarm(True, vehicle=args.vehicle))
+    _print_alarm(api.alarm(True, vehicle=args.vehicle))
 
 
 def _disarm(args: argparse.Namespace) -> None:
-    _print_protection(api.alarm(False, vehicle=args.vehicle))
+    _print_alarm(api.alarm(False, vehicle=args.vehicle))
 
 
 def _group(args: argparse.Namespace) -> None:

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from driveprint.api import alarm as protection
+from driveprint.api.alarm import AlarmStatus, alarm_status
+from driveprint.api.settings import change_settings
 from driveprint.home import home_folder
 from driveprint.names import checked_name
 from driveprint.recordings.trip import DEFAULT_VEHICLE
@@ -91,13 +92,13 @@ def ungroup_vehicles(*vehicles: str, home: Place = None) -> None:
 
 def alarm(
     armed: bool | None = None, *, vehicle: str = DEFAULT_VEHICLE, home: Place = None
-) -> protection.Protection:
+) -> AlarmStatus:
     """The impostor alarm's state and measured false alarms, after arming or disarming if told."""
     vehicle = checked_name(vehicle, of="vehicle")
     with checked_store(home) as store:
-        if armed is None:
-            return protection.protection(store, vehicle)
-        return protection.set_alarm(store, vehicle, armed=armed)
+        if armed is not None:
+            change_settings(store, vehicle, "identity", {"armed": armed})
+        return alarm_status(store, vehicle)
 
 
 def _vehicle(name: str | None) -> str | None:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from driveprint.api.alarm import enrolment_notes
 from driveprint.errors import ProfileError
 from driveprint.names import checked_name
 from driveprint.recordings.datasets import load_dataset
@@ -35,6 +36,8 @@ def enroll(
     own = trips_driven_by(name, read, vehicle)
     with checked_store(home) as store:
         enrolment = enroll_trips(store, name, own, reference=reference)
+        if enrolment.added and not reference:
+            enrolment.warnings.extend(enrolment_notes(store, vehicle, [t.info for t in own]))
     enrolment.warnings[:0] = [f"{r.name}: {warning}" for r in read for warning in r.warnings]
     return enrolment
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from driveprint.api.alarm import check_settings, settings_in_force
 from driveprint.apps.registry import load_app, load_apps
 from driveprint.home import home_folder
 from driveprint.names import checked_name
@@ -18,8 +19,9 @@ def settings(
 ) -> dict[str, dict[str, Any]]:
     """Every app's settings, defaults included."""
     with Store(home_folder(home)) as store:
-        apps = load_apps(store.settings(checked_name(vehicle, of="vehicle")))
-    return {app.name: msgspec.to_builtins(app.settings) for app in apps}
+        apps = load_apps(store.settings(vehicle := checked_name(vehicle, of="vehicle")))
+        chosen = {app.name: msgspec.to_builtins(app.settings) for app in apps}
+        return settings_in_force(store, vehicle, chosen)
 
 
 def configure(
@@ -44,6 +46,7 @@ def change_settings(
         checked = msgspec.to_builtins(load_app(app, given).settings)
         return {key: checked[key] for key in given}
 
-    chosen()  # A refusal must not leave a new, empty store behind.
+    # A refusal must not leave a new, empty store behind.
+    check_settings(store, vehicle, load_app(app, chosen()), changes or {})
     with store.database.transaction():
         store.set_settings(vehicle, app, chosen())

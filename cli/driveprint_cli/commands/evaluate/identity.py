@@ -3,7 +3,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from driveprint.evaluation.identity import tables
-from driveprint.evaluation.identity.experiment import Setting
+from driveprint.evaluation.identity.experiment import Conditions
 from driveprint.evaluation.identity.naming import HOUSEHOLD_SIZES, evaluate_identity
 from driveprint.evaluation.splits import with_shuffled_drivers
 from driveprint.recordings.datasets import Dataset, load_dataset
@@ -13,7 +13,7 @@ from driveprint_cli.output import print_json, print_table, say
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_contest_options(parser, HOUSEHOLD_SIZES)
+    add_experiment_options(parser, HOUSEHOLD_SIZES)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> None:
     show(found, (tables.accuracy_table(found), tables.naming_table(found)), as_json=args.json)
 
 
-def add_contest_options(parser: argparse.ArgumentParser, sizes: Sequence[int]) -> None:
+def add_experiment_options(parser: argparse.ArgumentParser, sizes: Sequence[int]) -> None:
     parser.add_argument(
         "dataset",
         type=Path,
@@ -55,7 +55,7 @@ def chosen_dataset(args: argparse.Namespace) -> Dataset:
     return with_shuffled_drivers(dataset) if args.shuffle else dataset
 
 
-def show(found: Setting, shown: Sequence[tables.Table], *, as_json: bool) -> None:
+def show(found: Conditions, shown: Sequence[tables.Table], *, as_json: bool) -> None:
     for note in found.notes:
         say(note)
     if as_json:

@@ -2,12 +2,12 @@ import argparse
 
 from driveprint.evaluation.identity import tables
 from driveprint.evaluation.identity.impostors import DRAWS, HOUSEHOLD_SIZES, evaluate_impostor
-from driveprint_cli.commands.evaluate.identity import add_contest_options, chosen_dataset, show
+from driveprint_cli.commands.evaluate.identity import add_experiment_options, chosen_dataset, show
 from driveprint_cli.options import count
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_contest_options(parser, HOUSEHOLD_SIZES)
+    add_experiment_options(parser, HOUSEHOLD_SIZES)
     parser.add_argument(
         "--draws",
         type=count,

@@ -5,11 +5,22 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import takewhile
 from typing import Any
 
-from driveprint.apps.base import App, ConfirmedTrip, Decider, Decision, Extractor, Learner
+from driveprint.apps.base import (
+    App,
+    ConfirmedTrip,
+    Decider,
+    Decision,
+    Extractor,
+    Frame,
+    Label,
+    Learner,
+)
 from driveprint.apps.identity.decider import Abstainer, without_evidence
 from driveprint.apps.identity.features import RATE_HZ
-from driveprint.apps.identity.preset import DefaultPreset, Preset
+from driveprint.apps.identity.model import Readiness
+from driveprint.apps.identity.presets import DefaultPreset, Preset
 from driveprint.apps.identity.settings import IdentitySettings
+from driveprint.codec import Floats
 from driveprint.recordings.trip import TripInfo
 
 
@@ -18,6 +29,7 @@ class Identity(App[Any]):
 
     name = "identity"
     rate_hz = RATE_HZ
+    version = 2
     required = ("speed",)
     decider_settings = ("armed", "candidates")
 
@@ -40,6 +52,20 @@ class Identity(App[Any]):
 
     def learns_from(self, trip: ConfirmedTrip[Any]) -> bool:
         return bool(trip.info.driver or trip.reference) and not self.lacks(trip.info.signals)
+
+    def training_summary(self, trip: TripInfo, labels: Sequence[Label], frame: Frame) -> Floats:
+        return self._preset.summary(trip, frame.features)
+
+    def choose_signals(
+        self, trip: TripInfo, confirmed: Sequence[ConfirmedTrip[Any]]
+    ) -> tuple[str, ...]:
+        return self._preset.choose_signals(trip, confirmed)
+
+    def readiness(self, model: Any) -> Readiness:
+        """Whether the alarm can fire with a model, and what each driver still needs."""
+        if model is None:
+            return Readiness("nobody is enrolled, or not with usable signals", (), (), [])
+        return self._preset.readiness(model)
 
     def learner(self, signals: tuple[str, ...]) -> Learner[Any]:
         return self._preset.learner(signals)

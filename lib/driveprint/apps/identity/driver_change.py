@@ -6,15 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driveprint.apps.identity.evidence import Evidence
-from driveprint.apps.identity.limits import LEAST_UNKNOWN_S
-from driveprint.apps.identity.verdict import Judge
+from driveprint.apps.identity.evidence import Evidence, Scorer
+from driveprint.apps.identity.novelty import LEAST_UNKNOWN_S
 
 SWAP_S = 20
 """No shorter stop lets two people change seats."""
 _STOPS_KEPT = 12
 _STEPS_BETWEEN_CHECKS = 4
-_LEAST_STINT_S = 90
+_LEAST_STRETCH_S = 90
 _SURE_BEFORE, _SURE_AFTER = 0.8, 0.8
 _SURE_AFTER_STRANGER = 0.99
 """Among many stops, a thief is bound to pass for the owner after one of them."""
@@ -23,7 +22,7 @@ _STRANGER_AT = 1.15
 _SUSPECT_BELOW = 0.03
 
 
-class Standing(NamedTuple):
+class Verdict(NamedTuple):
     seconds: int
     best: int
     chances: list[float]
@@ -37,64 +36,66 @@ class Standing(NamedTuple):
 
 class _Stop(NamedTuple):
     evidence: Evidence
-    standing: Standing
+    verdict: Verdict
     """Both as they were when the car moved off."""
 
 
-class Stint:
-    def __init__(self, judge: Judge, *, strangers: bool) -> None:
+class ChangeDetector:
+    """Sums the evidence, and compares the driving before and after each recent stop."""
+
+    def __init__(self, scorer: Scorer, *, strangers: bool) -> None:
         """`strangers` says whether anybody can be called unknown."""
-        self._judge = judge
+        self._scorer = scorer
         self._strangers = strangers
         self._evidence: Evidence = np.zeros(1, np.int64)
         self._stops = deque[_Stop](maxlen=_STOPS_KEPT)
         self._steps = 0
-        self._standing: Standing | None = None
+        self._verdict: Verdict | None = None
         self.changes = 0
         self.suspect = False
         """Whether the driving since some stop speaks against the best match."""
 
     def stopped(self) -> None:
-        """The car moves off after standing, or after a silence, for at least `SWAP_S`."""
-        if self._standing:
-            self._stops.append(_Stop(self._evidence, self._standing))
+        """The car moves off after a stop, or after a silence, for at least `SWAP_S`."""
+        if self._verdict:
+            self._stops.append(_Stop(self._evidence, self._verdict))
 
-    def add(self, steps: Evidence) -> Iterator[Standing]:
-        """The standing after each step. They are weighed together, which is far quicker."""
+    def add(self, steps: Evidence) -> Iterator[Verdict]:
+        """The verdict after each step. They are scored together, which is far quicker."""
         while len(steps):
             totals = steps.cumsum(axis=0) + self._evidence
             first_check = -(self._steps + 1) % _STEPS_BETWEEN_CHECKS
             checked = totals[first_check::_STEPS_BETWEEN_CHECKS]
             stretches = [totals, *(checked - stop.evidence for stop in self._stops)]
-            standings = self._standings(np.concatenate(stretches))
-            for place, standing in enumerate(standings[: len(totals)]):
-                self._evidence, self._standing, steps = totals[place], standing, steps[1:]
+            verdicts = self._verdicts(np.concatenate(stretches))
+            for place, verdict in enumerate(verdicts[: len(totals)]):
+                self._evidence, self._verdict, steps = totals[place], verdict, steps[1:]
                 self._steps += 1
                 if self._stops and not self._steps % _STEPS_BETWEEN_CHECKS:
                     first = len(totals) + place // _STEPS_BETWEEN_CHECKS
-                    self._check(standing, standings[first :: len(checked)])
-                yield self._standing
-                if self._standing is not standing:
+                    self._check(verdict, verdicts[first :: len(checked)])
+                yield self._verdict
+                if self._verdict is not verdict:
                     break
 
-    def _check(self, whole: Standing, since: Sequence[Standing]) -> None:
+    def _check(self, whole: Verdict, since: Sequence[Verdict]) -> None:
         """Start afresh from the stop, if any, at which the driver most clearly changed."""
-        lasting = (after for after in since if after.seconds >= _LEAST_STINT_S)
+        lasting = (after for after in since if after.seconds >= _LEAST_STRETCH_S)
         self.suspect = any(after.chances[whole.best] < _SUSPECT_BELOW for after in lasting)
         contrast, place = max(
-            (self._contrast(stop.standing, after), place)
+            (self._contrast(stop.verdict, after), place)
             for place, (stop, after) in enumerate(zip(self._stops, since, strict=True))
         )
         if contrast:
             self._evidence = self._evidence - self._stops[place].evidence
-            self._standing = since[place]
+            self._verdict = since[place]
             self._stops.clear()
             self.changes += 1
             self.suspect = False
 
-    def _contrast(self, before: Standing, after: Standing) -> float:
+    def _contrast(self, before: Verdict, after: Verdict) -> float:
         """How clearly two stretches are different people's; 0 unless that is clear."""
-        if min(before.seconds, after.seconds) < _LEAST_STINT_S:
+        if min(before.seconds, after.seconds) < _LEAST_STRETCH_S:
             return 0
         was_known = before.confidence >= _SURE_BEFORE
         if self._is_stranger(after):
@@ -104,9 +105,9 @@ class Stint:
         is_new = was_known and after.best != before.best
         return after.confidence if is_new and after.confidence >= _SURE_AFTER else 0
 
-    def _is_stranger(self, standing: Standing) -> bool:
-        long_enough = standing.seconds >= LEAST_UNKNOWN_S
-        return self._strangers and long_enough and standing.strangeness >= _STRANGER_AT
+    def _is_stranger(self, verdict: Verdict) -> bool:
+        long_enough = verdict.seconds >= LEAST_UNKNOWN_S
+        return self._strangers and long_enough and verdict.strangeness >= _STRANGER_AT
 
-    def _standings(self, stretches: Evidence) -> list[Standing]:
-        return list(map(Standing, *(part.tolist() for part in self._judge.verdicts(stretches))))
+    def _verdicts(self, stretches: Evidence) -> list[Verdict]:
+        return list(map(Verdict, *(part.tolist() for part in self._scorer.verdicts(stretches))))

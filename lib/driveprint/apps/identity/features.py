@@ -1,7 +1,7 @@
-"""The identity app's row of features for each second, and how a model reads it.
+"""The identity app's features: the controls each second, and the inputs that a model makes of them.
 
-A row has the core's inputs for each control that the trip records, and then whether cruise
-control is on. A model reads only the controls that it was fitted on.
+A row has a column for each control that the trip records, and then whether cruise control is on.
+A model reads only the controls that it was fitted on.
 """
 
 from collections.abc import Collection, Sequence
@@ -11,25 +11,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveprint.codec import Floats
-from driveprint.features.controls import (
-    CONTROLS,
-    INPUTS_PER_CONTROL,
-    SPEEDS,
-    ControlInputs,
-    speed_level,
-)
+from driveprint.features.controls import CONTROLS, SPEEDS, ControlInputs
 from driveprint.features.stuck_controls import StuckControls
+from driveprint.learning.network import ACTIVATION_BITS
 from driveprint.recordings.resampling import Resampler
 from driveprint.recordings.trip import SignalBlock, TripInfo
 from driveprint.signals import STANDSTILL_SPEED
 
 RATE_HZ = 1
 STEP_S = 8
-"""Evidence comes in steps of this many telling seconds."""
+"""Evidence comes in steps of this many usable seconds."""
+WINDOW_STEPS = 4
+WINDOW_S = WINDOW_STEPS * STEP_S
+"""Models are fitted on the mean activations of windows of this length."""
+WINDOW_SCALE = WINDOW_S << ACTIVATION_BITS
+"""A window's sum of activations, divided by this, is the mean of sigmoid - 1/2."""
 
 _MOST_CONTROLS = 8
 """More would leave too few neurons for each."""
-_STANDSTILL_LEVEL = speed_level(STANDSTILL_SPEED)
 
 
 def controls_among(signals: Collection[str]) -> list[str]:
@@ -51,51 +50,51 @@ def _is_fresh(trip: TripInfo, controls: Sequence[str]) -> bool:
 
 
 class IdentityExtractor:
+    """Resamples the controls, with NaN while one is stuck or cruise control is on."""
+
     def __init__(self, trip: TripInfo) -> None:
         controls = controls_among(trip.signals)
-        self._nothing = np.empty((0, len(controls) * INPUTS_PER_CONTROL + 1), dtype=np.float32)
         self._resampler = Resampler([*controls, "cruise_active"], RATE_HZ)
         self._stuck = StuckControls(controls, fresh=_is_fresh(trip, controls))
-        self._inputs = ControlInputs(controls)
 
-    def push(self, block: SignalBlock) -> Floats:
+    def push(self, block: SignalBlock) -> NDArray[np.float32]:
         rows = self._resampler.push(block)
         if not len(rows):
-            return self._nothing
+            return rows.astype(np.float32)
         cruising = rows[:, -1:] > 0
-        inputs = self._inputs.push(self._stuck.blank(np.where(cruising, np.nan, rows[:, :-1])))
-        return np.concatenate((inputs.reshape(len(rows), -1), cruising), axis=1)
+        controls = self._stuck.blank(np.where(cruising, np.nan, rows[:, :-1]))
+        return np.concatenate((controls, cruising), axis=1, dtype=np.float32)
 
 
 class Seconds(NamedTuple):
-    """A frame as one model sees it."""
+    """Rows of features as one model sees them."""
 
     inputs: Floats
-    """The first column is the speed's level."""
+    """The network's inputs. The first column is the speed's level."""
     moving: NDArray[np.bool_]
     """Under cruise control too, but not while the speed is missing."""
     cruising: NDArray[np.bool_]
-    telling: NDArray[np.bool_]
-    """The seconds that count: a person drives, the car moves, and no input is missing."""
+    usable: NDArray[np.bool_]
+    """Whether a person drives, the car moves, and no input is missing."""
 
-    def counting(self, top_speed: int) -> NDArray[np.bool_]:
-        """The telling seconds at speeds that a model knows."""
-        return self.telling & (self.inputs[:, 0] <= top_speed)
+    def usable_up_to(self, top_speed: int) -> NDArray[np.bool_]:
+        return self.usable & (self.inputs[:, 0] <= top_speed)
 
-    def telling_inputs(self) -> NDArray[np.int16]:
-        return self.inputs[self.telling].astype(np.int16)
+    def usable_inputs(self) -> NDArray[np.int16]:
+        return self.inputs[self.usable].astype(np.int16)
 
 
 class FeatureReader:
-    """Picks `signals`, of which the first is a speed, out of the features of `trip`."""
+    """Follows a trip's features, and makes the inputs for `signals`. The first is a speed."""
 
     def __init__(self, trip: TripInfo, signals: Sequence[str]) -> None:
-        firsts = [controls_among(trip.signals).index(name) * INPUTS_PER_CONTROL for name in signals]
-        self._columns = np.add.outer(firsts, range(INPUTS_PER_CONTROL)).ravel()
+        self._columns = [controls_among(trip.signals).index(name) for name in signals]
+        self._inputs = ControlInputs(signals)
 
     def read(self, features: Floats) -> Seconds:
-        inputs, cruising = features.take(self._columns, axis=1), features[:, -1] > 0
-        driven = inputs[:, 0] >= _STANDSTILL_LEVEL
+        controls, cruising = features[:, self._columns].astype(np.float64), features[:, -1] > 0
+        inputs = self._inputs.push(controls).reshape(len(features), -1)
+        driven = controls[:, 0] >= STANDSTILL_SPEED
         return Seconds(inputs, driven | cruising, cruising, driven & ~np.isnan(inputs.sum(axis=1)))
 
 
@@ -106,4 +105,13 @@ def whole_steps(seconds: NDArray[np.int16]) -> NDArray[np.int16]:
 
 def step_sums(seconds: NDArray[np.integer], dtype: type[np.integer]) -> NDArray[np.integer]:
     sums: NDArray[np.integer] = seconds.reshape(-1, STEP_S, seconds.shape[1]).sum(1, dtype)
+    return sums
+
+
+def window_sums(steps: NDArray[np.integer], hop: int = 1) -> NDArray[np.int32]:
+    """The sums over each run of `WINDOW_STEPS` rows, with one run starting every `hop` rows."""
+    count = max(len(steps) - WINDOW_STEPS + 1, 0)
+    sums = steps[:count:hop].astype(np.int32)
+    for later in range(1, WINDOW_STEPS):
+        sums += steps[later : later + count : hop]
     return sums

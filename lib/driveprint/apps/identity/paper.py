@@ -9,15 +9,19 @@ import numpy as np
 from driveprint.apps.base import ConfirmedTrip, Decider
 from driveprint.apps.identity import paper_inputs, paper_model
 from driveprint.apps.identity.decider import Abstainer, missing_reason
+from driveprint.apps.identity.model import Readiness
 from driveprint.apps.identity.paper_decider import PaperDecider
 from driveprint.apps.identity.paper_inputs import WindowReader, signal_of, signals_for
 from driveprint.apps.identity.paper_model import PaperModel, Windows
 from driveprint.apps.identity.rates import unlike_rates
 from driveprint.apps.identity.settings import IdentitySettings
+from driveprint.apps.identity.training_set import best_signals, driving_rows, offers_of, sample
 from driveprint.codec import Floats
 from driveprint.errors import DriveprintError
 from driveprint.features.paper import RATE_HZ, PaperExtractor
 from driveprint.recordings.trip import TripInfo
+
+_SUMMARY_HOP_S = 4
 
 
 class PaperPreset:
@@ -41,6 +45,19 @@ class PaperPreset:
     def reader(self, trip: TripInfo, features: Sequence[str]) -> WindowReader:
         return WindowReader(self._extracted(trip), features)
 
+    def summary(self, trip: TripInfo, features: Floats) -> Floats:
+        """Windows last 128 s, so those that start within a few seconds are near copies."""
+        moving = paper_inputs.complete(self.reader(trip, ["speed_mean"]).read(features))
+        return driving_rows(features, moving)[::_SUMMARY_HOP_S].astype(np.float32)
+
+    def choose_signals(
+        self, trip: TripInfo, confirmed: Sequence[ConfirmedTrip[Any]]
+    ) -> tuple[str, ...]:
+        def narrow(signals: Collection[str]) -> list[str]:
+            return [] if self.lacks(signals) else [name for name in self.signals if name in signals]
+
+        return best_signals(self._extracted(trip), offers_of(confirmed), narrow)
+
     def learner(self, signals: tuple[str, ...]) -> "PaperLearner":
         wanted = self.settings.features or paper_inputs.FEATURES
         return PaperLearner(self, [f for f in paper_inputs.features_among(signals) if f in wanted])
@@ -53,46 +70,54 @@ class PaperPreset:
             model, reader, _lasting_doubt(trip, model), armed=self.settings.is_armed_on(trip)
         )
 
+    def readiness(self, model: PaperModel) -> Readiness:
+        """This preset holds no trips out, so it measures no false alarms."""
+        needs = "the paper's preset needs a reference population; see `driveprint enroll --help`"
+        obstacle = None if model.has_others else needs
+        return Readiness(obstacle, signals_for(model.features), model.drivers, [])
+
     def _extracted(self, trip: TripInfo) -> list[str]:
         return [name for name in self.signals if name in trip.signals]
 
 
-class _Taught(NamedTuple):
+class _TripWindows(NamedTuple):
     trip: TripInfo
     windows: Floats
 
 
 class PaperLearner:
-    """Keeps each window's features, since the inputs and their scales follow from all of them."""
+    """Chooses the inputs and their scales, and fits the network, on a sample of the trips."""
 
     def __init__(self, preset: PaperPreset, features: Sequence[str]) -> None:
         self._preset = preset
         self._features = features
-        self._taught: list[_Taught] = []
+        self._trips: list[ConfirmedTrip[Floats]] = []
 
     def add(self, confirmed: ConfirmedTrip[Floats]) -> None:
         """A trip without a driver is of the reference population, and teaches "others"."""
-        trip = confirmed.info
-        if self._features and all(s in trip.signals for s in signals_for(self._features)):
-            reader = self._preset.reader(trip, self._features)
-            self._taught.append(_Taught(trip, reader.read(confirmed.summary)))
+        self._trips.append(confirmed)
 
     def model(self) -> PaperModel | None:
+        taught = [
+            _TripWindows(t.info, self._preset.reader(t.info, self._features).read(t.summary))
+            for t in sample(self._trips, signals_for(self._features))
+            if self._features
+        ]
         windows: Windows = {
-            person: np.concatenate([t.windows for t in self._taught if t.trip.driver == person])
-            for person in {taught.trip.driver for taught in self._taught}
+            person: np.concatenate([t.windows for t in taught if t.trip.driver == person])
+            for person in {own.trip.driver for own in taught}
         }
         chosen, columns = self._preset.settings, list(range(len(self._features)))
         if windows and not chosen.features:
             columns = paper_inputs.mostly_present(windows.values()).tolist()
             if people := paper_model.in_output_order(_complete_in(windows, columns)):
-                columns = [columns[place] for place in paper_inputs.most_telling(people)]
+                columns = [columns[place] for place in paper_inputs.most_discriminating(people)]
         windows, features = _complete_in(windows, columns), [self._features[c] for c in columns]
         if not features or not windows.keys() - {None}:
             return None
         model = paper_model.fit(windows, features, chosen.paper_neurons, chosen.seed)
         rates_hz = {
-            signal: sorted(float(taught.trip.signals[signal].rate_hz) for taught in self._taught)
+            signal: sorted(float(own.trip.signals[signal].rate_hz) for own in taught)
             for signal in map(signal_of, features)
         }
         ranges = {signal: (rates[0], rates[-1]) for signal, rates in rates_hz.items()}

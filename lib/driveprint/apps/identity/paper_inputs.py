@@ -77,7 +77,7 @@ class InputScales(msgspec.Struct, frozen=True, eq=False):
         return quantize_inputs((windows - self.centres) / self.half_spans, WORD_BITS - 1, WORD_BITS)
 
 
-def most_telling(people: Sequence[Floats], count: int = INPUTS) -> list[int]:
+def most_discriminating(people: Sequence[Floats], count: int = INPUTS) -> list[int]:
     """The columns that set people apart, by forward selection on Wilks' lambda.
 
     It takes milliseconds, and so stands in for the paper's search until `optimize` has been run.

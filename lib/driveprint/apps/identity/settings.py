@@ -22,6 +22,9 @@ class IdentitySettings(App.Settings, frozen=True):
     paper_neurons: Annotated[int, Meta(ge=1, le=1024)] = 32
     seed: Annotated[int, Meta(ge=0)] = 0
 
+    def admits(self, driver: str) -> bool:
+        return not self.candidates or driver.casefold() in map(str.casefold, self.candidates)
+
     def is_armed_on(self, trip: TripInfo) -> bool:
         """Somebody who is enrolling is a stranger to the model, but no thief."""
         return self.armed and trip.driver is None

@@ -6,19 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from driveprint.apps.base import Decision
+from driveprint.apps.base import ConfirmedTrip, Decision, Frame
 from driveprint.apps.identity import Identity, IdentityModel
-from driveprint.apps.identity.evidence import step_evidence
-from driveprint.apps.identity.features import STEP_S, FeatureReader, step_sums
-from driveprint.apps.identity.learner import IdentityLearner, TaughtTrip
+from driveprint.apps.identity.evidence import Scorer, step_evidence
+from driveprint.apps.identity.features import STEP_S, WINDOW_STEPS, FeatureReader, step_sums
+from driveprint.apps.identity.learner import IdentityLearner, StepCache
 from driveprint.apps.identity.novelty import NEURONS
-from driveprint.apps.identity.verdict import Judge
-from driveprint.apps.identity.windows import WINDOW_STEPS
 from driveprint.codec import Floats
 from driveprint.evaluation.identity.trials import (
     LENGTHS_S,
-    Cast,
     Outcome,
+    Roles,
     Scores,
     Tester,
     running_totals,
@@ -27,7 +25,8 @@ from driveprint.evaluation.identity.trials import (
 from driveprint.evaluation.splits import Fold
 from driveprint.features.controls import LOOKBACK_S
 from driveprint.pipeline import FeatureBlock, TripDecider, on_model
-from driveprint.recordings.datasets import DatasetError, driver_of
+from driveprint.recordings.datasets import DatasetError, driven_by, driver_of
+from driveprint.recordings.segmenting import driving_seconds
 from driveprint.recordings.trip import Trip
 
 _CLAIM_EVERY_S = 60
@@ -37,28 +36,33 @@ def all_features(app: Identity, trip: Trip) -> Floats:
     return app.extractor(trip.info).push(trip.signals)
 
 
+def as_confirmed(
+    app: Identity, trip: Trip, features: Floats, roles: Roles
+) -> ConfirmedTrip[Floats]:
+    """As an owner's trip, or as one of the reference population."""
+    reference = None if driver_of(trip) in roles.owners else driver_of(trip)
+    info = driven_by(trip, None).info if reference else trip.info
+    summary = partial(app.training_summary, info, (), Frame(range(len(features)), features))
+    return ConfirmedTrip(info, (), driving_seconds(trip.signals), summary, reference)
+
+
 class AppTrial:
     def __init__(self, signals: Sequence[str], settings: Mapping[str, Any] | None = None) -> None:
         self._signals = signals
         self._app = Identity(settings)
         self._features: dict[str, Floats] = {}
-        self._taught: dict[str, TaughtTrip] = {}
+        self._steps: StepCache = {}
 
     def prepare(self, fold: Fold) -> None:
         trips = (*fold.training, *fold.test)
         self._features = {trip.info.id: all_features(self._app, trip) for trip in trips}
-        self._taught = {
-            trip.info.id: TaughtTrip(trip.info, self._features[trip.info.id])
-            for trip in fold.training
-        }
 
-    def model(self, cast: Cast, trips: Sequence[Trip]) -> IdentityModel:
-        learner = IdentityLearner(self._signals, self._app.settings)
+    def model(self, roles: Roles, trips: Sequence[Trip]) -> IdentityModel:
+        learner = IdentityLearner(self._signals, self._app.settings, self._steps)
         for trip in trips:
-            name, taught = driver_of(trip), self._taught[trip.info.id]
-            learner.add_taught(taught, name if name in cast.owners else None, name)
+            learner.add(as_confirmed(self._app, trip, self._features[trip.info.id], roles))
         model = learner.model()
-        if untaught := sorted(set(cast.owners) - set(model.names if model else ())):
+        if untaught := sorted(set(roles.owners) - set(model.names if model else ())):
             raise DatasetError(
                 f"nothing can be learned from the trips of {untaught[0]}: signals are missing or "
                 "stuck, or cruise control drives; check them with `driveprint inspect`"
@@ -66,8 +70,8 @@ class AppTrial:
         assert model
         return model
 
-    def fit(self, cast: Cast, trips: Sequence[Trip]) -> Tester:
-        return partial(self._test, self.model(cast, trips))
+    def fit(self, roles: Roles, trips: Sequence[Trip]) -> Tester:
+        return partial(self._test, self.model(roles, trips))
 
     def _test(self, model: IdentityModel, trip: Trip) -> tuple[dict[int, Scores], Outcome]:
         name = self._app.name
@@ -78,7 +82,7 @@ class AppTrial:
     def scores(self, model: IdentityModel, trip: Trip) -> dict[int, Scores]:
         """As in a trip of its own, only whole steps count, and nothing from before a stretch."""
         seconds = FeatureReader(trip.info, model.signals).read(self._features[trip.info.id])
-        counted = np.flatnonzero(seconds.counting(model.top_speed))
+        counted = np.flatnonzero(seconds.usable_up_to(model.top_speed))
         activations = model.network.hidden.activate(seconds.inputs[counted].astype(np.int16))
         outputs = (activations.astype(np.float64) @ model.network.output_weights).astype(np.int64)
         totals = running_totals(outputs + model.intercepts)[:, : len(model.drivers)]
@@ -88,7 +92,7 @@ class AppTrial:
         sums = step_sums(activations[:whole, :NEURONS], np.int16)
         of_seconds = running_totals(step_evidence(model, output_sums, sums[:0]))
         of_windows = running_totals(step_evidence(model, output_sums, sums)) - of_seconds
-        judge = Judge(model, range(len(model.drivers)))
+        scorer = Scorer(model, range(len(model.drivers)))
 
         scores = {}
         for length_s in LENGTHS_S:
@@ -102,7 +106,7 @@ class AppTrial:
             evidence = (
                 of_seconds[last] - of_seconds[first] + of_windows[last] - of_windows[windowed]
             )
-            familiarity = judge.verdicts(evidence).familiarity
+            familiarity = scorer.verdicts(evidence).familiarity
             scores[length_s] = Scores(owners, np.where(windowed < last, familiarity, np.nan))
         return scores
 

@@ -8,25 +8,24 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from driveprint.apps.base import ConfirmedTrip
 from driveprint.apps.identity import Identity
 from driveprint.apps.identity.paper import PaperPreset
 from driveprint.apps.identity.paper_inputs import complete
 from driveprint.codec import Floats
-from driveprint.evaluation.identity.app_trial import all_features
+from driveprint.evaluation.identity.app_trial import all_features, as_confirmed
 from driveprint.evaluation.identity.trials import (
     HOP_S,
     LENGTHS_S,
     WINDOW_S,
-    Cast,
-    Method,
+    Contestant,
+    Roles,
     Scores,
     Tester,
     running_totals,
     stretches,
 )
 from driveprint.evaluation.splits import Fold
-from driveprint.recordings.datasets import driven_by, driver_of
+from driveprint.recordings.datasets import driver_of
 from driveprint.recordings.resampling import Resampler
 from driveprint.recordings.trip import Trip
 
@@ -38,9 +37,11 @@ _KERNELS = 5000
 _STATISTICS_RIDGE, _ROCKET_RIDGE = 0.03, 1.0
 
 
-def baselines(signals: Sequence[str], controls: Sequence[str]) -> dict[str, Callable[[], Method]]:
+def baselines(
+    signals: Sequence[str], controls: Sequence[str]
+) -> dict[str, Callable[[], Contestant]]:
     """The paper's method picks from all `signals`; the others get the app's own `controls`."""
-    methods: dict[str, Callable[[], Method]] = {
+    methods: dict[str, Callable[[], Contestant]] = {
         "paper": partial(PaperMethod, signals),
         "forest": partial(WindowClassifier, controls, _statistics, _forest),
         "ridge": partial(
@@ -82,24 +83,22 @@ class PaperMethod:
     def prepare(self, fold: Fold) -> None:
         self._features = {t.info.id: all_features(self._app, t) for t in fold.training + fold.test}
 
-    def fit(self, cast: Cast, trips: Sequence[Trip]) -> Tester:
+    def fit(self, roles: Roles, trips: Sequence[Trip]) -> Tester:
         preset = PaperPreset(self._app.settings)
         learner = preset.learner(self._signals)
         for trip in trips:
-            name, features = driver_of(trip), self._features[trip.info.id]
-            info = (trip if name in cast.owners else driven_by(trip, None)).info
-            learner.add(ConfirmedTrip(info, (), trip.duration_s, features.view, name))
+            learner.add(as_confirmed(self._app, trip, self._features[trip.info.id], roles))
         model = learner.model()
 
         def test(trip: Trip) -> tuple[dict[int, Scores], None]:
             features = self._features[trip.info.id]
             ends = features[WINDOW_S - 1 :: HOP_S]
-            scores = np.full((len(ends), len(cast.owners) + bool(cast.reference)), np.nan)
+            scores = np.full((len(ends), len(roles.owners) + bool(roles.reference)), np.nan)
             if model and len(model.intercepts) == scores.shape[1]:
                 windows = preset.reader(trip.info, model.features).read(ends)
                 usable = complete(windows)
                 scores[usable] = np.ldexp(model.scores(windows[usable]), -model.shift)
-            return _stretch_scores(scores, len(features), len(cast.owners)), None
+            return _stretch_scores(scores, len(features), len(roles.owners)), None
 
         return test
 
@@ -135,15 +134,15 @@ class WindowClassifier:
         padded = np.pad(filled, ((0, max(WINDOW_S - len(rows), 0)), (0, 0)), mode="edge")
         return sliding_window_view(padded, WINDOW_S, axis=0)[::hop_s].copy()
 
-    def fit(self, cast: Cast, trips: Sequence[Trip]) -> Tester:
-        people = cast.owners + cast.reference
+    def fit(self, roles: Roles, trips: Sequence[Trip]) -> Tester:
+        people = roles.owners + roles.reference
         rows = [self._features[trip.info.id] for trip in trips]
         classes = np.repeat([people.index(driver_of(t)) for t in trips], [len(own) for own in rows])
         score = self._learn(np.concatenate(rows), classes)
 
         def test(trip: Trip) -> tuple[dict[int, Scores], None]:
             windows, ticks = score(self._features[trip.info.id]), len(trip.signals.ticks(1))
-            return _stretch_scores(windows, ticks, len(cast.owners)), None
+            return _stretch_scores(windows, ticks, len(roles.owners)), None
 
         return test
 

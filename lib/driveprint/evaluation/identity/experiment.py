@@ -9,12 +9,12 @@ import msgspec
 
 from driveprint.apps.identity import Identity
 from driveprint.apps.identity.features import model_signals
-from driveprint.apps.identity.learner import TaughtTrip
+from driveprint.apps.identity.learner import working_controls
 from driveprint.apps.registry import load_app
 from driveprint.errors import DriveprintError
 from driveprint.evaluation.identity.app_trial import AppTrial, all_features
 from driveprint.evaluation.identity.baselines import baselines
-from driveprint.evaluation.identity.trials import WHOLE_TRIP, Method
+from driveprint.evaluation.identity.trials import WHOLE_TRIP, Contestant
 from driveprint.evaluation.splits import FOLDS, Fold, comparable, trip_folds
 from driveprint.features.controls import CONTROLS
 from driveprint.recordings.datasets import Dataset, DatasetError
@@ -23,7 +23,7 @@ OURS = "driveprint"
 _FEW_TRIPS = 20
 
 
-class Setting(msgspec.Struct, frozen=True):
+class Conditions(msgspec.Struct, frozen=True):
     """What was measured on."""
 
     dataset: str
@@ -35,17 +35,17 @@ class Setting(msgspec.Struct, frozen=True):
 
 
 @dataclass(frozen=True)
-class Contest:
-    setting: Setting
+class Experiment:
+    conditions: Conditions
     folds: list[Fold]
-    methods: dict[str, Callable[[], Method]]
+    methods: dict[str, Callable[[], Contestant]]
 
     @property
     def drivers(self) -> list[str]:
-        return list(self.setting.trips)
+        return list(self.conditions.trips)
 
 
-def contest(dataset: Dataset, settings: Mapping[str, Any], *, with_baselines: bool) -> Contest:
+def set_up(dataset: Dataset, settings: Mapping[str, Any], *, with_baselines: bool) -> Experiment:
     app = load_app(Identity.name, settings)
     assert isinstance(app, Identity)
     if app.settings.preset != "default" or app.settings.candidates:
@@ -53,7 +53,7 @@ def contest(dataset: Dataset, settings: Mapping[str, Any], *, with_baselines: bo
     dataset = comparable(dataset)
     controls = _working_controls(dataset, app)
     signals = [name for name in dataset.signals if name in controls or name not in CONTROLS]
-    methods: dict[str, Callable[[], Method]] = {OURS: partial(AppTrial, controls, settings)}
+    methods: dict[str, Callable[[], Contestant]] = {OURS: partial(AppTrial, controls, settings)}
     notes = list(dataset.warnings)
     recorded = {name for trip in dataset.trips for name in trip.info.signals}
     if unused := [name for name in model_signals(recorded) if name not in controls]:
@@ -71,15 +71,15 @@ def contest(dataset: Dataset, settings: Mapping[str, Any], *, with_baselines: bo
         "resampling trips."
     )
     trips = {name: len(own) for name, own in dataset.drivers.items()}
-    setting = Setting(dataset.name, trips, controls, protocol, notes)
-    return Contest(setting, trip_folds(dataset), methods)
+    conditions = Conditions(dataset.name, trips, controls, protocol, notes)
+    return Experiment(conditions, trip_folds(dataset), methods)
 
 
 def _working_controls(dataset: Dataset, app: Identity) -> tuple[str, ...]:
     controls = set(dataset.signals)
     if model_signals(controls):
         for trip in dataset.trips:
-            controls &= TaughtTrip(trip.info, all_features(app, trip)).controls or controls
+            controls &= working_controls(trip.info, all_features(app, trip)) or controls
     if not model_signals(controls):
         raise DatasetError(f"{dataset.name}: not every trip has a working speed; remove those")
     return model_signals(controls)

@@ -7,14 +7,14 @@ import msgspec
 import numpy as np
 
 from driveprint.codec import Floats
-from driveprint.evaluation.identity.experiment import OURS, Setting, contest
+from driveprint.evaluation.identity.experiment import OURS, Conditions, set_up
 from driveprint.evaluation.identity.outcomes import (
     ImpostorOutcomes,
     OwnerOutcomes,
     impostor_outcomes,
     owner_outcomes,
 )
-from driveprint.evaluation.identity.trials import LENGTHS_S, Cast, Result, run_trials
+from driveprint.evaluation.identity.trials import LENGTHS_S, Result, Roles, run_trials
 from driveprint.evaluation.intervals import bootstrap
 from driveprint.recordings.datasets import Dataset
 
@@ -47,7 +47,7 @@ class Defaults(msgspec.Struct, frozen=True):
     impostor_trips: ImpostorOutcomes
 
 
-class ImpostorEvaluation(Setting, frozen=True):
+class ImpostorEvaluation(Conditions, frozen=True):
     trade_offs: list[TradeOff]
     defaults: list[Defaults]
 
@@ -61,28 +61,32 @@ def evaluate_impostor(
     with_baselines: bool = True,
 ) -> ImpostorEvaluation:
     """The baselines are classifiers, so they take part only with a reference population."""
-    plan = contest(dataset, settings or {}, with_baselines=with_baselines)
-    sizes = [size for size in sorted(set(sizes)) if size < len(plan.drivers)] or [1]
-    drawn = [cast for size in sizes for cast in draw_casts(plan.drivers, size, draws)]
-    with_reference = list(dict.fromkeys(cast for cast in drawn if cast.reference))
-    alone = list(dict.fromkeys(Cast(c.owners, (), _without(plan.drivers, c.owners)) for c in drawn))
-    casts = {**dict.fromkeys(plan.methods, with_reference), OURS: with_reference + alone}
+    experiment = set_up(dataset, settings or {}, with_baselines=with_baselines)
+    sizes = [size for size in sorted(set(sizes)) if size < len(experiment.drivers)] or [1]
+    drawn = [roles for size in sizes for roles in draw_roles(experiment.drivers, size, draws)]
+    with_reference = list(dict.fromkeys(roles for roles in drawn if roles.reference))
+    alone = list(
+        dict.fromkeys(Roles(c.owners, (), _without(experiment.drivers, c.owners)) for c in drawn)
+    )
+    role_sets = {**dict.fromkeys(experiment.methods, with_reference), OURS: with_reference + alone}
     trade_offs: list[TradeOff] = []
     defaults = []
-    for method, results in run_trials(plan.methods, plan.folds, casts).items():
-        for kind in dict.fromkeys(_kind(result.cast) for result in results):
-            own = [result for result in results if _kind(result.cast) == kind]
+    for method, results in run_trials(experiment.methods, experiment.folds, role_sets).items():
+        for kind in dict.fromkeys(_kind(result.roles) for result in results):
+            own = [result for result in results if _kind(result.roles) == kind]
             trade_offs += _trade_offs(method, own)
             if method == OURS:
                 defaults.append(Defaults(*kind, owner_outcomes(own), impostor_outcomes(own)))
     if with_baselines and not with_reference:
-        plan.setting.notes.append("the baselines need a reference population, and so 4 drivers")
+        experiment.conditions.notes.append(
+            "the baselines need a reference population, and so 4 drivers"
+        )
     return ImpostorEvaluation(
-        **msgspec.structs.asdict(plan.setting), trade_offs=trade_offs, defaults=defaults
+        **msgspec.structs.asdict(experiment.conditions), trade_offs=trade_offs, defaults=defaults
     )
 
 
-def draw_casts(drivers: Sequence[str], size: int, draws: int) -> Iterator[Cast]:
+def draw_roles(drivers: Sequence[str], size: int, draws: int) -> Iterator[Roles]:
     """Each driver in turn heads a household. Two others are impostors, the rest the reference."""
     random = np.random.default_rng(size)
     heads = random.permutation(len(drivers))
@@ -91,15 +95,15 @@ def draw_casts(drivers: Sequence[str], size: int, draws: int) -> Iterator[Cast]:
         rest = _without(drivers, [head])
         order = [head, *(rest[place] for place in random.permutation(len(rest)))]
         parts = (order[:size], order[size + _IMPOSTORS :], order[size : size + _IMPOSTORS])
-        yield Cast(*(tuple(sorted(part)) for part in parts))
+        yield Roles(*(tuple(sorted(part)) for part in parts))
 
 
 def _without(drivers: Sequence[str], others: Sequence[str]) -> tuple[str, ...]:
     return tuple(name for name in drivers if name not in others)
 
 
-def _kind(cast: Cast) -> tuple[int, bool]:
-    return len(cast.owners), bool(cast.reference)
+def _kind(roles: Roles) -> tuple[int, bool]:
+    return len(roles.owners), bool(roles.reference)
 
 
 def _trade_offs(method: str, results: Sequence[Result]) -> Iterator[TradeOff]:
@@ -114,13 +118,13 @@ def _trade_offs(method: str, results: Sequence[Result]) -> Iterator[TradeOff]:
         # By trip, part (impostor, owner) and threshold: the stretches below it, and then all.
         counts = np.zeros((len(trips), 2, _THRESHOLDS + 1))
         for result, own in zip(results, scores, strict=True):
-            place = trips.index(result.trip), int(result.driver in result.cast.owners)
+            place = trips.index(result.trip), int(result.driver in result.roles.owners)
             counts[place] += (*np.sort(own).searchsorted(thresholds), len(own))
         if counts[..., -1].any(axis=0).all():
-            yield _trade_off(method, results[0].cast, length_s, counts)
+            yield _trade_off(method, results[0].roles, length_s, counts)
 
 
-def _trade_off(method: str, cast: Cast, length_s: int, counts: Floats) -> TradeOff:
+def _trade_off(method: str, roles: Roles, length_s: int, counts: Floats) -> TradeOff:
     def curve(weights: Any) -> tuple[Floats, Floats]:
         summed = np.tensordot(weights, counts, axes=1)
         caught, false_alarms = summed / np.where(summed[:, -1:] > 0, summed[:, -1:], np.nan)
@@ -132,4 +136,4 @@ def _trade_off(method: str, cast: Cast, length_s: int, counts: Floats) -> TradeO
 
     value, low, high = bootstrap(equal_error_rate, len(counts))
     false_alarms, misses = (part.round(4).tolist() for part in curve(np.ones(len(counts))))
-    return TradeOff(method, *_kind(cast), length_s, value, low, high, false_alarms, misses)
+    return TradeOff(method, *_kind(roles), length_s, value, low, high, false_alarms, misses)

@@ -10,13 +10,13 @@ import msgspec
 import numpy as np
 
 from driveprint.codec import Floats
-from driveprint.evaluation.identity.experiment import OURS, Setting, contest
+from driveprint.evaluation.identity.experiment import OURS, Conditions, set_up
 from driveprint.evaluation.identity.outcomes import OwnerOutcomes, owner_outcomes
 from driveprint.evaluation.identity.trials import (
     LENGTHS_S,
     WHOLE_TRIP,
-    Cast,
     Result,
+    Roles,
     Scores,
     run_trials,
 )
@@ -47,7 +47,7 @@ class Calibration(msgspec.Struct, frozen=True):
     decisions: int
 
 
-class NamingEvaluation(Setting, frozen=True):
+class NamingEvaluation(Conditions, frozen=True):
     accuracy: list[Accuracy]
     outcomes: dict[int, OwnerOutcomes]
     """Driveprint's, by the size of the household."""
@@ -65,54 +65,58 @@ def evaluate_identity(
     with_baselines: bool = True,
 ) -> NamingEvaluation:
     """All of the drivers together, and households of `sizes` that are trained alone."""
-    plan = contest(dataset, settings or {}, with_baselines=with_baselines)
-    everyone = Cast(tuple(plan.drivers))
-    smaller = {n: households(plan.drivers, n) for n in sorted(sizes) if n < len(plan.drivers)}
-    casts = {**smaller, len(plan.drivers): [everyone]}
-    every_cast = [cast for own in casts.values() for cast in own]
-    results = run_trials(plan.methods, plan.folds, dict.fromkeys(plan.methods, every_cast))
+    experiment = set_up(dataset, settings or {}, with_baselines=with_baselines)
+    everyone = Roles(tuple(experiment.drivers))
+    smaller = {
+        n: households(experiment.drivers, n) for n in sorted(sizes) if n < len(experiment.drivers)
+    }
+    role_sets = {**smaller, len(experiment.drivers): [everyone]}
+    every_set = [roles for own in role_sets.values() for roles in own]
+    results = run_trials(
+        experiment.methods, experiment.folds, dict.fromkeys(experiment.methods, every_set)
+    )
     accuracy: list[Accuracy] = []
     for method, own in results.items():
-        for size in casts:
+        for size in role_sets:
             accuracy += _accuracies(method, _of_size(own, size), others_learned=False)
         for chosen in smaller.values():
-            narrowed = _narrowed(_of_size(own, len(plan.drivers)), chosen)
+            narrowed = _narrowed(_of_size(own, len(experiment.drivers)), chosen)
             accuracy += _accuracies(method, list(narrowed), others_learned=True)
-    together = _of_size(results[OURS], len(plan.drivers))
+    together = _of_size(results[OURS], len(experiment.drivers))
     has_length = all(len(result.scores[CONFUSION_S].owners) for result in together)
     length_s = CONFUSION_S if has_length else WHOLE_TRIP
     return NamingEvaluation(
-        **msgspec.structs.asdict(plan.setting),
+        **msgspec.structs.asdict(experiment.conditions),
         accuracy=accuracy,
-        outcomes={size: owner_outcomes(_of_size(results[OURS], size)) for size in casts},
+        outcomes={size: owner_outcomes(_of_size(results[OURS], size)) for size in role_sets},
         calibration=_calibration(results[OURS]),
         confusion_length_s=length_s,
-        confusion=_confusion(together, plan.drivers, length_s),
+        confusion=_confusion(together, experiment.drivers, length_s),
     )
 
 
-def households(drivers: Sequence[str], size: int) -> list[Cast]:
+def households(drivers: Sequence[str], size: int) -> list[Roles]:
     """All of them where they are few, and a seeded draw otherwise."""
     most = _MOST_PAIRS if size == 2 else _MOST_HOUSEHOLDS
     if comb(len(drivers), size) <= most:
-        return [Cast(owners) for owners in combinations(drivers, size)]
-    random, drawn = np.random.default_rng(size), set[Cast]()
+        return [Roles(owners) for owners in combinations(drivers, size)]
+    random, drawn = np.random.default_rng(size), set[Roles]()
     while len(drawn) < most:
-        drawn.add(Cast(tuple(drivers[i] for i in sorted(random.permutation(len(drivers))[:size]))))
+        drawn.add(Roles(tuple(drivers[i] for i in sorted(random.permutation(len(drivers))[:size]))))
     return sorted(drawn)
 
 
 def _of_size(results: Iterable[Result], size: int) -> list[Result]:
-    return [result for result in results if len(result.cast.owners) == size]
+    return [result for result in results if len(result.roles.owners) == size]
 
 
-def _narrowed(results: Iterable[Result], casts: Sequence[Cast]) -> Iterator[Result]:
-    """As if only each cast's owners could be named, and the others were a reference population."""
+def _narrowed(results: Iterable[Result], role_sets: Sequence[Roles]) -> Iterator[Result]:
+    """As if only the owners could be named, and the others were a reference population."""
     for result in results:
-        for cast in (cast for cast in casts if result.driver in cast.owners):
-            columns = [result.cast.owners.index(name) for name in cast.owners]
+        for roles in (roles for roles in role_sets if result.driver in roles.owners):
+            columns = [result.roles.owners.index(name) for name in roles.owners]
             scores = {s: Scores(own[:, columns], rest) for s, (own, rest) in result.scores.items()}
-            yield result._replace(cast=cast, scores=scores)
+            yield result._replace(roles=roles, scores=scores)
 
 
 def _best(scores: Floats) -> Any:
@@ -126,12 +130,16 @@ def _accuracies(
     for length_s in LENGTHS_S:
         counts = defaultdict[str, Any](lambda: np.zeros(2))
         for result in results:
-            right = _best(result.scores[length_s].owners) == result.cast.owners.index(result.driver)
+            right = _best(result.scores[length_s].owners) == result.roles.owners.index(
+                result.driver
+            )
             counts[result.trip] += (right.sum(), len(right))
         hits, totals = np.transpose(list(counts.values()))
         if totals.any():
             estimate = (share if length_s else rate_interval)(hits, totals)
-            yield Accuracy(method, len(results[0].cast.owners), others_learned, length_s, *estimate)
+            yield Accuracy(
+                method, len(results[0].roles.owners), others_learned, length_s, *estimate
+            )
 
 
 def _confusion(

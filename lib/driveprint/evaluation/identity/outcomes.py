@@ -44,7 +44,7 @@ class ImpostorOutcomes(msgspec.Struct, frozen=True):
 
 
 def owner_outcomes(results: Iterable[Result]) -> OwnerOutcomes:
-    own = [result for result in results if result.driver in result.cast.owners]
+    own = [result for result in results if result.driver in result.roles.owners]
     named = [result for result in own if _outcome(result).named]
     return OwnerOutcomes(
         named=_rate(own, lambda result: _outcome(result).status == "known"),
@@ -56,7 +56,7 @@ def owner_outcomes(results: Iterable[Result]) -> OwnerOutcomes:
 
 
 def impostor_outcomes(results: Iterable[Result]) -> ImpostorOutcomes:
-    others = [result for result in results if result.driver in result.cast.impostors]
+    others = [result for result in results if result.driver in result.roles.impostors]
     return ImpostorOutcomes(
         caught=_rate(others, lambda result: _outcome(result).status == "unknown"),
         caught_at_any_time=_rate(others, lambda result: _outcome(result).ever_unknown),

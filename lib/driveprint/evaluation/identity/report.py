@@ -9,7 +9,7 @@ from matplotlib.ticker import PercentFormatter
 
 from driveprint.evaluation.confusion import draw_confusion
 from driveprint.evaluation.identity import tables
-from driveprint.evaluation.identity.experiment import OURS, Setting, length_name
+from driveprint.evaluation.identity.experiment import OURS, Conditions, length_name
 from driveprint.evaluation.identity.impostors import ImpostorEvaluation, TradeOff
 from driveprint.evaluation.identity.naming import Accuracy, NamingEvaluation
 from driveprint.evaluation.identity.trials import LENGTHS_S, WHOLE_TRIP
@@ -89,12 +89,12 @@ def impostor_page(found: ImpostorEvaluation) -> Page:
     return page
 
 
-def _page(title: str, setting: Setting, headline: dict[str, str]) -> Page:
-    trips = f"{sum(setting.trips.values())} trips of {len(setting.trips)} drivers"
-    page = Page(title, f"{Path(setting.dataset).resolve().name}: {trips}")
+def _page(title: str, conditions: Conditions, headline: dict[str, str]) -> Page:
+    trips = f"{sum(conditions.trips.values())} trips of {len(conditions.trips)} drivers"
+    page = Page(title, f"{Path(conditions.dataset).resolve().name}: {trips}")
     page.headline(headline)
-    page.paragraph(f"{setting.protocol} Signals: {', '.join(setting.signals)}.")
-    for note in setting.notes:
+    page.paragraph(f"{conditions.protocol} Signals: {', '.join(conditions.signals)}.")
+    for note in conditions.notes:
         page.caution(f"Note: {note}.")
     return page
 

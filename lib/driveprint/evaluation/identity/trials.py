@@ -19,7 +19,7 @@ HOP_S = 4
 WHOLE_TRIP = 0
 LENGTHS_S = (WINDOW_S, 300, 600, 1200, WHOLE_TRIP)
 # Each job prepares its fold anew, so a fold is divided only where cores would otherwise be idle.
-_LEAST_JOBS, _LEAST_CASTS_A_JOB = 12, 12
+_LEAST_JOBS, _LEAST_ROLE_SETS_A_JOB = 12, 12
 
 
 def stretches(ticks: int, length_s: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -34,7 +34,7 @@ def running_totals(rows: NDArray[Any]) -> NDArray[Any]:
     return np.pad(rows.cumsum(axis=0), ((1, 0), (0, 0)))
 
 
-class Cast(NamedTuple):
+class Roles(NamedTuple):
     """Who plays which part. Impostors appear nowhere in training."""
 
     owners: tuple[str, ...]
@@ -65,7 +65,7 @@ class Outcome(NamedTuple):
 
 
 class Result(NamedTuple):
-    cast: Cast
+    roles: Roles
     trip: str
     driver: str
     scores: dict[int, Scores]
@@ -75,28 +75,30 @@ class Result(NamedTuple):
 Tester = Callable[[Trip], tuple[dict[int, Scores], Outcome | None]]
 
 
-class Method(Protocol):
+class Contestant(Protocol):
     def prepare(self, fold: Fold) -> None:
         """Work out once whatever all of the fold's households share."""
 
-    def fit(self, cast: Cast, trips: Sequence[Trip]) -> Tester:
+    def fit(self, roles: Roles, trips: Sequence[Trip]) -> Tester:
         """`trips` are the owners' and the reference population's."""
 
 
 @dataclass(frozen=True)
 class _Job:
-    method: Callable[[], Method]
+    method: Callable[[], Contestant]
     fold: Fold
-    casts: Sequence[Cast]
+    role_sets: Sequence[Roles]
 
     def run(self) -> list[Result]:
         method, results = self.method(), list[Result]()
         method.prepare(self.fold)
-        for cast in self.casts:
-            tested = _trips_of(self.fold.test, cast.owners + cast.impostors)
+        for roles in self.role_sets:
+            tested = _trips_of(self.fold.test, roles.owners + roles.impostors)
             if tested:
-                test = method.fit(cast, _trips_of(self.fold.training, cast.owners + cast.reference))
-                results += (Result(cast, t.info.id, driver_of(t), *test(t)) for t in tested)
+                test = method.fit(
+                    roles, _trips_of(self.fold.training, roles.owners + roles.reference)
+                )
+                results += (Result(roles, t.info.id, driver_of(t), *test(t)) for t in tested)
         return results
 
 
@@ -104,22 +106,24 @@ def _trips_of(trips: Sequence[Trip], drivers: Sequence[str]) -> list[Trip]:
     return [trip for trip in trips if driver_of(trip) in drivers]
 
 
-def _divided(casts: Sequence[Cast], pieces: int) -> list[Sequence[Cast]]:
-    size = max(-(-len(casts) // pieces), _LEAST_CASTS_A_JOB)
-    return [casts[start : start + size] for start in range(0, len(casts), size)]
+def _divided(role_sets: Sequence[Roles], pieces: int) -> list[Sequence[Roles]]:
+    size = max(-(-len(role_sets) // pieces), _LEAST_ROLE_SETS_A_JOB)
+    return [role_sets[start : start + size] for start in range(0, len(role_sets), size)]
 
 
 def run_trials(
-    methods: Mapping[str, Callable[[], Method]],
+    methods: Mapping[str, Callable[[], Contestant]],
     folds: Sequence[Fold],
-    casts: Mapping[str, Sequence[Cast]],
+    role_sets: Mapping[str, Sequence[Roles]],
 ) -> dict[str, list[Result]]:
-    """Each method on the casts under its name."""
+    """Each method on the sets of roles under its name."""
     pieces = max(_LEAST_JOBS // (len(methods) * len(folds)), 1)
     jobs = {
-        name: [_Job(method, fold, own) for fold in folds for own in _divided(casts[name], pieces)]
+        name: [
+            _Job(method, fold, own) for fold in folds for own in _divided(role_sets[name], pieces)
+        ]
         for name, method in methods.items()
-        if casts[name]
+        if role_sets[name]
     }
     done = run_all(jobs, "Fitting and testing")
     return {name: list(chain(*parts)) for name, parts in done.items()}

@@ -72,7 +72,19 @@ def test_only_candidates_are_named(town):
     assert town.decided(trip, model, candidates=["ben", "Ada"])[-1]["driver"] == "Ben"
     last = town.decided(trip, model, candidates=["Ada"])[-1]
     assert (last["status"], list(last["evidence"])) == ("unknown", ["Ada"])
-    assert "candidate" in town.decided(trip, model, candidates=["Zoe"])[-1]["reason"]
+
+
+def test_candidates_who_are_not_enrolled_admit_nobody(town):
+    made = town.decided(town.trip("Ben", 9), town.model(*FAMILY), candidates=["Zoe"], armed=True)
+    assert {decision["best_match"] for decision in made} == {None}
+    assert made[-1]["alarm"]
+    assert "candidate" in made[-1]["reason"]
+
+
+def test_a_newcomers_first_trip_leaves_the_alarm_watching(town):
+    trips = [town.trip("Ada", seed, enrolled=True) for seed in (0, 1)]
+    model = town.fitted([*trips, town.trip("Cleo", 0, enrolled=True, seconds=150, top_speed=5)])
+    assert town.decided(town.trip("Rex", 9), model, armed=True)[-1]["alarm"]
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,15 @@
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
+from driveprint.apps.base import ConfirmedTrip
 from driveprint.apps.identity import Identity
-from driveprint.apps.identity.limits import USUAL_LIMIT, calibrated
-from driveprint.apps.identity.model import Driver
-from driveprint.apps.identity.output_layer import fit_softmax, softmax
-from driveprint.apps.identity.readiness import readiness
+from driveprint.apps.identity.network import fit_softmax, softmax
+from driveprint.apps.identity.novelty import false_alarms, limit
 from driveprint.codec import encode
-from driveprint.pipeline import confirmed
+from driveprint.pipeline import confirmed, fit_model
 
 
 @settings(max_examples=5)
@@ -27,7 +28,7 @@ def test_a_reference_population_alone_makes_no_model(town):
     assert town.fitted([], [("Ben", town.trip("Ben", 0))]) is None
 
 
-def test_a_pedal_that_is_dead_in_one_trip_is_used_in_none(town):
+def test_a_control_is_given_up_if_that_lets_another_driver_in(town):
     dead = town.signals("Ben", 0)
     dead["pedal"][:] = 0
     model = town.fitted([town.trip("Ada", 0, enrolled=True), town.trip_of(dead, driver="Ben")])
@@ -44,7 +45,7 @@ def test_parking_teaches_nothing(town):
 def test_readiness_says_what_each_driver_still_needs(town):
     trips = [town.trip("Ada", seed, enrolled=True) for seed in range(3)]
     trips += [town.trip("Ben", 0, enrolled=True), town.trip("Cleo", 0, enrolled=True, seconds=150)]
-    ada, ben, cleo = readiness(town.fitted(trips))
+    ada, ben, cleo = Identity().readiness(town.fitted(trips)).drivers
     assert (ada.needs, ada.false_alarm_rate) == (None, 0)
     assert ada.describe() == "false alarms on 0 of 3 held-out trips"
     assert ben.describe() == "needs 1 more trip with at least 4 minutes on the move"
@@ -60,9 +61,9 @@ def test_an_owner_whose_trips_differ_gets_a_wider_limit_and_is_told_of_false_ala
 
 
 def test_a_trip_is_not_judged_by_a_limit_that_it_helped_to_set():
-    driver = calibrated(Driver("Ada", 2, 2, 1000, USUAL_LIMIT), [0.2, USUAL_LIMIT + 0.05])
-    assert driver.limit > USUAL_LIMIT + 0.05
-    assert driver.false_alarms == 1
+    peaks = [0.2, limit([]) + 0.05]
+    assert limit(peaks) > peaks[1]
+    assert false_alarms(peaks) == 1
 
 
 def test_the_output_layer_gives_the_true_odds_whoever_drove_more():
@@ -73,7 +74,34 @@ def test_the_output_layer_gives_the_true_odds_whoever_drove_more():
     np.testing.assert_allclose(chances, 0.05 + 0.9 / (1 + np.exp([1, 0, -1])), atol=0.02)
 
 
-def test_readiness_tells_of_trips_from_unlike_loggers(town):
-    slow = town.trip_of(town.signals("Ada", 1), driver="Ada", rates_hz={"pedal": 0.5})
-    (ada,) = readiness(town.fitted([town.trip("Ada", 0, enrolled=True), slow]))
-    assert ada.needs == "everybody's trips from one logger: the rates of pedal differ"
+def test_a_poor_trip_leaves_the_model_of_better_ones_as_it_was(town):
+    trips = [town.trip(name, seed, enrolled=True) for name in ("Ada", "Ben") for seed in (0, 1)]
+    stuck = town.signals("Ben", 5)
+    stuck["pedal"][500:] = 0.2
+    for poor in (stuck, {"speed": stuck["speed"]}):
+        model = town.fitted([*trips, town.trip_of(poor, driver="Ben")])
+        assert encode(model) == encode(town.model("Ada", "Ben"))
+
+
+def test_a_driver_with_only_poor_trips_is_known_on_poor_trips(town):
+    def track(seed, driver=None):
+        return town.trip_of({"speed": town.signals("Rex", seed)["speed"]}, driver=driver)
+
+    rich = [town.trip(name, seed, enrolled=True) for name in ("Ada", "Ben") for seed in (0, 1)]
+    poor = [track(seed, "Rex") for seed in (0, 1)]
+    assert encode(town.fitted(rich + poor)) == encode(town.model("Ada", "Ben"))
+    assert town.decided(track(9), town.fitted(poor + rich))[-1]["best_match"] == "Rex"
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_a_fit_reads_a_bounded_sample_with_the_latest_trip(town, preset):
+    app, read = Identity({"neurons": 32, "preset": preset}), []
+    one = confirmed(app, town.trip("Ada", 0, enrolled=True, seconds=300))
+
+    def copy(number):
+        info = replace(one.info, id=str(number), recording=f"{number:03}.csv")
+        return ConfirmedTrip(info, (), one.driving_s, lambda: (read.append(number), one.summary)[1])
+
+    assert fit_model(app, [copy(number) for number in range(600)], one.info)
+    assert len(read) == 16
+    assert {0, 599} <= set(read)

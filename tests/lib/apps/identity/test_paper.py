@@ -85,12 +85,13 @@ def test_speed_alone_gives_three_inputs(trip):
 
 @pytest.mark.parametrize("armed", [False, True])
 def test_the_others_output_catches_a_stranger(armed, made_up_log):
-    configure("identity", {"preset": "paper", "armed": armed})
+    configure("identity", {"preset": "paper"})
     driveprint.enroll("Anna", made_up_log("anna.csv", 0))
     stranger, owner = made_up_log("stranger.csv", 3), made_up_log("owner.csv", 0, 1)
     assert "no reference population" in driveprint.analyze(stranger).identity["reason"]
     for habit in (2, 4):
         driveprint.enroll(f"Other {habit}", made_up_log("other.csv", habit), reference=True)
+    configure("identity", {"armed": armed})
     last = [d for d in driveprint.analyze(stranger).decisions if d["app"] == "identity"][-1]
     assert (last["status"], last["best_match"], last["alarm"]) == ("unknown", "Anna", armed)
     assert last["others"] > last["window"]["Anna"]

@@ -1,9 +1,9 @@
 import pytest
 
 from driveprint.evaluation.identity.app_trial import AppTrial
-from driveprint.evaluation.identity.impostors import draw_casts, evaluate_impostor
+from driveprint.evaluation.identity.impostors import draw_roles, evaluate_impostor
 from driveprint.evaluation.identity.naming import evaluate_identity, households
-from driveprint.evaluation.identity.trials import HOP_S, Cast, run_trials
+from driveprint.evaluation.identity.trials import HOP_S, Roles, run_trials
 from driveprint.evaluation.splits import trip_folds, with_shuffled_drivers
 from driveprint.recordings.datasets import Dataset, driver_of, load_dataset
 
@@ -25,14 +25,14 @@ def test_no_model_learns_from_a_tested_trip_or_from_an_impostor(dataset):
         def prepare(self, fold):
             pass
 
-        def fit(self, cast, trips):
-            return lambda trip: (seen.append((cast, trips, trip)), None)
+        def fit(self, roles, trips):
+            return lambda trip: (seen.append((roles, trips, trip)), None)
 
-    run_trials({"spy": Spy}, trip_folds(dataset), {"spy": list(draw_casts("ABCD", 1, 4))})
+    run_trials({"spy": Spy}, trip_folds(dataset), {"spy": list(draw_roles("ABCD", 1, 4))})
     assert len(seen) == 4 * 3 * 3
-    for cast, taught, tested in seen:
+    for roles, taught, tested in seen:
         assert tested.info.id not in {trip.info.id for trip in taught}
-        assert set(map(driver_of, taught)) == set("ABCD") - set(cast.impostors)
+        assert set(map(driver_of, taught)) == set("ABCD") - set(roles.impostors)
 
 
 def test_a_stretch_scores_the_same_whatever_happens_outside_it(dataset):
@@ -41,7 +41,7 @@ def test_a_stretch_scores_the_same_whatever_happens_outside_it(dataset):
 
     def scores():
         trial.prepare(fold)
-        own = trial.scores(trial.model(Cast(tuple("ABCD")), fold.training), trip)[128]
+        own = trial.scores(trial.model(Roles(tuple("ABCD")), fold.training), trip)[128]
         return [(own.owners[i].tolist(), own.familiarity[i]) for i in (start // HOP_S, 0)]
 
     before = scores()
@@ -76,4 +76,4 @@ def test_households_are_all_pairs_and_a_steady_draw_of_larger_ones():
     assert len(set(households(drivers, 2))) == 45
     assert len(set(households(drivers, 5))) == 12
     assert households(drivers, 5) == households(drivers, 5)
-    assert {cast.owners[0] for cast in draw_casts(drivers, 1, 10)} == set(drivers)
+    assert {roles.owners[0] for roles in draw_roles(drivers, 1, 10)} == set(drivers)

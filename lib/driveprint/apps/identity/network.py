@@ -1,0 +1,83 @@
+"""The two layers of the identity network: a random hidden layer, and a softmax regression."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driveprint.features.controls import CONTROLS, INPUTS_PER_CONTROL, UNIT
+from driveprint.learning.network import HiddenLayer
+from driveprint.learning.normal_equations import LinearModel
+
+_FEWEST_INPUTS, _MOST_INPUTS = 2, 3
+_LEVELS = 2
+_SAME_CONTROL_ODDS = 3
+"""A habit shows most in how one control moves from second to second."""
+_PASSES = 20
+_CURVATURE = 0.5
+_LABEL_SMOOTHING = 0.1
+"""This much of each target is spread over everybody: many half minutes could be anybody's."""
+
+
+def hidden_layer(signals: Sequence[str], neurons: int, seed: int) -> HiddenLayer:
+    """Each neuron adds or subtracts a few inputs, and asks whether they pass a threshold.
+
+    Its mean over a minute is thus the share of time spent in one corner of the driver's habits,
+    such as pressing the pedal further while the speed is already high.
+    """
+    random = np.random.default_rng(seed)
+    controls = np.repeat(np.arange(len(signals)), INPUTS_PER_CONTROL)
+    shape = (len(controls), neurons)
+    odds = np.array([CONTROLS[name].share for name in signals])[controls, None] * np.ones(shape)
+    counts = random.integers(_FEWEST_INPUTS, _MOST_INPUTS, neurons, endpoint=True)
+    connected = np.zeros(shape, dtype=bool)
+    for drawn in range(_MOST_INPUTS):
+        # The winner of a race of exponential clocks is a draw in proportion to the odds.
+        chosen = (odds * ~connected / random.exponential(size=shape)).argmax(axis=0)
+        connected[chosen, np.arange(neurons)] = drawn < counts
+        odds[controls[:, None] == controls[chosen]] *= _SAME_CONTROL_ODDS
+    weights = connected * random.choice((-1, 1), shape)
+    biases = -(weights * np.rint(random.normal(0, UNIT, shape))).sum(axis=0)
+    # To novelty detection, which reads the first neurons, a new road's speeds must not look new.
+    order = np.argsort(connected[:_LEVELS].any(axis=0), kind="stable")
+    return HiddenLayer(weights.take(order, 1).astype(np.int16), biases[order].astype(np.int32), 0)
+
+
+def fit_softmax(people: Sequence[NDArray[np.float32]], ridge: float) -> LinearModel:
+    """Output k is the log odds of `people[k]`. Everybody weighs the same.
+
+    The first pass is the ELM's ridge solution. Each later one solves the same normal equations
+    for what is still wrong (Böhning's bound on the Hessian, with Nesterov's momentum).
+    """
+    from scipy.linalg import cho_factor, cho_solve
+
+    count, width = len(people), people[0].shape[1]
+    weights = np.zeros((width + 1, count), dtype=np.float32)
+    mean = np.mean([own.mean(axis=0) for own in people], axis=0)
+    if count > 1:
+        sizes = [len(own) for own in people]
+        roots = np.repeat([(count * size) ** -0.5 for size in sizes], sizes).astype(np.float32)
+        rows = np.ones((len(roots), width + 1), dtype=np.float32)
+        np.subtract(np.concatenate(people), mean, out=rows[:, :-1])
+        rows *= roots[:, None]
+        targets = np.repeat(np.eye(count, dtype=np.float32), sizes, axis=1)
+        targets = targets * (1 - _LABEL_SMOOTHING) + _LABEL_SMOOTHING / count
+        gram = rows.T @ rows
+        gram[np.diag_indices_from(gram)] += ridge / _CURVATURE
+        factor = cho_factor(gram.T, overwrite_a=True, check_finite=False)
+        previous = weights
+        for done in range(_PASSES):
+            ahead = weights + done / (done + 3) * (weights - previous)
+            errors = (targets - softmax(ahead.T @ rows.T / roots)) * roots
+            slope = (errors @ rows).T - ridge * ahead
+            previous = weights
+            weights = ahead + cho_solve(factor, slope, check_finite=False) / _CURVATURE
+    solved = weights.astype(np.float64)
+    return LinearModel(solved[:-1], solved[-1] - mean @ solved[:-1])
+
+
+def softmax(log_odds: NDArray[np.floating]) -> NDArray[np.floating]:
+    """Down each column."""
+    odds = np.exp(log_odds - log_odds.max(axis=0))
+    chances: NDArray[np.floating] = odds / odds.sum(axis=0)
+    return chances
