@@ -80,7 +80,7 @@ def driving(address: Address, vehicles: int) -> Iterator[None]:
                     )
                     bus.publish(signals)
                     own = [d | {"vehicle": signals.vehicle, "trip": "trip"} for d in decisions]
-                    bus.publish(Decisions(**signals.envelope(), decisions=own))
+                    bus.publish(Decisions(**signals.header(), decisions=own))
                 if stop.wait(0.1):
                     return
 

@@ -5,6 +5,7 @@ import math
 import secrets
 import time
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self, TypeVar
@@ -27,6 +28,7 @@ ResultT = TypeVar("ResultT")
 ANSWER_TIMEOUT_S = 15.0
 _FIRST_REPEAT_S, _LONGEST_REPEAT_S = 0.5, 2.0
 _HELLO_INTERVAL_S = 0.01
+_DEFERRED_CHECK_S = 0.01
 _BURST = 64
 _ANSWERS_REMEMBERED = 256
 # As a plain number, which is quicker than the enum.
@@ -64,7 +66,8 @@ class Bus:
         self._handlers: dict[type[Message], list[Callable[[Any], None]]] = {Reply: [self._on_reply]}
         self._filters: dict[type[Message], Callable[[memoryview], bool]] = {}
         self._pending: dict[int, _Pending] = {}
-        self._chase_at = math.inf
+        self._deferred: dict[tuple[str, int], tuple[Future[Any], Callable[..., None]]] = {}
+        self._next_repeat_at = math.inf
         # Numbered from the clock, so that a reply meant for an earlier boot matches no request.
         self._numbers = itertools.count(time.time_ns())
         self._poller = zmq.Poller()
@@ -105,25 +108,34 @@ class Bus:
     ) -> None:
         """Reply to each such request with what `handler` returns, or with its error.
 
+        If it returns a `Future`, the reply waits for that, while other messages are handled.
         With `once`, a repeated request gets the first answer again, and nothing is done twice.
         """
         answers = LRUCache[tuple[str, int], Reply](_ANSWERS_REMEMBERED)
 
-        def reply(request: Any) -> None:
-            if once and (answer := answers.get((request.sender, request.seq))):
-                self._send(self._dealer, answer, to=request.sender)
-                return
-            answer = Reply(seq=request.seq, error=f"{self.name} failed; see its log")
+        def reply(key: tuple[str, int], result_of: Callable[[], object]) -> None:
+            sender, seq = key
+            answer: Reply | None = Reply(seq=seq, error=f"{self.name} failed; see its log")
             try:
-                answer = Reply(seq=request.seq, result=msgspec.Raw(encode(handler(request))))
+                if isinstance(result := result_of(), Future):
+                    self._deferred[key], answer = (result, reply), None
+                else:
+                    answer = Reply(seq=seq, result=msgspec.Raw(encode(result)))
             except DriveprintError as error:
-                answer = Reply(seq=request.seq, error=str(error))
+                answer = Reply(seq=seq, error=str(error))
             finally:
-                if once:
-                    answers[request.sender, request.seq] = answer
-                self._send(self._dealer, answer, to=request.sender)
+                if answer:
+                    if once:
+                        answers[key] = answer
+                    self._send(self._dealer, answer, to=sender)
 
-        self._handlers[kind] = [reply]
+        def on_request(request: Any) -> None:
+            if answer := answers.get(key := (request.sender, request.seq)):
+                self._send(self._dealer, answer, to=request.sender)
+            elif key not in self._deferred:
+                reply(key, partial(handler, request))
+
+        self._handlers[kind] = [on_request]
 
     def watch(self, socket: Socket, read: Callable[[], None]) -> None:
         """Call `read`, which takes one message without waiting, whenever `socket` has some."""
@@ -169,12 +181,13 @@ class Bus:
         self._pending[request.seq] = _Pending(
             request, on_result, on_error, now + timeout_s, now + _FIRST_REPEAT_S
         )
-        self._chase_at = min(self._chase_at, now + min(timeout_s, _FIRST_REPEAT_S))
+        self._next_repeat_at = min(self._next_repeat_at, now + min(timeout_s, _FIRST_REPEAT_S))
         self._send(self._dealer, request)
         return request.seq
 
-    def cancel(self, number: int) -> None:
-        self._pending.pop(number, None)
+    def cancel(self, number: int | None) -> None:
+        if number is not None:
+            self._pending.pop(number, None)
 
     def call(
         self,
@@ -197,13 +210,17 @@ class Bus:
         """Handle what has arrived, waiting up to `timeout_s` for something to."""
         if self.gather_s and not self._is_behind:
             time.sleep(self.gather_s)
+        if self._deferred:
+            timeout_s = min(timeout_s, _DEFERRED_CHECK_S)
         ready = self._poller.poll(math.ceil(max(timeout_s, 0) * 1000))
         # Sent one by one between other work, each message would wake four threads on its way.
         self._is_behind, self._held = False, [] if self.gather_s else None
         for socket, _ in ready:
             self._read_burst(self._readers[socket])
-        if time.monotonic() >= self._chase_at:
-            self._chase_requests()
+        if time.monotonic() >= self._next_repeat_at:
+            self._repeat_requests()
+        if self._deferred:
+            self._reply_to_deferred()
         held, self._held = self._held, None
         for message in held or ():
             self.publish(message)
@@ -255,7 +272,16 @@ class Bus:
         result = decode(memoryview(reply.result), BY_MESSAGE[type(pending.request)].result)
         self._pending.pop(reply.seq).on_result(result)
 
-    def _chase_requests(self) -> None:
+    def _reply_to_deferred(self) -> None:
+        for key, (future, reply) in list(self._deferred.items()):
+            if future.done():
+                del self._deferred[key]
+                try:
+                    reply(key, future.result)
+                except Exception:
+                    self.on_failure()
+
+    def _repeat_requests(self) -> None:
         now = time.monotonic()
         for number, pending in list(self._pending.items()):
             if number not in self._pending:
@@ -272,4 +298,4 @@ class Bus:
                 pending.repeat_at = now + pending.patience_s
                 self._send(self._dealer, pending.request)
         due = (min(pending.deadline, pending.repeat_at) for pending in self._pending.values())
-        self._chase_at = min(due, default=math.inf)
+        self._next_repeat_at = min(due, default=math.inf)

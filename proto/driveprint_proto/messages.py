@@ -25,7 +25,7 @@ _LATEST_T = 1e12
 
 
 class Message(msgspec.Struct, frozen=True, kw_only=True):
-    """The envelope. A message that concerns no trip leaves the trip's fields empty."""
+    """The header of every message. One that concerns no trip leaves the trip's fields empty."""
 
     version: Literal[1] = 1
     vehicle: str = ""
@@ -38,8 +38,8 @@ class Message(msgspec.Struct, frozen=True, kw_only=True):
     def stream(self) -> tuple[str, str, int]:
         return self.vehicle, self.trip, self.epoch
 
-    def envelope(self) -> dict[str, Any]:
-        """The envelope, for a message about the same block."""
+    def header(self) -> dict[str, Any]:
+        """The header's fields, for a message about the same block."""
         return {
             "vehicle": self.vehicle,
             "trip": self.trip,
@@ -81,7 +81,7 @@ class TripMessage(Message, frozen=True, kw_only=True, dict=True):
 
     def __post_init__(self) -> None:
         if (self.vehicle, self.trip) != (self.setup.info.vehicle, self.setup.info.id):
-            raise ValueError("the envelope names another trip than the setup")
+            raise ValueError("the header names another trip than the setup")
 
     @cached_property
     def setup(self) -> Setup:
@@ -114,7 +114,7 @@ class Decisions(Message, frozen=True, kw_only=True):
             t, app = decision.get("t"), decision.get("app")
             is_ours = decision.get("trip") == self.trip and decision.get("vehicle") == self.vehicle
             if not (is_ours and type(app) is str and type(t) is float and 0 <= t < _LATEST_T):
-                raise ValueError("a decision names the envelope's vehicle and trip, an app and t")
+                raise ValueError("a decision names the header's vehicle and trip, an app and t")
 
 
 class Kept(Message, frozen=True, kw_only=True):
@@ -134,6 +134,10 @@ class Notice(Message, frozen=True, kw_only=True):
 
 class Forget(Message, frozen=True, kw_only=True):
     pass
+
+
+class Named(Message, frozen=True, kw_only=True):
+    driver: str | None
 
 
 class Hello(Message, frozen=True, kw_only=True):
@@ -165,6 +169,10 @@ class Reply(Message, frozen=True, kw_only=True):
 
 class PlanTrip(Request[Plan], frozen=True, kw_only=True):
     info: TripInfo
+    live: bool = False
+    """Whether to answer with the last models, rather than wait long for new ones."""
+    under_way: Plan | None = None
+    """The plan that the trip has so far. It stands unless a model is pending or was erased."""
 
 
 class FetchModel(Request[bytes], frozen=True, kw_only=True):
@@ -217,11 +225,11 @@ class Scale(Request[None], frozen=True, kw_only=True):
 
 
 class AskDrivers(Request[list[Driver]], frozen=True, kw_only=True):
-    """Of the envelope's vehicle; if that is empty, of every real one."""
+    """Of the header's vehicle; if that is empty, of every real one."""
 
 
 class AskTrips(Request[list[TripEntry]], frozen=True, kw_only=True):
-    """Of the envelope's vehicle; if that is empty, of every real one."""
+    """Of the header's vehicle; if that is empty, of every real one."""
 
 
 class Confirm(Request[str], frozen=True, kw_only=True):

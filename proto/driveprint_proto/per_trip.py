@@ -10,10 +10,11 @@ import msgspec
 from driveprint_proto.bus import Bus
 from driveprint_proto.messages import Features, Message, Resend, Setup, Signals
 from driveprint_proto.metrics import DROPPED, MISSED
+from driveprint_proto.plans import feature_settings
 from driveprint_proto.topics import checked
 
 BlockT = TypeVar("BlockT", Signals, Features)
-FollowerT = TypeVar("FollowerT", bound="Follower")
+ConsumerT = TypeVar("ConsumerT", bound="Consumer")
 
 ABANDONED_AFTER_S = 600.0
 MAX_TRIPS = 4096
@@ -30,24 +31,30 @@ class _Route(msgspec.Struct):
     setup: _Replicas
 
 
-class Follower(Protocol):
+class Consumer(Protocol):
     def push(self, message: Any) -> None: ...
 
 
 @dataclass
-class _Stream(Generic[FollowerT]):
-    follower: FollowerT
+class _Stream(Generic[ConsumerT]):
+    consumer: ConsumerT
     setup: Setup
     next_seq: int
     next_us: int
     heard_at: float = 0.0
 
 
-class PerTrip(Generic[BlockT, FollowerT]):
-    """Hands each trip's blocks, in order, to a follower of its own.
+def _same_features(one: Setup, other: Setup) -> bool:
+    settings = one.plan.settings, other.plan.settings
+    return one is other or feature_settings(settings[0]) == feature_settings(settings[1])
+
+
+class PerTrip(Generic[BlockT, ConsumerT]):
+    """Hands each trip's blocks, in order, to a consumer of its own.
 
     A replay with a block missing is asked for again. A live trip cannot be, so it carries on with
-    a fresh follower, or with what `resume` makes of the old one; so too when its plan changes.
+    a fresh consumer, or with the old one if that `survives_gaps`. It also gets a fresh one if
+    its features change, as when it began while the trainer was down and its settings come late.
     A replica of the `sharded` service leaves alone the trips that name another.
     """
 
@@ -55,17 +62,18 @@ class PerTrip(Generic[BlockT, FollowerT]):
         self,
         bus: Bus,
         kind: type[BlockT],
-        start: Callable[[BlockT], FollowerT],
+        start: Callable[[BlockT], ConsumerT],
         *,
         sharded: str | None = None,
-        resume: Callable[[FollowerT], FollowerT] | None = None,
-        abandon: Callable[[FollowerT], None] = lambda _: None,
+        survives_gaps: bool = False,
+        abandon: Callable[[ConsumerT], None] = lambda _: None,
     ) -> None:
         self._bus = bus
-        self._start: Callable[[BlockT], FollowerT] = start
-        self._resume = resume
+        self._start: Callable[[BlockT], ConsumerT] = start
+        self._survives_gaps = survives_gaps
         self._abandon = abandon
-        self._streams: dict[tuple[str, str, int], _Stream[FollowerT]] = {}
+        self._uses_features = sharded is not None
+        self._streams: dict[tuple[str, str, int], _Stream[ConsumerT]] = {}
 
         def is_ours(payload: memoryview) -> bool:
             return checked(payload, _Route).setup.replicas.get(sharded or "", bus.name) == bus.name
@@ -74,7 +82,7 @@ class PerTrip(Generic[BlockT, FollowerT]):
 
     def abandon_all(self) -> None:
         while self._streams:
-            self._abandon(self._streams.popitem()[1].follower)
+            self._abandon(self._streams.popitem()[1].consumer)
 
     def expire(self) -> None:
         """Let go of trips whose source went away. The longest silent come first."""
@@ -84,15 +92,15 @@ class PerTrip(Generic[BlockT, FollowerT]):
             key, stream = next(iter(self._streams.items()))
             if stream.heard_at >= since and len(self._streams) <= MAX_TRIPS:
                 return
-            self._abandon(self._streams.pop(key).follower)
+            self._abandon(self._streams.pop(key).consumer)
 
     def report_fault(self, message: Message, error: Exception) -> None:
         """Give up on this sending of the trip, and tell its source why."""
         stream = self._streams.pop(message.stream, None)
         fault = str(error) or type(error).__name__
-        self._bus.publish(Resend(**message.envelope(), service=self._bus.name, fault=fault))
+        self._bus.publish(Resend(**message.header(), service=self._bus.name, fault=fault))
         if stream:
-            self._abandon(stream.follower)
+            self._abandon(stream.consumer)
 
     def _on_block(self, message: BlockT) -> None:
         try:
@@ -104,25 +112,26 @@ class PerTrip(Generic[BlockT, FollowerT]):
             self._streams.pop(key, None)
             if not message.last:
                 self._streams[key] = stream
-            stream.follower.push(message)
+            stream.consumer.push(message)
         except Exception as error:
             self.report_fault(message, error)
             raise
 
-    def _stream_for(self, message: BlockT, key: tuple[str, str, int]) -> _Stream[FollowerT] | None:
+    def _stream_for(self, message: BlockT, key: tuple[str, str, int]) -> _Stream[ConsumerT] | None:
         stream, setup = self._streams.get(key), message.setup
         place = message.seq, message.block.start_us
         expected = (stream.next_seq, stream.next_us) if stream else (0, 0)
-        if place == expected and (stream is None or stream.setup.plan == setup.plan):
+        is_alike = stream is None or not self._uses_features or _same_features(stream.setup, setup)
+        if place == expected and is_alike:
             return stream or _Stream(self._start(message), setup, *place)
         if place[0] < expected[0] or place[1] < expected[1]:
             return None
         if not setup.live:
-            self._bus.publish(Resend(**message.envelope(), service=self._bus.name))
+            self._bus.publish(Resend(**message.header(), service=self._bus.name))
             return None
         if stream:
             MISSED.inc(message.seq - stream.next_seq)
-            if self._resume:
-                return _Stream(self._resume(stream.follower), setup, *place)
-            self._abandon(stream.follower)
+            if self._survives_gaps and is_alike:
+                return stream
+            self._abandon(stream.consumer)
         return _Stream(self._start(message), setup, *place)

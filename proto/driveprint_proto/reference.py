@@ -30,14 +30,14 @@ class _Tables:
         self._maps: dict[str, Any] = {}
 
     def lines(self) -> Iterator[str]:
-        envelope = set(Message.__struct_fields__) | set(Request.__struct_fields__)
+        header = set(Message.__struct_fields__) | set(Request.__struct_fields__)
         yield "| Published topic | Meaning | Fields |\n|---|---|---|"
         for topic in (topic for topic in TOPICS if not topic.answered_by):
-            fields = self._fields(inspect.type_info(topic.message), envelope)
+            fields = self._fields(inspect.type_info(topic.message), header)
             yield f"| `{topic.name}` | {topic.meaning} | {fields} |"
         yield "\n| Request | To | Meaning | Fields | Result |\n|---|---|---|---|---|"
         for topic in (topic for topic in TOPICS if topic.answered_by):
-            fields = self._fields(inspect.type_info(topic.message), envelope)
+            fields = self._fields(inspect.type_info(topic.message), header)
             result = self._name(inspect.type_info(topic.result))
             cells = (f"`{topic.name}`", str(topic.answered_by), topic.meaning, fields, result)
             yield f"| {' | '.join(cells)} |"

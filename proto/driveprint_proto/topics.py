@@ -36,7 +36,8 @@ TOPICS = (
     Topic("kept", m.Kept, "The trainer has a block. After the last, the trip is in the store."),
     Topic("resend", m.Resend, "A service lost a block, or failed on it: send the trip again."),
     Topic("notice", m.Notice, "A line for people, such as which trip begins."),
-    Topic("forget", m.Forget, "Something was erased: drop every model held in memory."),
+    Topic("forget", m.Forget, "Something was erased: drop the models and names held in memory."),
+    Topic("named", m.Named, "Whom a person has named as the driver of a trip under way."),
     Topic(
         "heartbeat", m.Heartbeat, "An instance is alive and subscribed. `boot` is new each start."
     ),

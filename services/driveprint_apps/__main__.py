@@ -2,6 +2,7 @@ import logging
 import time
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 from cachetools import LRUCache
 from prometheus_client import Counter, Histogram
@@ -15,7 +16,7 @@ from driveprint.outputs import Output
 from driveprint_apps.cores import Cores
 from driveprint_apps.deciding import TripInProgress
 from driveprint_proto.address import LocalAddress
-from driveprint_proto.messages import Decisions, Features, Forget
+from driveprint_proto.messages import Decisions, Features, Forget, Named
 from driveprint_proto.per_trip import PerTrip
 from driveprint_proto.service import Service, service_options
 
@@ -36,16 +37,31 @@ class Apps:
         self._log: DecisionLog | None = None
         self._cores = Cores(service)
         self._models = LRUCache[str, Any](MODELS_IN_MEMORY)
+        # This includes those whose last block has come, but is not decided yet.
+        self._in_progress = WeakSet[TripInProgress]()
         self.trips = PerTrip(
-            service, Features, self._start, sharded="apps", abandon=TripInProgress.stop
+            service,
+            Features,
+            self._start,
+            sharded="apps",
+            survives_gaps=True,
+            abandon=TripInProgress.stop,
         )
         self._vss = {app.name: dict(app.vss_paths) for app in load_apps() if app.vss_paths}
         service.on(Forget, self._forget)
+        service.on(Named, self._confirm)
 
-    def _start(self, _: Features) -> TripInProgress:
-        return TripInProgress(
-            self._service, self._cores, self._models, self._publish, self.trips.report_fault
+    def _start(self, first: Features) -> TripInProgress:
+        trip = TripInProgress(
+            first, self._service, self._cores, self._models, self._publish, self.trips.report_fault
         )
+        self._in_progress.add(trip)
+        return trip
+
+    def _confirm(self, named: Named) -> None:
+        for trip in self._in_progress:
+            if (trip.latest.vehicle, trip.latest.trip) == (named.vehicle, named.trip):
+                trip.confirm(named.driver)
 
     def _publish(self, features: Features, decisions: list[Decision]) -> None:
         # The file is written here, before the acknowledgement, so that no failure can lose a line.
@@ -53,7 +69,7 @@ class Apps:
             self._write_log(self._log_path, decisions)
         DECISIONS.inc(len(decisions))
         self._service.publish(
-            Decisions(**features.envelope(), decisions=decisions, last=features.last, vss=self._vss)
+            Decisions(**features.header(), decisions=decisions, last=features.last, vss=self._vss)
         )
         if features.sent_at:
             LATENCY.observe(latency_s := max(0, time.time() - features.sent_at))
@@ -82,9 +98,11 @@ class Apps:
         return log
 
     def _forget(self, _: Forget) -> None:
+        trips = list(self._in_progress)
         self._models.clear()
-        self._cores.cancel_all()
-        self.trips.abandon_all()
+        self._cores.forget()
+        for trip in trips:
+            trip.renew_models()
 
 
 def main() -> None:

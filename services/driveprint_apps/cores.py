@@ -3,9 +3,11 @@
 from collections.abc import Callable, Sequence
 
 from driveprint.errors import DriveprintError
+from driveprint.learning.network import Network
 from driveprint_proto.address import BusError
 from driveprint_proto.bus import Bus
 from driveprint_proto.messages import Infer, Inference, Question
+from driveprint_proto.networks import SentNetworks
 
 # So many, each with its weights, still fit a frame.
 QUESTIONS_IN_A_REQUEST = 64
@@ -19,13 +21,18 @@ class Cores:
         self._bus = bus
         self._by_deadline: dict[float, list[tuple[Question, OnAnswer]]] = {}
         self._requests: set[int] = set()
+        self._sent = SentNetworks()
         bus.after_burst.append(self._send_all)
 
     def ask(self, question: Question, on_answer: OnAnswer, timeout_s: float) -> None:
         self._by_deadline.setdefault(timeout_s, []).append((question, on_answer))
 
-    def cancel_all(self) -> None:
-        """A repeated request would otherwise bring forgotten weights back to the cores."""
+    def is_new(self, network: Network) -> bool:
+        return self._sent.is_new(network)
+
+    def forget(self) -> None:
+        """Cancel every question, since a repeated one would bring erased weights back."""
+        self._sent.clear()
         self._by_deadline.clear()
         while self._requests:
             self._bus.cancel(self._requests.pop())

@@ -14,7 +14,7 @@ from driveprint.codec import decode, encode
 from driveprint.errors import CoreError
 from driveprint.learning.network import Network
 from driveprint_proto.messages import Infer, Inference, Message, Question, Reply
-from driveprint_proto.networks import Networks
+from driveprint_proto.networks import Networks, SentNetworks
 
 POOL = "pool"
 # In rows times neurons, which is about cycles: small enough that one long request spreads over the
@@ -66,6 +66,7 @@ class _Batch(NamedTuple):
 class _Core:
     boot: str
     batches: dict[int, _Batch] = field(default_factory=dict)
+    sent: SentNetworks = field(default_factory=SentNetworks)
 
     def work(self) -> int:
         return sum(batch.work for batch in self.batches.values())
@@ -153,6 +154,8 @@ class Pool:
 
     def forget(self) -> None:
         self._networks.clear()
+        for core in self._cores.values():
+            core.sent.clear()
 
     def _queue(self, network: Network) -> deque[_Chunk]:
         if network.id not in self._waiting:
@@ -188,7 +191,11 @@ class Pool:
         return _Batch(groups, work, now)
 
     def _send_batch(self, instance: str, batch: _Batch, *, with_weights: bool = False) -> None:
-        questions = [group.question(with_weights=with_weights) for group in batch.groups]
+        is_new = self._cores[instance].sent.is_new
+        questions = [
+            group.question(with_weights=with_weights or is_new(group.network))
+            for group in batch.groups
+        ]
         request = Infer(sender=POOL, seq=next(self._numbers), questions=questions)
         self._cores[instance].batches[request.seq] = batch
         if not self._send(instance, request):

@@ -42,7 +42,7 @@ class Extraction:
             block.features.update(rate.push(signals.block))
         self._bus.publish(
             Features(
-                **signals.envelope(),
+                **signals.header(),
                 packed_setup=signals.packed_setup,
                 last=signals.last,
                 sent_at=signals.sent_at,

@@ -8,7 +8,7 @@ from driveprint.errors import DriveprintError
 from driveprint_ingest.bookmark import Bookmark
 from driveprint_ingest.feeds import Source
 from driveprint_ingest.live import LiveVehicle
-from driveprint_ingest.playlist import Programme
+from driveprint_ingest.playlist import Playlist
 from driveprint_proto.gaps import Gaps
 from driveprint_proto.messages import Decisions, Heartbeat, PlayRecording, Steer
 from driveprint_proto.metrics import MISSED
@@ -25,13 +25,13 @@ _log = logging.getLogger(__name__)
 def play(
     service: Service, source: Source, bookmark: Path | None, options: argparse.Namespace
 ) -> None:
-    programme = Programme(service, source, options.speed)
+    playlist = Playlist(service, source, options.speed)
     service.join()
-    programme.play_source(bookmark)
+    playlist.play_source(bookmark)
     service.details["state"] = "ended"
     service.beat_now()
     if not options.once:
-        programme.play_on()
+        playlist.play_on()
 
 
 def driver_to_enrol(source: Source, bookmark: Path | None) -> str | None:

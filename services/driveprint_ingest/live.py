@@ -11,7 +11,8 @@ from driveprint.recordings.trip import SignalBlock, TripInfo, digest, join_block
 from driveprint.training.plan import Plan
 from driveprint_ingest.sending import announcement, new_epoch, setup_for, signals_message
 from driveprint_proto.bus import Bus
-from driveprint_proto.messages import Forget, Notice, PlanTrip, Resend, Setup
+from driveprint_proto.messages import Forget, Notice, PlanTrip, Setup
+from driveprint_proto.plans import without_models
 from driveprint_proto.roster import SHARDED, Roster
 
 # A trip's first blocks are held back, to hear which signals it has and to get its models.
@@ -37,7 +38,6 @@ class LiveVehicle:
         self._trip: _LiveTrip | None = None
         self._held: list[SignalBlock] = []
         bus.on(Forget, self._replan)
-        bus.on(Resend, self._replan, vehicle)
 
     def push(self, block: SignalBlock, origins: Mapping[str, Origin]) -> None:
         """Take the source's next block, and the signals that it has carried so far."""
@@ -73,8 +73,9 @@ class LiveVehicle:
             trip_id, self._vehicle, origins, self._source, part.offset_us, started_at, driver
         )
 
-    def _replan(self, message: Forget | Resend) -> None:
-        if self._trip and message.trip in ("", self._trip.info.id):
+    def _replan(self, _: Forget) -> None:
+        """The plan is on every block, and its settings may name whoever was forgotten."""
+        if self._trip:
             self._trip.ask_for_plan()
 
 
@@ -85,7 +86,7 @@ class _LiveTrip:
         self.sent_us = 0
         self._bus = bus
         self._roster = roster
-        self._plan = Plan()
+        self._plan: Plan | None = None
         self._setup: Setup | None = None
         self._epoch = new_epoch()
         self._sent = 0
@@ -98,11 +99,10 @@ class _LiveTrip:
         return any(len(block.samples[name].values) for name in new)
 
     def ask_for_plan(self) -> None:
-        """Until the answer comes, the trip goes on with no model."""
-        if self._request is None:
-            self._plan, self._setup = Plan(self._plan.settings), None
-            request = PlanTrip(vehicle=self.info.vehicle, info=self.info)
-            self._request = self._bus.ask(request, self._on_plan, self._on_refusal)
+        self._bus.cancel(self._request)
+        info = self.info
+        request = PlanTrip(vehicle=info.vehicle, info=info, live=True, under_way=self._plan)
+        self._request = self._bus.ask(request, self._on_plan, self._on_refusal)
 
     def send(self, block: SignalBlock, last: bool) -> None:
         self.is_planned = True
@@ -114,18 +114,19 @@ class _LiveTrip:
         block = SignalBlock(block.start_us, self.sent_us, block.samples)
         self._bus.publish(signals_message(self._setup, self._epoch, self._sent, block, last))
         self._sent += 1
-        if last and self._request is not None:
+        if last:
             self._bus.cancel(self._request)
 
     def _reroute(self) -> None:
         if self._setup is None or not self._roster.alive().keys() >= self._replicas():
-            self._setup = setup_for(self.info, self._plan, self._roster, live=True)
+            plan = self._plan or without_models({})
+            self._setup = setup_for(self.info, plan, self._roster, live=True)
 
     def _replicas(self) -> set[str]:
         assert self._setup is not None
         return {self._setup.replicas.get(service, "") for service in SHARDED}
 
-    def _on_plan(self, plan: Plan) -> None:
+    def _on_plan(self, plan: Plan | None) -> None:
         self._plan, self._setup, self._request, self.is_planned = plan, None, None, True
 
     def _on_refusal(self, error: DriveprintError) -> None:

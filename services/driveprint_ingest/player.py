@@ -106,7 +106,7 @@ class Player:
         self._sending: _Sending | None = None
         self._history = _History()
         self._epoch = 0
-        self._forgettings = 0
+        self._erasures = 0
         bus.on(Heartbeat, self._roster.hear)
         bus.on(Forget, self._on_forget)
 
@@ -117,9 +117,9 @@ class Player:
 
     def plan(self, trip: TripInfo) -> Plan:
         while True:
-            forgettings = self._forgettings
+            erasures = self._erasures
             plan = self.call(PlanTrip(vehicle=trip.vehicle, info=trip))
-            if forgettings == self._forgettings:
+            if erasures == self._erasures:
                 return plan
 
     def play(self, feed: Feed, plan: Plan | None = None) -> None:
@@ -151,7 +151,7 @@ class Player:
     def _send_until_through(self, feed: Feed, plan: Plan) -> None:
         info, stall_s, faults = feed.info, FIRST_STALL_S, 0
         while True:
-            forgettings = self._forgettings
+            erasures = self._erasures
             sending = self._send(feed, plan, stall_s)
             if sending.refusal:
                 raise DriveprintError(sending.refusal)
@@ -160,7 +160,7 @@ class Player:
             faults += sending.fault is not None
             if faults == MAX_FAULTS:
                 raise DriveprintError(f"{info.recording}: {sending.fault}")
-            if sending.fault or forgettings != self._forgettings:
+            if sending.fault or erasures != self._erasures:
                 plan = self.plan(info)
             if not sending.lost:
                 stall_s *= 2
@@ -236,9 +236,8 @@ class Player:
         return (block.until_us - start_us) / MICROSECONDS
 
     def _on_forget(self, _: Forget) -> None:
-        self._forgettings += 1
-        if self._sending:
-            self._sending.lost = True
+        """The apps renew the models of a trip under way. Only a new sending needs a new plan."""
+        self._erasures += 1
 
     def _on_message(self, message: Message) -> None:
         if (sending := self._sending) is None:

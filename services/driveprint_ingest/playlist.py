@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 MAX_WAITING_TRIPS = 64
 
 
-class Programme:
+class Playlist:
     def __init__(self, service: Service, source: Source, speed: float | None) -> None:
         self._service = service
         self._source = source

@@ -56,7 +56,7 @@ class IncomingTrip:
         if signals.last:
             self._finish()
         elif not signals.setup.live:
-            self._bus.publish(Kept(**signals.envelope()))
+            self._bus.publish(Kept(**signals.header()))
         elif self._saved_us is not None and signals.block.until_us > self._next_save_us():
             # Too short so far, or the disk is full: the trip's end will say so.
             with contextlib.suppress(ProfileError):
@@ -109,7 +109,7 @@ class IncomingTrip:
             refusal = str(error)
         finally:
             self._end()
-        self._bus.publish(Kept(**self.latest.envelope(), refusal=refusal))
+        self._bus.publish(Kept(**self.latest.header(), refusal=refusal))
         if refusal and self.latest.setup.live:
             self._tell(refusal)
 
@@ -135,4 +135,4 @@ class IncomingTrip:
         self._tell(f"learned {stored.driving_s / 60:.0f} minutes of {driver}'s driving")
 
     def _tell(self, text: str) -> None:
-        self._bus.publish(Notice(**self.latest.envelope(), text=text))
+        self._bus.publish(Notice(**self.latest.header(), text=text))

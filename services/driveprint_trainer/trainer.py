@@ -35,7 +35,7 @@ class Trainer:
             bus,
             Signals,
             self._begin,
-            resume=lambda trip: trip,
+            survives_gaps=True,
             abandon=IncomingTrip.abandon,
         )
         bus.answer(PlanTrip, self._plan)

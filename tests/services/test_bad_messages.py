@@ -39,12 +39,10 @@ def sound_messages(trip):
     features = TripExtractor(trip.info, load_apps()).push(block)
     yield signals
     for kind in (m.Features,):
-        yield kind(**signals.envelope(), packed_setup=setup.packed, block=features)
+        yield kind(**signals.header(), packed_setup=setup.packed, block=features)
     stamp = {"vehicle": "other", "trip": trip.info.id, "t": 0.0}
-    yield m.Decisions(
-        **signals.envelope(), decisions=[stamp | {"app": a.name} for a in load_apps()]
-    )
-    yield m.Resend(**signals.envelope(), service="apps")
+    yield m.Decisions(**signals.header(), decisions=[stamp | {"app": a.name} for a in load_apps()])
+    yield m.Resend(**signals.header(), service="apps")
     yield m.Heartbeat(service="x", instance="x", boot="x", pid=0, metrics_url="")
     yield m.PlanTrip(sender="fuzz", info=trip.info)
     yield m.FetchModel(sender="fuzz", model="none")

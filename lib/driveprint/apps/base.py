@@ -144,6 +144,12 @@ class App(ABC, Generic[ModelT]):
     """Raise it when the features, summaries or model change, so that stored ones are renewed."""
     decider_settings: ClassVar[Collection[str]] = ()
     """The settings that only the decider reads. Changing one renews no summary and no model."""
+    history_s: ClassVar[int] = 0
+    """For an app that gathers evidence: how many seconds of it survive a change under way.
+
+    When an erasure replaces its model, the new decider first gets this much of the trip's features
+    again, without other apps' decisions. Its decider also lives on when live blocks go missing.
+    """
     per_vehicle: bool = True
     """Whether a model learns from one vehicle's trips only."""
 
@@ -187,6 +193,14 @@ class App(ABC, Generic[ModelT]):
     def abstention(self, reason: str) -> Decision:
         """The one decision of a trip that lacks signals."""
         return {"status": "undecided", "reason": reason}
+
+    def revise(self, decision: Decision, previous: Decision | None, driver: str | None) -> Decision:
+        """Amend a decision in the light of what its decider cannot know.
+
+        It is called while a person has named the trip's `driver`, and after the model was replaced
+        under way, until it changes nothing. `previous` is the decision that was published last.
+        """
+        return decision
 
     def summarize(self, decisions: Sequence[Decision]) -> Decision:
         """What `analyze` says of a whole trip, from at least one decision."""

@@ -10,3 +10,5 @@ class Plan(msgspec.Struct, frozen=True):
 
     settings: dict[str, dict[str, Any]] = {}
     models: dict[str, str] = {}
+    pending: list[str] = []
+    """The apps whose model is still being fitted. `models` has their last one, if any."""

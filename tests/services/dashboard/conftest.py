@@ -69,15 +69,13 @@ class Stage:
         samples = {name: Samples(at_us, np.float32([value])) for name, value in signals.items()}
         block = SignalBlock(second * 10**6, (second + 1) * 10**6, samples)
         info = TripInfo(trip, vehicle, {name: Origin(name, 1.0) for name in signals}, "a drive")
-        envelope = {"vehicle": vehicle, "trip": trip, "epoch": 1, "seq": second, "last": last}
+        header = {"vehicle": vehicle, "trip": trip, "epoch": 1, "seq": second, "last": last}
         self.bus.publish(
-            Signals(
-                **envelope, packed_setup=Setup(info, Plan()).packed, block=PackedBlock.of(block)
-            )
+            Signals(**header, packed_setup=Setup(info, Plan()).packed, block=PackedBlock.of(block))
         )
         stamp = {"vehicle": vehicle, "trip": trip, "t": float(second), "model": None}
         made = [{**stamp, "app": app, **decision} for app, decision in decisions.items()]
-        self.bus.publish(Decisions(**envelope, decisions=made))
+        self.bus.publish(Decisions(**header, decisions=made))
 
     def request(self, path, *, method="GET", body=None, headers=None, token=True, **query):
         connection = HTTPConnection(self.link.netloc, timeout=120)

@@ -31,6 +31,7 @@ class Identity(App[Any]):
     rate_hz = RATE_HZ
     version = 2
     required = ("speed",)
+    history_s = 3600
     decider_settings = ("armed", "candidates")
 
     MIN_DRIVING_S = 120
@@ -77,6 +78,16 @@ class Identity(App[Any]):
 
     def abstention(self, reason: str) -> Decision:
         return without_evidence(reason)
+
+    def revise(self, decision: Decision, previous: Decision | None, driver: str | None) -> Decision:
+        """Only a name, from a person or from the new model, ends an alarm that was raised."""
+        if driver is not None:
+            named = {"status": "known", "driver": driver, "confidence": 1.0, "alarm": False}
+            return {**decision, **named, "reason": "a person has confirmed it"}
+        if previous and previous["alarm"] and not (decision["alarm"] or decision["driver"]):
+            reason = "the alarm was raised before the profiles changed"
+            return {**decision, "status": "unknown", "alarm": True, "reason": reason}
+        return decision
 
     def describe(self, decision: Decision) -> str:
         if decision["driver"] is not None:

@@ -28,6 +28,7 @@ class DrivingState(App[StateModel]):
     required = ("speed",)
     reads = ("identity",)
     model_type = StateModel
+    history_s = 600
     per_vehicle = False
 
     Settings = StateSettings
