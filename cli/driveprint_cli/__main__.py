@@ -1,4 +1,4 @@
-"""The process around a command. Most commands are short, so starting and ending count."""
+"""The `driveprint` program: tunes the process for short runs, and runs a command."""
 
 import gc
 import os

@@ -1,10 +1,10 @@
-"""Keeps the supervisor alive, as it does the rest, and tells in the terminal what happens."""
+"""Starts the supervisor, restarts it if it dies, and prints what the system decides."""
 
 import time
 from pathlib import Path
 
 from driveprint.errors import DriveprintError, OutputError
-from driveprint_cli.narration import Narrator
+from driveprint_cli.decision_printer import DecisionPrinter
 from driveprint_cli.output import say
 from driveprint_proto.address import Address
 from driveprint_proto.bus import Bus
@@ -35,11 +35,11 @@ class Launcher:
         reconciler = Reconciler(processes)
         try:
             reconciler.reconcile([supervisor], {}, time.monotonic())
-            self._narrator = Narrator()
+            self._printer = DecisionPrinter()
             with Bus(self._address, observer=True) as bus:
                 bus.on(Heartbeat, self._roster.hear)
                 bus.on(Notice, self._on_notice)
-                bus.on(Decisions, lambda message: self._narrator.on_decisions(message.decisions))
+                bus.on(Decisions, lambda message: self._printer.on_decisions(message.decisions))
                 while not (once and self._has_ended):
                     bus.poll(_POLL_S)
                     alive = self._roster.alive()
@@ -55,11 +55,11 @@ class Launcher:
             processes.stop_all(STOP_GRACE_S)
 
     def _on_notice(self, notice: Notice) -> None:
-        """Greets with the first trip, so that a bad file gives its one line alone."""
+        """The greeting waits for the first trip, so that a bad file prints only its error."""
         if self._greeting:
             say(self._greeting)
             self._greeting = ""
-        self._narrator.on_notice(notice)
+        self._printer.on_notice(notice)
 
     def _follow_source(self, bus: Bus, ingest: Heartbeat, *, once: bool) -> None:
         state = ingest.details.get("state")

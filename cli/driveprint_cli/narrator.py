@@ -1,16 +1,16 @@
-"""Tells the story in a container's log, as `driveprint up` does in a terminal."""
+"""The narrator service: prints decisions to a container's log, as `up` does to a terminal."""
 
-from driveprint_cli.narration import Narrator
+from driveprint_cli.decision_printer import DecisionPrinter
 from driveprint_proto.messages import Decisions, Heartbeat, Notice
 from driveprint_proto.service import Service, service_options
 
 
 def main() -> None:
-    narrator, was_playing = Narrator(), True
+    printer, was_playing = DecisionPrinter(), True
 
     def listen() -> None:
-        service.on(Notice, narrator.on_notice)
-        service.on(Decisions, lambda message: narrator.on_decisions(message.decisions))
+        service.on(Notice, printer.on_notice)
+        service.on(Decisions, lambda message: printer.on_decisions(message.decisions))
 
     def on_heartbeat(beat: Heartbeat) -> None:
         nonlocal was_playing
@@ -19,7 +19,7 @@ def main() -> None:
         if was_playing := not was_playing:
             listen()
             return
-        # The virtual car drives on after its story, but its lines would bury all others.
+        # The virtual car drives on after its story, but its lines would flood the log.
         service.off(Notice)
         service.off(Decisions)
         print(f"\n{beat.details.get('error', 'The story has ended.')}", flush=True)

@@ -1,4 +1,4 @@
-"""From the options of `up` and `replay` to what ingest plays."""
+"""Builds the source that ingest plays from the options of `up` and `replay`."""
 
 import argparse
 

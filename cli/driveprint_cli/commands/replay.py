@@ -3,7 +3,7 @@ import argparse
 from driveprint.apps.base import Decision
 from driveprint.decision_log import DecisionLog
 from driveprint.home import home_folder
-from driveprint_cli.narration import Narrator
+from driveprint_cli.decision_printer import DecisionPrinter
 from driveprint_cli.options import RECORDINGS_HELP, add_playing_options
 from driveprint_cli.sources import chosen_source
 from driveprint_ingest.player import Player
@@ -12,7 +12,7 @@ from driveprint_proto.bus import Bus
 from driveprint_proto.messages import Notice
 
 # Long enough for the supervisor to restart any service.
-PATIENCE_S = 30
+REPLY_TIMEOUT_S = 30
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,21 +22,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     address = find_system(home_folder())
-    feeds, narrator = chosen_source(args).recorded_feeds(), Narrator()
+    feeds, printer = chosen_source(args).recorded_feeds(), DecisionPrinter()
     log: DecisionLog | None = None
 
     def on_decisions(decisions: list[Decision]) -> None:
         nonlocal log
-        narrator.on_decisions(decisions)
+        printer.on_decisions(decisions)
         if args.decisions:
             # An earlier file stays until there is something to put in its place.
             log = log or DecisionLog(args.decisions)
             log.write(decisions)
 
     with Bus(address) as bus:
-        player = Player(bus, args.speed, on_decisions, PATIENCE_S)
+        player = Player(bus, args.speed, on_decisions, REPLY_TIMEOUT_S)
         for vehicle in {feed.info.vehicle for feed in feeds}:
-            bus.on(Notice, narrator.on_notice, vehicle)
+            bus.on(Notice, printer.on_notice, vehicle)
         bus.join()
         for feed in feeds:
             player.play(feed)
