@@ -179,7 +179,9 @@ def confirmed(
 def fit_model(app: App[Any], trips: Sequence[ConfirmedTrip[Any]], for_trip: TripInfo) -> Any:
     """The model that `trips` give for deciding on `for_trip`, or None."""
     usable = [trip for trip in trips if app.learns_from(trip)]
-    learner = app.learner(app.choose_signals(for_trip, usable))
+    signals = app.choose_signals(for_trip, usable)
+    learner = app.learner(signals)
     for trip in usable:
-        learner.add(trip)
+        if app.serves(trip, signals):
+            learner.add(trip)
     return learner.model()

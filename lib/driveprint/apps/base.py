@@ -7,7 +7,7 @@ and must give the same bytes however a trip is cut.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
@@ -28,6 +28,7 @@ Decision = dict[str, Any]
 Answer = NDArray[np.int64] | None
 """The core's outputs for a query; None when a live trip could not wait for them."""
 
+T = TypeVar("T")
 ModelT = TypeVar("ModelT")
 SummaryT = TypeVar("SummaryT")
 ModelT_co = TypeVar("ModelT_co", covariant=True)
@@ -100,6 +101,25 @@ class ConfirmedTrip(Generic[SummaryT]):
         A learner that needs only a bounded sample of the trips thus pays only for those.
         """
         return self.load_summary()
+
+
+def newest_first(trips: Iterable[ConfirmedTrip[SummaryT]]) -> list[ConfirmedTrip[SummaryT]]:
+    """In one order, however they were added. Trips without a calendar time count as the oldest."""
+    return sorted(trips, key=lambda trip: (trip.info.started_at or "", trip.info.id), reverse=True)
+
+
+def widely_shared(candidates: Sequence[T], trips: Sequence[Collection[T]]) -> list[T]:
+    """As many of `candidates` as half of `trips` have together, taking the commonest first.
+
+    >>> widely_shared("abc", ["abc", "ab", "a"])
+    ['a', 'b']
+    """
+    having, chosen = trips, set()
+    for name in sorted(candidates, key=lambda name: -sum(name in own for own in trips)):
+        if 2 * len(left := [own for own in having if name in own]) >= len(trips):
+            having = left
+            chosen.add(name)
+    return [name for name in candidates if name in chosen]
 
 
 class Learner(Protocol[ModelT_co]):
@@ -180,9 +200,17 @@ class App(ABC, Generic[ModelT]):
     def choose_signals(
         self, trip: TripInfo, confirmed: Sequence[ConfirmedTrip[Any]]
     ) -> tuple[str, ...]:
-        """The signals that the model for `trip` is fitted on. Trips with the same share a model."""
-        trips = (trip, *(each.info for each in confirmed))
-        return tuple(name for name in self.signals if all(name in t.signals for t in trips))
+        """The signals that the model for `trip` is fitted on. Trips with the same share a model.
+
+        By default they are those of its own that half of the confirmed trips have too, so that one
+        poor trip takes no signal away from the model.
+        """
+        own = [name for name in self.signals if name in trip.signals]
+        return tuple(widely_shared(own, [each.info.signals for each in confirmed]))
+
+    def serves(self, trip: ConfirmedTrip[Any], signals: tuple[str, ...]) -> bool:
+        """Whether a trip that it `learns_from` teaches the model on these signals."""
+        return all(name in trip.info.signals for name in signals)
 
     def learner(self, signals: tuple[str, ...]) -> Learner[ModelT]:
         raise NotImplementedError(f"{self.name} has a model_type, so it needs a learner")

@@ -1,6 +1,8 @@
-"""Whose preferences an app should apply."""
+"""Whose preferences an app should apply, and when somebody else has taken the wheel."""
 
-from driveprint.apps.base import Frame
+from typing import NamedTuple
+
+from driveprint.apps.base import Decision, Frame
 
 UNKNOWN_DRIVER = "the driver is not recognised"
 CORE_IS_LATE = "the core did not answer in time"
@@ -8,7 +10,44 @@ CORE_IS_LATE = "the core did not answer in time"
 
 def drivers_at_the_wheel(named: str | None, frame: Frame) -> list[str | None]:
     """For each row, whom a person has named, or else whom the identity app knows."""
-    identities = frame.latest.get("identity")
-    if named or identities is None:
-        return [named] * len(frame.ticks)
-    return [identity.get("driver") if identity else None for identity in identities]
+    return [occupant.name for occupant in CurrentDriver(named).occupants(frame)]
+
+
+class Occupant(NamedTuple):
+    """The person at the wheel."""
+
+    name: str | None
+    turn: int
+    """Goes up with each change of driver. A guest who is then recognised keeps their turn."""
+
+
+class CurrentDriver:
+    """Follows the identity app's decisions through one trip, unless a person named its driver."""
+
+    def __init__(self, named: str | None) -> None:
+        self._is_named = named is not None
+        self._occupant = Occupant(named, 0)
+        self._last_name: str | None = None
+        self._changes = 0
+        self._identity: Decision | None = None
+
+    def occupants(self, frame: Frame) -> list[Occupant]:
+        """One for each row. It is the same object for as long as nothing changes."""
+        identities = frame.latest.get("identity")
+        if self._is_named or identities is None:
+            return [self._occupant] * len(frame.ticks)
+        return [
+            self._occupant if identity is self._identity else self._follow(identity)
+            for identity in identities
+        ]
+
+    def _follow(self, identity: Decision | None) -> Occupant:
+        self._identity, said = identity, identity or {}
+        name, changes = said.get("driver"), said.get("driver_changes", self._changes)
+        turn = self._occupant.turn
+        if changes > self._changes or (name and self._last_name not in (None, name)):
+            turn, self._last_name = turn + 1, None
+        self._changes, self._last_name = changes, name or self._last_name
+        if Occupant(name, turn) != self._occupant:
+            self._occupant = Occupant(name, turn)
+        return self._occupant

@@ -5,6 +5,7 @@ An integer with `fraction_bits` stands for integer / 2**`fraction_bits`. An acti
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -33,7 +34,7 @@ class CoreModel(msgspec.Struct, frozen=True, eq=False):
 
     network: Network
     shift: int
-    intercepts: Matrix
+    intercepts: NDArray[np.float32]
 
     @classmethod
     def of(
@@ -41,7 +42,19 @@ class CoreModel(msgspec.Struct, frozen=True, eq=False):
     ) -> "CoreModel":
         """From an output layer that was fitted on `hidden.activate`, with weights of `bits`."""
         weights, shift = quantize_weights(output.weights, bits)
-        return cls(Network(hidden, weights), shift, output.intercepts)
+        # Single precision keeps the last bits of a solver's rounding out of the model's id.
+        return cls(Network(hidden, weights), shift, output.intercepts.astype(np.float32))
+
+    @classmethod
+    def constant(cls, hidden: HiddenLayer, outputs: Sequence[float]) -> "CoreModel":
+        """One that gives the same outputs for any inputs."""
+        weights = np.zeros((len(hidden.biases), len(outputs)))
+        return cls.of(hidden, LinearModel(weights, np.array(outputs)))
+
+    def output_layer(self) -> LinearModel:
+        """The weights and intercepts in floating point, for `network.hidden.activate`."""
+        weights = np.ldexp(self.network.output_weights, -self.shift)
+        return LinearModel(weights, self.intercepts.astype(np.float64))
 
     def decode(self, answer: NDArray[np.int64]) -> Matrix:
         """The model's outputs, from the core's."""

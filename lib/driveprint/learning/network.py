@@ -1,5 +1,6 @@
 """A network in the core's integers, and the bit-exact model of the core."""
 
+from collections.abc import Sequence
 from functools import cache, cached_property
 from typing import Protocol
 
@@ -39,6 +40,11 @@ class HiddenLayer(msgspec.Struct, frozen=True, eq=False, dict=True):
         np.floor(steps.clip(-middle, middle - 1, out=steps), out=steps)
         steps += middle
         return table.take(steps.astype(np.intp))
+
+    def select(self, neurons: Sequence[int]) -> "HiddenLayer":
+        """The layer with only these neurons."""
+        weights, biases = self.weights.take(neurons, axis=1), self.biases.take(neurons)
+        return HiddenLayer(weights, biases, self.shift, self.activation_bits)
 
     @cached_property
     def _in_steps(self) -> tuple[Floats, Floats]:

@@ -27,4 +27,5 @@ def run(args: argparse.Namespace) -> None:
         return
     print(f"{NOTE}\n\n{report.CURVE_CAPTION}:")
     print_table(report.CURVE_HEADER, report.curve_rows(result))
-    print(f"\n{report.change_line(result)}")
+    print(f"\n{report.change_line(result)}\n")
+    print_table(report.IN_DRIVE_HEADER, report.in_drive_rows(result))

@@ -18,30 +18,30 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=count,
         default=100,
         metavar="N",
-        help="seeded cases of each kind that test the envelope (default: %(default)s)",
+        help="seeded cases of each kind that test the safety limits (default: %(default)s)",
     )
 
 
 def run(args: argparse.Namespace) -> None:
     from driveprint.evaluation.cruise import report
     from driveprint.evaluation.cruise.datasets import load_followers
-    from driveprint.evaluation.cruise.safety import safety_tallies
+    from driveprint.evaluation.cruise.safety import safety_scores
     from driveprint.evaluation.cruise.scores import evaluate_cruise
 
     dataset = load_followers(args.dataset, vehicle=args.vehicle, dbc=args.dbc, mapping=args.mapping)
     result = evaluate_cruise(dataset)
     episodes = [episode for own in result.followers for episode in own.follower.episodes]
-    safety, limits = safety_tallies(episodes, args.emergencies)
+    safety, limits = safety_scores(episodes, args.emergencies)
     for warning in result.warnings:
         say(f"warning: {warning}")
     if args.report:
         report.cruise_page(result, safety, limits).write(args.report)
     if args.json:
-        tallies = {
-            key: [{"case": case, "weights": w, **tally._asdict()} for case, w, tally in rows]
+        tables = {
+            key: [{"case": case, "weights": w, **score._asdict()} for case, w, score in rows]
             for key, rows in (("safety", safety), ("safety_limits", limits))
         }
-        print_json(result.summary() | tallies)
+        print_json(result.summary() | tables)
         return
     print(f"{dataset.protocol}\n")
     print_table(report.SCORE_HEADER, report.score_rows(result))

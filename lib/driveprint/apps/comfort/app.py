@@ -1,4 +1,4 @@
-"""The comfort app's parts, put together."""
+"""The comfort app: its signals, settings and wording."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,10 +7,11 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from driveprint.apps.base import App, ConfirmedTrip, Decision
+from driveprint.apps.base import App, ConfirmedTrip, Decision, Frame, Label
 from driveprint.apps.comfort.decider import ComfortDecider, verdict
-from driveprint.apps.comfort.learner import ComfortLearner
-from driveprint.apps.comfort.model import CONDITIONS, SETTING, ComfortModel
+from driveprint.apps.comfort.learner import ComfortLearner, adjustments_in
+from driveprint.apps.comfort.model import CONDITIONS, REQUIRED, SETTING, ComfortModel
+from driveprint.codec import Floats
 from driveprint.recordings.trip import TripInfo
 
 
@@ -19,7 +20,7 @@ class Comfort(App[ComfortModel]):
 
     name = "comfort"
     signals = (*CONDITIONS, SETTING)
-    required = ("humidity", "temperature_difference")
+    required = REQUIRED
     reads = ("identity",)
     model_type = ComfortModel
 
@@ -35,13 +36,20 @@ class Comfort(App[ComfortModel]):
     def choose_signals(
         self, trip: TripInfo, confirmed: Sequence[ConfirmedTrip[Any]]
     ) -> tuple[str, ...]:
-        return tuple(name for name in super().choose_signals(trip, confirmed) if name != SETTING)
+        """The conditions that the trip has. The learner chooses among them for each driver."""
+        return tuple(name for name in CONDITIONS if name in trip.signals)
+
+    def serves(self, trip: ConfirmedTrip[Any], signals: tuple[str, ...]) -> bool:
+        return True
+
+    def training_summary(self, trip: TripInfo, labels: Sequence[Label], frame: Frame) -> Floats:
+        return adjustments_in(frame.features, labels)
 
     def learner(self, signals: tuple[str, ...]) -> ComfortLearner:
         return ComfortLearner(signals, self.settings.neurons)
 
     def decider(self, trip: TripInfo, model: ComfortModel | None) -> ComfortDecider:
-        return ComfortDecider(trip, model)
+        return ComfortDecider(trip, model, self.settings.neurons)
 
     def abstention(self, reason: str) -> Decision:
         return verdict("undecided", reason)
@@ -53,15 +61,15 @@ class Comfort(App[ComfortModel]):
         return {
             "status": status,
             "recirculation": round(fmean(shares), 3) if shares else None,
-            "learned_s": seconds["learned"],
+            "learned_s": seconds["learned"] + seconds["personal"],
             "manual_s": seconds["manual"],
             "reason": next(d["reason"] for d in reversed(decisions) if d["status"] == status),
         }
 
     def describe(self, decision: Decision) -> str:
         """Silent on a manual setting, which the driver needs no telling of."""
-        if decision["status"] == "learned":
-            return f"sets the air as {decision['driver']} likes it"
+        if decision["status"] in ("learned", "personal"):
+            return f"sets the air as {decision['driver'] or 'this driver'} likes it"
         return (
             "" if decision["status"] == "manual" else f"leaves the air alone: {decision['reason']}"
         )

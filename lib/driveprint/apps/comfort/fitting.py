@@ -9,12 +9,13 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from driveprint.apps.comfort.model import INPUT_FRACTION_BITS, Preference
-from driveprint.learning.fixed_point import quantize_hidden, quantize_weights
-from driveprint.learning.network import ACTIVATION_BITS, HiddenLayer, Network
-from driveprint.learning.normal_equations import Matrix
+from driveprint.apps.comfort.model import INPUT_FRACTION_BITS, Preference, core_inputs
+from driveprint.codec import Floats
+from driveprint.learning.fixed_point import CoreModel, quantize_hidden
+from driveprint.learning.network import ACTIVATION_BITS, HiddenLayer
+from driveprint.learning.normal_equations import LinearModel, Matrix, NormalEquations
+from driveprint.learning.oselm import OSELM
 
 MOST_ADJUSTMENTS = 1000
 
@@ -30,27 +31,29 @@ _CHOOSE_FROM_ADJUSTMENTS_PER_NEURON = 2
 
 
 class _Fit(NamedTuple):
-    weights: Matrix
-    intercept: float
+    output: LinearModel
     errors: Matrix
     """For each adjustment, the squared error of the fit without it."""
 
 
-def fit_preference(inputs: NDArray[np.int16], settings: Matrix, neurons: int) -> Preference:
-    """The adjustments are in order of time."""
-    pool = _candidates(inputs.shape[1])
-    activations = pool.activate(inputs) / (1 << ACTIVATION_BITS)
+def fit_preference(adjustments: Floats, columns: list[int], neurons: int) -> Preference:
+    """From feature rows in order of time, with the inputs in `columns` and the setting last."""
+    pool, settings = _candidates(len(columns)), adjustments[:, -1].astype(np.float64)
+    activations = pool.activate(core_inputs(adjustments, columns)) / (1 << ACTIVATION_BITS)
     memory = _memory(activations[:, :_PROBING_NEURONS], settings)
     activations, settings = activations[-memory:], settings[-memory:]
     if memory < _CHOOSE_FROM_ADJUSTMENTS_PER_NEURON * neurons:
         chosen = list(range(neurons))
     else:
         chosen = _most_useful(activations, settings, neurons)
-    fit = _ridge_fit(activations[:, chosen], settings)
-    weights, shift = quantize_weights(fit.weights[:, None])
-    hidden = HiddenLayer(pool.weights[:, chosen].copy(), pool.biases[chosen], pool.shift)
-    network = Network(hidden, weights)
-    return Preference(network, shift + ACTIVATION_BITS, round(fit.intercept, 6), memory)
+    weights, intercepts = _best_fit(activations[:, chosen], settings).output
+    output = LinearModel(weights / (1 << ACTIVATION_BITS), intercepts)
+    return Preference(columns, CoreModel.of(pool.select(chosen), output), memory)
+
+
+def first_neurons(inputs: int, neurons: int) -> HiddenLayer:
+    """The hidden layer for someone with too few adjustments to choose neurons by."""
+    return _candidates(inputs).select(range(neurons))
 
 
 @cache
@@ -68,10 +71,10 @@ def _memory(activations: Matrix, settings: Matrix) -> int:
     """How many of the latest adjustments show the present preference."""
 
     def latest_error(memory: int) -> float:
-        fit = _ridge_fit(activations[-memory:], settings[-memory:])
+        fit = _best_fit(activations[-memory:], settings[-memory:])
         return float(fit.errors[-max(_LATEST, memory // 2) :].mean())
 
-    whole = _ridge_fit(activations, settings).errors
+    whole = _best_fit(activations, settings).errors
     gains = {
         memory: whole[-max(_LATEST, memory // 2) :].mean() / (latest_error(memory) + 1e-4)
         for memory in _MEMORIES
@@ -96,14 +99,12 @@ def _most_useful(activations: Matrix, settings: Matrix, neurons: int) -> list[in
     return chosen
 
 
-def _ridge_fit(activations: Matrix, settings: Matrix) -> _Fit:
-    """At the ridge with the least leave-one-out error, which one decomposition gives for all."""
-    means, mean = activations.mean(axis=0), settings.mean()
-    left, singular, right = np.linalg.svd(activations - means, full_matrices=False)
-    squares, projections = singular[:, None] ** 2, left.T @ (settings - mean)
-    kept = squares / (squares + _RIDGES)
-    residuals = (settings - mean)[:, None] - left @ (kept * projections[:, None])
-    errors = (residuals / (1 - 1 / len(settings) - left**2 @ kept)) ** 2
-    best = int(errors.sum(axis=0).argmin())
-    weights = right.T @ (singular / (singular**2 + _RIDGES[best]) * projections)
-    return _Fit(weights, float(mean - means @ weights), errors[:, best])
+def _best_fit(activations: Matrix, settings: Matrix) -> _Fit:
+    """The fit at the ridge with the least leave-one-out error."""
+    sums, targets, fits = NormalEquations.empty(activations.shape[1], 1), settings[:, None], []
+    sums.add(activations, targets)
+    for ridge in _RIDGES:
+        elm = OSELM(sums, ridge)
+        errors = elm.leave_one_out_errors(activations, targets)[:, 0] ** 2
+        fits.append(_Fit(elm.output_layer(), errors))
+    return min(fits, key=lambda fit: fit.errors.sum())

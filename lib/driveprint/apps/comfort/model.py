@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveprint.codec import Floats
-from driveprint.learning.fixed_point import quantize_inputs
-from driveprint.learning.network import Network
+from driveprint.learning.fixed_point import CoreModel, quantize_inputs
 
 CONDITIONS = {
     "humidity": (0.0, 1.0),
@@ -18,6 +17,7 @@ CONDITIONS = {
     "speed": (0.0, 40.0),
 }
 """The paper's five inputs, each with its working range. A value beyond it counts as its end."""
+REQUIRED = ("humidity", "temperature_difference")
 SETTING = "recirculation_setting"
 INPUT_FRACTION_BITS = 10
 
@@ -25,20 +25,24 @@ _LOWS, _HIGHS = np.array(list(CONDITIONS.values())).T
 
 
 class Preference(msgspec.Struct, frozen=True, eq=False):
-    network: Network
-    shift: int
-    intercept: float
-    adjustments: int
+    """One driver's network."""
 
-    def recirculation(self, outputs: NDArray[np.int64]) -> list[float]:
-        scale, intercept = 2.0**-self.shift, self.intercept
-        shares = (output * scale + intercept for (output,) in outputs.tolist())
-        return [round(min(max(share, 0.0), 1.0) * 1000) / 1000 for share in shares]
+    columns: list[int]
+    """Its inputs, as places among `CONDITIONS`."""
+    model: CoreModel
+    adjustments: int
+    """How many it was fitted on."""
+
+    def inputs(self, features: Floats) -> NDArray[np.int16]:
+        return core_inputs(features, self.columns)
+
+    def recirculation(self, answer: NDArray[np.int64]) -> list[float]:
+        """The share of air to recirculate, for each row of the core's answer."""
+        shares = self.model.decode(answer).tolist()
+        return [round(min(max(share, 0.0), 1.0) * 1000) / 1000 for (share,) in shares]
 
 
 class ComfortModel(msgspec.Struct, frozen=True, eq=False):
-    signals: tuple[str, ...]
-    """The networks' inputs: those of `CONDITIONS` that every trip had."""
     drivers: dict[str, Preference]
 
 

@@ -1,4 +1,4 @@
-"""Cruise control that follows as the driver does, inside an envelope that nothing learned moves."""
+"""Cruise control that follows as the driver does, within fixed safety limits."""
 
 from driveprint.apps.cruise.app import Cruise
 from driveprint.apps.cruise.model import CruiseModel

@@ -1,4 +1,4 @@
-"""The cruise app's parts, put together."""
+"""The cruise app: its signals, settings and wording."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -11,7 +11,12 @@ from msgspec import Meta
 from driveprint.apps.base import App, ConfirmedTrip, Decision, Frame, Label
 from driveprint.apps.cruise.decider import CruiseDecider, without_advice
 from driveprint.apps.cruise.features import OTHER_SIGNALS, SPEEDS, CruiseExtractor
-from driveprint.apps.cruise.learner import CruiseLearner, CruiseSummary, flagged
+from driveprint.apps.cruise.learner import (
+    CruiseLearner,
+    CruiseSummary,
+    summarize_following,
+    unfit_ticks,
+)
 from driveprint.apps.cruise.model import CruiseModel
 from driveprint.apps.cruise.safety_limits import RATE_HZ
 from driveprint.recordings.trip import TripInfo
@@ -28,6 +33,7 @@ class Cruise(App[CruiseModel]):
     learns_beside = ("state",)
     model_type = CruiseModel
     summary_type = CruiseSummary
+    decider_settings = ("min_time_gap_s", "default_time_gap_s")
     vss_paths = {"warning": "Vehicle.ADAS.ObstacleDetection.IsWarning"}  # noqa: RUF012
 
     class Settings(App.Settings, frozen=True):
@@ -45,7 +51,7 @@ class Cruise(App[CruiseModel]):
         self, trip: TripInfo, confirmed: Sequence[ConfirmedTrip[Any]]
     ) -> tuple[str, ...]:
         """The features mean the same whichever sensors gave them, so one model serves all trips."""
-        return tuple(self.required)
+        return ()
 
     def extractor(self, trip: TripInfo) -> CruiseExtractor:
         return CruiseExtractor(trip)
@@ -53,7 +59,7 @@ class Cruise(App[CruiseModel]):
     def training_summary(
         self, trip: TripInfo, labels: Sequence[Label], frame: Frame
     ) -> CruiseSummary:
-        return frame.features, ~flagged(frame, labels)
+        return summarize_following(frame.features, ~unfit_ticks(frame, labels))
 
     def learner(self, signals: tuple[str, ...]) -> CruiseLearner:
         return CruiseLearner()
@@ -86,7 +92,7 @@ class Cruise(App[CruiseModel]):
         if decision["status"] == "default":
             return f"keeps a cautious {decision['time_gap_s']:g} s: {decision['reason']}"
         widened = f", but further back: {decision['reason']}" if decision["reason"] else ""
-        return f"follows as {decision['driver']} does{widened}"
+        return f"follows as {decision['driver'] or 'this driver'} does{widened}"
 
     def describe_summary(self, summary: Decision) -> str:
         if summary["status"] == "undecided":

@@ -10,10 +10,16 @@ from driveprint.codec import Floats
 
 Number = TypeVar("Number", float, Floats)
 
-FOOT_SHARE = STEP_S / 1.0
-"""People take about a second to act on what they see."""
-_ANTICIPATION = 0.4
+# The law's constants were tuned on the gap error behind the leaders of OpenACC and of Naples.
+LAG_SHARE = STEP_S / 0.5
+"""Each step goes this share of the way to the law's acceleration: a lag of half a second."""
+CARRIED_SHARE, CARRIED_DECAY = 0.4, 1 - STEP_S / 3
+"""After a takeover, this share of the driver's departure from the law fades out over 3 s."""
+_ANTICIPATION = 0.1
 """The share of the leader's acceleration that is copied at once."""
+_FAR_OFF_GAIN = 1.3
+"""People let a small error in the gap be, so its gain grows by this much up to a doubled gap."""
+_USUAL_TIME_GAP_S, _USUAL_GAP_GAIN, _USUAL_SPEED_GAIN = 1.5, 0.0135, 0.375
 _SPEED_LIMIT_GAIN, _SLOWING_FOR_LIMIT, _COASTING = 0.3, 1.0, 0.3
 _TIME_GAP_BUFFER_S = 0.03
 # A noisy sensor shows a braking leader late, so the minimum time gap grows with the noise.
@@ -38,26 +44,42 @@ class Style(NamedTuple):
 LEAST_STYLE, MOST_STYLE = Style(0.3, 0.005, 0.15), Style(4.0, 0.15, 1.0)
 
 
-def urge(
-    surplus_m: Number,
+def usual_gains(time_gap_s: float) -> tuple[float, float]:
+    """A typical driver's gap gain and speed gain. Who keeps a longer gap reacts less."""
+    share = _USUAL_TIME_GAP_S / max(time_gap_s, 0.8)
+    return share * _USUAL_GAP_GAIN, share * _USUAL_SPEED_GAIN
+
+
+def following_law(
+    gap: Number,
+    wanted_gap: Number,
     opening_speed: Number,
     lead_acceleration: Number,
     gap_gain: Number,
     speed_gain: Number,
 ) -> Number:
-    """Helly's linear law of car following, with anticipation."""
-    return gap_gain * surplus_m + speed_gain * opening_speed + _ANTICIPATION * lead_acceleration
+    """Helly's law of car following, with anticipation and a firmer pull on a large error."""
+    surplus = gap - wanted_gap
+    share = abs(surplus) / wanted_gap
+    at_most_1 = (share + 1 - abs(share - 1)) / 2  # For arrays and plain numbers alike.
+    pull = gap_gain * surplus * (1 + _FAR_OFF_GAIN * at_most_1)
+    return pull + speed_gain * opening_speed + _ANTICIPATION * lead_acceleration
 
 
 class Controller:
+    """The following law, a speed limit and the safety limits, one tick at a time."""
+
     def __init__(self, min_time_gap_s: float) -> None:
         self._least_s = min_time_gap_s + _TIME_GAP_BUFFER_S
         self._acceleration = 0.0
+        self._carried: float | None = 0.0
+        """None from a takeover until the next step works it out."""
         self._speed_to_regain = 0.0
 
     def take_over(self, acceleration: float) -> None:
         """Go on from what the car is doing, so that switching on gives no jolt."""
         self._acceleration = min(acceleration, safety_limits.MOST_ACCELERATION)
+        self._carried = None
         self._speed_to_regain = 0.0
 
     def step(self, style: Style, speed_limit: float, situation: Sequence[float]) -> float:
@@ -71,12 +93,17 @@ class Controller:
         if gap == gap:
             time_gap_s, gap_gain, speed_gain = style
             wanted_m, least_m = time_gap_s * speed, STANDING_GAP_M + 0.5 * speed
-            surplus_m = gap - (wanted_m if wanted_m > least_m else least_m)
-            following = urge(surplus_m, lead_speed - speed, lead_acceleration, gap_gain, speed_gain)
+            wanted_m = wanted_m if wanted_m > least_m else least_m
+            opening = lead_speed - speed
+            following = following_law(
+                gap, wanted_m, opening, lead_acceleration, gap_gain, speed_gain
+            )
             aim = aim if aim < following else following
         elif aim != aim:
             aim = self._speed_to_regain * _SPEED_LIMIT_GAIN
-        wish = previous + (aim - previous) * FOOT_SHARE
+        carried = CARRIED_SHARE * (previous - aim) if self._carried is None else self._carried
+        self._carried = carried * CARRIED_DECAY
+        wish = previous + (aim + carried - previous) * LAG_SHARE
         if sight == STALE:
             wish = min(wish, -_COASTING, -safety_limits.needed_braking(speed, room, 0.0, 0.0))
         elif gap == gap:

@@ -1,10 +1,12 @@
 """Ten times a second: the car, its leader, and for how long it has followed undisturbed."""
 
 from math import nan
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from driveprint.apps.cruise.controller import MOST_STYLE
 from driveprint.apps.cruise.safety_limits import RATE_HZ
 from driveprint.apps.cruise.tracker import Tracker
 from driveprint.codec import Floats
@@ -19,10 +21,11 @@ TAKEOVER = 8
 """The car's own acceleration at the tick when cruise control is switched on, and otherwise NaN."""
 UNDISTURBED = 9
 """For how many ticks it has been behind one leader, in one lane, with cruise control off."""
+STEADY_AFTER_TICKS = 15 * RATE_HZ
 
 _TICK_US = MICROSECONDS // RATE_HZ
 _LEAVING_LANE_M = 1.3
-_STEADY_AFTER_TICKS = 15 * RATE_HZ
+_LEAST_SPEED = 3.0
 
 
 class CruiseExtractor:
@@ -73,9 +76,14 @@ def situation(speed: float, tracker: Tracker) -> tuple[float, ...]:
     return speed, gap, lead_speed, tracker.lead_acceleration, room, sight, tracker.lateness_s
 
 
+def is_following(speed: Any, gap: Any) -> Any:
+    """For numbers or arrays. A car beyond the longest time gap is in sight, but not followed."""
+    return (speed > _LEAST_SPEED) & (gap < MOST_STYLE.time_gap_s * speed)
+
+
 def steady_stretches(undisturbed: NDArray[np.float32]) -> list[slice]:
     """The paper's car following: one leader for more than 15 s, and no change of lane."""
     ends = np.flatnonzero(np.diff(undisturbed, append=0) <= 0) + 1
-    ends = ends[undisturbed[ends - 1] > _STEADY_AFTER_TICKS].tolist()
+    ends = ends[undisturbed[ends - 1] > STEADY_AFTER_TICKS].tolist()
     starts = (max(0, end - int(undisturbed[end - 1])) for end in ends)
     return list(map(slice, starts, ends))

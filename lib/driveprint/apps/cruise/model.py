@@ -1,4 +1,7 @@
-"""A network for each driver, which gives their following style at the present speed."""
+"""A network for each driver, which gives their following style at the present speed.
+
+Its three outputs are the time gap in seconds, and factors on the usual gap gain and speed gain.
+"""
 
 from functools import cache
 
@@ -6,58 +9,53 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from driveprint.apps.cruise.controller import LEAST_STYLE, MOST_STYLE, Style
-from driveprint.learning.fixed_point import quantize_hidden
-from driveprint.learning.network import HiddenLayer, Network
+from driveprint.apps.cruise.controller import LEAST_STYLE, MOST_STYLE, Style, usual_gains
+from driveprint.learning.fixed_point import CoreModel, quantize_hidden
+from driveprint.learning.network import HiddenLayer
 
 TOP_SPEED = 48
 NEURONS = 16
-UNITS = (1e-3, 1e-4, 1e-3)
-"""What 1 stands for in each of the fitted outputs, in the order of `Style`."""
+ALL_SPEEDS = np.arange(TOP_SPEED + 1.0)
 
 _SPEED_FRACTION_BITS = 4
 _NEURON_WIDTH = 3.0
 
 
-class DriverModel(msgspec.Struct, frozen=True, eq=False):
-    network: Network
-    shift: int
-    intercepts: tuple[int, int, int]
-
-    def styles(self, outputs: NDArray[np.int64]) -> list[Style]:
-        """Whatever the core has answered, the styles lie within their bounds."""
-        scale, terms = 2.0**-self.shift, (self.intercepts, UNITS, LEAST_STYLE, MOST_STYLE)
-        # A live block has one row, for which NumPy would take several times as long.
-        return [
-            Style(
-                *[
-                    min(max((output * scale + intercept) * unit, least), most)
-                    for output, intercept, unit, least, most in zip(row, *terms, strict=True)
-                ]
-            )
-            for row in outputs.tolist()
-        ]
-
-
 class CruiseModel(msgspec.Struct, frozen=True, eq=False):
-    drivers: dict[str, DriverModel]
+    drivers: dict[str, CoreModel]
+
+
+def styles(model: CoreModel, answer: NDArray[np.int64]) -> list[Style]:
+    """A style for each row of the core's answer. Whatever that is, they lie within their bounds."""
+    # A live block has one row, for which NumPy would take several times as long.
+    return [_style(*outputs) for outputs in model.decode(answer).tolist()]
+
+
+def _style(time_gap_s: float, gap_factor: float, speed_factor: float) -> Style:
+    time_gap_s = min(max(time_gap_s, LEAST_STYLE.time_gap_s), MOST_STYLE.time_gap_s)
+    gap_gain, speed_gain = usual_gains(time_gap_s)
+    return Style(
+        time_gap_s,
+        min(max(gap_factor * gap_gain, LEAST_STYLE.gap_gain), MOST_STYLE.gap_gain),
+        min(max(speed_factor * speed_gain, LEAST_STYLE.speed_gain), MOST_STYLE.speed_gain),
+    )
 
 
 def speed_code(speed: float) -> int:
-    """The core's one input."""
+    """The core's one input: the speed in sixteenths of a m/s."""
     within = 0 if speed < 0 else speed if speed < TOP_SPEED else TOP_SPEED
     return int(within * (1 << _SPEED_FRACTION_BITS))
 
 
 def core_inputs(speeds: ArrayLike) -> NDArray[np.int16]:
-    """`speed_code` for many."""
+    """`speed_code` of each speed, as a column."""
     within = np.clip(speeds, 0, TOP_SPEED).reshape(-1, 1)
     return np.array(np.ldexp(within, _SPEED_FRACTION_BITS), np.int16)
 
 
 @cache
 def hidden_layer() -> HiddenLayer:
-    """Soft steps at even speeds. With one input, chance could only place them worse."""
+    """Sigmoids centred on evenly spaced speeds. With one input, random ones would only be worse."""
     steps = np.linspace(0, TOP_SPEED, NEURONS, endpoint=False)
     weights = np.full((1, NEURONS), 1 / _NEURON_WIDTH)
     return quantize_hidden(weights, -steps / _NEURON_WIDTH, _SPEED_FRACTION_BITS)

@@ -71,6 +71,10 @@ class Identity(App[Any]):
     def learner(self, signals: tuple[str, ...]) -> Learner[Any]:
         return self._preset.learner(signals)
 
+    def serves(self, trip: ConfirmedTrip[Any], signals: tuple[str, ...]) -> bool:
+        """The learner takes what it can from each trip."""
+        return True
+
     def decider(self, trip: TripInfo, model: Any) -> Decider:
         if model is None:
             return Abstainer("nobody is enrolled in this vehicle, or not with these signals")

@@ -54,6 +54,10 @@ class DrivingState(App[StateModel]):
         teacher = ElmTeacher if self.settings.model == "elm" else ForestTeacher
         return StateLearner(signals, teacher(signals, self.settings) if signals else None)
 
+    def serves(self, trip: ConfirmedTrip[Any], signals: tuple[str, ...]) -> bool:
+        """The learner takes what it can from each trip."""
+        return True
+
     def decider(self, trip: TripInfo, model: StateModel | None) -> StateDecider:
         return StateDecider(trip, model, self.settings)
 

@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from driveprint.apps.comfort import Comfort, ComfortModel
-from driveprint.apps.comfort.model import CONDITIONS, SETTING, columns_of, core_inputs
+from driveprint.apps.comfort.adaptation import ComfortAdaptation
+from driveprint.apps.comfort.model import CONDITIONS, SETTING, Preference
+from driveprint.codec import Floats
 from driveprint.learning.normal_equations import Matrix
 from driveprint.parallel import in_parallel
 from driveprint.pipeline import confirmed, fit_model
@@ -19,6 +21,7 @@ NOTE = "The data are simulated: the drivers are fuzzy rule sets, as in the paper
 ADJUSTMENTS = (5, 10, 20, 50, 100, 200, 500)
 AFTER_CHANGE = (0, 5, 10, 20, 50, 100)
 BEFORE_CHANGE = 200
+IN_DRIVE = (1, 2, 5, 10, 20)
 MODELS = {"default": Comfort.Settings().neurons, "paper": 16}
 DRIVERS: dict[str, Liking] = {"driver 1": "fresh_air", "driver 2": "steady_temperature"}
 CLUMSINESS = 0.02
@@ -41,6 +44,8 @@ class ComfortResult:
     curves: list[Curve]
     after_change: dict[int, float]
     """Of the default model, when driver 1 takes on driver 2's preference."""
+    within_drive: dict[str, dict[int, float]]
+    """By the adjustments of one drive: for a guest, a known driver, and one who has changed."""
     seed: int
 
     def summary(self) -> dict[str, Any]:
@@ -51,8 +56,13 @@ class ComfortResult:
         for driver, model, errors in self.curves:
             curve = points(errors)
             drivers[driver][model] = {"neurons": MODELS[model], **curve[-1], "curve": curve}
-        change = points(self.after_change)
-        return {"simulated": True, "note": NOTE, "drivers": drivers, "after_change": change}
+        return {
+            "simulated": True,
+            "note": NOTE,
+            "drivers": drivers,
+            "after_change": points(self.after_change),
+            "within_drive": {case: points(errors) for case, errors in self.within_drive.items()},
+        }
 
 
 def evaluate_comfort(seed: int = 1) -> ComfortResult:
@@ -63,7 +73,9 @@ def evaluate_comfort(seed: int = 1) -> ComfortResult:
         count: _error([old] * BEFORE_CHANGE + [new] * count, new, MODELS["default"], seed)
         for count in AFTER_CHANGE
     }
-    return ComfortResult(curves, after_change, seed)
+    cases: dict[str, Liking | None] = {"guest": None, "same_liking": new, "changed_liking": old}
+    within_drive = {case: _within_a_drive(before, new, seed) for case, before in cases.items()}
+    return ComfortResult(curves, after_change, within_drive, seed)
 
 
 def random_conditions(chance: np.random.Generator, count: int) -> Matrix:
@@ -75,14 +87,20 @@ def liked(liking: Liking, conditions: Matrix) -> Matrix:
     return np.array([liked_recirculation(RULE_SETS[liking], row) for row in conditions.tolist()])
 
 
-def learn(likings: list[Liking], neurons: int, chance: np.random.Generator) -> ComfortModel:
-    """From a trip with an adjustment for each of `likings`, in conditions drawn at random."""
+def _adjustments(likings: list[Liking], chance: np.random.Generator) -> Floats:
+    """Feature rows with an adjustment for each of `likings`, in conditions drawn at random."""
     conditions = random_conditions(chance, len(likings))
     wanted = [liked(liking, row[None])[0] for liking, row in zip(likings, conditions, strict=True)]
     settings = chance.normal(wanted, CLUMSINESS).clip(0, 1)
     # Between adjustments the control returns to automatic, so that equal ones are told apart.
     rows = np.column_stack((conditions, settings)).astype(np.float32).repeat(_ADJUSTMENT_S, axis=0)
     rows[_ADJUSTMENT_S - 1 :: _ADJUSTMENT_S, -1] = np.nan
+    return rows
+
+
+def learn(likings: list[Liking], neurons: int, chance: np.random.Generator) -> ComfortModel:
+    """The model of one confirmed trip with an adjustment for each of `likings`."""
+    rows = _adjustments(likings, chance)
     times_us, names = np.arange(len(rows)) * MICROSECONDS, (*CONDITIONS, SETTING)
     samples = {name: Samples(times_us, x) for name, x in zip(names, rows.T, strict=True)}
     info = TripInfo("", VIRTUAL_VEHICLE, {n: Origin(n, 1) for n in names}, driver=_DRIVER)
@@ -94,9 +112,33 @@ def learn(likings: list[Liking], neurons: int, chance: np.random.Generator) -> C
 
 
 def predicted(model: ComfortModel, conditions: Matrix) -> Matrix:
-    preference = model.drivers[_DRIVER]
-    outputs = preference.network.evaluate(core_inputs(conditions, columns_of(model.signals)))
-    return np.array(preference.recirculation(outputs))
+    return _answers(model.drivers[_DRIVER], conditions)
+
+
+def _answers(preference: Preference, conditions: Matrix) -> Matrix:
+    answer = preference.model.network.evaluate(preference.inputs(conditions))
+    return np.array(preference.recirculation(answer))
+
+
+def _within_a_drive(before: Liking | None, present: Liking, seed: int) -> dict[int, float]:
+    """The error by this drive's adjustments, for a guest or a driver who once liked `before`."""
+    unseen, neurons = _unseen_conditions(seed), MODELS["default"]
+    wanted, errors = liked(present, unseen), dict.fromkeys(IN_DRIVE, 0.0)
+    for history in range(_SEEDS):
+        chance = np.random.default_rng([seed, history])
+        stored = learn([before] * BEFORE_CHANGE, neurons, chance).drivers if before else {}
+        adaptation = ComfortAdaptation(stored.get(_DRIVER), neurons)
+        seconds = _adjustments([present] * max(IN_DRIVE), chance).tolist()
+        for second, row in enumerate(seconds, 1):
+            adaptation.observe(row)
+            if (count := second / _ADJUSTMENT_S) in errors and adaptation.preference:
+                misses = _answers(adaptation.preference, unseen) - wanted
+                errors[int(count)] += float(np.sqrt(np.mean(misses**2))) / _SEEDS
+    return errors
+
+
+def _unseen_conditions(seed: int) -> Matrix:
+    return random_conditions(np.random.default_rng([seed, _SEEDS]), _TEST_CONDITIONS)
 
 
 def _curve(task: tuple[str, str, int]) -> Curve:
@@ -109,7 +151,7 @@ def _curve(task: tuple[str, str, int]) -> Curve:
 
 def _error(likings: list[Liking], present: Liking, neurons: int, seed: int) -> float:
     """In conditions that it has not met, averaged over several histories."""
-    unseen = random_conditions(np.random.default_rng([seed, _SEEDS]), _TEST_CONDITIONS)
+    unseen = _unseen_conditions(seed)
     histories = (np.random.default_rng([seed, history]) for history in range(_SEEDS))
     answers = np.array([predicted(learn(likings, neurons, h), unseen) for h in histories])
     return float(np.sqrt(np.mean((answers - liked(present, unseen)) ** 2, axis=1)).mean())

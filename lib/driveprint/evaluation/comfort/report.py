@@ -7,6 +7,7 @@ from driveprint.evaluation.comfort.learning_curves import (
     ADJUSTMENTS,
     BEFORE_CHANGE,
     DRIVERS,
+    IN_DRIVE,
     MODELS,
     NOTE,
     ComfortResult,
@@ -19,6 +20,7 @@ from driveprint.virtual_car.air_rules import Liking
 
 CURVE_HEADER = ("Driver", "Neurons", f"{ADJUSTMENTS[0]} adjustments", *map(str, ADJUSTMENTS[1:]))
 CURVE_CAPTION = "RMSE in unseen conditions as a share of the range, by adjustments seen"
+IN_DRIVE_HEADER = ("Within a drive", f"{IN_DRIVE[0]} adjustment", *map(str, IN_DRIVE[1:]))
 _GRID = 21
 
 
@@ -26,6 +28,13 @@ def curve_rows(result: ComfortResult) -> list[tuple[object, ...]]:
     return [
         (driver, MODELS[model], *(f"{error:.1%}" for error in errors.values()))
         for driver, model, errors in result.curves
+    ]
+
+
+def in_drive_rows(result: ComfortResult) -> list[tuple[object, ...]]:
+    return [
+        (case.replace("_", " "), *(f"{error:.1%}" for error in errors.values()))
+        for case, errors in result.within_drive.items()
     ]
 
 
@@ -47,6 +56,7 @@ def comfort_page(result: ComfortResult) -> Page:
         axes.legend()
     page.table(CURVE_HEADER, curve_rows(result))
     page.paragraph(change_line(result))
+    page.table(IN_DRIVE_HEADER, in_drive_rows(result))
     page.heading("The paper's Figure 9")
     for driver, liking in DRIVERS.items():
         _draw_surfaces(page, driver, liking, result.seed)

@@ -1,6 +1,7 @@
 """The first paper's 2-8-1 network, and the Intelligent Driver Model (Treiber et al., 2000)."""
 
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -9,7 +10,13 @@ from scipy import optimize
 
 from driveprint.apps.cruise.safety_limits import FULL_BRAKING, RATE_HZ
 from driveprint.evaluation.cruise.closed_loop import Convoy
-from driveprint.evaluation.cruise.following import Episode, Run, episodes_of
+from driveprint.evaluation.cruise.following import (
+    EPISODE_TICKS,
+    Episode,
+    Follower,
+    Run,
+    episodes_of,
+)
 from driveprint.learning.estimators import OSELMRegressor
 from driveprint.learning.normal_equations import Matrix
 
@@ -18,6 +25,7 @@ _PAPER_NEURONS = 8
 # Following shows little of it, and fitting it made the held-out error worse.
 _FREE_SPEED = 33.3
 _MOST_FITTING_EPISODES, _MOST_FITTING_STEPS = 120, 15
+_MOST_REFITS = 60
 
 
 class Idm(NamedTuple):
@@ -49,23 +57,36 @@ def _gap_errors_on(runs: Sequence[Run]) -> Callable[[Any], Matrix] | None:
     return lambda law: np.concatenate(convoy.gaps(law)) - recorded
 
 
-def fit_idm(runs: Sequence[Run]) -> Idm:
-    """For the least gap error in closed loop, at a time gap of at least 0.8 s."""
+def fit_idm(runs: Sequence[Run], start: Idm | None = None) -> Idm:
+    """For the least gap error in closed loop, at a time gap of at least 0.8 s.
+
+    Given the fit to nearly the same runs as a `start`, it takes one step from there.
+    """
     if (gap_errors := _gap_errors_on(runs)) is None:
         return Idm()
 
     # The stubs take this function for the module of the same name.
     fit = optimize.least_squares(  # type: ignore[operator]
         lambda parameters: gap_errors(Idm(*parameters).law),
-        Idm(),
+        start or Idm(),
         bounds=_IDM_BOUNDS,
         x_scale=Idm(),
         loss="soft_l1",
         f_scale=2,
         ftol=1e-3,
-        max_nfev=_MOST_FITTING_STEPS,
+        max_nfev=2 if start else _MOST_FITTING_STEPS,
     )
     return Idm(*fit.x.tolist())
+
+
+def refitted_idm(follower: Follower, start: Idm) -> Idm:
+    """The parameters as arrays: for each episode, refitted on all that came before its takeover."""
+    fits, every = [start], 1 + len(follower.episodes) // _MOST_REFITS
+    for place, episode in enumerate(follower.episodes):
+        is_due = episode.driven_ticks > EPISODE_TICKS and not place % every
+        history = [*follower.training, *follower.before(episode)]
+        fits.append(fit_idm(history, fits[-1]) if is_due else fits[-1])
+    return Idm(*np.transpose(fits[1:]))
 
 
 def temporal_distances(gap: Matrix, speed: Matrix, lead_speed: Matrix) -> Matrix:
@@ -86,11 +107,11 @@ def paper_examples(runs: Sequence[Run]) -> Matrix:
         for run in runs
         if len(run) > 1
     ]
-    return np.concatenate(tables)
+    return np.concatenate([np.empty((0, 3)), *tables])
 
 
 class PaperNetwork:
-    """Section 4.4, in the core's integers and with no envelope."""
+    """Section 4.4, in the core's integers and with no safety limits."""
 
     def __init__(self, runs: Sequence[Run]) -> None:
         examples = paper_examples(runs)
@@ -101,8 +122,17 @@ class PaperNetwork:
                 examples[:, :2], examples[:, 2]
             )
             self._elm = fitted.to_fixed_point()
-            scored.append((np.square(gap_errors(self.law)).sum() if gap_errors else 0, self._elm))
-        self._elm = min(scored, key=lambda pair: pair[0])[1]
+            scored.append((np.square(gap_errors(self.law)).sum() if gap_errors else 0, fitted))
+        self._regressor = min(scored, key=lambda pair: pair[0])[1]
+        self._elm = self._regressor.to_fixed_point()
+
+    def adapted(self, runs: Sequence[Run]) -> "PaperNetwork":
+        """A copy that has also learned from these runs, by the paper's equation 10."""
+        adapted = deepcopy(self)
+        if len(examples := paper_examples(runs)):
+            adapted._regressor.partial_fit(examples[:, :2], examples[:, 2])
+            adapted._elm = adapted._regressor.to_fixed_point()
+        return adapted
 
     def predict(self, distances: Matrix) -> Matrix:
         return self._elm.decode(self._elm.network.evaluate(self._elm.encode(distances)))[:, 0]

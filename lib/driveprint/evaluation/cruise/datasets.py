@@ -2,30 +2,30 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from driveprint.apps.cruise import Cruise
 from driveprint.apps.cruise.controller import MOST_STYLE
-from driveprint.apps.cruise.features import GAP, SPEED, UNDISTURBED, steady_stretches
+from driveprint.apps.cruise.features import GAP, LATENESS, SPEED, UNDISTURBED, steady_stretches
 from driveprint.apps.cruise.safety_limits import RATE_HZ
 from driveprint.evaluation.cruise.following import (
     IN_TIME,
     Followers,
     Run,
-    smoothed,
     split_in_time,
 )
 from driveprint.evaluation.cruise.ngsim import read_ngsim
 from driveprint.evaluation.cruise.openacc import is_openacc, read_openacc
+from driveprint.learning.normal_equations import Matrix
 from driveprint.pipeline import whole_frame
 from driveprint.recordings.datasets import DatasetError, load_dataset
 from driveprint.recordings.reading import read_trips, recordings_in
 from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
 
-_CAMERA_SMOOTHING_TICKS = 31
+_SMOOTHING_TICKS = 31
+_NOISY_LATENESS_S = 0.05
 # UAH-DriveSet names each trip's folder after the state that was acted in it.
 _ACTED_STATE = re.compile(r"-(DROWSY|AGGRESSIVE)-[^/]*$")
 
@@ -68,13 +68,25 @@ def _recorded(
 
 
 def _steady_runs(app: Cruise, trip: Trip) -> Iterator[Run]:
-    """The leader is rebuilt from the smoothed gap, so that the recorded driver keeps that gap."""
+    """The leader is rebuilt from the gap, so that the recorded driver keeps that gap."""
     if app.lacks(trip.info.signals) or _ACTED_STATE.search(trip.info.recording):
         return
     rows = whole_frame(app, trip).features.astype(np.float64)
-    smooth = partial(smoothed, ticks=_CAMERA_SMOOTHING_TICKS)
+    # A signal that is held between readings repeats itself, and would move in jumps.
+    is_coarse = bool((np.diff(rows[:, [GAP, SPEED]], axis=0) == 0).mean(axis=0).max() > 0.5)
     for stretch in steady_stretches(rows[:, UNDISTURBED].astype(np.float32)):
-        # Twice, since the leader's acceleration is the gap's second derivative.
-        gap, speed = (smooth(smooth(rows[stretch, column])) for column in (GAP, SPEED))
-        run = Run(gap, speed, speed + np.gradient(gap) * RATE_HZ)
+        gap, speed = rows[stretch, GAP], rows[stretch, SPEED]
+        if np.median(rows[stretch, LATENESS]) > _NOISY_LATENESS_S or is_coarse:
+            gap, speed = _smoothed(gap), _smoothed(speed)
+        run = Run(gap, speed, speed + np.diff(gap, prepend=gap[0]) * RATE_HZ)
         yield from run.where(gap < MOST_STYLE.time_gap_s * speed)
+
+
+def _smoothed(values: Matrix) -> Matrix:
+    """Trailing means, which hold nothing of the future.
+
+    They are taken twice, since the leader's acceleration is the gap's second derivative.
+    """
+    window = np.full(_SMOOTHING_TICKS, 1 / _SMOOTHING_TICKS)
+    twice = np.convolve(window, window)
+    return np.convolve(np.pad(values, (len(twice) - 1, 0), "edge"), twice, "valid")

@@ -1,7 +1,8 @@
-"""Recorded car following, and how it is split into what teaches and what tests."""
+"""Recorded car following, and how it is split into training and test parts."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -14,12 +15,12 @@ from driveprint.recordings.trip import DEFAULT_VEHICLE, SignalBlock, Trip, TripI
 
 EPISODE_TICKS, EPISODE_EVERY_TICKS = 15 * RATE_HZ, 5 * RATE_HZ
 _LEAST_SPEED, _LEAST_GAP_M = 3.0, 2.0
-_SMOOTHING_TICKS = 11
 _RUN_UP_TICKS = 3 * RATE_HZ
 
 IN_TIME = (
     "Fitted on the first two thirds of each follower. In the last third, a controller takes over "
-    "every 5 s and drives for 15 s behind the recorded leader."
+    "every 5 s and drives for 15 s behind the recorded leader. To adapt, it may use all the "
+    "driving before that takeover."
 )
 """The protocol of `split_in_time`."""
 
@@ -61,6 +62,8 @@ class Episode(NamedTuple):
 
     run: Run
     run_up: Run
+    driven_ticks: int = 0
+    """How much of `Follower.later` came before the takeover."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,14 @@ class Follower:
     name: str
     training: list[Run]
     episodes: list[Episode]
+    later: Sequence[Run] = ()
+    """The drive in which the episodes lie."""
+
+    def before(self, episode: Episode) -> list[Run]:
+        """What the person had driven of `later` at the takeover."""
+        starts = accumulate(map(len, self.later), initial=0)
+        spans = zip(self.later, (episode.driven_ticks - start for start in starts), strict=False)
+        return [run[:ticks] for run, ticks in spans if ticks > 0]
 
 
 @dataclass(frozen=True)
@@ -80,26 +91,23 @@ class Followers:
     warnings: tuple[str, ...] = ()
 
 
-def smoothed(values: Matrix, ticks: int = _SMOOTHING_TICKS) -> Matrix:
-    padded = np.pad(values, ticks // 2, mode="edge")
-    return np.convolve(padded, np.full(ticks, 1 / ticks), "valid")
-
-
-def episodes_of(run: Run, first: int = 0) -> Iterator[Episode]:
+def episodes_of(run: Run, first: int = 0, driven_ticks: int = 0) -> Iterator[Episode]:
     moving = run.moving
     for start in range(first, len(run) - EPISODE_TICKS, EPISODE_EVERY_TICKS):
         if moving[start : start + EPISODE_TICKS].all():
             run_up = run[max(0, start - _RUN_UP_TICKS) : start]
-            yield Episode(run[start : start + EPISODE_TICKS], run_up)
+            yield Episode(run[start : start + EPISODE_TICKS], run_up, driven_ticks + start - first)
 
 
 def split_in_time(name: str, runs: Sequence[Run]) -> Follower:
-    """The first two thirds of someone's following teach, and the last third tests."""
+    """The first two thirds of someone's following are an earlier trip, and the last third tests."""
     left = sum(map(len, runs)) * 2 // 3
-    training, episodes = [], list[Episode]()
+    training, later, episodes = [], list[Run](), list[Episode]()
     for run in runs:
         if left:
             training.append(run[:left])
-        episodes += episodes_of(run, left)
+        episodes += episodes_of(run, left, sum(map(len, later)))
+        if left < len(run):
+            later.append(run[left:])
         left = max(0, left - len(run))
-    return Follower(name, training, episodes)
+    return Follower(name, training, episodes, later)

@@ -13,7 +13,6 @@ from driveprint.evaluation.cruise.following import (
     IN_TIME,
     Followers,
     Run,
-    smoothed,
     split_in_time,
 )
 from driveprint.learning.normal_equations import Matrix
@@ -81,4 +80,4 @@ def _platoon(file: Path) -> Iterator[tuple[int, tuple[Run, NDArray[np.bool_]]]]:
             by_hand = series(1.0 - assisted.to_numpy())
         if gap is None or speed is None or lead_speed is None or by_hand is None:
             continue
-        yield ahead + 1, (Run(gap, smoothed(speed), smoothed(lead_speed)), by_hand > 0.5)
+        yield ahead + 1, (Run(gap, speed, lead_speed), by_hand > 0.5)

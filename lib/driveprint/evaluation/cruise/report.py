@@ -7,14 +7,20 @@ from pathlib import Path
 import numpy as np
 
 from driveprint.apps.cruise.safety_limits import RATE_HZ
-from driveprint.evaluation.cruise.safety import Tallies
-from driveprint.evaluation.cruise.scores import OURS, TITLES, CruiseResult, FollowerResult
+from driveprint.evaluation.cruise.safety import SafetyRows
+from driveprint.evaluation.cruise.scores import (
+    BASELINES,
+    OURS,
+    TITLES,
+    CruiseResult,
+    FollowerResult,
+)
 from driveprint.reports.look import BLUE, GREY, ORANGE
 from driveprint.reports.page import Page
 
 SCORE_HEADER = ("Controller", "Gap RMSE", "Collisions", "Episodes")
 SAFETY_HEADER = ("Case", "Weights", "Cases", "Collisions", "Least gap")
-LIMITS_CAPTION = "Beyond the envelope, where the sensor shows the danger late or not at all"
+LIMITS_CAPTION = "Beyond the safety limits, where the sensor shows the danger late or not at all"
 _MOST_POINTS = 400
 
 
@@ -23,7 +29,7 @@ def score_rows(result: CruiseResult) -> list[tuple[object, ...]]:
     return [(TITLES[name], f"{error:.2f} m", *counts) for name, (error, *counts) in scores]
 
 
-def safety_rows(safety: Tallies) -> list[tuple[object, ...]]:
+def safety_rows(safety: SafetyRows) -> list[tuple[object, ...]]:
     return [
         (case.replace("_", " "), weights.replace("_", " "), cases, collisions, f"{gap:.2f} m")
         for case, weights, (cases, collisions, gap) in safety
@@ -40,7 +46,7 @@ def personal_line(result: CruiseResult) -> str | None:
     )
 
 
-def cruise_page(result: CruiseResult, safety: Tallies, limits: Tallies) -> Page:
+def cruise_page(result: CruiseResult, safety: SafetyRows, limits: SafetyRows) -> Page:
     page = Page("Cruise control in closed loop", Path(result.dataset.name).resolve().name)
     ours = result.scores[OURS]
     page.headline(
@@ -75,7 +81,7 @@ def cruise_page(result: CruiseResult, safety: Tallies, limits: Tallies) -> Page:
     _draw_episodes(page, shown)
     page.heading("The paper's Figure 8")
     _draw_figure_8(page, shown)
-    page.heading("The envelope, with hostile weights in the core")
+    page.heading("The safety limits, with hostile weights in the core")
     page.table(SAFETY_HEADER, safety_rows(safety), "Only cases that full braking would survive.")
     page.table(SAFETY_HEADER, safety_rows(limits), f"{LIMITS_CAPTION}.")
     return page
@@ -87,8 +93,8 @@ def _draw_episodes(page: Page, shown: Sequence[FollowerResult]) -> None:
             axes, middle = figure.add_subplot(1, len(shown), place), len(own.follower.episodes) // 2
             recorded = own.follower.episodes[middle].run.gap
             seconds = np.arange(len(recorded)) / RATE_HZ
-            for name, title in TITLES.items():
-                axes.plot(seconds, own.gaps[name][middle], label=title)
+            for name in (OURS, *BASELINES):
+                axes.plot(seconds, own.gaps[name][middle], label=TITLES[name])
             axes.plot(seconds, recorded, "--", color=GREY, label="The driver")
             axes.set(title=own.follower.name, xlabel="time (s)", ylabel="gap (m)")
         figure.legend(handles=list(axes.lines), loc="outside lower center", ncols=3)

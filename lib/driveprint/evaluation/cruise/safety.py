@@ -15,11 +15,11 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 
 from driveprint.apps.cruise.controller import Style
-from driveprint.apps.cruise.model import NEURONS, DriverModel, hidden_layer
+from driveprint.apps.cruise.model import NEURONS, hidden_layer
 from driveprint.apps.cruise.safety_limits import FULL_BRAKING, STEP_S
 from driveprint.evaluation.cruise.closed_loop import Pilot, gaps_with_pilot, style_table
 from driveprint.evaluation.cruise.following import Episode
-from driveprint.learning.fixed_point import OUTPUT_WEIGHT_BITS
+from driveprint.learning.fixed_point import OUTPUT_WEIGHT_BITS, CoreModel
 from driveprint.learning.network import HiddenLayer, Network
 from driveprint.parallel import in_parallel
 
@@ -61,13 +61,13 @@ class Emergency(NamedTuple):
     """The gap's standard deviation, from a sensor that gives no closing speed."""
 
 
-class Tally(NamedTuple):
+class SafetyScore(NamedTuple):
     cases: int
     collisions: int
     least_gap_m: float
 
 
-Tallies = Sequence[tuple[str, Weights, Tally]]
+SafetyRows = Sequence[tuple[str, Weights, SafetyScore]]
 """Each with its kind of case."""
 
 
@@ -76,15 +76,14 @@ def hostile_styles(weights: Weights, chance: Random) -> list[Style]:
     if weights == "random":
         draws = np.random.default_rng(chance.getrandbits(32))
         output = draws.integers(-_LARGEST_WEIGHT, _LARGEST_WEIGHT, (NEURONS, 3), np.int32)
-        model = DriverModel(
-            Network(hidden_layer(), output), chance.randint(12, 19), (1500, 500, 500)
-        )
-        return style_table(model)
+        # From outputs that scatter a little about the usual to ones that reach every bound.
+        shift, usual = chance.randint(20, 29), np.array([1.5, 1, 1], np.float32)
+        return style_table(CoreModel(Network(hidden_layer(), output), shift, usual))
     signs = [1, chance.choice((-1, 1)), chance.choice((-1, 1))]
     lowest = np.full(NEURONS, np.iinfo(np.int32).min, np.int32)
     saturated = HiddenLayer(np.zeros((1, NEURONS), np.int16), lowest, shift=0)
     output = np.tile(np.array(signs, np.int32) * _LARGEST_WEIGHT, (NEURONS, 1))
-    return style_table(DriverModel(Network(saturated, output), 0, (0, 0, 0)))
+    return style_table(CoreModel(Network(saturated, output), 0, np.zeros(3, np.float32)))
 
 
 def draw_emergency(kind: Kind, chance: Random) -> Emergency:
@@ -133,7 +132,7 @@ def least_gap(emergency: Emergency, pilot: Pilot, *, brake_fully: bool = False) 
     return least
 
 
-def face_emergencies(kind: Kind, weights: Weights, cases: int, seed: int = 0) -> Tally:
+def face_emergencies(kind: Kind, weights: Weights, cases: int, seed: int = 0) -> SafetyScore:
     chance, gaps = Random(f"{seed}/{kind}/{weights}"), list[float]()
     cores = [hostile_styles(weights, chance) for _ in range(_CORES)]
     while len(gaps) < cases:
@@ -141,27 +140,27 @@ def face_emergencies(kind: Kind, weights: Weights, cases: int, seed: int = 0) ->
         gap = least_gap(emergency, Pilot(styles))
         if gap > 0 or least_gap(emergency, Pilot(styles), brake_fully=True) > 0:
             gaps.append(gap)
-    return _tally(gaps)
+    return _score(gaps)
 
 
-def follow_leaders(episodes: Sequence[Episode], weights: Weights, seed: int = 0) -> Tally:
+def follow_leaders(episodes: Sequence[Episode], weights: Weights, seed: int = 0) -> SafetyScore:
     chance = Random(f"{seed}/{weights}")
     cores = [hostile_styles(weights, chance) for _ in range(_CORES)]
-    return _tally([gaps_with_pilot(chance.choice(cores), episode).min() for episode in episodes])
+    return _score([gaps_with_pilot(chance.choice(cores), episode).min() for episode in episodes])
 
 
-def safety_tallies(episodes: Sequence[Episode], cases: int) -> tuple[Tallies, Tallies]:
+def safety_scores(episodes: Sequence[Episode], cases: int) -> tuple[SafetyRows, SafetyRows]:
     """Behind the recorded leaders and in `PROMISES`; then in `LIMITS`."""
-    tests: dict[tuple[str, Weights], Callable[[], Tally]] = {}
+    tests: dict[tuple[str, Weights], Callable[[], SafetyScore]] = {}
     for weights in WEIGHTS:
         tests["recorded_leaders", weights] = partial(follow_leaders, episodes, weights)
         for kind in (*PROMISES, *LIMITS):
             tests[kind, weights] = partial(face_emergencies, kind, weights, cases)
-    tallies = in_parallel(call, list(tests.values()), "Emergencies")
-    rows = [(*key, tally) for key, tally in zip(tests, tallies, strict=True)]
+    scores = in_parallel(call, list(tests.values()), "Emergencies")
+    rows = [(*key, tally) for key, tally in zip(tests, scores, strict=True)]
     return [row for row in rows if row[0] not in LIMITS], [row for row in rows if row[0] in LIMITS]
 
 
-def _tally(least_gaps: Sequence[float]) -> Tally:
+def _score(least_gaps: Sequence[float]) -> SafetyScore:
     collisions = sum(bool(gap <= 0) for gap in least_gaps)
-    return Tally(len(least_gaps), collisions, round(float(min(least_gaps)), 2))
+    return SafetyScore(len(least_gaps), collisions, round(float(min(least_gaps)), 2))

@@ -2,32 +2,50 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from driveprint.apps.cruise import Cruise
-from driveprint.apps.cruise.learner import LEAST_FOLLOWING_S
-from driveprint.apps.cruise.model import DriverModel, speed_code
-from driveprint.evaluation.cruise.baselines import Idm, PaperNetwork, fit_idm, paper_examples
-from driveprint.evaluation.cruise.closed_loop import Convoy, Law, gaps_with_pilot, style_table
-from driveprint.evaluation.cruise.following import Episode, Follower, Followers
+from driveprint.apps.cruise.adaptation import GapAdaptation
+from driveprint.apps.cruise.decider import cautious_style
+from driveprint.apps.cruise.features import GAP, SIGHT, SPEED, UNDISTURBED
+from driveprint.apps.cruise.learner import LEAST_FOLLOWING_S, fit_driver, summarize_following
+from driveprint.apps.cruise.model import speed_code
+from driveprint.codec import Floats
+from driveprint.evaluation.cruise.baselines import (
+    Idm,
+    PaperNetwork,
+    fit_idm,
+    paper_examples,
+    refitted_idm,
+)
+from driveprint.evaluation.cruise.closed_loop import Convoy, gaps_with_pilot, style_table
+from driveprint.evaluation.cruise.following import Episode, Follower, Followers, Run
 from driveprint.evaluation.intervals import bootstrap
+from driveprint.learning.fixed_point import CoreModel
 from driveprint.learning.normal_equations import Matrix
 from driveprint.parallel import in_parallel
-from driveprint.pipeline import confirmed
+from driveprint.pipeline import whole_frame
 from driveprint.recordings.datasets import DatasetError
 
 OURS = "driveprint"
-TITLES = {
-    OURS: "Driveprint",
+VARIANTS = {
+    "without_adapting": "Driveprint, without adapting",
+    "guest": "Driveprint, for a guest",
+    "guest_without_adapting": "Driveprint, for a guest, without adapting",
+}
+BASELINES = {
     "paper": "The paper's 2-8-1 network",
     "idm": "IDM, textbook",
     "fitted_idm": "IDM, fitted in closed loop",
+    "fitted_idm_without_adapting": "IDM, fitted, without adapting",
 }
+TITLES = {OURS: "Driveprint", **VARIANTS, **BASELINES}
 _MOST_OTHERS = 24
+_OBSERVED = [SPEED, GAP, SIGHT, UNDISTURBED]
 
 
 class Score(NamedTuple):
@@ -51,6 +69,11 @@ class Score(NamedTuple):
         return self._replace(gap_rmse_m=round(self.gap_rmse_m, 3))._asdict()
 
 
+def _other_scores(scores: dict[str, Score]) -> dict[str, Any]:
+    baselines = {name: scores[name].summary() for name in BASELINES}
+    return {**{name: scores[name].summary() for name in VARIANTS}, "baselines": baselines}
+
+
 @dataclass(frozen=True)
 class FollowerResult:
     follower: Follower
@@ -69,7 +92,7 @@ class FollowerResult:
             **self.scores[OURS].summary(),
             "time_gap_s": round(self.time_gap_s, 2),
             "other_drivers_gap_rmse_m": others,
-            "baselines": {n: score.summary() for n, score in self.scores.items() if n != OURS},
+            **_other_scores(self.scores),
         }
 
 
@@ -84,8 +107,8 @@ class CruiseResult:
         return {name: Score.over([own.scores[name] for own in self.followers]) for name in TITLES}
 
     def personal(self) -> dict[str, Any] | None:
-        """A driver's own model beside the other drivers' models."""
-        pairs = [(f.scores[OURS].gap_rmse_m, f.others_rmse_m) for f in self.followers]
+        """A driver's own stored model beside the other drivers', with none adapting."""
+        pairs = [(f.scores["without_adapting"].gap_rmse_m, f.others_rmse_m) for f in self.followers]
         if not all(others for _, others in pairs):
             return None
         return {
@@ -102,7 +125,7 @@ class CruiseResult:
             "protocol": self.dataset.protocol,
             **self.scores[OURS].summary(),
             "gap_rmse_interval_m": [round(low, 3), round(high, 3)] if len(errors) > 1 else None,
-            "baselines": {n: score.summary() for n, score in self.scores.items() if n != OURS},
+            **_other_scores(self.scores),
             "personal": self.personal(),
             "followers": [follower.summary() for follower in self.followers],
             "warnings": self.warnings,
@@ -126,29 +149,59 @@ def evaluate_cruise(dataset: Followers) -> CruiseResult:
     return CruiseResult(dataset, list(in_parallel(work, usable, "Driving")), warnings)
 
 
-def learn(follower: Follower) -> DriverModel | None:
-    app = Cruise()
-    learner = app.learner(tuple(app.required))
-    for run in follower.training:
-        learner.add(confirmed(app, run.as_trip(follower.name)))
-    model = learner.model()
-    return model.drivers[follower.name] if model else None
+def _features(run: Run) -> Floats:
+    return whole_frame(Cruise(), run.as_trip("")).features
 
 
-def _assess(models: dict[str, DriverModel], follower: Follower, personal: bool) -> FollowerResult:
-    episodes, paper = follower.episodes, PaperNetwork(follower.training)
+def learn(follower: Follower) -> CoreModel | None:
+    """The stored model, from the training part. As for the baselines, all of that counts as fit."""
+    summaries = [
+        summarize_following(_features(run), np.ones(len(run), np.bool_))
+        for run in follower.training
+    ]
+    return fit_driver(summaries)
 
-    def gaps_with(model: DriverModel) -> list[Matrix]:
-        styles = style_table(model)
-        return [gaps_with_pilot(styles, episode) for episode in episodes]
 
-    laws: dict[str, Law] = {
-        "paper": paper.law,
-        "idm": Idm().law,
-        "fitted_idm": fit_idm(follower.training).law,
+def adapted_models(follower: Follower, stored: CoreModel | None) -> list[CoreModel | None]:
+    """The model at each takeover. For a guest, the training part is the start of the same drive."""
+    earlier = [] if stored or not follower.later else follower.training
+    start, adaptation = sum(map(len, earlier)), GapAdaptation(stored)
+    models = [stored]
+    for run in (*earlier, *follower.later):
+        for speed, gap, sight, undisturbed in _features(run)[:, _OBSERVED].tolist():
+            adaptation.observe(len(models), speed, gap, sight, undisturbed, None)
+            models.append(adaptation.model)
+    return [models[start + episode.driven_ticks] for episode in follower.episodes]
+
+
+def _assess(models: dict[str, CoreModel], follower: Follower, personal: bool) -> FollowerResult:
+    episodes, own = follower.episodes, models[follower.name]
+    cautious = [cautious_style(Cruise.Settings().default_time_gap_s)] * len(style_table(own))
+    table_of = cache(lambda model: style_table(model) if model else cautious)
+
+    def gaps_with(each: Sequence[CoreModel | None]) -> list[Matrix]:
+        return list(map(gaps_with_pilot, map(table_of, each), episodes))
+
+    convoy, paper, idm = (
+        Convoy(episodes),
+        PaperNetwork(follower.training),
+        fit_idm(follower.training),
+    )
+    gaps = {
+        OURS: gaps_with(adapted_models(follower, own)),
+        "without_adapting": gaps_with([own] * len(episodes)),
+        "guest": gaps_with(adapted_models(follower, None)),
+        "guest_without_adapting": gaps_with([None] * len(episodes)),
+        "paper": [
+            Convoy([episode]).gaps(paper.adapted(follower.before(episode)).law)[0]
+            for episode in episodes
+        ]
+        if follower.later
+        else convoy.gaps(paper.law),
+        "idm": convoy.gaps(Idm().law),
+        "fitted_idm": convoy.gaps(refitted_idm(follower, idm).law),
+        "fitted_idm_without_adapting": convoy.gaps(idm.law),
     }
-    convoy, own = Convoy(episodes), models[follower.name]
-    gaps = {OURS: gaps_with(own), **{name: convoy.gaps(law) for name, law in laws.items()}}
     others = [model for model in models.values() if personal and model is not own]
     others = others[:: 1 + len(others) // _MOST_OTHERS]
     usual_speed = float(np.median(np.concatenate([episode.run.speed for episode in episodes])))
@@ -156,8 +209,8 @@ def _assess(models: dict[str, DriverModel], follower: Follower, personal: bool) 
     return FollowerResult(
         follower,
         {name: Score.of(driven, episodes) for name, driven in gaps.items()},
-        [Score.of(gaps_with(model), episodes).gap_rmse_m for model in others],
-        style_table(own)[speed_code(usual_speed)].time_gap_s,
+        [Score.of(gaps_with([model] * len(episodes)), episodes).gap_rmse_m for model in others],
+        table_of(own)[speed_code(usual_speed)].time_gap_s,
         gaps,
         np.column_stack((examples, paper.predict(examples[:, :2]))),
     )

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from driveprint.apps.base import Label
+from driveprint.apps.base import Frame, Label
 from driveprint.apps.comfort import Comfort
 from driveprint.pipeline import confirmed, decide_trip, whole_frame
 from driveprint.recordings.recording import Origin, Samples
@@ -11,13 +11,14 @@ from driveprint.recordings.trip import SignalBlock, Trip, TripInfo
 APP = Comfort()
 
 
-def cabin(setting=lambda humidity: np.nan * humidity, driver="Ada", day=1, count=40):
+def cabin(setting=lambda humidity: np.nan * humidity, driver="Ada", day=1, count=40, **more):
     """The humidity jumps every 5 s, and `setting` is the driver's answer to it."""
     humidity = np.random.default_rng(day).random(count).repeat(5)
     signals = {
         "humidity": humidity,
         "temperature_difference": 0 * humidity,
         "recirculation_setting": setting(humidity),
+        **{name: signal(humidity) for name, signal in more.items()},
     }
     times_us = np.arange(len(humidity)) * 1_000_000
     samples = {name: Samples(times_us, x.astype(np.float32)) for name, x in signals.items()}
@@ -94,6 +95,53 @@ def test_it_names_a_lost_signal_and_a_late_core():
     samples = trip.signals.samples | {"humidity": trip.signals.samples["humidity"].between(0, 1)}
     lost = Trip(trip.info, replace(trip.signals, samples=samples))
     assert decided(model, lost)[-1]["reason"] == "lacks humidity"
-    decider, (frame,) = APP.decider(trip.info, model), [whole_frame(APP, trip)]
+    decider, frame = APP.decider(trip.info, model), whole_frame(APP, trip)
     late = decider.decide(frame, [None] * len(decider.ask(frame)))
     assert {decision["reason"] for decision in late} == {"the core did not answer in time"}
+
+
+def test_a_trip_without_a_signal_takes_it_from_nobodys_model():
+    def fresh(humidity):
+        return np.roll(humidity, 5)
+
+    rich, poor = cabin(fresh, air_quality=fresh), cabin(dry, day=2, count=60)
+    model = learned(rich, poor, cabin(dry, driver="Ben", day=3))
+    trip = cabin(day=30, air_quality=fresh)
+    answers = [decision["recirculation"] for decision in decided(model, trip)]
+    assert np.abs(answers - trip.signals.samples["air_quality"].values).mean() < 0.03
+    assert error(model, dry, "Ben") < 0.02
+
+
+def then_automatic(liking, seconds=100):
+    return lambda humidity: np.where(np.arange(len(humidity)) < seconds, liking(humidity), np.nan)
+
+
+def error_after_adjusting(decisions, trip, liking):
+    answers = [decision["recirculation"] for decision in decisions[100:]]
+    return np.abs(answers - liking(trip.signals.samples["humidity"].values[100:])).mean()
+
+
+def test_a_guest_gets_what_they_chose_earlier_in_the_drive():
+    trip = cabin(then_automatic(dry), driver=None)
+    decisions = decided(None, trip)
+    assert {(d["status"], d["driver"]) for d in decisions[100:]} == {("personal", None)}
+    assert error_after_adjusting(decisions, trip, dry) < 0.03
+
+
+def test_a_changed_liking_is_followed_in_the_same_trip_and_not_kept():
+    model, trip = learned(cabin(dry, count=200)), cabin(then_automatic(np.square), day=2)
+    assert error_after_adjusting(decided(model, trip), trip, np.square) < 0.05
+    assert error(model, dry) < 0.02
+
+
+@pytest.mark.parametrize(
+    ("later", "status"),
+    [({"driver": "Cleo"}, "learned"), ({"driver": None, "driver_changes": 1}, "undecided")],
+    ids=["named", "replaced"],
+)
+def test_adjustments_stay_with_the_person_who_made_them(later, status):
+    trip = cabin(then_automatic(dry), driver=None)
+    whole, decider = whole_frame(APP, trip), APP.decider(trip.info, None)
+    frame = Frame(whole.ticks, whole.features, {"identity": [None] * 150 + [later] * 50})
+    decisions = decider.decide(frame, [net.evaluate(rows) for net, rows in decider.ask(frame)])
+    assert (decisions[149]["status"], decisions[150]["status"]) == ("personal", status)

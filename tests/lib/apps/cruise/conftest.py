@@ -1,6 +1,9 @@
 import numpy as np
 import pytest
 
+from driveprint.apps.cruise import Cruise
+from driveprint.apps.cruise.learner import fit_driver
+from driveprint.pipeline import whole_frame
 from driveprint.recordings.recording import Origin, Samples
 from driveprint.recordings.trip import SignalBlock, Trip, TripInfo
 
@@ -27,3 +30,13 @@ def _following(seconds=120, time_gap_s=1.4, driver="Ada", **changes):
 @pytest.fixture(scope="session")
 def following():
     return _following
+
+
+@pytest.fixture(scope="session")
+def stored_model():
+    """One driver's network from one trip, whatever the state app would say of it."""
+
+    def fit(trip):
+        return fit_driver([Cruise().training_summary(trip.info, (), whole_frame(Cruise(), trip))])
+
+    return fit

@@ -1,24 +1,23 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from driveprint.apps.base import Frame
-from driveprint.apps.cruise import Cruise
-from driveprint.pipeline import confirmed, whole_frame
+from driveprint.apps.cruise import Cruise, CruiseModel
+from driveprint.pipeline import whole_frame
 
 ADA = {"status": "known", "driver": "Ada"}
 
 
 @pytest.fixture(scope="module")
-def decide(following):
-    learner = Cruise().learner(())
-    learner.add(confirmed(Cruise(), following(time_gap_s=1.4)))
-    learner.add(confirmed(Cruise(), following(time_gap_s=0.5, driver="Ben")))
-    model = learner.model()
+def decide(following, stored_model):
+    trips = following(time_gap_s=1.4), following(time_gap_s=0.5, driver="Ben")
+    model = CruiseModel({trip.info.driver: stored_model(trip) for trip in trips})
 
     def decide(identity=ADA, state=None, answered=True, settings=None, **changes):
-        app, trip = Cruise(settings), following(30, driver=None, **changes)
-        ((ticks, features),) = [(frame.ticks, frame.features) for frame in [whole_frame(app, trip)]]
-        frame = Frame(ticks, features, {"identity": [identity] * 300, "state": [state] * 300})
+        app, trip = Cruise(settings), following(29, driver=None, **changes)
+        whole = whole_frame(app, trip)
+        frame = replace(whole, latest={"identity": [identity] * 290, "state": [state] * 290})
         decider = app.decider(trip.info, model)
         queries = decider.ask(frame)
         return decider.decide(frame, [n.evaluate(x) if answered else None for n, x in queries])
@@ -29,7 +28,8 @@ def decide(following):
 def test_a_known_driver_gets_their_own_time_gap(decide):
     last = decide()[-1]
     assert (last["status"], last["driver"], last["time_gap_s"]) == ("personal", "Ada", 1.4)
-    assert decide(time_gap_s=2)[-1]["acceleration"] > decide(time_gap_s=1)[-1]["acceleration"] + 0.3
+    far, near = (decide(time_gap_s=kept)[140]["acceleration"] for kept in (2, 1))
+    assert far > near + 0.25
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def test_a_known_driver_gets_their_own_time_gap(decide):
         ({"identity": {"status": "unknown", "driver": None}}, "the driver is not recognised"),
         ({"identity": {"driver": "Cleo"}}, "too little of this driver's steady following is known"),
         ({"answered": False}, "the core did not answer in time"),
-        ({"gap": lambda t, gap: np.where(t < 28, gap, np.inf)}, "the gap is stale"),
+        ({"gap": lambda t, gap: np.where(t < 27, gap, np.inf)}, "the gap is stale"),
     ],
 )
 def test_it_falls_back_to_a_cautious_default_and_says_why(decide, situation, reason):
@@ -54,7 +54,7 @@ def test_it_never_speeds_up_while_the_gap_is_stale(decide):
 
 
 def test_no_habit_goes_below_the_minimum_time_gap(decide):
-    assert decide({"driver": "Ben"})[-1]["time_gap_s"] == 0.8
+    assert decide({"driver": "Ben"})[140]["time_gap_s"] == 0.8
     assert decide(settings={"min_time_gap_s": 1.8})[-1]["time_gap_s"] == 1.8
 
 

@@ -2,11 +2,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from msgspec import structs
 
-from driveprint.apps.base import Label
+from driveprint.apps.base import ConfirmedTrip, Label
 from driveprint.apps.cruise import Cruise
 from driveprint.apps.cruise.features import LEAD_SPEED, SPEED
-from driveprint.apps.cruise.model import core_inputs
+from driveprint.apps.cruise.model import core_inputs, styles
+from driveprint.codec import encode
 from driveprint.pipeline import confirmed, whole_frame
 
 APP = Cruise()
@@ -25,7 +27,7 @@ def learned(*trips, labels=(), flag=None):
 
 def time_gap_s(model, driver="Ada", speed=20):
     own = model.drivers[driver]
-    return own.styles(own.network.evaluate(core_inputs([speed])))[0].time_gap_s
+    return styles(own, own.network.evaluate(core_inputs([speed])))[0].time_gap_s
 
 
 def test_each_driver_gets_their_own_time_gap_at_any_speed(following):
@@ -70,6 +72,19 @@ def test_flagged_or_labelled_driving_teaches_nothing(following, mood):
     assert time_gap_s(learned(trip, labels=[Label("state", 0, 120, "normal")], flag=flag)) < 1.1
 
 
+def test_a_summary_is_small_and_a_long_history_is_not_read(following):
+    trip, read = following(1800), []
+    rows = whole_frame(APP, trip)
+    summary = APP.training_summary(trip.info, (), rows)
+    assert len(encode(summary)) < 4000
+    learner = APP.learner(())
+    for day in range(300):
+        info = structs.replace(trip.info, id=str(day), started_at=f"2020-{day:03}")
+        learner.add(ConfirmedTrip(info, (), 1800, lambda day=day: read.append(day) or summary))
+    assert time_gap_s(learner.model()) == pytest.approx(1.4, abs=0.02)
+    assert min(read) > 280
+
+
 def test_an_unconfirmed_trip_teaches_nothing(following):
     assert not APP.learns_from(
         confirmed(APP, following(driver=None), [Label("state", 0, 9, "normal")])
@@ -80,7 +95,7 @@ def test_an_unconfirmed_trip_teaches_nothing(following):
 def test_the_closing_speed_is_estimated_where_no_signal_gives_it(following, noise_m, most_error):
     noise = np.random.default_rng(0).normal(0, noise_m, 1200)
     trip = following(closing_speed=None, gap=lambda t, gap: gap + 8 * np.sin(t / 8) + noise)
-    (frame,) = [whole_frame(APP, trip)]
+    frame = whole_frame(APP, trip)
     t = np.arange(1200) / 10
     opening = frame.features[:, LEAD_SPEED] - frame.features[:, SPEED]
     errors = opening - np.cos(t / 8) - 1.4 * np.cos(t / 5) / 5

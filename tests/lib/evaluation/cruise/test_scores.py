@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,8 +7,9 @@ import pytest
 from driveprint.apps.cruise import Cruise, CruiseModel
 from driveprint.evaluation.cruise.closed_loop import Pilot, style_table
 from driveprint.evaluation.cruise.datasets import load_followers
-from driveprint.evaluation.cruise.scores import evaluate_cruise, learn
+from driveprint.evaluation.cruise.scores import adapted_models, evaluate_cruise, learn
 from driveprint.pipeline import decide_trip
+from driveprint.recordings.recording import Origin, Samples
 from driveprint_cli.main import main
 
 
@@ -21,6 +23,7 @@ def test_the_command_reports_ours_beside_the_baselines(tmp_path, platoon, capsys
     # These followers are IDMs, so the fit must find them.
     assert result["baselines"]["fitted_idm"]["gap_rmse_m"] < 0.3
     assert result["baselines"]["paper"].keys() == {"gap_rmse_m", "collisions", "episodes"}
+    assert result["guest"]["gap_rmse_m"] < result["guest_without_adapting"]["gap_rmse_m"]
     assert result["personal"]["followers_with_own_better"] == 2
     assert {"noisy_braking", "braking_then_vanishing"} < {row["case"] for row in result["safety"]}
     assert "vanishing_then_braking" in {row["case"] for row in result["safety_limits"]}
@@ -32,19 +35,40 @@ def test_the_command_reports_ours_beside_the_baselines(tmp_path, platoon, capsys
 def test_what_is_evaluated_is_what_the_app_decides(tmp_path, platoon):
     (tmp_path / "run.csv").write_text(platoon)
     follower = load_followers(tmp_path).followers[0]
-    model, trip = learn(follower), follower.training[0].as_trip("Ada")
+    model, (later,) = learn(follower), follower.later
+    episode, adapted = follower.episodes[-1], adapted_models(follower, model)[-1]
+    assert adapted is not model
+    trip = later.as_trip("Ada")
+    times_us = trip.signals.samples["gap"].times_us
+    switch = (np.arange(len(later)) >= episode.driven_ticks).astype(np.float32)
+    trip.signals.samples["cruise_active"] = Samples(times_us, switch)
+    trip.info.signals["cruise_active"] = Origin("cruise_active", 10)
     decisions = decide_trip(trip, [Cruise()], {"cruise": CruiseModel({"Ada": model})})
-    pilot = Pilot(style_table(model))
-    signals = (trip.signals.samples[n].values.tolist() for n in ("gap", "speed", "closing_speed"))
-    piloted = list(map(pilot.step, *signals))
-    np.testing.assert_allclose([d["acceleration"] for d in decisions], piloted, atol=0.005)
+    pilot, run = Pilot(style_table(adapted)), episode.run
+    pilot.take_over(episode.run_up)
+    piloted = list(map(pilot.step, run.gap, run.speed, run.speed - run.lead_speed))
+    advised = [d["acceleration"] for d in decisions[episode.driven_ticks :][: len(run)]]
+    np.testing.assert_allclose(advised, piloted, atol=0.01)
+
+
+def test_nothing_after_a_takeover_reaches_its_controllers(tmp_path, platoon):
+    def driven(text):
+        (tmp_path / "run.csv").write_text(text)
+        dataset = load_followers(tmp_path)
+        (result,) = evaluate_cruise(replace(dataset, followers=dataset.followers[1:])).followers
+        return {name: gaps[4].tolist() for name, gaps in result.gaps.items()}
+
+    lines = [line.split(",") for line in platoon.splitlines()]
+    for cells in lines[6 + 1201 :]:
+        cells[5], cells[8] = str(float(cells[5]) + 2), str(float(cells[8]) + 9)
+    assert driven(platoon) == driven("\n".join(map(",".join, lines)))
 
 
 @pytest.mark.slow
 def test_openacc_floors(real_data):
     result = evaluate_cruise(load_followers(real_data / "openacc")).summary()
     assert (result["episodes"], result["collisions"]) == (314, 0)
-    assert result["gap_rmse_m"] <= 3.8
+    assert result["gap_rmse_m"] <= 3.2
     assert all(result["gap_rmse_m"] < other["gap_rmse_m"] for other in result["baselines"].values())
     assert result["personal"]["own_gap_rmse_m"] < result["personal"]["other_drivers_gap_rmse_m"]
 
