@@ -12,7 +12,7 @@ from driveprint.apps.identity import Identity
 from driveprint.apps.identity.features import FeatureReader
 from driveprint.apps.identity.model import IdentityModel
 from driveprint.apps.state import STATES, DrivingState
-from driveprint.apps.state.learner import UNLABELLED
+from driveprint.apps.state.training_set import UNLABELLED
 from driveprint.evaluation.splits import trip_folds
 from driveprint.evaluation.state.protocols import PROTOCOLS, true_states
 from driveprint.pipeline import confirmed, fit_model, whole_frame

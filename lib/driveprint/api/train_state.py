@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from driveprint.apps.state import STATES, DrivingState
-from driveprint.apps.state.learner import LEAST_S
+from driveprint.apps.state.sources import LEAST_S
 from driveprint.errors import ProfileError
 from driveprint.names import checked_name
 from driveprint.recordings.trip import DEFAULT_VEHICLE
@@ -80,6 +80,6 @@ def _outcome(store: Store, labelled: LabelledSet, vehicle: str) -> StateTraining
         {state: seconds[state] for state in STATES},
         classifier.states if classifier else (),
         classifier.sources if classifier else (),
-        tuple(filter(None, classifier.experts)) if classifier else (),
+        tuple(filter(None, classifier.submodels)) if classifier else (),
         labelled.warnings + ([] if classifier else [no_model]),
     )

@@ -17,7 +17,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from driveprint.codec import Floats
-from driveprint.evaluation.state.seconds import Indices, Seconds
+from driveprint.evaluation.state.paper_table import Indices, PaperTable
 
 SVM = "Support vector machine"
 ENSEMBLE = "Ensemble"
@@ -97,7 +97,7 @@ CONTENDERS = (
 
 
 class ClassifierTrial(NamedTuple):
-    seconds: Seconds
+    seconds: PaperTable
     training: NDArray[np.bool_]
     test: NDArray[np.bool_]
     contender: Contender

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from driveprint.apps.state import STATES
 from driveprint.codec import Floats
-from driveprint.evaluation.state.seconds import SPEED, YAW, Seconds
+from driveprint.evaluation.state.paper_table import SPEED, YAW, PaperTable
 from driveprint.reports import look
 from driveprint.reports.page import Page
 from driveprint.study import published
@@ -17,7 +17,7 @@ _BINS = 40
 _PANEL_INCHES = 1.1
 
 
-def add_distributions(page: Page, seconds: Seconds) -> None:
+def add_distributions(page: Page, seconds: PaperTable) -> None:
     page.heading("Speed and yaw by driver and state")
     for column, name, figure in ((SPEED, "Speed (km/h)", 8), (YAW, "Yaw angle (rad)", 9)):
         values = seconds.values[:, column]
@@ -62,19 +62,19 @@ def add_similarity(page: Page, findings: Findings) -> None:
             f"{own.similarity:.4f}",
             "personal" if own.wants_own_model else "generic",
         ]
-        for driver, own in findings.likeness.items()
+        for driver, own in findings.similarities.items()
     ]
-    baseline = next(iter(findings.likeness.values())).baseline
+    baseline = next(iter(findings.similarities.values())).baseline
     rows.append(["Baseline", published.BASELINE_SIMILARITY, f"{baseline:.4f}", ""])
     page.table(["Driver", "Paper", "Here", "Model"], rows, "Table 2.")
 
 
-def _by_driver(seconds: Seconds) -> Iterator[tuple[str, NDArray[np.bool_]]]:
+def _by_driver(seconds: PaperTable) -> Iterator[tuple[str, NDArray[np.bool_]]]:
     yield from ((name, seconds.drivers == name) for name in np.unique(seconds.drivers).tolist())
     yield published.ALL, np.ones(len(seconds.drivers), np.bool_)
 
 
-def _histograms(page: Page, seconds: Seconds, values: Floats, name: str, caption: str) -> None:
+def _histograms(page: Page, seconds: PaperTable, values: Floats, name: str, caption: str) -> None:
     groups, edges = list(_by_driver(seconds)), np.histogram_bin_edges(values, _BINS)
     with page.chart(caption, 0.6 + _PANEL_INCHES * len(groups)) as figure:
         panels = figure.subplots(len(groups), len(STATES), sharex=True)
@@ -89,7 +89,7 @@ def _histograms(page: Page, seconds: Seconds, values: Floats, name: str, caption
             bottom.set_xlabel(name)
 
 
-def _statistics(page: Page, seconds: Seconds, values: Floats, caption: str) -> None:
+def _statistics(page: Page, seconds: PaperTable, values: Floats, caption: str) -> None:
     def cell(chosen: NDArray[np.bool_]) -> str:
         return f"{values[chosen].mean():.2f}; {values[chosen].var():.2f}" if chosen.any() else "–"
 

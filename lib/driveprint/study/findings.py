@@ -10,12 +10,12 @@ from sklearn.manifold import TSNE
 from sklearn.preprocessing import scale
 
 from driveprint.apps.state import STATES
-from driveprint.apps.state.similarity import Likeness, Population
+from driveprint.apps.state.similarity import Population, Similarity
 from driveprint.codec import Floats
+from driveprint.evaluation.state.accuracy import Accuracy
 from driveprint.evaluation.state.paper_forests import VARIANTS, ForestTrial
+from driveprint.evaluation.state.paper_table import Indices, PaperTable, paper_table
 from driveprint.evaluation.state.protocols import PROTOCOLS
-from driveprint.evaluation.state.seconds import Indices, Seconds, paper_seconds
-from driveprint.evaluation.state.tally import Tally
 from driveprint.evaluation.trials import run_all
 from driveprint.recordings.datasets import DatasetError
 from driveprint.study.classifiers import CONTENDERS, ClassifierTrial
@@ -49,32 +49,32 @@ QUICK = Effort(20, 8, 8, 2500, 1500, 600, 600)
 class Findings:
     dataset: str
     effort: Effort
-    seconds: Seconds
-    embedded: Seconds
+    seconds: PaperTable
+    embedded: PaperTable
     embedding: Floats
-    likeness: dict[str, Likeness]
+    similarities: dict[str, Similarity]
     tuning: Tuning
     growth: Growth
-    classifiers: dict[tuple[int, str], Tally]
+    classifiers: dict[tuple[int, str], Accuracy]
     """By place in `CONTENDERS` and protocol."""
-    models: dict[tuple[str, str, str], Tally]
+    models: dict[tuple[str, str, str], Accuracy]
     """By variant, protocol and the road type that was tested on."""
 
     def summary(self) -> dict[str, Any]:
         """What `study --json` prints."""
-        models: dict[str, dict[str, Tally]] = {name: {} for name in VARIANTS}
-        for (name, protocol, road), tally in self.models.items():
+        models: dict[str, dict[str, Accuracy]] = {name: {} for name in VARIANTS}
+        for (name, protocol, road), measured in self.models.items():
             if road == ANY_ROAD:
-                models[name][protocol] = tally
+                models[name][protocol] = measured
         classifiers: dict[str, dict[str, float]] = {}
-        for (place, protocol), tally in self.classifiers.items():
+        for (place, protocol), measured in self.classifiers.items():
             family, variant, *_ = CONTENDERS[place]
-            classifiers.setdefault(f"{family}, {variant}", {})[protocol] = tally.accuracy
+            classifiers.setdefault(f"{family}, {variant}", {})[protocol] = measured.accuracy
         return {
             "dataset": self.dataset,
             "seconds": len(self.seconds.states),
             "quick": self.effort != FULL,
-            "similarity": {name: own._asdict() for name, own in self.likeness.items()},
+            "similarity": {name: own._asdict() for name, own in self.similarities.items()},
             "tuned": self.tuning.best._asdict(),
             "classifiers": classifiers,
             "models": models,
@@ -95,7 +95,7 @@ def study(labelled: LabelledSet, effort: Effort = FULL) -> Findings:
         seconds,
         embedded,
         TSNE(random_state=0).fit_transform(scale(embedded.values.astype(np.float64))),
-        _likeness(seconds),
+        _similarities(seconds),
         tuning,
         grow(seconds, blocked[len(blocked) // 2], effort.most_trees, leaf_size),
         _compare_classifiers(labelled, seconds.thinned(effort.classifier_rows), effort.svm_rows),
@@ -103,13 +103,13 @@ def study(labelled: LabelledSet, effort: Effort = FULL) -> Findings:
     )
 
 
-def _checked_seconds(labelled: LabelledSet) -> Seconds:
+def _checked_seconds(labelled: LabelledSet) -> PaperTable:
     if not labelled.is_uah:
         raise DatasetError(
             f"{labelled.name}: the study needs UAH-DriveSet, for the phone's angles; "
             "measure your own recordings with `driveprint evaluate state`"
         )
-    seconds = paper_seconds(labelled)
+    seconds = paper_table(labelled)
     if len(seconds.states) < _LEAST_SECONDS or len(set(seconds.states.tolist())) < len(STATES):
         raise DatasetError(
             f"{labelled.name}: the study needs {_LEAST_SECONDS} s of GPS and accelerometer data, "
@@ -118,32 +118,32 @@ def _checked_seconds(labelled: LabelledSet) -> Seconds:
     return seconds
 
 
-def _likeness(seconds: Seconds) -> dict[str, Likeness]:
+def _similarities(seconds: PaperTable) -> dict[str, Similarity]:
     drivers = np.unique(seconds.drivers).tolist()
     everyone = Population(seconds.values, len(seconds.values) // len(drivers))
-    return {name: everyone.likeness(seconds.values[seconds.drivers == name]) for name in drivers}
+    return {name: everyone.compare(seconds.values[seconds.drivers == name]) for name in drivers}
 
 
-def _sides(labelled: LabelledSet, seconds: Seconds, protocol: str) -> list[Sides]:
+def _sides(labelled: LabelledSet, seconds: PaperTable, protocol: str) -> list[Sides]:
     folds = PROTOCOLS[protocol].folds(labelled.trips)
     return [(seconds.within(fold.training), seconds.within(fold.test)) for fold in folds]
 
 
 def _compare_classifiers(
-    labelled: LabelledSet, seconds: Seconds, svm_rows: int
-) -> dict[tuple[int, str], Tally]:
+    labelled: LabelledSet, seconds: PaperTable, svm_rows: int
+) -> dict[tuple[int, str], Accuracy]:
     sides = {protocol: _sides(labelled, seconds, protocol) for protocol in ("shuffled", "blocked")}
     trials = {
         (place, protocol): [ClassifierTrial(seconds, *fold, contender, svm_rows) for fold in folds]
         for place, contender in enumerate(CONTENDERS)
         for protocol, folds in sides.items()
     }
-    return {key: seconds.tally(tests, said) for key, tests, said in _run(trials, "Classifiers")}
+    return {key: seconds.accuracy(tests, said) for key, tests, said in _run(trials, "Classifiers")}
 
 
 def compare_models(
-    labelled: LabelledSet, seconds: Seconds, trees: int, leaf_size: int, leak_free_trees: int
-) -> dict[tuple[str, str, str], Tally]:
+    labelled: LabelledSet, seconds: PaperTable, trees: int, leaf_size: int, leak_free_trees: int
+) -> dict[tuple[str, str, str], Accuracy]:
     """Tables 5 to 8. With no `leak_free_trees`, under the paper's protocol alone."""
     sizes = {"shuffled": trees, "blocked": leak_free_trees, "new_driver": leak_free_trees}
     trials = {
@@ -153,14 +153,14 @@ def compare_models(
         for name, variant in VARIANTS.items()
         if PROTOCOLS[protocol].knows_drivers or not variant.by_driver
     }
-    tallies = {}
+    accuracies = {}
     for key, tests, answers in _run(trials, "The four models"):
-        tallies[*key, ANY_ROAD] = seconds.tally(tests, answers)
+        accuracies[*key, ANY_ROAD] = seconds.accuracy(tests, answers)
         for road in np.unique(seconds.roads).tolist():
             on_it = seconds.roads == road
             own = [said[on_it[test]] for test, said in zip(tests, answers, strict=True)]
-            tallies[*key, road] = seconds.tally([test & on_it for test in tests], own)
-    return tallies
+            accuracies[*key, road] = seconds.accuracy([test & on_it for test in tests], own)
+    return accuracies
 
 
 def _run(

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from driveprint.apps.state import STATES
 from driveprint.codec import Floats
+from driveprint.evaluation.state.paper_table import Indices, PaperTable
 from driveprint.evaluation.state.protocols import FOLDS
-from driveprint.evaluation.state.seconds import Indices, Seconds
 from driveprint.learning.forest_growing import paper_forest
 from driveprint.parallel import in_parallel
 
@@ -94,7 +94,7 @@ class Growth:
 
 
 def grow(
-    seconds: Seconds, blocked: Sequence[NDArray[np.bool_]], trees: int, leaf_size: int
+    seconds: PaperTable, blocked: Sequence[NDArray[np.bool_]], trees: int, leaf_size: int
 ) -> Growth:
     """`blocked` is the training and the test side of a fold."""
     values, states = seconds.values, seconds.states

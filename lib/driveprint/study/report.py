@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from driveprint.apps.state import STATES
+from driveprint.evaluation.state.accuracy import Accuracy, percent
 from driveprint.evaluation.state.evaluation import ACTED
 from driveprint.evaluation.state.paper_forests import VARIANTS
 from driveprint.evaluation.state.protocols import PROTOCOLS
 from driveprint.evaluation.state.report import Table, draw_confusions
-from driveprint.evaluation.state.tally import Tally, percent
 from driveprint.reports.page import Page
 from driveprint.study import drivers_report, published
 from driveprint.study.classifiers import CONTENDERS, ENSEMBLE
@@ -64,8 +64,8 @@ def page(findings: Findings) -> Page:
     return sheet
 
 
-def _accuracy(tally: Tally | None) -> str:
-    return percent(tally.accuracy if tally else None)
+def _accuracy(measured: Accuracy | None) -> str:
+    return percent(measured.accuracy if measured else None)
 
 
 def _add_classifiers(sheet: Page, findings: Findings) -> None:
@@ -131,23 +131,23 @@ def _add_models(sheet: Page, findings: Findings) -> None:
 def _by_driver(findings: Findings, columns: Mapping[tuple[str, str], Sequence[float]]) -> Table:
     def cell(driver: str, name: str, road: str) -> str:
         theirs = dict(zip(published.DRIVERS, columns[name, road], strict=True)).get(driver)
-        tallies = (findings.models.get((name, protocol, road)) for protocol in _BOTH)
-        shares = ({**t.by_driver, published.ALL: t.accuracy} if t else {} for t in tallies)
+        accuracies = (findings.models.get((name, protocol, road)) for protocol in _BOTH)
+        shares = ({**t.by_driver, published.ALL: t.accuracy} if t else {} for t in accuracies)
         ours = (own.get(driver) for own in shares)
         return " / ".join([f"{theirs}%" if theirs else "–", *map(percent, ours)])
 
     header = [VARIANTS[n].title + ("" if road == ANY_ROAD else f", {road}") for n, road in columns]
-    drivers = (*findings.likeness, published.ALL)
+    drivers = (*findings.similarities, published.ALL)
     return ["Driver", *header], [[d, *(cell(d, *key) for key in columns)] for d in drivers]
 
 
 def _add_errors(sheet: Page, findings: Findings) -> None:
     sheet.heading("Confusions, drowsy misses and false alarms")
     for protocol in _BOTH:
-        tallies = {v.title: findings.models[n, protocol, ANY_ROAD] for n, v in VARIANTS.items()}
+        accuracies = {v.title: findings.models[n, protocol, ANY_ROAD] for n, v in VARIANTS.items()}
         caption = f"{PROTOCOLS[protocol].title}: true states in rows, answers in columns."
         with sheet.chart(caption, 2.6) as figure:
-            draw_confusions(figure, tallies)
+            draw_confusions(figure, accuracies)
     rows = []
     for name, variant in VARIANTS.items():
         own = [findings.models[name, protocol, ANY_ROAD] for protocol in _BOTH]
@@ -168,6 +168,6 @@ def _add_errors(sheet: Page, findings: Findings) -> None:
     )
 
 
-def _wrong_calls(tally: Tally) -> float | None:
-    calls = [row[_DROWSY] for row in tally.confusion]
+def _wrong_calls(measured: Accuracy) -> float | None:
+    calls = [row[_DROWSY] for row in measured.confusion]
     return 1 - calls[_DROWSY] / sum(calls) if sum(calls) else None

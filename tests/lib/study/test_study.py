@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from driveprint.evaluation.state.seconds import paper_seconds
+from driveprint.evaluation.state.paper_table import paper_table
 from driveprint.study import findings, published
 from driveprint.study.growth import CrossValidation
 from driveprint.study.tuning import tune
@@ -52,7 +52,7 @@ def test_own_recordings_are_sent_to_evaluate(moody, tmp_path, capsys):
 @pytest.mark.timeout(900)
 def test_the_four_headline_accuracies_come_within_3_points_of_the_papers(real_data):
     labelled = load_labelled(real_data / "uah")
-    models = findings.compare_models(labelled, paper_seconds(labelled), 40, 1, leak_free_trees=0)
+    models = findings.compare_models(labelled, paper_table(labelled), 40, 1, leak_free_trees=0)
     for name, figures in published.ACCURACY.items():
         ours = models[name, "shuffled", findings.ANY_ROAD].accuracy
         assert 100 * ours == pytest.approx(figures[-1], abs=3)

@@ -4,6 +4,7 @@ from pathlib import Path
 from driveprint.evaluation.state import report
 from driveprint.evaluation.state.evaluation import BASELINE_TREES, evaluate_state
 from driveprint.evaluation.state.protocols import PROTOCOLS
+from driveprint.recordings.reading import read_trips, recordings_in
 from driveprint.training.labelled_trips import load_labelled
 from driveprint_cli.commands.settings import add_set_option
 from driveprint_cli.options import add_recording_options, count
@@ -26,6 +27,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--quick", action="store_true", help="leave out the baseline forests, which take longest"
     )
+    parser.add_argument(
+        "--ordinary",
+        type=Path,
+        nargs="+",
+        default=[],
+        metavar="FOLDER",
+        help="also count the built-in rule's alerts in these recordings of ordinary driving",
+    )
     add_recording_options(parser)
 
 
@@ -36,7 +45,16 @@ def run(args: argparse.Namespace) -> None:
     for warning in labelled.warnings:
         say(warning)
     protocols = [name for name in PROTOCOLS if name in (args.protocol or PROTOCOLS)]
-    found = evaluate_state(labelled, protocols, dict(args.set), 0 if args.quick else args.trees)
+    # A folder may hold recordings, or a folder of them for each driver.
+    files = {str(path): recordings_in(recordings_in([path])) for path in args.ordinary}
+    if args.report:
+        args.report.protect(Path(file) for own in files.values() for file in own)
+    ordinary = {
+        name: read_trips(own, vehicle=args.vehicle, dbc=args.dbc, mapping=args.mapping)
+        for name, own in files.items()
+    }
+    trees = 0 if args.quick else args.trees
+    found = evaluate_state(labelled, protocols, dict(args.set), trees, ordinary)
     if args.report:
         report.page(found).write(args.report)
     if args.json:
@@ -46,4 +64,7 @@ def run(args: argparse.Namespace) -> None:
     if found.alerts:
         print()
         print_table(*report.alert_table(found))
+    if found.ordinary:
+        print()
+        print_table(*report.ordinary_table(found))
     print("", *found.notes, sep="\n")

@@ -1,28 +1,34 @@
-"""From the scores of single seconds to a steady state, and to alerts."""
+"""Smooths the scores of single seconds, and raises and ends alerts."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
-from driveprint.apps.state.model import STATES, Calm, Scores, State
+from driveprint.apps.state.model import STATES, NormalScores, Scores, State
 
-_MEMORY_S = 60
-"""The scores' time constant."""
-# A trip's first scores rest on windows that are nearly empty, so they are soon forgotten: the time
-# constant starts short, and grows by this much a second. They are too unsteady for an alert.
-_FIRST_MEMORY_S, _MEMORY_GROWTH = 5, 1 / 3
+# The constants were chosen on UAH-DriveSet.
+_TIME_CONSTANT_S = 60
+# A trip's first scores rest on windows that are nearly empty, so the time constant starts short
+# and grows by this much a second. They are too unsteady for an alert.
+_FIRST_TIME_CONSTANT_S, _TIME_CONSTANT_GROWTH = 5, 1 / 3
 _SETTLED_AFTER_S = 90
 _DEVIATIONS = 3.0
 _LEAST_THRESHOLD = 0.5
 _SENSITIVITY_SPAN = 0.5
 """How far the drowsy threshold moves between the least and the most sensitive setting."""
 
-Verdict = tuple[tuple[float, float, float], State | None, bool]
-"""The steady scores in the order of `STATES`, the alert, and whether there can be one yet."""
+
+class SmoothedSecond(NamedTuple):
+    scores: tuple[float, float, float]
+    """In the order of `STATES`."""
+    alert: State | None
+    is_settled: bool
+    """Whether there has been enough driving for an alert."""
 
 
-class Vigil:
-    """An alert begins when a score stands out from normal driving, and ends halfway back.
+class AlertTracker:
+    """An alert begins when a score is far above its level in normal driving, and ends halfway back.
 
-    A model with few signals has noisy scores, and so by itself asks for more before it alerts.
+    A model with few signals has noisy scores, and so needs a higher one before it alerts.
     """
 
     def __init__(self, drowsy_sensitivity: float) -> None:
@@ -31,13 +37,21 @@ class Vigil:
         self._seconds = 0
         self._drowsy_offset = (0.5 - drowsy_sensitivity) * _SENSITIVITY_SPAN
 
-    def watch(self, seconds: Scores, calm: Calm) -> Iterator[Verdict]:
-        drowsy_at, drowsy_until = _thresholds(calm, "drowsy", self._drowsy_offset)
-        aggressive_at, aggressive_until = _thresholds(calm, "aggressive", 0.0)
+    def update(
+        self, seconds: Scores, usual: NormalScores, not_judged: Collection[str]
+    ) -> Iterator[SmoothedSecond]:
+        """The states in `not_judged` score 0, and what they had scored goes to normal."""
+        drowsy_at, drowsy_until = _thresholds(usual, "drowsy", self._drowsy_offset)
+        aggressive_at, aggressive_until = _thresholds(usual, "aggressive", 0.0)
         (normal, drowsy, aggressive), alert = self._scores, self._alert
+        if "drowsy" in not_judged:
+            normal, drowsy = normal + max(drowsy, 0.0), 0.0
+        if "aggressive" in not_judged:
+            normal, aggressive = normal + max(aggressive, 0.0), 0.0
         for new_normal, new_drowsy, new_aggressive in seconds.tolist():
             self._seconds += 1
-            share = 1 / min(_FIRST_MEMORY_S + _MEMORY_GROWTH * self._seconds, _MEMORY_S)
+            growing_s = _FIRST_TIME_CONSTANT_S + _TIME_CONSTANT_GROWTH * self._seconds
+            share = 1 / min(growing_s, _TIME_CONSTANT_S)
             normal += share * (new_normal - normal)
             drowsy += share * (new_drowsy - drowsy)
             aggressive += share * (new_aggressive - aggressive)
@@ -49,11 +63,11 @@ class Vigil:
                 else:
                     alert = None
             self._scores, self._alert = (normal, drowsy, aggressive), alert
-            yield self._scores, alert, is_settled
+            yield SmoothedSecond(self._scores, alert, is_settled)
 
 
-def _thresholds(calm: Calm, state: State, offset: float) -> tuple[float, float]:
-    """Where an alert begins, and where it ends."""
-    usual, deviation = calm.means[STATES.index(state)], calm.deviations[STATES.index(state)]
-    begins = max(usual + _DEVIATIONS * deviation, _LEAST_THRESHOLD) + offset
-    return begins, (begins + usual) / 2
+def _thresholds(usual: NormalScores, state: State, offset: float) -> tuple[float, float]:
+    """The scores at which an alert begins and ends."""
+    mean, deviation = usual.means[STATES.index(state)], usual.deviations[STATES.index(state)]
+    begins = max(mean + _DEVIATIONS * deviation, _LEAST_THRESHOLD) + offset
+    return begins, (begins + mean) / 2

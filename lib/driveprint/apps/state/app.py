@@ -3,17 +3,16 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from driveprint.apps.base import App, ConfirmedTrip, Decision
+from driveprint.apps.base import App, ConfirmedTrip, Decision, Frame, Label
 from driveprint.apps.state import summary as trip_summary
 from driveprint.apps.state.cues import SIGNALS
-from driveprint.apps.state.decider import StateDecider, without_state
-from driveprint.apps.state.elm_teacher import ElmTeacher
+from driveprint.apps.state.decider import StateDecider, abstention
 from driveprint.apps.state.extractor import RATE_HZ, StateExtractor
-from driveprint.apps.state.forest_teacher import ForestTeacher
 from driveprint.apps.state.learner import StateLearner
 from driveprint.apps.state.model import StateModel
 from driveprint.apps.state.settings import StateSettings
-from driveprint.apps.state.sources import shared_sources
+from driveprint.apps.state.sources import choose_sources
+from driveprint.apps.state.training_set import TrainingSummary, summarize_for_training
 from driveprint.recordings.trip import TripInfo
 
 _ENOUGH_ALONE = ("speed", "acceleration_x", "acceleration_y", "lane_offset")
@@ -29,6 +28,9 @@ class DrivingState(App[StateModel]):
     reads = ("identity",)
     model_type = StateModel
     history_s = 600
+    summary_type = TrainingSummary
+    version = 2
+    decider_settings = ("drowsy_sensitivity", "driver")
     per_vehicle = False
 
     Settings = StateSettings
@@ -44,15 +46,19 @@ class DrivingState(App[StateModel]):
         is_confirmed = bool(trip.labels) or trip.info.driver is not None
         return is_confirmed and not self.lacks(trip.info.signals)
 
+    def training_summary(
+        self, trip: TripInfo, labels: Sequence[Label], frame: Frame
+    ) -> TrainingSummary:
+        return summarize_for_training(trip, labels, frame.features)
+
     def choose_signals(
         self, trip: TripInfo, confirmed: Sequence[ConfirmedTrip[Any]]
     ) -> tuple[str, ...]:
-        taught = [each.info for each in confirmed if each.labels]
-        return shared_sources(trip, taught, await_intermittent=self.settings.model == "elm")
+        labelled = [each for each in confirmed if each.labels]
+        return choose_sources(trip, labelled, await_intermittent=self.settings.model == "elm")
 
     def learner(self, signals: tuple[str, ...]) -> StateLearner:
-        teacher = ElmTeacher if self.settings.model == "elm" else ForestTeacher
-        return StateLearner(signals, teacher(signals, self.settings) if signals else None)
+        return StateLearner(signals, self.settings)
 
     def serves(self, trip: ConfirmedTrip[Any], signals: tuple[str, ...]) -> bool:
         """The learner takes what it can from each trip."""
@@ -62,7 +68,7 @@ class DrivingState(App[StateModel]):
         return StateDecider(trip, model, self.settings)
 
     def abstention(self, reason: str) -> Decision:
-        return without_state(reason)
+        return abstention(reason)
 
     def summarize(self, decisions: Sequence[Decision]) -> Decision:
         return trip_summary.summarize(decisions)

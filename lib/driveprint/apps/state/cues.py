@@ -1,4 +1,4 @@
-"""What the state app looks for in each second of driving.
+"""The cues: the physical measures of driving from which the state is judged.
 
 A cue filters the last few seconds of one series, and places the result on a ramp from 0 to 1.
 Filters of the inertial sensors take differences, so a tilted mount or a road's camber cancels out.
@@ -18,9 +18,13 @@ UNIT = 128
 """About one standard deviation of such an input in everyday driving."""
 QUICK_SPEED = "quick_speed"
 """Stands for the speed where it is logged often enough to show its changes."""
+SPEED_TREND = "speed_trend"
+"""The same for its changes over three seconds, which a slower OBD-II logger still shows."""
 
 
 class Filter(NamedTuple):
+    """A weighted sum of a series' latest half seconds."""
+
     series: str
     taps: tuple[int, ...]
     """One for each half second, the oldest first."""
@@ -51,7 +55,8 @@ def slope(series: str, span_s: float) -> Filter:
 
 class Cue(NamedTuple):
     name: str
-    signal: str
+    source: str
+    """The signal that it needs, or `QUICK_SPEED` or `SPEED_TREND`."""
     filter: Filter
     low: float
     high: float
@@ -63,6 +68,8 @@ class Cue(NamedTuple):
     """Whether it is left out in bends, where the road does the steering."""
 
 
+# The ramps and typical values were chosen on UAH-DriveSet. Those of `SPEED_TREND` were chosen on
+# it and on 190 hours of everyday OBD-II and phone logs.
 CUES = (
     Cue("speed", "speed", mean("speed"), 0, 60, 0.42),
     Cue("high speed", "speed", mean("speed"), 33, 45, 0.02, signed=True),
@@ -92,14 +99,19 @@ CUES = (
     Cue("off centre", "lane_offset", mean("lane_offset"), 0.4, 0.8, 0.1),
     Cue("changing lane", "lane_offset", mean("lane_offset"), 0.9, 1.1, 0.02),
     Cue("tailgating", "gap", mean("time_gap"), 0.8, 0.2, 0.03),
-    Cue("pace", "speed_limit", mean("over_limit"), -12, 12, 0.45, signed=True),
+    Cue("speed against limit", "speed_limit", mean("over_limit"), -12, 12, 0.45, signed=True),
     Cue("speeding", "speed_limit", mean("over_limit"), 0, 12, 0.05, signed=True),
     Cue("road", "road_type", mean("road_type"), -1, 3, 0.6, signed=True),
+    Cue("hard speed change", SPEED_TREND, slope("speed", 3), 0.8, 2.2, 0.02),
+    # In W/kg: speed times acceleration, so that it means the same in town and on a motorway.
+    Cue("power", SPEED_TREND, slope("kinetic_energy", 3), 0, 30, 0.2),
+    Cue("high power", SPEED_TREND, slope("kinetic_energy", 3), 15, 35, 0.03),
 )
-SOURCES = tuple(dict.fromkeys(cue.signal for cue in CUES))
-SIGNALS = (*(name for name in SOURCES if name != QUICK_SPEED), "cruise_active")
-FOOTWORK = (QUICK_SPEED, "acceleration_x", "pedal", "gap")
-"""While cruise control is on, these show its doing and not the driver's."""
+MODEL_SOURCES = tuple(dict.fromkeys(cue.source for cue in CUES if cue.source != SPEED_TREND))
+"""The sources whose cues a trained model may take."""
+SIGNALS = (*(name for name in MODEL_SOURCES if name != QUICK_SPEED), "cruise_active")
+MOVED_BY_CRUISE = (QUICK_SPEED, SPEED_TREND, "acceleration_x", "pedal", "gap")
+"""While cruise control is on, these show what it does and not what the driver does."""
 INTERMITTENT = ("lane_offset", "gap", "speed_limit", "road_type")
 """Signals that come and go within a trip. Bit k of a row's `SEEN` stands for the kth."""
 
@@ -109,5 +121,15 @@ def column(name: str, window_s: int = WINDOWS_S[-1]) -> int:
     return WINDOWS_S.index(window_s) * len(CUES) + [cue.name for cue in CUES].index(name)
 
 
+def source_of(name: str) -> str:
+    return CUES[column(name, WINDOWS_S[0])].source
+
+
+def seen_bits(sources: Collection[str]) -> int:
+    """The intermittent signals among `sources`, as the bits of a row's `SEEN`."""
+    return sum(1 << bit for bit, name in enumerate(INTERMITTENT) if name in sources)
+
+
 def columns_of(sources: Collection[str]) -> NDArray[np.int64]:
-    return np.flatnonzero([cue.signal in sources for cue in CUES] * len(WINDOWS_S))
+    """Where all the cues of some sources stand in a row of features."""
+    return np.flatnonzero([cue.source in sources for cue in CUES] * len(WINDOWS_S))

@@ -1,49 +1,49 @@
 """Says each second how the car is being driven."""
 
-from collections.abc import Iterator, Sequence
-from itertools import groupby, islice, starmap
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby, islice
 from typing import NamedTuple
 
 from driveprint.apps.base import Answer, Decider, Decision, Frame, Query
 from driveprint.apps.current_driver import CORE_IS_LATE, drivers_at_the_wheel
-from driveprint.apps.state.alerts import Vigil
-from driveprint.apps.state.events import event_names
+from driveprint.apps.state.alerts import AlertTracker, SmoothedSecond
+from driveprint.apps.state.events import LIMITS, event_names, unmeasurable_events
 from driveprint.apps.state.extractor import MOVING, NO_SIGNAL, NO_SPEED, SPEED, Rows
-from driveprint.apps.state.habits import HABIT_COLUMNS, HabitWatch
-from driveprint.apps.state.model import EVERYONE, STATES, Expert, State, StateModel
+from driveprint.apps.state.model import EVERYONE, STATES, StateModel, Submodel
+from driveprint.apps.state.rule import Rule, TripRules
 from driveprint.apps.state.settings import StateSettings
-from driveprint.apps.state.sources import records_well
+from driveprint.apps.state.unusual import HABIT_COLUMNS, UnusualDetector
 from driveprint.recordings.trip import TripInfo
 
-NO_MODEL = "no model of drowsy and aggressive driving for these signals: see driveprint train state"
-_SPEED_ALONE = (
-    "no model of drowsy and aggressive driving: without a quick yaw rate, accelerometer or lane "
-    "offset, it must learn from logs like this one; see driveprint train state"
-)
-_BEYOND_SPEED = ("yaw_rate", "acceleration_x", "acceleration_y", "lane_offset")
 STANDING = "standing still"
-_TOO_SLOW = "slower than any of the labelled driving"
 _EARLY = "too little driving so far to be sure"
-_SILENT = "the signals are missing"
+_MISSING = "the signals are missing"
+_UNKNOWN_SPEED = "the speed is unknown"
 
 
-def without_state(reason: str | None) -> Decision:
+def without_state(reason: str | None, not_measured: Mapping[str, str]) -> Decision:
     return {
         "state": None,
+        "judged_by": None,
         "scores": None,
         "alert": None,
         "events": [],
-        "unusual": False,
+        "unusual": None,
         "unusual_in": None,
         "personal": None,
         "reason": reason,
+        "not_measured": dict(not_measured),
     }
 
 
-class _Run(NamedTuple):
-    """Seconds on end that one expert judges, or that go unjudged for one reason."""
+def abstention(reason: str) -> Decision:
+    return without_state(reason, dict.fromkeys((*LIMITS, "unusual"), reason))
 
-    judge: Expert | str
+
+class _Run(NamedTuple):
+    """Consecutive seconds that one submodel or rule judges, or that go unjudged for one reason."""
+
+    judge: Submodel | Rule | str
     inputs: Rows
     queries: int
 
@@ -51,52 +51,55 @@ class _Run(NamedTuple):
 class StateDecider(Decider):
     def __init__(self, trip: TripInfo, model: StateModel | None, settings: StateSettings) -> None:
         self._classifier = model.classifier if model else None
-        self._limits = model.habits.get(trip.vehicle, {}) if model else {}
-        has_more = any(records_well(trip, name) for name in _BEYOND_SPEED)
-        self._no_model = NO_MODEL if has_more else _SPEED_ALONE
-        self._named = trip.driver or settings.driver
-        self._spellings = {
-            name.casefold(): name
-            for name in (*self._limits, *(self._classifier.experts if self._classifier else ()))
+        self._never_labelled = {
+            state: f"no {state} driving has been labelled"
+            for state in STATES
+            if self._classifier and state not in self._classifier.states
         }
-        self._watch = HabitWatch(trip)
-        self._vigil = Vigil(settings.drowsy_sensitivity)
-        self._going_on = 0
+        self._rules = TripRules(trip)
+        self._limits = model.usual_limits.get(trip.vehicle, {}) if model else {}
+        self._unmeasurable = unmeasurable_events(trip)
+        self._named = trip.driver or settings.driver
+        self._personal = self._classifier.submodels if self._classifier else {}
+        self._spellings = {name.casefold(): name for name in (*self._limits, *self._personal)}
+        self._unusual = UnusualDetector(trip)
+        self._alerts = AlertTracker(settings.drowsy_sensitivity)
+        self._ongoing_events = 0
         self._runs: list[_Run] = []
         self._drivers: list[str] = []
         self._situations: list[list[int]] = []
 
     def ask(self, frame: Frame) -> list[Query]:
         rows = frame.features
-        self._drivers = self._whose(frame)
+        self._drivers = [
+            self._spellings.get(name.casefold(), EVERYONE) if name else EVERYONE
+            for name in drivers_at_the_wheel(self._named, frame)
+        ]
         self._situations = rows[:, SPEED:].tolist()
-        inputs = rows.take(self._classifier.columns, axis=1) if self._classifier else rows
         queries: list[Query] = []
         self._runs, start = [], 0
         for judge, run in groupby(map(self._judge, self._drivers, self._situations)):
-            own = inputs[start : (start := start + len(list(run)))]
-            asked = [] if isinstance(judge, str) else judge.ask(own)
-            self._runs.append(_Run(judge, own, len(asked)))
+            inputs = rows[start : (start := start + len(list(run)))]
+            if self._classifier and isinstance(judge, Submodel):
+                inputs = inputs.take(self._classifier.columns, axis=1)
+            asked = [] if isinstance(judge, str) else judge.ask(inputs)
+            self._runs.append(_Run(judge, inputs, len(asked)))
             queries += asked
         return queries
 
-    def _whose(self, frame: Frame) -> list[str]:
-        names = drivers_at_the_wheel(self._named, frame)
-        return [
-            self._spellings.get(name.casefold(), EVERYONE) if name else EVERYONE for name in names
-        ]
-
-    def _judge(self, driver: str, situation: Sequence[int]) -> Expert | str:
-        speed, pace, road, seen, _ = situation
-        if self._classifier is None:
-            return self._no_model
+    def _judge(self, driver: str, situation: Sequence[int]) -> Submodel | Rule | str:
+        """What judges a second, or the reason why nothing does."""
+        speed, mean_speed, road, seen, _ = situation
         if speed == NO_SIGNAL:
-            return _SILENT
+            return _MISSING
         if NO_SPEED < speed < MOVING:
             return STANDING
-        if NO_SPEED < pace < self._classifier.slowest_pace:
-            return _TOO_SLOW
-        return self._classifier.expert(driver, seen, road)
+        if self._classifier and not NO_SPEED < mean_speed < self._classifier.lowest_mean_speed:
+            return self._classifier.submodel(driver, seen, road)
+        if speed == NO_SPEED:
+            return _UNKNOWN_SPEED
+        rule = self._rules.at(seen, mean_speed)
+        return rule if len(rule.not_judged) < 2 else rule.not_judged["aggressive"]
 
     def decide(self, frame: Frame, answers: Sequence[Answer]) -> list[Decision]:
         decisions = list(self._states(iter(answers)))
@@ -104,34 +107,49 @@ class StateDecider(Decider):
         for decision, driver, situation, values in zip(
             decisions, self._drivers, self._situations, habits, strict=True
         ):
-            speed, pace, _, _, going_on = situation
-            if begun := going_on & ~self._going_on:
+            speed, mean_speed, _, _, events = situation
+            if begun := events & ~self._ongoing_events:
                 decision["events"] = list(event_names(begun))
-            self._going_on = going_on
+            self._ongoing_events = events
+            reason: str | None
             if speed < MOVING:
                 decision["alert"] = None
-            elif limits := self._limits.get(driver):
-                habit = self._watch.exceeded(limits, pace, values)
+                habit, reason = None, STANDING if speed > NO_SPEED else _UNKNOWN_SPEED
+            else:
+                habit, reason = self._unusual.check(self._limits.get(driver), mean_speed, values)
+            if reason:
+                decision["not_measured"]["unusual"] = reason
+            else:
                 decision["unusual"], decision["unusual_in"] = habit is not None, habit
-            if driver and self._classifier and driver in self._classifier.experts:
+            if driver and driver in self._personal:
                 decision["personal"] = driver
         return decisions
 
     def _states(self, answers: Iterator[Answer]) -> Iterator[Decision]:
         for judge, inputs, queries in self._runs:
             if isinstance(judge, str):
-                yield from (without_state(judge) for _ in inputs)
+                yield from (without_state(judge, self._unmeasurable) for _ in inputs)
             elif (scores := judge.scores(inputs, list(islice(answers, queries)))) is None:
-                yield from (without_state(CORE_IS_LATE) for _ in inputs)
+                yield from (without_state(CORE_IS_LATE, self._unmeasurable) for _ in inputs)
             else:
-                yield from starmap(_judged, self._vigil.watch(scores, judge.calm))
+                not_judged = judge.not_judged if isinstance(judge, Rule) else self._never_labelled
+                judged_by = "rule" if isinstance(judge, Rule) else "model"
+                not_measured = not_judged | self._unmeasurable
+                for second in self._alerts.update(scores, judge.normal_scores, not_judged):
+                    yield _with_state(second, judged_by, not_measured)
 
 
-def _judged(scores: tuple[float, float, float], alert: State | None, is_settled: bool) -> Decision:
-    decision = without_state(None if is_settled else _EARLY)
+def _with_state(second: SmoothedSecond, judged_by: str, not_measured: dict[str, str]) -> Decision:
+    scores, alert, is_settled = second
+    decision = without_state(None if is_settled else _EARLY, not_measured)
     decision["state"], decision["alert"] = STATES[scores.index(max(scores))], alert
+    decision["judged_by"] = judged_by
     normal, drowsy, aggressive = map(_shown, scores)
-    decision["scores"] = {"normal": normal, "drowsy": drowsy, "aggressive": aggressive}
+    decision["scores"] = {
+        "normal": normal,
+        "drowsy": None if "drowsy" in not_measured else drowsy,
+        "aggressive": None if "aggressive" in not_measured else aggressive,
+    }
     return decision
 
 

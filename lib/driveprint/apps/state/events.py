@@ -1,4 +1,4 @@
-"""Harsh manoeuvres, told by fixed limits and so without any model."""
+"""Harsh braking, acceleration and cornering, detected by fixed limits."""
 
 from functools import cache
 
@@ -17,11 +17,28 @@ _IMPOSSIBLE = 11.0
 _LEAST_RATE_HZ = 0.8
 """A slower logger gathers several seconds of change into one step."""
 _UNEVENNESS = 0.75
+_ALONG, _ACROSS = ("acceleration_x", "speed"), ("yaw_rate", "acceleration_y")
 _BITS = 1 << np.arange(len(LIMITS))
 
 
+def _is_usable(trip: TripInfo, signal: str) -> bool:
+    if signal == "yaw_rate" and "speed" not in trip.signals:
+        return False
+    return signal in trip.signals and trip.signals[signal].rate_hz >= _LEAST_RATE_HZ
+
+
+def unmeasurable_events(trip: TripInfo) -> dict[str, str]:
+    """The events that a trip's signals cannot show, each with the reason."""
+    reasons = {}
+    for event in LIMITS:
+        sensors = _ACROSS if event == "harsh_cornering" else _ALONG
+        if not any(_is_usable(trip, name) for name in sensors):
+            reasons[event] = f"needs {' or '.join(sensors)} at least every {1 / _LEAST_RATE_HZ} s"
+    return reasons
+
+
 class HarshEvents:
-    """Reads the best sensor that a trip has, along the road and across it."""
+    """Detects the events with the best sensor that a trip has, along the road and across it."""
 
     FILTERS = (
         mean("acceleration_x", 1),
@@ -30,13 +47,9 @@ class HarshEvents:
         mean("acceleration_y", 1),
         slope("speed", 1),
     )
-    _SIGNALS = ("acceleration_x", "speed", "yaw_rate", "acceleration_y")
 
     def __init__(self, trip: TripInfo) -> None:
-        usable = [
-            name in trip.signals and trip.signals[name].rate_hz >= _LEAST_RATE_HZ
-            for name in self._SIGNALS
-        ]
+        usable = [_is_usable(trip, name) for name in _ALONG + _ACROSS]
         along, across = (0 if usable[0] else 1), (2 if usable[2] else 3)
         self._columns = [along, along, across]
         self._scales = np.array([-1, 1, 1]) * np.take(usable, self._columns)

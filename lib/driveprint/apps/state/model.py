@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from driveprint.apps.base import Answer, Query
 from driveprint.apps.state.extractor import Rows
-from driveprint.apps.state.habits import Limits
+from driveprint.apps.state.unusual import Limits
 from driveprint.learning.forest import Forest
 from driveprint.learning.network import Network
 
@@ -22,20 +22,24 @@ Scores = NDArray[np.float64]
 """A row for each second and a column for each of `STATES`; near 1 for the state that is likely."""
 
 
-class Calm(NamedTuple):
-    """Each state's score in normal driving: what an alert must stand out from."""
+class NormalScores(NamedTuple):
+    """The mean and deviation of each state's score in normal driving, which set the alerts."""
 
     means: tuple[float, ...]
     deviations: tuple[float, ...]
 
 
-class ElmExpert(msgspec.Struct, frozen=True, eq=False, tag="elm"):
+ASSUMED_NORMAL_SCORES = NormalScores((0.1,) * len(STATES), (0.2,) * len(STATES))
+"""Where they cannot be measured. An alert then begins at a score of 0.7, and ends at 0.4."""
+
+
+class ElmSubmodel(msgspec.Struct, frozen=True, eq=False, tag="elm"):
     network: Network
     direct_weights: NDArray[np.int32]
     """From the inputs straight to the outputs, which the host adds."""
     intercepts: NDArray[np.int64]
     shift: int
-    calm: Calm
+    normal_scores: NormalScores
 
     def ask(self, inputs: Rows) -> list[Query]:
         return [Query(self.network, inputs)]
@@ -48,9 +52,10 @@ class ElmExpert(msgspec.Struct, frozen=True, eq=False, tag="elm"):
         return totals * 2.0**-self.shift
 
 
-class ForestExpert(msgspec.Struct, frozen=True, eq=False, tag="forest"):
+class ForestSubmodel(msgspec.Struct, frozen=True, eq=False, tag="forest"):
     forest: Forest
-    calm: Calm
+    normal_scores: NormalScores = ASSUMED_NORMAL_SCORES
+    """A forest is always sure of its own training rows, so they cannot measure these."""
 
     def ask(self, inputs: Rows) -> list[Query]:
         return []
@@ -59,24 +64,25 @@ class ForestExpert(msgspec.Struct, frozen=True, eq=False, tag="forest"):
         return self.forest.votes(inputs) / self.forest.trees
 
 
-Expert = ElmExpert | ForestExpert
+Submodel = ElmSubmodel | ForestSubmodel
+Submodels = dict[str, dict[int, Submodel]]
+"""By driver, then by the intermittent signals that are seen (ELM) or by road type (forest)."""
 
 
 class Classifier(msgspec.Struct, frozen=True, eq=False):
     sources: tuple[str, ...]
     columns: NDArray[np.int64]
-    """Of the row of features: every expert's inputs."""
+    """Of the row of features: every submodel's inputs."""
     states: tuple[State, ...]
-    """Those that were labelled. The others score 0."""
-    slowest_pace: int
+    """Those that were labelled. The others are not judged."""
+    lowest_mean_speed: int
     """In cm/s. What was learned on open roads would call all town driving aggressive."""
     seen_mask: int | None
-    """The bits of `SEEN` that choose an ELM expert. None for forests, which the road chooses."""
-    experts: dict[str, dict[int, Expert]]
-    """By driver, then by situation."""
+    """The bits of `SEEN` that choose an ELM submodel. None for forests, which the road chooses."""
+    submodels: Submodels
 
-    def expert(self, driver: str, seen: int, road: int) -> Expert:
-        own = self.experts.get(driver) or self.experts[EVERYONE]
+    def submodel(self, driver: str, seen: int, road: int) -> Submodel:
+        own = self.submodels.get(driver) or self.submodels[EVERYONE]
         if self.seen_mask is None:
             return own.get(road) or own[ANY_ROAD]
         return own[seen & self.seen_mask]
@@ -85,5 +91,5 @@ class Classifier(msgspec.Struct, frozen=True, eq=False):
 class StateModel(msgspec.Struct, frozen=True, eq=False):
     classifier: Classifier | None
     """None until driving in two states has been labelled."""
-    habits: dict[str, dict[str, Limits]]
-    """By vehicle, then by driver. These need no labels."""
+    usual_limits: dict[str, dict[str, Limits]]
+    """Beyond these, driving is unusual. By vehicle, then by driver; they need no labels."""

@@ -10,7 +10,7 @@ from driveprint.codec import Floats
 _DRAWS = 20
 
 
-class Likeness(NamedTuple):
+class Similarity(NamedTuple):
     similarity: float
     """Equation 2: 1 for a driver who is just like everyone."""
     baseline: float
@@ -36,8 +36,8 @@ class Population:
         self._baseline_distance = float(np.mean(distances))
         self._baseline = float(np.mean([self._similarity(distance) for distance in distances]))
 
-    def likeness(self, rows: ArrayLike) -> Likeness:
-        return Likeness(self._similarity(self._distance(_rank_directions(rows))), self._baseline)
+    def compare(self, rows: ArrayLike) -> Similarity:
+        return Similarity(self._similarity(self._distance(_rank_directions(rows))), self._baseline)
 
     def _distance(self, directions: Floats) -> float:
         return 1 - float(directions.mean(axis=0) @ self._centre)

@@ -1,4 +1,4 @@
-"""What a trip's decisions come to, in numbers and in words."""
+"""Sums up a trip's state decisions, and puts decisions and summaries into words."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -13,16 +13,37 @@ from driveprint.words import clock, counted
 
 
 def summarize(decisions: Sequence[Decision]) -> Decision:
-    states = Counter(decision["state"] for decision in decisions)
+    """What was measured in no second is None, and `not_measured` gives the reason."""
+    judged = [decision for decision in decisions if decision["state"]]
+    states = Counter(decision["state"] for decision in judged)
     events = Counter(event for decision in decisions for event in decision["events"])
-    reasons = Counter(decision["reason"] for decision in decisions if not decision["state"])
-    return {
-        "seconds": {state: states[state] for state in STATES},
-        "unjudged_s": dict(reasons.most_common()),
-        "alerts": alerts(decisions),
-        "events": {event: events[event] for event in LIMITS},
-        "unusual_s": sum(decision["unusual"] for decision in decisions),
+    unjudged = Counter(decision["reason"] for decision in decisions if not decision["state"])
+    reasons: dict[str, str | None] = {
+        state: _why_not(state, judged) if judged else _chief(unjudged) for state in STATES
     }
+    reasons |= {name: _why_not(name, decisions) for name in (*LIMITS, "unusual")}
+    unusual_s = sum(1 for decision in decisions if decision["unusual"])
+    return {
+        "seconds": {state: None if reasons[state] else states[state] for state in STATES},
+        "judged_by": dict(Counter(decision["judged_by"] for decision in judged)),
+        "unjudged_s": dict(unjudged.most_common()),
+        "alerts": alerts(judged),
+        "events": {event: None if reasons[event] else events[event] for event in LIMITS},
+        "unusual_s": None if reasons["unusual"] else unusual_s,
+        "not_measured": {name: reason for name, reason in reasons.items() if reason},
+    }
+
+
+def _why_not(name: str, decisions: Sequence[Decision]) -> str | None:
+    """The chief reason why something was never measured. None if it was at least once."""
+    if any(name not in decision["not_measured"] for decision in decisions):
+        return None
+    return _chief(Counter(decision["not_measured"][name] for decision in decisions))
+
+
+def _chief(reasons: Counter[str]) -> str:
+    """The commonest reason. Every trip stands at times, so that counts last."""
+    return max(reasons, key=lambda why: (why != STANDING, reasons[why]), default="no driving")
 
 
 def alerts(decisions: Sequence[Decision]) -> list[Decision]:
@@ -35,29 +56,39 @@ def alerts(decisions: Sequence[Decision]) -> list[Decision]:
 
 
 def describe(decision: Decision) -> str:
-    """A state short of an alert may flicker, and is not told. Events are, where there is none."""
+    """A state short of an alert may flicker, so it is left out."""
     if decision["alert"]:
         return f"alert: {decision['alert']} driving"
-    if decision["state"]:
-        is_fine = decision["state"] == "normal" and not decision["reason"]
-        return "driving looks normal" if is_fine else ""
     if decision["events"]:
-        return ", ".join(decision["events"]).replace("_", " ")
-    return "unusual driving for this driver" if decision["unusual"] else ""
+        return _spoken(decision["events"])
+    if decision["unusual"] and decision["judged_by"] != "model":
+        return "unusual driving for this driver"
+    is_fine = decision["state"] == "normal" and not decision["reason"]
+    return "driving looks normal" if is_fine else ""
 
 
 def describe_summary(summary: Decision) -> str:
-    judged = sum(summary["seconds"].values())
+    judged_s = sum(summary["judged_by"].values())
     parts = [
         f"{state} {clock(seconds)}" for state, seconds in summary["seconds"].items() if seconds
     ]
+    if judged_s and "model" not in summary["judged_by"]:
+        parts[-1] += " (built-in rule)"
     begun = Counter(alert["alert"] for alert in summary["alerts"])
     parts += [counted(count, f"{state} alert") for state, count in begun.items()]
-    parts += [f"{name.replace('_', ' ')} × {n}" for name, n in summary["events"].items() if n]
+    parts += [f"{_spoken([name])} × {count}" for name, count in summary["events"].items() if count]
     if summary["unusual_s"]:
         parts.append(f"unusual for this driver {clock(summary['unusual_s'])}")
-    unjudged = {why: s for why, s in summary["unjudged_s"].items() if why != STANDING or not judged}
-    if not judged:
-        return f"{', '.join(parts) or 'not judged'} ({'; '.join(unjudged)})"
-    parts += [f"{clock(s)} not judged ({why})" for why, s in unjudged.items() if s > judged / 10]
-    return ", ".join(parts)
+    if not judged_s:
+        parts.append(f"not judged ({summary['not_measured']['normal']})")
+    parts += [
+        f"{clock(seconds)} not judged ({why})"
+        for why, seconds in summary["unjudged_s"].items()
+        if why != STANDING and 0 < judged_s < 10 * seconds
+    ]
+    missing = [name for name in summary["not_measured"] if judged_s or name not in STATES]
+    return ", ".join(parts) + (f"; not measured: {_spoken(missing)}" if missing else "")
+
+
+def _spoken(names: Sequence[str]) -> str:
+    return ", ".join(names).replace("_", " ")

@@ -9,14 +9,16 @@ import numpy as np
 
 from driveprint.apps.registry import load_app
 from driveprint.apps.state import STATES, DrivingState
-from driveprint.evaluation.state.alert_tally import AlertTally, tally_alerts
-from driveprint.evaluation.state.app_trials import GPS_AND_IMU, Answers, AppTrial
+from driveprint.evaluation.state.accuracy import Accuracy, score_seconds
+from driveprint.evaluation.state.alert_scores import AlertScores, score_alerts
+from driveprint.evaluation.state.app_trials import GPS_AND_IMU, AppTrial, TripAnswers
+from driveprint.evaluation.state.ordinary import OrdinaryDriving, score_ordinary
 from driveprint.evaluation.state.paper_forests import VARIANTS, ForestTrial
-from driveprint.evaluation.state.protocols import PROTOCOLS, Fold
-from driveprint.evaluation.state.seconds import Seconds, paper_seconds
-from driveprint.evaluation.state.tally import Tally, tally
+from driveprint.evaluation.state.paper_table import PaperTable, paper_table
+from driveprint.evaluation.state.protocols import PROTOCOLS, StateFold
 from driveprint.evaluation.trials import Trial, run_all
 from driveprint.recordings.datasets import DatasetError
+from driveprint.recordings.trip import Trip
 from driveprint.training.labelled_trips import LabelledSet, LabelledTrip
 
 BASELINE_TREES = 100
@@ -24,13 +26,18 @@ MODELS = {
     "all_signals": "Driveprint, all signals",
     "personal": "Driveprint, all signals, personal",
     "gps_imu": "Driveprint, GPS and IMU only",
+    "rule": "Built-in rule, all signals",
+    "rule_gps_imu": "Built-in rule, GPS and IMU only",
+    "cue_logistic": "Logistic regression on the cues",
+    "cue_forest": "Random forest on the cues",
     "paper_forest": "The paper's forest",
     "paper_forest_personal": "The paper's forest, personal by road",
     "always_normal": "Always normal",
 }
 ACTED = (
     "UAH-DriveSet's states were acted: each driver was asked to drive a whole trip normally, "
-    "drowsily or aggressively. Real drowsiness may look different, and comes on slowly."
+    "drowsily or aggressively. Real drowsiness may look different, and comes on slowly. "
+    "The cues and the built-in rule were designed on that set, so it does not test them fairly."
 )
 
 
@@ -41,11 +48,13 @@ class StateEvaluation:
     trips: int
     settings: dict[str, Any]
     baseline_trees: int
-    protocols: dict[str, dict[str, Tally]]
+    protocols: dict[str, dict[str, Accuracy]]
     """By protocol, then by model."""
-    alerts: dict[str, dict[str, AlertTally]]
+    alerts: dict[str, dict[str, AlertScores]]
     """For a new driver; by model, then by state."""
     notes: list[str]
+    ordinary: dict[str, OrdinaryDriving]
+    """The built-in rule on each set of ordinary driving."""
 
 
 def evaluate_state(
@@ -53,13 +62,17 @@ def evaluate_state(
     protocols: Sequence[str] = tuple(PROTOCOLS),
     settings: Mapping[str, Any] | None = None,
     baseline_trees: int = BASELINE_TREES,
+    ordinary: Mapping[str, Sequence[Trip]] | None = None,
 ) -> StateEvaluation:
-    """With no `baseline_trees`, the paper's forests are left out, which saves most of the time."""
+    """Measure the app, its rule and the baselines on `labelled`, and the rule on `ordinary` trips.
+
+    With no `baseline_trees`, the forests are left out, which saves most of the time.
+    """
     chosen = msgspec.to_builtins(load_app(DrivingState.name, settings).settings)
     trips, notes = labelled.trips, [ACTED] if labelled.is_uah else []
     if len({label.value for item in trips for label in item.labels} | {"normal"}) < 2:
         raise DatasetError(f"{labelled.name}: all of it is normal; label another state too")
-    seconds = paper_seconds(labelled) if baseline_trees else None
+    seconds = paper_table(labelled) if baseline_trees else None
     trials: dict[tuple[str, str], list[Trial[Any]]] = {}
     for name in protocols:
         if not (folds := list(PROTOCOLS[name].folds(trips))):
@@ -71,28 +84,37 @@ def evaluate_state(
         raise DatasetError(f"{labelled.name}: {notes[-1]}")
 
     people = {item.person.casefold() for item in trips}
+    alerted = score_ordinary(ordinary or {}, chosen)
     found = StateEvaluation(
-        labelled.name, len(people), len(trips), chosen, baseline_trees, {}, {}, notes
+        labelled.name, len(people), len(trips), chosen, baseline_trees, {}, {}, notes, alerted
     )
     for (name, model), results in run_all(trials, "Evaluating").items():
         _record(found, name, model, trials[name, model], results)
-    for name, tallies in found.protocols.items():
-        found.protocols[name] = {model: tallies[model] for model in MODELS if model in tallies}
+    for name, accuracies in found.protocols.items():
+        found.protocols[name] = {
+            model: accuracies[model] for model in MODELS if model in accuracies
+        }
     return found
 
 
 def _trials(
     protocol: str,
     trips: Sequence[LabelledTrip],
-    fold: Fold,
+    fold: StateFold,
     settings: Mapping[str, Any],
-    seconds: Seconds | None,
+    seconds: PaperTable | None,
     trees: int,
 ) -> Iterator[tuple[str, Trial[Any]]]:
     personal = PROTOCOLS[protocol].knows_drivers
     generic = AppTrial(trips, fold, settings, splices=not personal)
     yield "all_signals", generic
     yield "gps_imu", generic._replace(only=GPS_AND_IMU)
+    yield "rule", generic._replace(learner="rule")
+    yield "rule_gps_imu", generic._replace(learner="rule", only=GPS_AND_IMU)
+    baseline = generic._replace(splices=False, baseline_trees=trees)
+    yield "cue_logistic", baseline._replace(learner="cue_logistic")
+    if trees:
+        yield "cue_forest", baseline._replace(learner="cue_forest")
     if personal:
         yield "personal", generic._replace(personal=True)
     if seconds is not None and len(seconds.states):
@@ -106,24 +128,24 @@ def _trials(
 def _record(
     found: StateEvaluation, protocol: str, model: str, trials: Sequence[Any], results: Sequence[Any]
 ) -> None:
-    tallies = found.protocols.setdefault(protocol, {})
+    accuracies = found.protocols.setdefault(protocol, {})
     if isinstance(trials[0], ForestTrial):
-        tallies[model] = trials[0].seconds.tally([trial.test for trial in trials], results)
+        accuracies[model] = trials[0].seconds.accuracy([trial.test for trial in trials], results)
         return
     answers = [own for outcome in results for own in outcome.answers]
-    tallies[model] = _tally_answers(trials[0].trips, answers)
+    accuracies[model] = _score_answers(trials[0].trips, answers)
     if model == "all_signals":
         normal = STATES.index("normal")
         unmoved = [own._replace(states=np.full_like(own.states, normal)) for own in answers]
-        tallies["always_normal"] = _tally_answers(trials[0].trips, unmoved)
+        accuracies["always_normal"] = _score_answers(trials[0].trips, unmoved)
     if trials[0].splices:
         spliced = [own for outcome in results for own in outcome.after_normal]
-        found.alerts[model] = {state: tally_alerts(state, answers, spliced) for state in STATES[1:]}
+        found.alerts[model] = {state: score_alerts(state, answers, spliced) for state in STATES[1:]}
 
 
-def _tally_answers(trips: Sequence[LabelledTrip], answers: Sequence[Answers]) -> Tally:
+def _score_answers(trips: Sequence[LabelledTrip], answers: Sequence[TripAnswers]) -> Accuracy:
     numbers = np.repeat([own.trip for own in answers], [len(own.truth) for own in answers])
-    return tally(
+    return score_seconds(
         np.concatenate([own.truth for own in answers]),
         np.concatenate([own.states for own in answers]),
         numbers,

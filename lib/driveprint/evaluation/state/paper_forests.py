@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from driveprint.evaluation.state.seconds import Indices, Seconds
-from driveprint.evaluation.state.tally import UNDECIDED
+from driveprint.evaluation.state.accuracy import UNDECIDED
+from driveprint.evaluation.state.paper_table import Indices, PaperTable
 from driveprint.learning.forest_growing import paper_forest
 
 
@@ -25,7 +25,7 @@ VARIANTS = {
 
 
 class ForestTrial(NamedTuple):
-    seconds: Seconds
+    seconds: PaperTable
     training: NDArray[np.bool_]
     test: NDArray[np.bool_]
     variant: Variant

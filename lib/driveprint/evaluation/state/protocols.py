@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from driveprint.apps.state.learner import labelled_states
+from driveprint.apps.state.training_set import labelled_states
 from driveprint.training.labelled_trips import LabelledTrip
 
 FOLDS = 5
 GUARD_S = 60
 
 
-class Part(NamedTuple):
+class Excerpt(NamedTuple):
     """A model sees one trip's samples from `start_s` to `stop_s`, and no others."""
 
     trip: int
@@ -23,9 +23,9 @@ class Part(NamedTuple):
     """For each second of the whole trip, whether it is learned from or tested on."""
 
 
-class Fold(NamedTuple):
-    training: list[Part]
-    test: list[Part]
+class StateFold(NamedTuple):
+    training: list[Excerpt]
+    test: list[Excerpt]
 
 
 def true_states(item: LabelledTrip) -> NDArray[np.int64]:
@@ -36,45 +36,47 @@ def _length_s(item: LabelledTrip) -> int:
     return len(item.trip.signals.ticks(1))
 
 
-def _shuffled(trips: Sequence[LabelledTrip]) -> Iterator[Fold]:
+def _shuffled(trips: Sequence[LabelledTrip]) -> Iterator[StateFold]:
     random = np.random.default_rng(0)
     drawn = [random.permutation(_length_s(item)) % FOLDS for item in trips]
     for fold in range(FOLDS):
-        yield Fold(
-            [Part(trip, 0, len(own), own != fold) for trip, own in enumerate(drawn)],
-            [Part(trip, 0, len(own), own == fold) for trip, own in enumerate(drawn)],
+        yield StateFold(
+            [Excerpt(trip, 0, len(own), own != fold) for trip, own in enumerate(drawn)],
+            [Excerpt(trip, 0, len(own), own == fold) for trip, own in enumerate(drawn)],
         )
 
 
-def _blocked(trips: Sequence[LabelledTrip]) -> Iterator[Fold]:
+def _blocked(trips: Sequence[LabelledTrip]) -> Iterator[StateFold]:
     """Features reach back further than the guard, so the trips are really cut.
 
     The guard before a tested stretch only fills the test's windows, and the one after it only the
     training's. No sample is on both sides.
     """
     for fold in range(FOLDS):
-        parts = Fold([], [])
+        parts = StateFold([], [])
         for trip, length in enumerate(map(_length_s, trips)):
             seconds = np.arange(length)
             start, stop = length * fold // FOLDS, length * (fold + 1) // FOLDS
             early = max(start - GUARD_S, 0)
-            parts.test.append(Part(trip, early, stop, (start <= seconds) & (seconds < stop)))
+            parts.test.append(Excerpt(trip, early, stop, (start <= seconds) & (seconds < stop)))
             sides = (
-                Part(trip, 0, early, seconds < early),
-                Part(trip, stop, length, seconds >= stop + GUARD_S),
+                Excerpt(trip, 0, early, seconds < early),
+                Excerpt(trip, stop, length, seconds >= stop + GUARD_S),
             )
             parts.training.extend(side for side in sides if side.chosen.any())
         yield parts
 
 
-def _leaving_out(trips: Sequence[LabelledTrip], groups: Sequence[str | None]) -> Iterator[Fold]:
+def _leaving_out(
+    trips: Sequence[LabelledTrip], groups: Sequence[str | None]
+) -> Iterator[StateFold]:
     """Nothing unless every trip has a group, and there are at least two."""
     if not all(groups) or len(set(groups)) < 2:
         return
     lengths = enumerate(map(_length_s, trips))
-    whole = [Part(trip, 0, length, np.ones(length, np.bool_)) for trip, length in lengths]
+    whole = [Excerpt(trip, 0, length, np.ones(length, np.bool_)) for trip, length in lengths]
     for left_out in dict.fromkeys(groups):
-        yield Fold(
+        yield StateFold(
             [part for part in whole if groups[part.trip] != left_out],
             [part for part in whole if groups[part.trip] == left_out],
         )
@@ -83,7 +85,7 @@ def _leaving_out(trips: Sequence[LabelledTrip], groups: Sequence[str | None]) ->
 class Protocol(NamedTuple):
     title: str
     method: str
-    folds: Callable[[Sequence[LabelledTrip]], Iterator[Fold]]
+    folds: Callable[[Sequence[LabelledTrip]], Iterator[StateFold]]
     needs: str = ""
     knows_drivers: bool = True
 

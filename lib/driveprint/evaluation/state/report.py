@@ -9,10 +9,11 @@ import numpy as np
 from driveprint.apps.state import STATES
 from driveprint.evaluation.confusion import draw_confusion
 from driveprint.evaluation.intervals import Estimate
-from driveprint.evaluation.state.alert_tally import Delays
+from driveprint.evaluation.state.accuracy import ANSWERS, Accuracy, percent
+from driveprint.evaluation.state.alert_scores import Delays
 from driveprint.evaluation.state.evaluation import MODELS, StateEvaluation
+from driveprint.evaluation.state.ordinary import OrdinaryDriving
 from driveprint.evaluation.state.protocols import PROTOCOLS
-from driveprint.evaluation.state.tally import ANSWERS, Tally, percent
 from driveprint.reports.page import Page
 from driveprint.words import clock, counted
 
@@ -24,15 +25,15 @@ Table = tuple[list[str], list[list[str]]]
 
 def accuracy_table(found: StateEvaluation) -> Table:
     rows = [
-        [title, *(_accuracy(tallies.get(model)) for tallies in found.protocols.values())]
+        [title, *(_accuracy(accuracies.get(model)) for accuracies in found.protocols.values())]
         for model, title in MODELS.items()
-        if any(model in tallies for tallies in found.protocols.values())
+        if any(model in accuracies for accuracies in found.protocols.values())
     ]
     return ["Seconds named rightly", *(PROTOCOLS[name].title for name in found.protocols)], rows
 
 
-def _accuracy(tally: Tally | None) -> str:
-    return Estimate(tally.accuracy, *tally.interval).percent() if tally else "–"
+def _accuracy(measured: Accuracy | None) -> str:
+    return Estimate(measured.accuracy, *measured.interval).percent() if measured else "–"
 
 
 def alert_table(found: StateEvaluation) -> Table:
@@ -61,6 +62,25 @@ def _after_normal(delays: Delays) -> str:
     return f"{alerted}, median {median}"
 
 
+def ordinary_table(found: StateEvaluation) -> Table:
+    header = ["Built-in rule, ordinary driving", "Trips", "Hours", "Judged", "Aggressive an hour"]
+    rows = [
+        [
+            *(name, str(own.trips), f"{own.hours:.1f}"),
+            *_ordinary_cells(own, "aggressive"),
+            *_ordinary_cells(own, "drowsy"),
+        ]
+        for name, own in found.ordinary.items()
+    ]
+    return [*header, "Judged", "Drowsy an hour"], rows
+
+
+def _ordinary_cells(own: OrdinaryDriving, state: str) -> tuple[str, str]:
+    per_hour = own.alerts_per_hour[state]
+    alerts = "not judged" if per_hour is None else f"{per_hour:.2f} ({own.alerts[state]})"
+    return percent(own.judged[state]), alerts
+
+
 def page(found: StateEvaluation) -> Page:
     size = f"{counted(found.drivers, 'driver')}, {counted(found.trips, 'trip')}"
     sheet = Page("Driving state", f"{Path(found.dataset).resolve().name}: {size}")
@@ -86,10 +106,16 @@ def page(found: StateEvaluation) -> Page:
             "Each model sets its thresholds from its own training drivers. In the last column, "
             "each trip is joined to the end of a normal one, as when a driver's state changes.",
         )
-    for name, tallies in found.protocols.items():
+    if found.ordinary:
+        sheet.heading("Ordinary driving")
+        sheet.table(
+            *ordinary_table(found),
+            "Hours are those in motion. Each alert's rate counts only the hours that were judged.",
+        )
+    for name, accuracies in found.protocols.items():
         sheet.heading(PROTOCOLS[name].title)
         sheet.paragraph(PROTOCOLS[name].method)
-        drivers = list(tallies["all_signals"].by_driver)
+        drivers = list(accuracies["all_signals"].by_driver)
         sheet.table(
             ["Model", *drivers, "Drowsy missed", "Falsely drowsy"],
             (
@@ -98,22 +124,22 @@ def page(found: StateEvaluation) -> Page:
                     *(percent(own.by_driver.get(driver)) for driver in drivers),
                     *map(percent, (own.drowsy_missed, own.drowsy_false)),
                 ]
-                for model, own in tallies.items()
+                for model, own in accuracies.items()
             ),
         )
         shown = {
-            MODELS[m]: tallies[m]
+            MODELS[m]: accuracies[m]
             for m in ("all_signals", "gps_imu", "paper_forest")
-            if m in tallies
+            if m in accuracies
         }
         with sheet.chart("What each true state (rows) was called (columns).", 2.8) as figure:
             draw_confusions(figure, shown)
     return sheet
 
 
-def draw_confusions(figure: "Figure", tallies: Mapping[str, Tally]) -> None:
-    panels = figure.subplots(1, len(tallies), sharey=True, squeeze=False)[0]
-    for axes, (title, own) in zip(panels, tallies.items(), strict=True):
+def draw_confusions(figure: "Figure", accuracies: Mapping[str, Accuracy]) -> None:
+    panels = figure.subplots(1, len(accuracies), sharey=True, squeeze=False)[0]
+    for axes, (title, own) in zip(panels, accuracies.items(), strict=True):
         counts = np.array(own.confusion)
         counts = counts if counts[:, -1].any() else counts[:, :-1]
         draw_confusion(axes, counts, STATES, ANSWERS[: counts.shape[1]], "{share:.0%}\n{count}")

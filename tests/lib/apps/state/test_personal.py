@@ -66,7 +66,7 @@ def test_similarity_is_the_mean_spearman_distance_of_all_pairs():
     rows = np.random.default_rng(0).integers(0, 9, (60, 7)) + np.arange(7)
     distances = 1 - spearmanr(rows, axis=1).statistic
     everyone, own = distances.mean(), distances[:20].mean()
-    likeness = Population(rows, draw_size=60).likeness(rows[:20])
+    likeness = Population(rows, draw_size=60).compare(rows[:20])
     assert likeness.similarity == pytest.approx(1 - abs(everyone - own) / everyone)
 
 
@@ -74,5 +74,5 @@ def test_only_a_driver_who_differs_wants_a_model():
     rows = np.random.default_rng(1).normal(np.arange(7), 1, (3000, 7))
     rows[:500, 0] += 3
     everyone = Population(rows, draw_size=500)
-    assert everyone.likeness(rows[:500]).wants_own_model
-    assert not everyone.likeness(rows).wants_own_model
+    assert everyone.compare(rows[:500]).wants_own_model
+    assert not everyone.compare(rows).wants_own_model

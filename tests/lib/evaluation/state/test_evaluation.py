@@ -3,11 +3,11 @@ import json
 import numpy as np
 import pytest
 
-from driveprint.evaluation.state.alert_tally import tally_alerts
-from driveprint.evaluation.state.app_trials import Answers
+from driveprint.evaluation.state.accuracy import UNDECIDED, score_seconds
+from driveprint.evaluation.state.alert_scores import score_alerts
+from driveprint.evaluation.state.app_trials import TripAnswers
 from driveprint.evaluation.state.evaluation import evaluate_state
 from driveprint.evaluation.state.protocols import GUARD_S, PROTOCOLS
-from driveprint.evaluation.state.tally import UNDECIDED, tally
 from driveprint.training.labelled_trips import load_labelled
 from driveprint_cli.main import main
 
@@ -47,7 +47,7 @@ def test_what_is_left_out_is_absent_from_training(trips, protocol, key):
 
 def test_an_unjudged_second_counts_as_wrong():
     truth, answers = np.array([0, 0, 1, 1]), np.array([0, 1, 1, UNDECIDED])
-    found = tally(truth, answers, np.array([0, 0, 1, 1]), ["a", "a", "a", "b"])
+    found = score_seconds(truth, answers, np.array([0, 0, 1, 1]), ["a", "a", "a", "b"])
     assert (found.accuracy, found.drowsy_missed, found.drowsy_false) == (0.5, 0.5, 0.5)
     assert found.by_driver == {"a": 0.6667, "b": 0}
     assert found.confusion == [[1, 1, 0, 0], [0, 1, 0, 1], [0, 0, 0, 0]]
@@ -58,7 +58,7 @@ def test_alerts_are_counted_where_they_begin():
     states, alerts = np.zeros_like(truth), np.full_like(truth, UNDECIDED)
     alerts[100:200] = alerts[1890:2200] = 1
     states[140:160] = alerts[140:160] = UNDECIDED
-    found = tally_alerts("drowsy", [Answers(0, truth, states, alerts)], [])
+    found = score_alerts("drowsy", [TripAnswers(0, truth, states, alerts)], [])
     assert (found.false_alerts, found.false_alerts_per_hour) == (1, 1.0)
     assert found.first_alert.each_s == [90, None]
 

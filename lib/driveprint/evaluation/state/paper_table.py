@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from driveprint.apps.state.learner import UNLABELLED
+from driveprint.apps.state.training_set import UNLABELLED
 from driveprint.codec import Floats
-from driveprint.evaluation.state.protocols import Part, true_states
-from driveprint.evaluation.state.tally import Tally, tally
+from driveprint.evaluation.state.accuracy import Accuracy, score_seconds
+from driveprint.evaluation.state.protocols import Excerpt, true_states
 from driveprint.recordings.recording import MICROSECONDS
 from driveprint.recordings.resampling import Resampler
 from driveprint.recordings.uah import raw_columns
@@ -28,7 +28,7 @@ Indices = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
-class Seconds:
+class PaperTable:
     values: Floats
     """Speed (km/h), three accelerations (g), roll, pitch and yaw (radians), for UAH-DriveSet."""
     states: Indices
@@ -37,26 +37,26 @@ class Seconds:
     drivers: NDArray[np.str_]
     roads: NDArray[np.str_]
 
-    def within(self, parts: Sequence[Part]) -> NDArray[np.bool_]:
+    def within(self, parts: Sequence[Excerpt]) -> NDArray[np.bool_]:
         chosen = np.zeros(len(self.states), np.bool_)
         for part in parts:
             own = self.trips == part.trip
             chosen[own] |= part.chosen[self.times[own]]
         return chosen
 
-    def tally(self, tests: Sequence[NDArray[np.bool_]], answers: Sequence[Indices]) -> Tally:
+    def accuracy(self, tests: Sequence[NDArray[np.bool_]], answers: Sequence[Indices]) -> Accuracy:
         """Over folds, given the seconds that each tested and its answers to them."""
         rows = np.concatenate([np.flatnonzero(test) for test in tests])
         said = np.concatenate(answers)
-        return tally(self.states[rows], said, self.trips[rows], self.drivers[rows])
+        return score_seconds(self.states[rows], said, self.trips[rows], self.drivers[rows])
 
-    def thinned(self, rows: int) -> "Seconds":
+    def thinned(self, rows: int) -> "PaperTable":
         """A random sample. Every nth second would hide how near neighbours are to each other."""
         kept = np.sort(np.random.default_rng(0).permutation(len(self.states))[:rows])
-        return Seconds(*(column[kept] for column in vars(self).values()))
+        return PaperTable(*(column[kept] for column in vars(self).values()))
 
 
-def paper_seconds(labelled: LabelledSet) -> Seconds:
+def paper_table(labelled: LabelledSet) -> PaperTable:
     columns = []
     for trip, item in enumerate(labelled.trips):
         times, values = _published(item) if labelled.is_uah else _resampled(item)
@@ -66,7 +66,7 @@ def paper_seconds(labelled: LabelledSet) -> Seconds:
         same = (np.full(kept.sum(), value) for value in (trip, item.person, item.road or ""))
         trips, drivers, roads = same
         columns.append((values[kept], truth[times[kept]], trips, times[kept], drivers, roads))
-    return Seconds(*map(np.concatenate, zip(*columns, strict=True)))
+    return PaperTable(*map(np.concatenate, zip(*columns, strict=True)))
 
 
 def _published(item: LabelledTrip) -> tuple[Indices, Floats]:

@@ -16,7 +16,7 @@ _DROWSY = STATES.index("drowsy")
 
 
 @dataclass(frozen=True)
-class Tally:
+class Accuracy:
     accuracy: float
     interval: tuple[float, float]
     """95%, from resampling whole trips."""
@@ -30,19 +30,19 @@ class Tally:
     """The share of all other seconds that were called drowsy."""
 
 
-def tally(
+def score_seconds(
     truth: NDArray[np.int64],
     answers: NDArray[np.int64],
     trips: NDArray[np.int64],
     drivers: Sequence[str] | NDArray[np.str_],
-) -> Tally:
+) -> Accuracy:
     """Each argument has an entry for each tested second."""
     right, names = truth == answers, np.asarray(drivers)
     accuracy, low, high = share(np.bincount(trips, right), np.bincount(trips))
     confusion = np.zeros((len(STATES), len(ANSWERS)), np.int64)
     np.add.at(confusion, (truth, answers), 1)
     drowsy, called = truth == _DROWSY, answers == _DROWSY
-    return Tally(
+    return Accuracy(
         round(accuracy, 4),
         (round(low, 4), round(high, 4)),
         len(truth),

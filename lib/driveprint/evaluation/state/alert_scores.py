@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from driveprint.apps.state.model import STATES, State
-from driveprint.evaluation.state.app_trials import Answers, runs
-from driveprint.evaluation.state.tally import UNDECIDED
+from driveprint.evaluation.state.accuracy import UNDECIDED
+from driveprint.evaluation.state.app_trials import TripAnswers, runs
 
 SOON_S = 180
 _NORMAL = STATES.index("normal")
@@ -26,7 +26,7 @@ class Delays:
 
 
 @dataclass(frozen=True)
-class AlertTally:
+class AlertScores:
     normal_hours: float
     false_alerts: int
     false_alerts_per_hour: float | None
@@ -34,9 +34,9 @@ class AlertTally:
     first_alert_after_normal_driving: Delays
 
 
-def tally_alerts(
-    state: State, answers: Sequence[Answers], after_normal: Sequence[Answers]
-) -> AlertTally:
+def score_alerts(
+    state: State, answers: Sequence[TripAnswers], after_normal: Sequence[TripAnswers]
+) -> AlertScores:
     wanted = STATES.index(state)
     hours = sum(int((own.truth == _NORMAL).sum()) for own in answers) / 3600
     false_alerts = 0
@@ -47,10 +47,10 @@ def tally_alerts(
         false_alerts += sum(int(own.truth[judged][start] == _NORMAL) for start in begun)
     per_hour = round(false_alerts / hours, 2) if hours else None
     delays = (_delays(wanted, group) for group in (answers, after_normal))
-    return AlertTally(round(hours, 2), false_alerts, per_hour, *delays)
+    return AlertScores(round(hours, 2), false_alerts, per_hour, *delays)
 
 
-def _delays(wanted: int, answers: Sequence[Answers]) -> Delays:
+def _delays(wanted: int, answers: Sequence[TripAnswers]) -> Delays:
     each_s = [
         next(iter(np.flatnonzero(own.alerts[start:stop] == wanted).tolist()), None)
         for own in answers
