@@ -5,7 +5,6 @@ import pytest
 
 import driveprint
 from driveprint.api.settings import configure
-from driveprint.apps.state import STATES
 from driveprint_cli.main import main
 
 
@@ -26,15 +25,16 @@ def test_a_data_set_teaches_every_vehicle_and_enrols_nobody(small_uah, moody, tm
     table = moody.table(
         tmp_path / "van.csv", {name: signals[name] for name in ("speed", "yaw_rate")}
     )
-    assert driveprint.analyze(table).summary()["state"]["seconds"] == dict.fromkeys(STATES, 0)
+    assert driveprint.analyze(table).summary()["state"]["judged_by"].keys() == {"rule"}
     assert main(["train", "state", str(small_uah)]) == 0
     assert "12 labelled trips" in capsys.readouterr().out
     assert driveprint.drivers() == []
     assert main(["analyze", str(table), "--vehicle", "van", "--json"]) == 0
     found = json.loads(capsys.readouterr().out)
     assert found["state"]["seconds"]["drowsy"] > 120
+    assert found["state"]["judged_by"].keys() == {"model"}
     assert found["identity"]["best_match"] is None
-    assert driveprint.analyze(table, vehicle="virtual-car").state["seconds"]["drowsy"] == 0
+    assert driveprint.analyze(table, vehicle="virtual-car").state["judged_by"].keys() == {"rule"}
 
 
 def test_enrolled_trips_with_few_signals_do_not_narrow_the_model(small_uah, moody, tmp_path):

@@ -38,7 +38,7 @@ _OPEN_ROAD_CM_S = 1800
 _FORCEFUL_CUES = ("hard speed change", "high power")
 _FORCEFUL_ABOVE = 2.5 * UNIT
 
-_SCORE_SPAN = 2 * UNIT
+_SCORE_SPAN, _FORCEFUL_SCORE_SPAN = 2 * UNIT, 4 * UNIT
 """The change of an index that moves its score by 1. At its threshold, it scores one half."""
 
 _NO_STEERING = "nothing shows the steering"
@@ -65,7 +65,9 @@ class Rule:
             self.not_judged["aggressive"] = _NOT_OPEN_ROAD if pushy else _SLOW_LOG
 
         self._drowsy = [_Index(drowsy, _DROWSY_ABOVE)] if drowsy and on_open_road else []
-        self._aggressive = [_Index(forceful, _FORCEFUL_ABOVE)] if forceful else []
+        self._aggressive = (
+            [_Index(forceful, _FORCEFUL_ABOVE, _FORCEFUL_SCORE_SPAN)] if forceful else []
+        )
         if pushy and on_open_road:
             self._aggressive.append(_Index(pushy + among(["power"]), _PUSHY_ABOVE))
 
@@ -83,14 +85,14 @@ class Rule:
 
 
 class _Index:
-    def __init__(self, cues: Sequence[str], threshold: float) -> None:
+    def __init__(self, cues: Sequence[str], threshold: float, span: float = _SCORE_SPAN) -> None:
         self._columns = np.array([column(cue, window) for cue in cues for window in WINDOWS_S])
-        self._threshold = threshold
+        self._threshold, self._span = threshold, span
 
     def score(self, rows: Rows) -> Scores:
         means = rows.take(self._columns, axis=1).sum(axis=1) / len(self._columns)
         # Without the floor, long calm driving would delay an alert by minutes.
-        scores: Scores = np.maximum(0.5 + (means - self._threshold) / _SCORE_SPAN, 0)
+        scores: Scores = np.maximum(0.5 + (means - self._threshold) / self._span, 0)
         return scores
 
 

@@ -11,16 +11,19 @@ from driveprint.apps.state.extractor import MEAN_SPEED, Rows
 from driveprint.apps.state.sources import records_well
 from driveprint.recordings.trip import TripInfo
 
-# "speed change" saturates in everyday traffic, where "hard speed change" and "high power" do not.
-_HABITS = (
-    *("speed change", "strong surge", "weave", "side jolt", "lane drift", "tailgating"),
-    *("hard speed change", "high power", "pedal work"),
-)
+_DEVIATIONS = {
+    **dict.fromkeys(("speed change", "strong surge", "weave", "side jolt", "lane drift"), 3.5),
+    **dict.fromkeys(("tailgating", "pedal work"), 3.5),
+    # These still rise where "speed change" saturates, as it does in everyday traffic. They are
+    # mostly near zero, so they need a wider limit, which was chosen on two cars' OBD-II logs.
+    **dict.fromkeys(("hard speed change", "high power"), 5.5),
+}
+"""The cues that count as habits, and how far above its usual mean each is unusual."""
+_HABITS = tuple(_DEVIATIONS)
 HABIT_COLUMNS = [column(name, WINDOWS_S[0]) for name in _HABITS]
 _SPEED_BANDS_CM_S = (1400, 2200)
 """Town, country and motorway driving are each compared with their own kind."""
 _LEAST_S = 300
-_DEVIATIONS = 3.5
 _LEAST_DEVIATION = UNIT / 2
 _NO_LIMIT = 2**15
 
@@ -52,7 +55,7 @@ def usual_limits(moments: Moments) -> Limits:
     means, squares = moments[1:] / np.maximum(counts, 1)
     deviations = np.sqrt(np.maximum(squares - means**2, _LEAST_DEVIATION**2))
     # A missing signal reads as 0, everyday driving, which a calm driver may stay far below.
-    highest = np.maximum(means + _DEVIATIONS * deviations, UNIT)
+    highest = np.maximum(means + deviations * [*_DEVIATIONS.values()], UNIT)
     limits: Limits = np.where(counts >= _LEAST_S, highest, _NO_LIMIT).astype(np.int64).tolist()
     return limits
 

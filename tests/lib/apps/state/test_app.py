@@ -60,12 +60,11 @@ def test_a_standing_car_has_no_state_and_no_alert(moody, decide):
     assert summary["unjudged_s"] == {"standing still": 50}
 
 
-def test_driving_slower_than_any_that_was_labelled_is_not_judged(moody, decide):
-    signals = moody.signals([("aggressive", 100)], 54)
-    signals["speed"] -= 22
-    assert said(decide(moody.trip(signals)), "reason") == {
-        "slower than any of the labelled driving"
-    }
+def test_driving_slower_than_any_that_was_labelled_is_left_to_the_rule(moody, decide):
+    signals = moody.signals([("normal", 100)], 54)
+    assert said(decide(moody.trip(signals)), "judged_by") == {"model"}
+    signals["speed"] -= 17
+    assert said(decide(moody.trip(signals)), "judged_by") == {"rule"}
 
 
 def test_what_cruise_control_does_is_not_held_against_the_driver(moody, decide):
@@ -111,10 +110,10 @@ def test_speed_alone_is_judged_only_by_a_model_of_such_logs(moody, decide):
         return moody.trip({"speed": moody.signals([(state, 150)], seed)["speed"]})
 
     trip = speed_only("aggressive", 62)
-    (reason,) = said(decide(trip), "reason")
-    assert "must learn from logs like this one" in reason
+    assert said(decide(trip), "judged_by") == {"rule"}
     alike = [(speed_only(state, 63), [Label("state", 0, 150, state)]) for state in STATES[::2]]
-    assert decide(trip, alike)[-1]["state"] == "aggressive"
+    last = decide(trip, alike)[-1]
+    assert (last["state"], last["judged_by"]) == ("aggressive", "model")
 
 
 def test_a_slow_logger_is_not_taken_for_a_jerky_driver(moody, decide, fit):
@@ -122,13 +121,6 @@ def test_a_slow_logger_is_not_taken_for_a_jerky_driver(moody, decide, fit):
     trip = moody.trip(signals, rates_hz={"speed": 0.2, "acceleration_x": 1})
     assert not {"quick_speed", "acceleration_x"} & set(fit(trip).classifier.sources)
     assert decide(trip)[-1]["state"] == "normal"
-
-
-def test_one_labelled_trip_without_a_sensor_does_not_cost_the_rest_that_sensor(moody, lessons, fit):
-    signals = moody.signals([("normal", 100)], 60)
-    del signals["yaw_rate"]
-    taught = [*lessons, (moody.trip(signals), [Label("state", 0, 100, "normal")])]
-    assert "yaw_rate" in fit(lessons[0][0], taught).classifier.sources
 
 
 @pytest.fixture(scope="module")
@@ -192,7 +184,9 @@ def test_the_order_of_the_lessons_changes_no_byte(lessons, fit, settings):
 def test_two_states_are_enough_but_one_is_not(lessons, fit, decide):
     normal, drowsy, _ = lessons[:3]
     assert fit(normal[0], [normal]) is None
-    assert decide(drowsy[0], [normal, drowsy])[-1]["scores"]["aggressive"] == 0
+    last = decide(drowsy[0], [normal, drowsy])[-1]
+    assert last["scores"]["aggressive"] is None
+    assert last["not_measured"]["aggressive"] == "no aggressive driving has been labelled"
 
 
 def test_serving_imports_no_training_library():

@@ -58,8 +58,8 @@ def test_a_forest_is_grown_for_each_road_and_recent_speed_stands_in_for_a_map(mo
             (moody.trip(slow), labels),
             (moody.trip({**signals, "road_type": np.ones(1000)}), labels),
         ]
-    experts = fit(lessons[0][0], fast, model="forest", trees=3).classifier.experts
-    assert set(experts[""]) == {-1, 0, 1}
+    submodels = fit(lessons[0][0], fast, model="forest", trees=3).classifier.submodels
+    assert set(submodels[""]) == {-1, 0, 1}
 
 
 def test_similarity_is_the_mean_spearman_distance_of_all_pairs():

@@ -8,7 +8,7 @@ def events(decisions):
     return [(decision["t"], event) for decision in decisions for event in decision["events"]]
 
 
-def test_each_harsh_manoeuvre_is_told_once_and_the_summary_says_how_to_get_more(moody, decide):
+def test_each_harsh_manoeuvre_is_told_once(moody, decide):
     signals = moody.signals([("normal", 100)])
     signals["acceleration_x"][201:240] = -4.5
     signals["acceleration_x"][401:430] = 3
@@ -18,9 +18,7 @@ def test_each_harsh_manoeuvre_is_told_once_and_the_summary_says_how_to_get_more(
     assert events(decisions) == expected
     assert app.describe(decisions[21]) == "harsh braking"
     summary = app.summarize(decisions)
-    assert summary["seconds"] == {"normal": 0, "drowsy": 0, "aggressive": 0}
     assert "harsh braking × 1" in app.describe_summary(summary)
-    assert "driveprint train state" in app.describe_summary(summary)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,9 @@ from driveprint.evaluation.state.accuracy import UNDECIDED, score_seconds
 from driveprint.evaluation.state.alert_scores import score_alerts
 from driveprint.evaluation.state.app_trials import TripAnswers
 from driveprint.evaluation.state.evaluation import evaluate_state
+from driveprint.evaluation.state.ordinary import ALL, score_ordinary
 from driveprint.evaluation.state.protocols import GUARD_S, PROTOCOLS
+from driveprint.recordings.reading import read_trips, recordings_in
 from driveprint.training.labelled_trips import load_labelled
 from driveprint_cli.main import main
 
@@ -66,11 +68,16 @@ def test_alerts_are_counted_where_they_begin():
 def test_the_command_runs_all_four_protocols_beside_the_baselines(small_uah, tmp_path, capsys):
     page = tmp_path / "state.html"
     options = ["--json", "--trees", "3", "--jobs", "1", "--report", str(page)]
+    options += ["--ordinary", str(small_uah)]
     assert main(["evaluate", "state", str(small_uah), *options]) == 0
     found = json.loads(capsys.readouterr().out)
     assert list(found["protocols"]) == list(PROTOCOLS)
     new = found["protocols"]["new_driver"]
     assert new["all_signals"]["accuracy"] > 0.9
+    assert min(new[name]["accuracy"] for name in ("rule", "cue_logistic", "cue_forest")) > 0.8
+    ordinary = found["ordinary"][str(small_uah)]
+    assert (ordinary["trips"], ordinary["alerts"]) == (12, {"drowsy": 4, "aggressive": 4})
+    assert ordinary["alerts_per_hour"]["drowsy"] == pytest.approx(6, abs=0.1)
     assert new["always_normal"]["accuracy"] == pytest.approx(1 / 3, abs=1e-3)
     assert new["paper_forest"]["seconds"] == new["gps_imu"]["seconds"] == 2400
     assert {"personal", "paper_forest_personal"} <= found["protocols"]["blocked"].keys()
@@ -100,7 +107,20 @@ def test_the_floors_hold_on_uah_driveset(real_data):
     new, blocked = found.protocols.values()
     assert new["all_signals"].accuracy >= 0.79
     assert new["gps_imu"].accuracy >= 0.67
+    assert new["rule"].accuracy >= 0.8
+    assert new["rule_gps_imu"].accuracy >= 0.7
     assert blocked["personal"].accuracy >= max(0.84, blocked["all_signals"].accuracy)
     drowsy = found.alerts["all_signals"]["drowsy"]
     assert drowsy.false_alerts_per_hour <= 1
     assert drowsy.first_alert.alerted >= 0.9 * drowsy.first_alert.stretches
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(900)
+def test_the_rule_seldom_alerts_in_ordinary_driving(real_data):
+    folders = [real_data / "kia", *real_data.glob("drivers/*/"), *real_data.glob("owners/*/")]
+    sets = {str(path): read_trips(recordings_in([path])) for path in folders}
+    found = score_ordinary(sets, {})[ALL]
+    assert found.judged["aggressive"] > 0.9
+    assert found.alerts["aggressive"] <= 0.5 * found.hours
+    assert found.alerts["drowsy"] <= 0.1 * found.hours
