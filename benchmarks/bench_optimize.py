@@ -10,8 +10,8 @@ from hpelm import ELM
 from timing import Comparison, real_data
 
 from driveprint.apps.identity.paper_inputs import FEATURES
-from driveprint.evaluation.topology.optimizing import Problem
-from driveprint.evaluation.topology.scoring import Part, Scorer
+from driveprint.evaluation.topology.optimization import Problem
+from driveprint.evaluation.topology.scoring import DriverWindows, Scorer
 from driveprint.learning.topology_search import Budget, Topology, search
 from driveprint.recordings.datasets import load_dataset
 
@@ -26,17 +26,19 @@ def measure() -> Iterator[Comparison]:
         yield _compare("KIA", problem.parts(), problem.features)
 
 
-def _made_up(drivers: int, windows: int) -> list[Part]:
+def _made_up(drivers: int, windows: int) -> list[DriverWindows]:
     random = np.random.default_rng(0)
     habits = random.normal(0, 40, (drivers, 42))
     return [
-        Part(driver, fold, random.normal(habit, 150, (windows, 42)).clip(-511, 511).astype("int16"))
+        DriverWindows(
+            driver, fold, random.normal(habit, 150, (windows, 42)).clip(-511, 511).astype("int16")
+        )
         for fold in range(3)
         for driver, habit in enumerate(habits)
     ]
 
 
-def _hpelm_scorer(parts: Sequence[Part]) -> Callable[[Sequence[Topology]], list[float]]:
+def _hpelm_scorer(parts: Sequence[DriverWindows]) -> Callable[[Sequence[Topology]], list[float]]:
     """In single precision, with each fold's arrays made beforehand: hpelm's best."""
     inputs = np.concatenate([part.inputs for part in parts]).astype(np.float32) / 512
     drivers, folds = np.concatenate([np.tile(p[:2], (len(p.inputs), 1)) for p in parts]).T
@@ -48,10 +50,10 @@ def _hpelm_scorer(parts: Sequence[Part]) -> Callable[[Sequence[Topology]], list[
 
     def error(topology: Topology) -> float:
         wrong, columns = 0, list(topology.features)
-        for taught, aims, tested, truth in splits:
+        for training, aims, tested, truth in splits:
             elm = ELM(len(columns), aims.shape[1], precision="single", norm=0.01, batch=2000)
             elm.add_neurons(topology.neurons, "sigm")
-            elm.train(taught[:, columns], aims)
+            elm.train(training[:, columns], aims)
             wrong += (elm.predict(tested[:, columns]).argmax(axis=1) != truth).sum()
         return wrong / len(inputs)
 
@@ -66,7 +68,7 @@ def _seconds_a_candidate(scorer: Callable[..., Sequence[float]], features: int) 
     return (time.process_time() - start) / len(tried)
 
 
-def _compare(name: str, parts: Sequence[Part], features: Sequence[str]) -> Comparison:
+def _compare(name: str, parts: Sequence[DriverWindows], features: Sequence[str]) -> Comparison:
     ours = _seconds_a_candidate(Scorer(parts, features, seed=0), len(features))
     peer = _seconds_a_candidate(_hpelm_scorer(parts), len(features))
     windows = sum(len(part.inputs) for part in parts)

@@ -18,7 +18,7 @@ def listen() -> None:
     service.poll(0)
     while fleet.has_backlog:
         service.poll(0)
-    fleet.tend()
+    fleet.update_subscriptions()
 
 
 @ui.page("/")
@@ -30,7 +30,7 @@ def page() -> None:
 
     def update() -> None:
         fleet.visit()
-        if not (history := fleet.front and fleet.front.history):
+        if not (history := fleet.default and fleet.default.history):
             return
         car = Car(history)
         title.content, gap.text = car.headline(ended=False).title, str(car.leader())

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from driveprint.api.train_state import train_state as train_state
     from driveprint.apps.base import App as App
     from driveprint.errors import DriveprintError as DriveprintError
-    from driveprint.evaluation.topology.optimizing import optimize as optimize
+    from driveprint.evaluation.topology.optimization import optimize as optimize
     from driveprint.learning.estimators import OSELMClassifier as OSELMClassifier
     from driveprint.learning.estimators import OSELMRegressor as OSELMRegressor
     from driveprint.recordings.reading import read_recording as read_recording
@@ -42,7 +42,7 @@ _MODULES = {
     "analyze_many": "analysis",
     "App": "apps.base",
     "DriveprintError": "errors",
-    "optimize": "evaluation.topology.optimizing",
+    "optimize": "evaluation.topology.optimization",
     "OSELMClassifier": "learning.estimators",
     "OSELMRegressor": "learning.estimators",
     "alarm": "api.drivers",

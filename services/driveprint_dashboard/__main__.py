@@ -1,6 +1,6 @@
 from driveprint.home import home_folder
 from driveprint_dashboard.fleet import Fleet
-from driveprint_dashboard.listening import DEFAULT_PORT, LOOPBACK, listen, port_number
+from driveprint_dashboard.listener import DEFAULT_PORT, LOOPBACK, listen, port_number
 from driveprint_proto.service import Service, service_options
 
 
@@ -13,13 +13,13 @@ def main() -> None:
     with Service(options, observer=True) as service:
         fleet = Fleet(service)
         # Imported once subscribed, since a short replay at full speed would be over before.
-        from driveprint_dashboard.site import serve
+        from driveprint_dashboard.server import serve
 
-        door = listen(options.host, options.port, home_folder())
-        service.details["port"] = door.port
+        listener = listen(options.host, options.port, home_folder())
+        service.details["port"] = listener.port
         if options.print_link:
-            print(f"Dashboard: {door.link}", flush=True)
-        serve(service, fleet, door)
+            print(f"Dashboard: {listener.link}", flush=True)
+        serve(service, fleet, listener)
 
 
 if __name__ == "__main__":

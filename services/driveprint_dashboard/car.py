@@ -38,7 +38,7 @@ class Card:
     reason: str
 
 
-class Car:
+class CarView:
     def __init__(self, history: TripHistory) -> None:
         self.history = history
         self.trip = history.trip

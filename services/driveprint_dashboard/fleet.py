@@ -19,7 +19,7 @@ from driveprint_proto.topics import prefix, split, unpack
 SHOWN_FOR_S = 5.0
 """How long after a browser last asked for something it still counts as shown."""
 SILENT_AFTER_S = 3.0
-_CENSUS_EVERY_S, _CENSUS_S = 10.0, 1.2
+_SCAN_EVERY_S, _SCAN_S = 10.0, 1.2
 _GONE_AFTER_S = 24 * 3600
 
 
@@ -40,24 +40,24 @@ class Vehicle:
 
 
 class Fleet:
-    """One vehicle, the `front`, is followed even with no browser open.
+    """One vehicle, the `default`, is followed even with no browser open.
 
     The page opens on it, so that the link shows a whole trip at once, even one that has ended.
     """
 
     def __init__(self, bus: Bus, clock: Callable[[], float] = time.monotonic) -> None:
         self.vehicles: dict[str, Vehicle] = {}
-        self.front: Vehicle | None = None
+        self.default: Vehicle | None = None
         self._clock = clock
         self._followed: dict[str, Vehicle] = {}
         self._prefixes: set[bytes] = set()
-        self._front_is_free = True
-        self._visited_at = self._census_at = -math.inf
+        self._needs_default = True
+        self._visited_at = self._scan_at = -math.inf
         self._socket = connected(zmq.SUB, bus.address, "observe")
         bus.watch(self._socket, self._read)
         bus.on(Notice, self._on_notice)
         bus.on(Forget, self._forget)
-        self.tend()
+        self.update_subscriptions()
 
     @property
     def is_visited(self) -> bool:
@@ -82,12 +82,12 @@ class Fleet:
         vehicle.shown_at = self._clock()
         return vehicle
 
-    def glance_at(self, vehicle: Vehicle) -> None:
+    def follow_decisions(self, vehicle: Vehicle) -> None:
         """Follow its decisions alone for a while."""
         self._followed[vehicle.name] = vehicle
         vehicle.listed_at = self._clock()
 
-    def tend(self, *, paused: bool = False) -> None:
+    def update_subscriptions(self, *, paused: bool = False) -> None:
         """Bring the subscriptions into line with what is shown."""
         now, wanted = self._clock(), set[bytes]()
         for vehicle in list(self._followed.values()):
@@ -100,14 +100,14 @@ class Fleet:
             else:
                 wanted.add(prefix(Signals, vehicle.name))
             wanted.add(prefix(Decisions, vehicle.name))
-        self._front_is_free = self.front is None or (self.is_silent(self.front) and not paused)
-        if self._front_is_free:
+        self._needs_default = self.default is None or (self.is_silent(self.default) and not paused)
+        if self._needs_default:
             wanted |= {prefix(Signals), prefix(Decisions)}
-        if self.is_visited and now - self._census_at > _CENSUS_EVERY_S:
-            self._census_at = now
+        if self.is_visited and now - self._scan_at > _SCAN_EVERY_S:
+            self._scan_at = now
             self._drop_gone()
         # A vehicle that began its trip before this service did is found only by listening to all.
-        if now - self._census_at < _CENSUS_S:
+        if now - self._scan_at < _SCAN_S:
             wanted.add(prefix(Decisions))
         for added in wanted - self._prefixes:
             self._socket.subscribe(added)
@@ -116,7 +116,7 @@ class Fleet:
         self._prefixes = wanted
 
     def _is_shown(self, vehicle: Vehicle) -> bool:
-        return vehicle is self.front or self._clock() - vehicle.shown_at < SHOWN_FOR_S
+        return vehicle is self.default or self._clock() - vehicle.shown_at < SHOWN_FOR_S
 
     def _vehicle(self, name: str) -> Vehicle:
         return self.vehicles.get(name) or self._followed.get(name) or Vehicle(name)
@@ -133,16 +133,16 @@ class Fleet:
         self.vehicles = {
             name: vehicle
             for name, vehicle in self.vehicles.items()
-            if vehicle.heard_at > since or vehicle is self.front
+            if vehicle.heard_at > since or vehicle is self.default
         }
 
     def _read(self) -> None:
         frame = self._socket.recv(zmq.NOBLOCK)
         topic, name, _ = split(frame)
         vehicle = self._heard(name.decode(errors="replace"))
-        if self._front_is_free and topic.message is Signals:
-            self.front = self._followed[vehicle.name] = vehicle
-            self._front_is_free = False
+        if self._needs_default and topic.message is Signals:
+            self.default = self._followed[vehicle.name] = vehicle
+            self._needs_default = False
         if vehicle.name not in self._followed:
             return
         RECEIVED.counts[topic.name] += 1

@@ -1,4 +1,4 @@
-"""Lets only the holder of the link in.
+"""Refuses every request that lacks the link's token, or comes from another site.
 
 There is no cookie, since a browser would send it to every other port of this machine too.
 """
@@ -11,7 +11,7 @@ import secrets
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from driveprint_dashboard.listening import LOOPBACK, Door
+from driveprint_dashboard.listener import LOOPBACK, Listener
 
 KEY_HEADER, BOOT_HEADER = "X-Driveprint-Key", "X-Driveprint-Boot"
 _PORT = re.compile(r":\d+$")
@@ -24,12 +24,12 @@ class Guard:
     sends.
     """
 
-    def __init__(self, door: Door) -> None:
+    def __init__(self, listener: Listener) -> None:
         # Any port will do: a container's or a tunnel's differs from the one that is bound here.
-        self._hosts = {door.host, LOOPBACK, "localhost", "[::1]"}
-        self._token = door.token
+        self._hosts = {listener.host, LOOPBACK, "localhost", "[::1]"}
+        self._token = listener.token
         self._boot = secrets.token_hex(16)
-        self.key = hashlib.sha256(f"{door.token}{self._boot}".encode()).hexdigest()
+        self.key = hashlib.sha256(f"{listener.token}{self._boot}".encode()).hexdigest()
         self.nonce = secrets.token_hex(16)
 
     @web.middleware
@@ -47,7 +47,7 @@ class Guard:
             )
         return await handler(request)
 
-    async def seal(self, _: web.Request, response: web.StreamResponse) -> None:
+    async def add_security_headers(self, _: web.Request, response: web.StreamResponse) -> None:
         policy = (
             f"default-src 'none'; script-src 'nonce-{self.nonce}'; style-src 'unsafe-inline'; "
             "img-src data:; connect-src 'self'; form-action 'none'; base-uri 'none'; "

@@ -25,7 +25,7 @@ class Health:
     """How fast each number in `figures` grows, a second."""
 
 
-class Vitals:
+class HealthMonitor:
     def __init__(self, bus: Bus) -> None:
         self._roster = Roster()
         self._beats: dict[str, deque[tuple[float, Heartbeat]]] = {}

@@ -13,10 +13,10 @@ from driveprint.recordings.trip import DEFAULT_VEHICLE, is_simulated
 from driveprint.reports import look
 from driveprint.reports.history import TripHistory
 from driveprint.reports.templates import templates
-from driveprint_dashboard.asking import Asker
-from driveprint_dashboard.car import ROAD_S, Car
+from driveprint_dashboard.bus_requests import Requester
+from driveprint_dashboard.car import ROAD_S, CarView
 from driveprint_dashboard.fleet import Fleet, Vehicle
-from driveprint_dashboard.health import Vitals
+from driveprint_dashboard.health import HealthMonitor
 from driveprint_proto.messages import AskDrivers, AskStatus, AskTrips, Configure
 
 ROWS = 25
@@ -24,7 +24,7 @@ _MOVING_MS, _RESTING_MS = 150, 600
 _REDRAW_S = 0.5
 
 
-class Place(msgspec.Struct, frozen=True):
+class Route(msgspec.Struct, frozen=True):
     """What a browser shows: the part of its address after the #."""
 
     view: Literal["car", "drivers", "system", "vehicles"] = "car"
@@ -36,40 +36,40 @@ class Place(msgspec.Struct, frozen=True):
 @dataclass(frozen=True)
 class Views:
     fleet: Fleet
-    vitals: Vitals
-    asker: Asker
+    health: HealthMonitor
+    requester: Requester
     _drawn: WeakKeyDictionary[TripHistory, tuple[float, dict[str, str]]] = field(
         default_factory=WeakKeyDictionary
     )
 
-    def vehicle_name(self, place: Place) -> str:
-        return place.vehicle or (self.fleet.front.name if self.fleet.front else DEFAULT_VEHICLE)
+    def vehicle_name(self, route: Route) -> str:
+        return route.vehicle or (self.fleet.default.name if self.fleet.default else DEFAULT_VEHICLE)
 
-    async def render(self, place: Place) -> str:
+    async def render(self, route: Route) -> str:
         self.fleet.visit()
-        name = self.vehicle_name(place)
-        match place.view:
+        name = self.vehicle_name(route)
+        match route.view:
             case "car":
                 content = await self._car(self.fleet.show(name))
             case "drivers":
-                content = await self._drivers(name, place)
+                content = await self._drivers(name, route)
             case "system":
                 content = await self._system()
             case "vehicles":
-                content = self._vehicles(place)
-        return template(place.view).render(
+                content = self._vehicles(route)
+        return template(route.view).render(
             {"refresh_ms": _RESTING_MS} | content,
-            place=place,
+            route=route,
             vehicle_name=name,
             simulated=is_simulated(name),
             vehicle_count=len(self.fleet.vehicles),
         )
 
     async def _car(self, vehicle: Vehicle) -> dict[str, Any]:
-        source, driving = self.vitals.source(), self.fleet.is_driving(vehicle)
+        source, driving = self.health.source(), self.fleet.is_driving(vehicle)
         plays_it = source.get("vehicle", vehicle.name) == vehicle.name and not vehicle.live
         return {
-            "car": vehicle.history and Car(vehicle.history),
+            "car": vehicle.history and CarView(vehicle.history),
             "charts": vehicle.history and self._charts(vehicle.history),
             "vehicle": vehicle,
             "driving": driving,
@@ -97,33 +97,33 @@ class Views:
             self._drawn[history] = now, drawn
         return self._drawn[history][1]
 
-    async def _drivers(self, vehicle: str, place: Place) -> dict[str, Any]:
-        trips = await self.asker.recent(AskTrips(vehicle=vehicle))
-        everywhere = await self.asker.recent(AskDrivers()) or []
+    async def _drivers(self, vehicle: str, route: Route) -> dict[str, Any]:
+        trips = await self.requester.recent(AskTrips(vehicle=vehicle))
+        everywhere = await self.requester.recent(AskDrivers()) or []
         return {
             "other_vehicles": sorted({driver.vehicle for driver in everywhere} - {vehicle})[:ROWS],
-            "drivers": await self.asker.recent(AskDrivers(vehicle=vehicle)),
-            "identity": await self.asker.recent(Configure(vehicle=vehicle, app="identity")),
-            **_page_of((trips or [])[::-1], place),
+            "drivers": await self.requester.recent(AskDrivers(vehicle=vehicle)),
+            "identity": await self.requester.recent(Configure(vehicle=vehicle, app="identity")),
+            **_page_of((trips or [])[::-1], route),
         }
 
     async def _system(self) -> dict[str, Any]:
-        supervised = await self.asker.recent(AskStatus())
-        instances = self.vitals.instances(supervised or ())
+        supervised = await self.requester.recent(AskStatus())
+        instances = self.health.instances(supervised or ())
         return {
             "services": [health for health in instances if health.service != "accelerator"],
             "cores": [health for health in instances if health.service == "accelerator"],
             "supervised": supervised is not None,
         }
 
-    def _vehicles(self, place: Place) -> dict[str, Any]:
-        search = place.search.casefold()
+    def _vehicles(self, route: Route) -> dict[str, Any]:
+        search = route.search.casefold()
         names = sorted(name for name in self.fleet.vehicles if search in name.casefold())
-        page, apps = _page_of(names, place), load_apps()
+        page, apps = _page_of(names, route), load_apps()
         rows = []
         for name in page["rows"]:
             vehicle = self.fleet.vehicles[name]
-            self.fleet.glance_at(vehicle)
+            self.fleet.follow_decisions(vehicle)
             latest = vehicle.latest
             words = [app.describe(latest[app.name]) if app.name in latest else "" for app in apps]
             alarm = latest.get("identity", {}).get("alarm") or latest.get("state", {}).get("alert")
@@ -135,7 +135,7 @@ def template(name: str) -> jinja2.Template:
     return templates("driveprint_dashboard").get_template(f"{name}.html")
 
 
-def _page_of(rows: list[Any], place: Place) -> dict[str, Any]:
+def _page_of(rows: list[Any], route: Route) -> dict[str, Any]:
     last = max(len(rows) - 1, 0) // ROWS
-    page = min(max(place.page, 0), last)
+    page = min(max(route.page, 0), last)
     return {"rows": rows[page * ROWS : (page + 1) * ROWS], "page": page, "last_page": last}

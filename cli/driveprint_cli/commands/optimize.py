@@ -7,7 +7,7 @@ import msgspec
 from driveprint.api import settings
 from driveprint.errors import DriveprintError
 from driveprint.evaluation.topology import report
-from driveprint.evaluation.topology.optimizing import Optimization, Point, optimize
+from driveprint.evaluation.topology.optimization import Optimization, Point, optimize
 from driveprint.learning.topology_search import Budget
 from driveprint.parallel import workers
 from driveprint.recordings.trip import DEFAULT_VEHICLE
@@ -57,7 +57,7 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         print_json(report.summary(result, cost))
     else:
-        print_table(report.HEADER, report.rows(result, result.landmarks, cost))
+        print_table(report.HEADER, report.rows(result, result.highlights, cost))
         say(f"--json and --report give all {len(result.front)} points of the front.")
     if args.report:
         report.page(result, cost).write(args.report)

@@ -10,7 +10,7 @@ from driveprint.words import counted
 from driveprint_cli.launcher import Launcher
 from driveprint_cli.options import add_playing_options, count
 from driveprint_cli.sources import chosen_source
-from driveprint_dashboard.listening import DEFAULT_PORT, port_number
+from driveprint_dashboard.listener import DEFAULT_PORT, port_number
 from driveprint_hdl import toolchain
 from driveprint_ingest.feeds import Source
 from driveprint_proto.address import TcpAddress, claim

@@ -73,7 +73,7 @@ def _outcome(store: Store, labelled: LabelledSet, vehicle: str) -> StateTraining
     classifier = model and model.classifier
     no_model = (
         f"there is no model for these signals yet: it takes {LEAST_S} s of normal driving and "
-        f"{LEAST_S} s of another state, from trips that were mostly recorded alike"
+        f"{LEAST_S} s of another state, from trips that share signals at like rates"
     )
     return StateTraining(
         len(labelled.trips),

@@ -62,37 +62,41 @@ def _subspace(learner: Any) -> Any:
     return BaggingClassifier(learner, _LEARNERS, max_features=4, bootstrap=False, random_state=0)
 
 
-class Contender(NamedTuple):
+class PaperClassifier(NamedTuple):
     family: str
     variant: str
     published: float
     estimator: Any
 
 
-CONTENDERS = (
-    Contender("Discriminant analysis", "linear", 51.0, LinearDiscriminantAnalysis()),
-    Contender("Discriminant analysis", "quadratic", 51.1, QuadraticDiscriminantAnalysis()),
-    Contender("Decision tree", "complex", 63.1, _tree(100)),
-    Contender("Decision tree", "medium", 58.6, _tree(20)),
-    Contender("Decision tree", "simple", 52.7, _tree(4)),
-    Contender("Nearest neighbours", "fine", 63.1, KNeighborsClassifier(1)),
-    Contender("Nearest neighbours", "quadratic", 51.1, KNeighborsClassifier(10)),
-    Contender("Nearest neighbours", "coarse", 61.7, KNeighborsClassifier(100)),
-    Contender("Nearest neighbours", "cosine", 58.2, KNeighborsClassifier(10, metric="cosine")),
-    Contender("Nearest neighbours", "cubic", 64.1, KNeighborsClassifier(10, p=3)),
-    Contender(
+CLASSIFIERS = (
+    PaperClassifier("Discriminant analysis", "linear", 51.0, LinearDiscriminantAnalysis()),
+    PaperClassifier("Discriminant analysis", "quadratic", 51.1, QuadraticDiscriminantAnalysis()),
+    PaperClassifier("Decision tree", "complex", 63.1, _tree(100)),
+    PaperClassifier("Decision tree", "medium", 58.6, _tree(20)),
+    PaperClassifier("Decision tree", "simple", 52.7, _tree(4)),
+    PaperClassifier("Nearest neighbours", "fine", 63.1, KNeighborsClassifier(1)),
+    PaperClassifier("Nearest neighbours", "quadratic", 51.1, KNeighborsClassifier(10)),
+    PaperClassifier("Nearest neighbours", "coarse", 61.7, KNeighborsClassifier(100)),
+    PaperClassifier(
+        "Nearest neighbours", "cosine", 58.2, KNeighborsClassifier(10, metric="cosine")
+    ),
+    PaperClassifier("Nearest neighbours", "cubic", 64.1, KNeighborsClassifier(10, p=3)),
+    PaperClassifier(
         "Nearest neighbours", "weighted", 66.8, KNeighborsClassifier(10, weights=_inverse_square)
     ),
-    Contender(SVM, "linear", 51.0, SVC(kernel="linear")),
-    Contender(SVM, "quadratic", 56.4, _polynomial(2)),
-    Contender(SVM, "cubic", 24.9, _polynomial(3)),
-    Contender(SVM, "fine Gaussian", 67.4, _gaussian(1 / 4)),
-    Contender(SVM, "medium Gaussian", 62.0, _gaussian(1)),
-    Contender(SVM, "coarse Gaussian", 55.6, _gaussian(4)),
-    Contender(ENSEMBLE, "boosted trees", 60.5, _boosted(_tree(20))),
-    Contender(ENSEMBLE, "subspace discriminant", 51.5, _subspace(LinearDiscriminantAnalysis())),
-    Contender(ENSEMBLE, "subspace neighbours", 69.0, _subspace(KNeighborsClassifier(1))),
-    Contender(ENSEMBLE, "RUSBoost trees", 57.1, _boosted(_tree(20, _UndersampledTree))),
+    PaperClassifier(SVM, "linear", 51.0, SVC(kernel="linear")),
+    PaperClassifier(SVM, "quadratic", 56.4, _polynomial(2)),
+    PaperClassifier(SVM, "cubic", 24.9, _polynomial(3)),
+    PaperClassifier(SVM, "fine Gaussian", 67.4, _gaussian(1 / 4)),
+    PaperClassifier(SVM, "medium Gaussian", 62.0, _gaussian(1)),
+    PaperClassifier(SVM, "coarse Gaussian", 55.6, _gaussian(4)),
+    PaperClassifier(ENSEMBLE, "boosted trees", 60.5, _boosted(_tree(20))),
+    PaperClassifier(
+        ENSEMBLE, "subspace discriminant", 51.5, _subspace(LinearDiscriminantAnalysis())
+    ),
+    PaperClassifier(ENSEMBLE, "subspace neighbours", 69.0, _subspace(KNeighborsClassifier(1))),
+    PaperClassifier(ENSEMBLE, "RUSBoost trees", 57.1, _boosted(_tree(20, _UndersampledTree))),
 )
 
 
@@ -100,15 +104,15 @@ class ClassifierTrial(NamedTuple):
     seconds: PaperTable
     training: NDArray[np.bool_]
     test: NDArray[np.bool_]
-    contender: Contender
+    classifier: PaperClassifier
     most_svm_rows: int
 
     def run(self) -> Indices:
         rows = np.flatnonzero(self.training)
-        if self.contender.family == SVM:
+        if self.classifier.family == SVM:
             rows = np.random.default_rng(0).permutation(rows)[: self.most_svm_rows]
         values, states = self.seconds.values.astype(np.float64), self.seconds.states
         scaled = StandardScaler().fit(values[rows]).transform(values)
-        fitted = clone(self.contender.estimator).fit(scaled[rows], states[rows])
+        fitted = clone(self.classifier.estimator).fit(scaled[rows], states[rows])
         answers: Indices = fitted.predict(scaled[self.test])
         return answers

@@ -1,4 +1,4 @@
-"""Runs the study."""
+"""Repeats the experiments of Yi et al. on UAH-DriveSet, and collects their results."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -18,8 +18,8 @@ from driveprint.evaluation.state.paper_table import Indices, PaperTable, paper_t
 from driveprint.evaluation.state.protocols import PROTOCOLS
 from driveprint.evaluation.trials import run_all
 from driveprint.recordings.datasets import DatasetError
-from driveprint.study.classifiers import CONTENDERS, ClassifierTrial
-from driveprint.study.growth import CrossValidation, Growth, grow
+from driveprint.study.classifiers import CLASSIFIERS, ClassifierTrial
+from driveprint.study.error_curves import CrossValidation, ErrorCurves, measure_error_curves
 from driveprint.study.tuning import Tuning, tune
 from driveprint.training.labelled_trips import LabelledSet
 
@@ -30,7 +30,7 @@ ANY_ROAD = "all"
 _LEAST_SECONDS = 1000
 
 
-class Effort(NamedTuple):
+class StudySize(NamedTuple):
     most_trees: int
     leak_free_trees: int
     evaluations: int
@@ -41,22 +41,22 @@ class Effort(NamedTuple):
     embedded_rows: int
 
 
-FULL = Effort(500, 100, 30, 5000, 10**6, 6000, 4000)
-QUICK = Effort(20, 8, 8, 2500, 1500, 600, 600)
+FULL = StudySize(500, 100, 30, 5000, 10**6, 6000, 4000)
+QUICK = StudySize(20, 8, 8, 2500, 1500, 600, 600)
 
 
 @dataclass(frozen=True)
 class Findings:
     dataset: str
-    effort: Effort
+    effort: StudySize
     seconds: PaperTable
     embedded: PaperTable
     embedding: Floats
     similarities: dict[str, Similarity]
     tuning: Tuning
-    growth: Growth
+    error_curves: ErrorCurves
     classifiers: dict[tuple[int, str], Accuracy]
-    """By place in `CONTENDERS` and protocol."""
+    """By place in `CLASSIFIERS` and protocol."""
     models: dict[tuple[str, str, str], Accuracy]
     """By variant, protocol and the road type that was tested on."""
 
@@ -68,7 +68,7 @@ class Findings:
                 models[name][protocol] = measured
         classifiers: dict[str, dict[str, float]] = {}
         for (place, protocol), measured in self.classifiers.items():
-            family, variant, *_ = CONTENDERS[place]
+            family, variant, *_ = CLASSIFIERS[place]
             classifiers.setdefault(f"{family}, {variant}", {})[protocol] = measured.accuracy
         return {
             "dataset": self.dataset,
@@ -81,7 +81,7 @@ class Findings:
         }
 
 
-def study(labelled: LabelledSet, effort: Effort = FULL) -> Findings:
+def study(labelled: LabelledSet, effort: StudySize = FULL) -> Findings:
     seconds = _checked_seconds(labelled)
     sample = seconds.thinned(effort.tuning_rows)
     folds = CrossValidation(sample.values, sample.states)
@@ -97,7 +97,7 @@ def study(labelled: LabelledSet, effort: Effort = FULL) -> Findings:
         TSNE(random_state=0).fit_transform(scale(embedded.values.astype(np.float64))),
         _similarities(seconds),
         tuning,
-        grow(seconds, blocked[len(blocked) // 2], effort.most_trees, leaf_size),
+        measure_error_curves(seconds, blocked[len(blocked) // 2], effort.most_trees, leaf_size),
         _compare_classifiers(labelled, seconds.thinned(effort.classifier_rows), effort.svm_rows),
         compare_models(labelled, seconds, trees, leaf_size, effort.leak_free_trees),
     )
@@ -134,8 +134,8 @@ def _compare_classifiers(
 ) -> dict[tuple[int, str], Accuracy]:
     sides = {protocol: _sides(labelled, seconds, protocol) for protocol in ("shuffled", "blocked")}
     trials = {
-        (place, protocol): [ClassifierTrial(seconds, *fold, contender, svm_rows) for fold in folds]
-        for place, contender in enumerate(CONTENDERS)
+        (place, protocol): [ClassifierTrial(seconds, *fold, classifier, svm_rows) for fold in folds]
+        for place, classifier in enumerate(CLASSIFIERS)
         for protocol, folds in sides.items()
     }
     return {key: seconds.accuracy(tests, said) for key, tests, said in _run(trials, "Classifiers")}

@@ -13,9 +13,9 @@ from driveprint.evaluation.state.protocols import PROTOCOLS
 from driveprint.evaluation.state.report import Table, draw_confusions
 from driveprint.reports.page import Page
 from driveprint.study import drivers_report, published
-from driveprint.study.classifiers import CONTENDERS, ENSEMBLE
+from driveprint.study.classifiers import CLASSIFIERS, ENSEMBLE
+from driveprint.study.error_curves import TEST_SHARE
 from driveprint.study.findings import ANY_ROAD, FULL, Findings
-from driveprint.study.growth import TEST_SHARE
 from driveprint.words import counted
 
 _BOTH = ("shuffled", "blocked")
@@ -38,44 +38,44 @@ def headline_table(findings: Findings) -> Table:
 def page(findings: Findings) -> Page:
     seconds = findings.seconds
     drivers, trips = (len(np.unique(column)) for column in (seconds.drivers, seconds.trips))
-    sheet = Page(
+    report = Page(
         "Driving state: the study of Yi et al., repeated",
         f"{Path(findings.dataset).resolve().name}: {counted(drivers, 'driver')}, "
         f"{counted(trips, 'trip')}, {len(seconds.states):,} seconds",
     )
     if findings.effort != FULL:
-        sheet.caution("Quick mode: small forests and samples, so the accuracies are too low.")
-    sheet.table(*headline_table(findings), "Table 8, beside protocols that do not leak.")
+        report.caution("Quick mode: small forests and samples, so the accuracies are too low.")
+    report.table(*headline_table(findings), "Table 8, beside protocols that do not leak.")
     for name in (*_BOTH, "new_driver"):
-        sheet.paragraph(f"{PROTOCOLS[name].title}. {PROTOCOLS[name].method}")
+        report.paragraph(f"{PROTOCOLS[name].title}. {PROTOCOLS[name].method}")
     always = percent(float(np.mean(seconds.states == STATES.index("normal"))))
-    sheet.paragraph(
+    report.paragraph(
         f"Always answering “normal” scores {always}. For Driveprint's own model, run "
         "“driveprint evaluate state”. The data are from Romera, Bergasa and Arroyo, ITSC 2016."
     )
-    sheet.caution(ACTED)
-    drivers_report.add_distributions(sheet, seconds)
-    drivers_report.add_embedding(sheet, findings)
-    drivers_report.add_similarity(sheet, findings)
-    _add_classifiers(sheet, findings)
-    _add_tuning(sheet, findings)
-    _add_models(sheet, findings)
-    _add_errors(sheet, findings)
-    return sheet
+    report.caution(ACTED)
+    drivers_report.add_distributions(report, seconds)
+    drivers_report.add_embedding(report, findings)
+    drivers_report.add_similarity(report, findings)
+    _add_classifiers(report, findings)
+    _add_tuning(report, findings)
+    _add_models(report, findings)
+    _add_errors(report, findings)
+    return report
 
 
 def _accuracy(measured: Accuracy | None) -> str:
     return percent(measured.accuracy if measured else None)
 
 
-def _add_classifiers(sheet: Page, findings: Findings) -> None:
+def _add_classifiers(report: Page, findings: Findings) -> None:
     rows = [
         [family, variant, f"{figure}%", *(_accuracy(findings.classifiers[place, p]) for p in _BOTH)]
-        for place, (family, variant, figure, _) in enumerate(CONTENDERS)
+        for place, (family, variant, figure, _) in enumerate(CLASSIFIERS)
     ]
     rows.append([ENSEMBLE, "random forest", *headline_table(findings)[1][0][1:4]])
-    sheet.heading("Five families of classifiers")
-    sheet.table(
+    report.heading("Five families of classifiers")
+    report.table(
         ["Family", "Variant", "Paper", *(PROTOCOLS[name].title for name in _BOTH)],
         rows,
         f"Table 4. Each support vector machine learns from {findings.effort.svm_rows:,} random "
@@ -84,10 +84,10 @@ def _add_classifiers(sheet: Page, findings: Findings) -> None:
     )
 
 
-def _add_tuning(sheet: Page, findings: Findings) -> None:
+def _add_tuning(report: Page, findings: Findings) -> None:
     attempts, best = findings.tuning.attempts, findings.tuning.best
-    sheet.heading("Tuning the forest")
-    sheet.paragraph(
+    report.heading("Tuning the forest")
+    report.paragraph(
         f"{len(attempts)} evaluations, chosen by expected improvement on a Gaussian process with "
         "a Matérn 5/2 kernel. Each is a shuffled cross-validation on "
         f"{findings.effort.tuning_rows:,} random seconds. They chose {best.trees} trees and a "
@@ -96,7 +96,7 @@ def _add_tuning(sheet: Page, findings: Findings) -> None:
         f"{findings.effort.leak_free_trees} trees."
     )
     trees, leaves, errors = np.array(attempts).T
-    with sheet.chart("Where the search looked, and the lowest error so far.") as figure:
+    with report.chart("Where the search looked, and the lowest error so far.") as figure:
         where, when = figure.subplots(1, 2)
         figure.colorbar(where.scatter(trees, leaves, c=100 * errors), ax=where, label="error (%)")
         where.set(xscale="log", yscale="log", xlabel="trees", ylabel="smallest leaf")
@@ -110,22 +110,24 @@ def _add_tuning(sheet: Page, findings: Findings) -> None:
         f"Figure 13. {TEST_SHARE:.0%} of the seconds are drawn for the test, and the rest give "
         "the out-of-bag and cross-validation errors. All three leak; the blocked fold does not."
     )
-    with sheet.chart(caption) as figure:
+    with report.chart(caption) as figure:
         axes = figure.subplots()
-        for name, curve in vars(findings.growth).items():
+        for name, curve in vars(findings.error_curves).items():
             axes.plot(range(1, len(curve) + 1), 100 * np.array(curve), label=name.replace("_", " "))
         axes.set(xlabel="trees", ylabel="error (%)")
-        axes.legend(ncols=len(vars(findings.growth)), loc="lower center", bbox_to_anchor=(0.5, 1))
+        axes.legend(
+            ncols=len(vars(findings.error_curves)), loc="lower center", bbox_to_anchor=(0.5, 1)
+        )
 
 
-def _add_models(sheet: Page, findings: Findings) -> None:
-    sheet.heading("Generic, road-aware and personal models")
-    sheet.paragraph(
+def _add_models(report: Page, findings: Findings) -> None:
+    report.heading("Generic, road-aware and personal models")
+    report.paragraph(
         "Each cell has the paper's accuracy, ours under its protocol, and ours blocked."
     )
     overall = {(name, ANY_ROAD): figures for name, figures in published.ACCURACY.items()}
-    sheet.table(*_by_driver(findings, overall), "Tables 5 and 6, and the lower half of Table 7.")
-    sheet.table(*_by_driver(findings, published.ACCURACY_BY_ROAD), "Table 7, by road type.")
+    report.table(*_by_driver(findings, overall), "Tables 5 and 6, and the lower half of Table 7.")
+    report.table(*_by_driver(findings, published.ACCURACY_BY_ROAD), "Table 7, by road type.")
 
 
 def _by_driver(findings: Findings, columns: Mapping[tuple[str, str], Sequence[float]]) -> Table:
@@ -141,12 +143,12 @@ def _by_driver(findings: Findings, columns: Mapping[tuple[str, str], Sequence[fl
     return ["Driver", *header], [[d, *(cell(d, *key) for key in columns)] for d in drivers]
 
 
-def _add_errors(sheet: Page, findings: Findings) -> None:
-    sheet.heading("Confusions, drowsy misses and false alarms")
+def _add_errors(report: Page, findings: Findings) -> None:
+    report.heading("Confusions, drowsy misses and false alarms")
     for protocol in _BOTH:
         accuracies = {v.title: findings.models[n, protocol, ANY_ROAD] for n, v in VARIANTS.items()}
         caption = f"{PROTOCOLS[protocol].title}: true states in rows, answers in columns."
-        with sheet.chart(caption, 2.6) as figure:
+        with report.chart(caption, 2.6) as figure:
             draw_confusions(figure, accuracies)
     rows = []
     for name, variant in VARIANTS.items():
@@ -155,7 +157,7 @@ def _add_errors(sheet: Page, findings: Findings) -> None:
         wrong = [f"{published.DROWSY_FALSE[name]}%", *(percent(_wrong_calls(t)) for t in own)]
         false = ["–", *(percent(t.drowsy_false) for t in own)]
         rows.append([variant.title, *map(" / ".join, (missed, wrong, false))])
-    sheet.table(
+    report.table(
         [
             "Model",
             "Drowsy seconds missed",

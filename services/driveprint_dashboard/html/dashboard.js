@@ -1,6 +1,6 @@
 // Fetches the view that the address names, patches it into the page, and posts forms.
 const byId = (id) => document.getElementById(id);
-const place = () => new URLSearchParams(location.hash.slice(1));
+const route = () => new URLSearchParams(location.hash.slice(1));
 let key = document.body.dataset.key, shown = "", turn = 0, timer, toastTimer;
 
 // Changes only what differs, so focus and typing survive. A node with another id is another thing.
@@ -18,7 +18,7 @@ function patch(old, fresh) {
 
 // After a restart the key is made anew, as guard.py explains.
 async function ask(path, options = {}, again = true) {
-  const response = await fetch(`${path}?${place()}`, { ...options, headers: { "X-Driveprint-Key": key } });
+  const response = await fetch(`${path}?${route()}`, { ...options, headers: { "X-Driveprint-Key": key } });
   const boot = response.headers.get("X-Driveprint-Boot");
   if (boot && again) {
     const secret = new URLSearchParams(location.search).get("token") + boot;

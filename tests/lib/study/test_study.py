@@ -7,7 +7,7 @@ import pytest
 
 from driveprint.evaluation.state.paper_table import paper_table
 from driveprint.study import findings, published
-from driveprint.study.growth import CrossValidation
+from driveprint.study.error_curves import CrossValidation
 from driveprint.study.tuning import tune
 from driveprint.training.labelled_trips import load_labelled
 from driveprint_cli.main import main
@@ -28,7 +28,7 @@ def test_cross_validation_reuses_its_trees_and_never_votes_on_its_training_rows(
 
 
 def test_quick_mode_writes_one_page_with_every_part(small_uah, tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr(findings, "QUICK", findings.Effort(12, 2, 5, 200, 800, 100, 100))
+    monkeypatch.setattr(findings, "QUICK", findings.StudySize(12, 2, 5, 200, 800, 100, 100))
     page = tmp_path / "study.html"
     options = ["--quick", "--json", "--jobs", "1", "--report", str(page)]
     assert main(["study", str(small_uah), *options]) == 0

@@ -15,7 +15,7 @@ class Watching:
 
     def until(self, condition, *vehicles, paused=False, **decisions):
         def turn():
-            self.fleet.tend(paused=paused)
+            self.fleet.update_subscriptions(paused=paused)
             for vehicle in vehicles:
                 self.stage.drive(vehicle, **decisions)
             self.bus.poll(0.01)
@@ -38,9 +38,9 @@ def watching(stage):
 @pytest.fixture
 def front(watching, request):
     name = request.node.name[-30:]
-    watching.until(lambda: watching.fleet.front, name)
-    watching.drive_on(watching.fleet.front)
-    return watching.fleet.front
+    watching.until(lambda: watching.fleet.default, name)
+    watching.drive_on(watching.fleet.default)
+    return watching.fleet.default
 
 
 def test_a_vehicle_that_no_browser_shows_is_not_even_received(watching, front):
@@ -66,7 +66,7 @@ def test_a_visit_finds_the_vehicles_that_were_under_way_already(watching, front)
 def test_a_listed_vehicle_has_decisions_but_no_history(watching, front, recognised):
     watching.stage.bus.publish(Notice(vehicle="taxi", trip="t1", text="begins"))
     taxi = watching.until(lambda: watching.fleet.vehicles.get("taxi"))
-    watching.fleet.glance_at(taxi)
+    watching.fleet.follow_decisions(taxi)
     watching.until(lambda: taxi.latest, "taxi", identity=recognised("Ada"))
     assert taxi.latest["identity"]["driver"] == "Ada"
     assert taxi.history is None
@@ -77,8 +77,8 @@ def test_the_page_opens_on_another_vehicle_once_its_own_is_silent_and_not_paused
     watching.drive_on(bus)
     watching.now += SILENT_AFTER_S + 1
     watching.drive_on(bus, paused=True)
-    assert watching.fleet.front is front
-    watching.until(lambda: watching.fleet.front is bus, "bus")
+    assert watching.fleet.default is front
+    watching.until(lambda: watching.fleet.default is bus, "bus")
 
 
 def test_a_new_trip_starts_a_new_history(watching, front):

@@ -1,4 +1,4 @@
-"""Four ways to part labelled seconds into those to learn from and those to test on."""
+"""Four ways to split labelled seconds into a training set and a test set."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from driveprint.evaluation.topology.optimizing import Optimization, Point
+from driveprint.evaluation.topology.optimization import Optimization, Point
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -105,7 +105,7 @@ def page(result: Optimization, cost: Cost) -> "Page":
     with report.chart("What each point costs, in Driveprint's core and in the paper's.") as f:
         _draw_costs(f, points)
     caption = "The points that clearly better every smaller one, as inputs-neurons-outputs."
-    report.table(HEADER, rows(result, result.landmarks, cost), caption)
+    report.table(HEADER, rows(result, result.highlights, cost), caption)
     report.heading(f"To use point {result.number(chosen)}, the compromise")
     report.paragraph(settings_command(chosen))
     report.table(HEADER, rows(result, result.front, cost), "The whole front", folded=True)
@@ -120,7 +120,7 @@ def _draw_front(figure: "Figure", result: Optimization) -> None:
     axes.scatter(sizes, errors, s=4, color="lightgrey", rasterized=True)
     inputs = [len(point.features) for point in front]
     dots = axes.scatter([p.neurons for p in front], [p.error for p in front], c=inputs, s=40)
-    for point in result.landmarks:
+    for point in result.highlights:
         number, place = str(result.number(point)), (point.neurons, point.error)
         axes.annotate(number, place, (-4, -10), textcoords="offset points", ha="right", fontsize=8)
     figure.colorbar(dots, label="inputs", ticks=MaxNLocator(integer=True))

@@ -23,7 +23,7 @@ Words = NDArray[np.float32]
 """A column for each window. Sums of up to 64 products of 10-bit words are exact in float32."""
 
 
-class Part(NamedTuple):
+class DriverWindows(NamedTuple):
     """The windows of one driver's trips that are tested in one fold, and teach in the others."""
 
     driver: int
@@ -38,7 +38,7 @@ class Scorer:
     Every driver needs a part in at least two folds.
     """
 
-    def __init__(self, parts: Sequence[Part], features: Sequence[str], seed: int) -> None:
+    def __init__(self, parts: Sequence[DriverWindows], features: Sequence[str], seed: int) -> None:
         self._features = features
         self._seed = seed
         # One array, since joblib hands a large one to its workers without copying it.
@@ -50,10 +50,10 @@ class Scorer:
         self._places = [(part.driver, part.fold) for part in parts]
         drivers, folds = np.array(self._places).T
         owns = drivers == np.arange(drivers.max() + 1)[:, None]
-        teaches = owns & (folds != np.arange(folds.max() + 1)[:, None, None])
+        trains = owns & (folds != np.arange(folds.max() + 1)[:, None, None])
         # What a window weighs: in the error for each part, in a fit for each fold, driver and part.
         self._test_weights = 1 / (len(owns) * (owns @ counts)[drivers])
-        self._fit_weights = teaches / (teaches @ counts)[..., None]
+        self._fit_weights = trains / (trains @ counts)[..., None]
 
     def __call__(self, topologies: Sequence[Topology]) -> list[float]:
         sizes: dict[tuple[int, ...], list[int]] = defaultdict(list)

@@ -3,7 +3,7 @@ import pytest
 
 from driveprint.apps.identity.paper_inputs import FEATURES
 from driveprint.apps.identity.paper_model import hidden_layer
-from driveprint.evaluation.topology.scoring import Part, Scorer
+from driveprint.evaluation.topology.scoring import DriverWindows, Scorer
 from driveprint.learning.fixed_point import quantize_weights
 from driveprint.learning.normal_equations import NormalEquations
 from driveprint.learning.oselm import solve_balanced
@@ -21,7 +21,7 @@ def parts():
     for driver, fold in [*np.ndindex(DRIVERS, 2), (1, 2)]:
         inputs = random.normal(habits[driver], 300, (random.integers(80, 300), len(FEATURES)))
         inputs[:, -1] = 0
-        made.append(Part(driver, fold, inputs.clip(-511, 511).astype(np.int16)))
+        made.append(DriverWindows(driver, fold, inputs.clip(-511, 511).astype(np.int16)))
     return made
 
 

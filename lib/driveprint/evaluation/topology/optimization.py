@@ -15,7 +15,7 @@ from driveprint.codec import Floats
 from driveprint.errors import DriveprintError
 from driveprint.evaluation.intervals import Estimate, share
 from driveprint.evaluation.splits import FOLDS, Fold, comparable, trip_folds
-from driveprint.evaluation.topology.scoring import Part, Scorer
+from driveprint.evaluation.topology.scoring import DriverWindows, Scorer
 from driveprint.features.paper import WINDOW_S, PaperExtractor
 from driveprint.learning.topology_search import Budget, Topology, pareto_front, search
 from driveprint.parallel import in_parallel
@@ -66,8 +66,8 @@ class Optimization:
         return self.front[int(np.square(excess).sum(axis=1).argmin())]
 
     @property
-    def landmarks(self) -> list[Point]:
-        """The best, the compromise, and the points that clearly better every smaller one."""
+    def highlights(self) -> list[Point]:
+        """The best, the compromise, and each point with clearly less error than smaller ones."""
         margin = _CLEAR_GAIN * (self.front[-1].error - self.front[0].error)
         clear: list[Point] = []
         for point in sorted(self.front, key=lambda p: (len(p.features), p.neurons)):
@@ -112,24 +112,24 @@ class Problem:
         split = folds[-1] if len(folds) == FOLDS else Fold(dataset.trips, [])
         return cls(dataset, tuple(offered[column] for column in columns), windows, split)
 
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[DriverWindows]:
         """The search's folds. They share the scales of the inputs, which know of no driver."""
         trips, every = self.split.training, range(len(self.features))
         scales = InputScales.spanning(np.concatenate([self._rows(t, every) for t in trips]))
         drivers = list(self.dataset.drivers)
         return [
-            Part(drivers.index(name), number, scales.inputs(rows[::STRIDE_S]))
+            DriverWindows(drivers.index(name), number, scales.inputs(rows[::STRIDE_S]))
             for number, fold in enumerate(trip_folds(replace(self.dataset, trips=trips)))
             for name, rows in self._by_driver(fold.test, every).items()
         ]
 
     def unseen_error(self, seed: int, topology: Topology) -> Estimate | None:
-        """Of the very model that enrolling the search's trips gives."""
+        """The error on the held-out trips, of the model that the search's trips give."""
         if not self.split.test:
             return None
         columns, neurons = topology
-        taught = self._by_driver(self.split.training, columns).items()
-        model = paper_model.fit(dict(taught), self.names(topology), neurons, seed)
+        training = self._by_driver(self.split.training, columns).items()
+        model = paper_model.fit(dict(training), self.names(topology), neurons, seed)
         wrong = [
             model.scores(self._rows(trip, columns)).argmax(axis=1)
             != model.drivers.index(driver_of(trip))

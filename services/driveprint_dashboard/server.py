@@ -15,13 +15,13 @@ from driveprint.errors import DriveprintError
 from driveprint.names import checked_name
 from driveprint.recordings.trip import DEFAULT_VEHICLE, is_simulated
 from driveprint_dashboard.actions import parse_action
-from driveprint_dashboard.asking import Asker
+from driveprint_dashboard.bus_requests import Requester
 from driveprint_dashboard.fleet import Fleet
 from driveprint_dashboard.guard import Guard
-from driveprint_dashboard.health import Vitals
-from driveprint_dashboard.listening import Door
+from driveprint_dashboard.health import HealthMonitor
+from driveprint_dashboard.listener import Listener
 from driveprint_dashboard.uploads import TOO_LARGE, read_upload
-from driveprint_dashboard.views import Place, Views, template
+from driveprint_dashboard.views import Route, Views, template
 from driveprint_proto.messages import MAX_UPLOAD_BYTES
 from driveprint_proto.service import Service
 
@@ -30,22 +30,24 @@ _VISITED_TURN_S, _IDLE_TURN_S = 0.05, 0.1
 _ACTION_TIMEOUT_S = 60.0
 
 
-def serve(service: Service, fleet: Fleet, door: Door) -> None:
-    views = Views(fleet, Vitals(service), Asker(service))
+def serve(service: Service, fleet: Fleet, listener: Listener) -> None:
+    views = Views(fleet, HealthMonitor(service), Requester(service))
     service.join()
-    asyncio.run(_run(service, views, door))
+    asyncio.run(_run(service, views, listener))
 
 
-async def _run(service: Service, views: Views, door: Door) -> None:
+async def _run(service: Service, views: Views, listener: Listener) -> None:
     # No access log: it would hold the token.
-    runner = web.AppRunner(_Site(views, Guard(door)).app, access_log=None, shutdown_timeout=0.1)
+    runner = web.AppRunner(
+        _Server(views, Guard(listener)).app, access_log=None, shutdown_timeout=0.1
+    )
     await runner.setup()
-    await web.SockSite(runner, door.socket).start()
+    await web.SockSite(runner, listener.socket).start()
     fleet = views.fleet
     try:
         while True:
             service.poll(0)
-            fleet.tend(paused=bool(views.vitals.source().get("paused")))
+            fleet.update_subscriptions(paused=bool(views.health.source().get("paused")))
             turn_s = _VISITED_TURN_S if fleet.is_visited else _IDLE_TURN_S
             await asyncio.sleep(0 if fleet.has_backlog else turn_s)
     finally:
@@ -53,27 +55,27 @@ async def _run(service: Service, views: Views, door: Door) -> None:
 
 
 @web.middleware
-async def _refusals_in_words(request: web.Request, handler: Handler) -> web.StreamResponse:
+async def _errors_as_text(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
     except (DriveprintError, msgspec.ValidationError) as error:
         raise web.HTTPBadRequest(text=str(error)) from None
 
 
-def _place(request: web.Request) -> Place:
-    place = msgspec.convert(dict(request.query), Place, strict=False)
-    vehicle = place.vehicle and checked_name(place.vehicle, of="vehicle")
-    return msgspec.structs.replace(place, vehicle=vehicle)
+def _route(request: web.Request) -> Route:
+    route = msgspec.convert(dict(request.query), Route, strict=False)
+    vehicle = route.vehicle and checked_name(route.vehicle, of="vehicle")
+    return msgspec.structs.replace(route, vehicle=vehicle)
 
 
-class _Site:
+class _Server:
     def __init__(self, views: Views, guard: Guard) -> None:
         self._views = views
         self._guard = guard
         self.app = web.Application(
-            middlewares=[guard.admit, _refusals_in_words], client_max_size=MAX_UPLOAD_BYTES
+            middlewares=[guard.admit, _errors_as_text], client_max_size=MAX_UPLOAD_BYTES
         )
-        self.app.on_response_prepare.append(guard.seal)
+        self.app.on_response_prepare.append(guard.add_security_headers)
         self.app.router.add_get("/", self._page)
         self.app.router.add_get("/view", self._view)
         self.app.router.add_post("/act", self._act)
@@ -82,7 +84,7 @@ class _Site:
     async def _page(self, _: web.Request) -> web.Response:
         """With its styles, script and first view, so that one request paints it."""
         html = template("shell").render(
-            view=await self._views.render(Place()),
+            view=await self._views.render(Route()),
             guard=self._guard,
             upload_bytes=MAX_UPLOAD_BYTES,
             too_large=TOO_LARGE,
@@ -90,19 +92,19 @@ class _Site:
         return web.Response(text=html, content_type="text/html")
 
     async def _view(self, request: web.Request) -> web.Response:
-        html = await self._views.render(_place(request))
+        html = await self._views.render(_route(request))
         return web.Response(text=html, content_type="text/html")
 
     async def _act(self, request: web.Request) -> web.Response:
         form = dict(parse_qsl((await request.read()).decode(errors="replace"), True))
         action, bus_request = parse_action(form)
-        result = await self._views.asker.change(bus_request, _ACTION_TIMEOUT_S)
+        result = await self._views.requester.change(bus_request, _ACTION_TIMEOUT_S)
         return web.json_response({"text": action.outcome(result)})
 
     async def _upload(self, request: web.Request) -> web.Response:
         # A real recording never meets the virtual car's models.
-        shown = self._views.vehicle_name(_place(request))
+        shown = self._views.vehicle_name(_route(request))
         play = await read_upload(request, DEFAULT_VEHICLE if is_simulated(shown) else shown)
         self._views.fleet.show(play.vehicle)
-        await self._views.asker.change(play, _ACTION_TIMEOUT_S)
+        await self._views.requester.change(play, _ACTION_TIMEOUT_S)
         return web.json_response({"text": f"Playing {play.name}.", "vehicle": play.vehicle})

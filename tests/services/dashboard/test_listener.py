@@ -2,7 +2,7 @@ import argparse
 
 import pytest
 
-from driveprint_dashboard.listening import LOOPBACK, listen, port_number
+from driveprint_dashboard.listener import LOOPBACK, listen, port_number
 from driveprint_proto.dashboard_link import LINK_FILE, read_link
 
 
@@ -25,10 +25,10 @@ def test_a_damaged_link_file_gives_a_new_token(home):
     assert read_link(home) is None
     home.mkdir()
     (home / LINK_FILE).write_bytes(b"http://127.0.0.1:8080/?token=\xff")
-    door = listen(LOOPBACK, 0, home)
-    door.socket.close()
-    assert len(door.token) == 32
-    assert read_link(home) == f"http://127.0.0.1:{door.port}/?token={door.token}"
+    listener = listen(LOOPBACK, 0, home)
+    listener.socket.close()
+    assert len(listener.token) == 32
+    assert read_link(home) == f"http://127.0.0.1:{listener.port}/?token={listener.token}"
 
 
 @pytest.mark.parametrize("text", ["-1", "65536", "http", ""])

@@ -20,11 +20,11 @@ from driveprint.parallel import in_parallel
 TEST_SHARE = 0.3
 _IN_BAG = -1
 
-Ballots = NDArray[np.int8]
+TreeVotes = NDArray[np.int8]
 """A row for each tree, with its answer for each second."""
 
 
-class _Planting(NamedTuple):
+class _ForestJob(NamedTuple):
     values: Floats
     states: Indices
     training: NDArray[np.bool_]
@@ -35,22 +35,22 @@ class _Planting(NamedTuple):
     """Whether trees also vote on the training rows that they did not draw."""
 
 
-def _ballots(planting: _Planting) -> Ballots:
-    values, states, training, trees, leaf_size, seed, out_of_bag = planting
+def _tree_votes(job: _ForestJob) -> TreeVotes:
+    values, states, training, trees, leaf_size, seed, out_of_bag = job
     forest = paper_forest(values.shape[1], trees, leaf_size, seed)
     forest.fit(values[training], states[training])
-    asked, taught = ~training | out_of_bag, np.flatnonzero(training)
-    ballots = np.full((trees, len(states)), _IN_BAG, np.int8)
-    for own, tree, drawn in zip(ballots, forest, forest.estimators_samples_, strict=True):
+    asked, trained = ~training | out_of_bag, np.flatnonzero(training)
+    tree_votes = np.full((trees, len(states)), _IN_BAG, np.int8)
+    for own, tree, drawn in zip(tree_votes, forest, forest.estimators_samples_, strict=True):
         own[asked] = forest.classes_[tree.predict(values[asked]).astype(np.intp)]
-        own[taught[drawn]] = _IN_BAG
-    return ballots
+        own[trained[drawn]] = _IN_BAG
+    return tree_votes
 
 
-def _errors(ballots: Ballots, states: Indices) -> list[float]:
+def _errors(tree_votes: TreeVotes, states: Indices) -> list[float]:
     """After each tree, over the seconds that have had a vote."""
     votes, errors = np.zeros((len(STATES), len(states)), np.int32), []
-    for own in ballots:
+    for own in tree_votes:
         votes += own == np.arange(len(STATES))[:, None]
         errors.append(float((votes.argmax(axis=0) != states)[votes.any(axis=0)].mean()))
     return errors
@@ -67,23 +67,23 @@ class CrossValidation:
     def __init__(self, values: Floats, states: Indices) -> None:
         self._values = values
         self._states = states
-        self._ballots: dict[int, Ballots] = {}
+        self._tree_votes: dict[int, TreeVotes] = {}
 
     def errors(self, trees: int, leaf_size: int, title: str = "") -> list[float]:
-        grown = self._ballots.get(leaf_size, np.empty((0, len(self._states)), np.int8))
+        grown = self._tree_votes.get(leaf_size, np.empty((0, len(self._states)), np.int8))
         if (lacking := trees - len(grown)) > 0:
-            plantings = [
-                _Planting(self._values, self._states, training, lacking, leaf_size, len(grown))
+            jobs = [
+                _ForestJob(self._values, self._states, training, lacking, leaf_size, len(grown))
                 for training in _folds(len(self._states))
             ]
             # Each second is voted on in one fold, and marked as in the bag in the others.
-            more = np.maximum.reduce(list(in_parallel(_ballots, plantings, title)))
-            grown = self._ballots[leaf_size] = np.concatenate((grown, more))
+            more = np.maximum.reduce(list(in_parallel(_tree_votes, jobs, title)))
+            grown = self._tree_votes[leaf_size] = np.concatenate((grown, more))
         return _errors(grown[:trees], self._states)
 
 
 @dataclass(frozen=True)
-class Growth:
+class ErrorCurves:
     """Figure 13: errors after each tree."""
 
     test: Sequence[float]
@@ -93,20 +93,20 @@ class Growth:
     """On one fold of the leak-free protocol."""
 
 
-def grow(
+def measure_error_curves(
     seconds: PaperTable, blocked: Sequence[NDArray[np.bool_]], trees: int, leaf_size: int
-) -> Growth:
+) -> ErrorCurves:
     """`blocked` is the training and the test side of a fold."""
     values, states = seconds.values, seconds.states
     training = np.random.default_rng(0).random(len(states)) >= TEST_SHARE
     used = blocked[0] | blocked[1]
-    plantings = [
-        _Planting(values, states, training, trees, leaf_size, 0, out_of_bag=True),
-        _Planting(values[used], states[used], blocked[0][used], trees, leaf_size, 0),
+    jobs = [
+        _ForestJob(values, states, training, trees, leaf_size, 0, out_of_bag=True),
+        _ForestJob(values[used], states[used], blocked[0][used], trees, leaf_size, 0),
     ]
-    shuffled, apart = in_parallel(_ballots, plantings, "Test and out-of-bag error")
+    shuffled, apart = in_parallel(_tree_votes, jobs, "Test and out-of-bag error")
     folds = CrossValidation(values[training], states[training])
-    return Growth(
+    return ErrorCurves(
         _errors(shuffled[:, ~training], states[~training]),
         _errors(shuffled[:, training], states[training]),
         folds.errors(trees, leaf_size, "Cross-validation error"),

@@ -1,4 +1,4 @@
-"""Requests on the bus, awaited."""
+"""Sends requests on the bus from asyncio, and caches the answers to questions."""
 
 import asyncio
 import contextlib
@@ -27,7 +27,7 @@ class _Answer:
     asking: asyncio.Task[None] | None = None
 
 
-class Asker:
+class Requester:
     def __init__(self, bus: Bus) -> None:
         self._bus = bus
         self._answers = LRUCache[str, _Answer](_QUESTIONS_KEPT)

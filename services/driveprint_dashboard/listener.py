@@ -20,7 +20,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Door:
+class Listener:
     socket: socket.socket
     host: str
     """The name in the link."""
@@ -38,12 +38,12 @@ def port_number(text: str) -> int:
     return int(text)
 
 
-def listen(host: str, port: int, home: Path) -> Door:
+def listen(host: str, port: int, home: Path) -> Listener:
     """Keeps the last link where it can, so that an open page carries on after a restart."""
     last = _LINK.fullmatch(read_link(home) or "")
     last_port = int(last["port"]) if last else _ANY_PORT
-    listener = _first_free(host, [port or last_port, last_port])
-    bound_host, bound_port = listener.getsockname()[:2]
+    bound = _first_free(host, [port or last_port, last_port])
+    bound_host, bound_port = bound.getsockname()[:2]
     if port not in (_ANY_PORT, bound_port):
         _log.warning("port %d is taken or not allowed; using %d instead", port, bound_port)
     # Whoever holds the old port now may be sent the old token by a reload.
@@ -51,9 +51,9 @@ def listen(host: str, port: int, home: Path) -> Door:
     if ipaddress.ip_address(bound_host).is_unspecified:
         host = "::1" if ":" in host else LOOPBACK
     host = f"[{host}]" if ":" in host else host.lower()
-    door = Door(listener, host, bound_port, token)
-    write_link(home, door.link)
-    return door
+    listener = Listener(bound, host, bound_port, token)
+    write_link(home, listener.link)
+    return listener
 
 
 def _first_free(host: str, ports: list[int]) -> socket.socket:
