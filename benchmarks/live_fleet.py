@@ -32,7 +32,7 @@ def in_one_group(store: Store, count: int) -> list[str]:
 
 def each_enrolled(store: Store, count: int) -> list[str]:
     """Each has two trips of two of the story's drivers, begun later so that its models differ."""
-    story = store.trips(VIRTUAL_VEHICLE, confirmed=True)
+    story = store.confirmed_in_group(VIRTUAL_VEHICLE)
     owns = ([trip for trip in story if trip.info.driver == name] for name in ("Ada", "Ben"))
     lessons = [store.load(trip) for own in owns for trip in own[:2]]
     names = [f"{VIRTUAL_VEHICLE}-own-{number}" for number in range(count)]
@@ -41,8 +41,8 @@ def each_enrolled(store: Store, count: int) -> list[str]:
             rest = trip.signals.between(number * _STEP_US, trip.signals.until_us)
             samples = {signal: s.shifted(-rest.start_us) for signal, s in rest.samples.items()}
             info = replace(trip.info, id=digest(samples), vehicle=name)
-            stored = store.add(Trip(info, SignalBlock(0, rest.until_us - rest.start_us, samples)))
-            store.set_driver(stored, info.driver)
+            stored = store.put(Trip(info, SignalBlock(0, rest.until_us - rest.start_us, samples)))
+            store.set_person(stored, info.driver)
     return names
 
 

@@ -11,7 +11,6 @@ from driveprint.apps.base import Decision
 from driveprint.apps.registry import load_apps
 from driveprint.apps.state import DrivingState
 from driveprint.errors import RecordingError
-from driveprint.home import home_folder
 from driveprint.names import checked_name
 from driveprint.parallel import in_parallel
 from driveprint.pipeline import decide_trip, unpacked_models
@@ -19,7 +18,7 @@ from driveprint.recordings.reading import read_recording, recordings_in
 from driveprint.recordings.recording import MICROSECONDS, Recording
 from driveprint.recordings.segmenting import driving_seconds, trips_by_recording
 from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
-from driveprint.store.store import Store
+from driveprint.store.store import open_store
 from driveprint.training.models import Training
 
 # Starting a worker takes about as long as deciding on several hours of driving.
@@ -156,22 +155,18 @@ def analyze_trips(
 ) -> Iterator[TripAnalysis]:
     """In order, and in parallel inside `parallel.workers`."""
     jobs, trained_on = [], []
-    with Store(home_folder(home)) as store:
+    with open_store(home) as store:
         training = Training(store)
         packed_model = cache(training.packed_model)
         for trip in trips:
-            plan, group = training.plan(trip.info), store.group(trip.info.vehicle)
+            plan = training.plan(trip.info)
             models = {app: packed_model(model_id) for app, model_id in plan.models.items()}
             settings = plan.settings
             if candidates:
                 identity = settings.get("identity", {}) | {"candidates": tuple(candidates)}
                 settings = settings | {"identity": identity}
             jobs.append(_Job(trip, settings, models, every_decision))
-            copies = store.copies(trip.info.id)
-            enrolled = any(copy.person for copy in copies if copy.info.vehicle in group)
-            # Every vehicle learns from the trips that have state labels.
-            labelling = {label.app for copy in copies for label in copy.labels}
-            trained_on.append(enrolled or DrivingState.name in labelling)
+            trained_on.append(training.learned_from(trip))
     brief = sum(trip.duration_s for trip in trips) < _WORTH_PROCESSES_S
     decided = in_parallel(_decide, jobs, brief=brief)
     for trip, (decisions, summaries), trained in zip(trips, decided, trained_on, strict=True):

@@ -13,13 +13,12 @@ import numpy as np
 
 from driveprint.analysis import Analysis, TripAnalysis, analyze_many
 from driveprint.errors import DriveprintError, RecordingError
-from driveprint.home import home_folder
-from driveprint.names import checked_name
+from driveprint.names import checked_name, name_key
 from driveprint.outputs import Output, OutputKind
 from driveprint.recordings.recording import MICROSECONDS
 from driveprint.signals import CATALOGUE
 from driveprint.store.listing import list_drivers
-from driveprint.store.store import Store
+from driveprint.store.store import open_store
 from driveprint.words import fault
 
 if TYPE_CHECKING:
@@ -74,9 +73,9 @@ class Vehicle:
         """Those of its drivers of whom nothing has been learned in it."""
         if not self.drivers:
             return []
-        with Store(home_folder(home)) as store:
-            enrolled = {driver.name.casefold() for driver in list_drivers(store, self.name)}
-        return [name for name in self.drivers if name.casefold() not in enrolled]
+        with open_store(home) as store:
+            enrolled = {name_key(driver.name) for driver in list_drivers(store, self.name)}
+        return [name for name in self.drivers if name_key(name) not in enrolled]
 
     def analyze(
         self, *, home: str | Path | None = None, every_decision: bool = False

@@ -13,7 +13,7 @@ from driveprint.codec import decode, encode
 from driveprint.learning.network import Network
 from driveprint.pipeline import FeatureBlock
 from driveprint.recordings.trip import TripInfo
-from driveprint.store.listing import Driver, TripEntry
+from driveprint.store.listing import DriverEntry, TripEntry
 from driveprint.training.plan import Plan
 from driveprint_proto.blocks import PackedBlock, check_span
 
@@ -224,7 +224,7 @@ class Scale(Request[None], frozen=True, kw_only=True):
     accelerators: int
 
 
-class AskDrivers(Request[list[Driver]], frozen=True, kw_only=True):
+class AskDrivers(Request[list[DriverEntry]], frozen=True, kw_only=True):
     """Of the header's vehicle; if that is empty, of every real one."""
 
 

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from driveprint.codec import decode, encode
-from driveprint.store.listing import Driver, TripEntry
+from driveprint.store.listing import DriverEntry, TripEntry
 from driveprint.training.plan import Plan
 from driveprint_proto import messages as m
 
@@ -49,7 +49,7 @@ TOPICS = (
     Topic("infer", m.Infer, "Evaluate networks on rows of inputs.", "broker", list[m.Inference]),
     Topic("status", m.AskStatus, "Each instance's health.", "supervisor", list[m.InstanceStatus]),
     Topic("scale", m.Scale, "Run this many accelerators.", "supervisor", type(None)),
-    Topic("drivers", m.AskDrivers, "Who is enrolled.", "trainer", list[Driver]),
+    Topic("drivers", m.AskDrivers, "Who is enrolled.", "trainer", list[DriverEntry]),
     Topic("trips", m.AskTrips, "The trips in the store.", "trainer", list[TripEntry]),
     Topic("confirm", m.Confirm, "Name the driver of a trip, stored or under way.", "trainer", str),
     Topic("label", m.LabelStretch, "Label a stretch of such a trip.", "trainer", type(None)),

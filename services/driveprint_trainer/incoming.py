@@ -10,8 +10,8 @@ from prometheus_client import Counter
 from driveprint.errors import DriveprintError, ProfileError
 from driveprint.recordings.recording import MICROSECONDS
 from driveprint.recordings.trip import Trip
-from driveprint.store.enrolment import enroll_trips, known_spelling, obstacle
-from driveprint.store.keeping import add_labels, keep
+from driveprint.store.enrolment import known_spelling, trips_of_person
+from driveprint.store.intake import Saved, save_trip
 from driveprint.store.store import Store, StoredTrip
 from driveprint_proto.bus import Bus
 from driveprint_proto.messages import Kept, Notice, Signals
@@ -61,7 +61,7 @@ class IncomingTrip:
             # Too short so far, or the disk is full: the trip's end will say so.
             with contextlib.suppress(ProfileError):
                 self._saved_us = signals.block.until_us
-                self._keep()
+                self._keep(ended=False)
 
     def abandon(self) -> None:
         """A replay will be sent again, but what came of a live trip is all there is."""
@@ -70,14 +70,18 @@ class IncomingTrip:
         else:
             self._end()
 
-    def save(self) -> StoredTrip:
+    def save(self, driver: str | None = None) -> StoredTrip:
         """Store what has come so far, so that a person's word about it is not lost."""
         self._saved_us = self.latest.block.until_us
-        return keep(self._store, self._so_far())
+        trip = self._so_far()
+        info = msgspec.structs.replace(trip.info, driver=driver or trip.info.driver)
+        saved = save_trip(self._store, Trip(info, trip.signals), ended=False)
+        if saved is None or saved.refusal:
+            raise ProfileError(saved.refusal if saved else "this trip was erased")
+        return saved.trip
 
     def _driver_is_enrolled(self) -> bool:
-        driver, read = self.info.driver, self._store.database.read
-        return driver is not None and bool(read("SELECT 1 FROM trips WHERE driver = ?", driver))
+        return bool(self.info.driver and trips_of_person(self._store, self.info.driver))
 
     def _next_save_us(self) -> int:
         """Each save writes the whole trip, so they thin out as it grows."""
@@ -103,8 +107,13 @@ class IncomingTrip:
             return
         refusal = None
         try:
-            if stored := self._keep():
-                self._conclude(stored)
+            earlier = self._store.find(self.info.vehicle, self.info.id)
+            named = earlier and earlier.person
+            if saved := self._keep(ended=True):
+                refusal = saved.refusal if self.info.driver else None
+                if saved.refusal and not refusal:
+                    self._tell(f"{named} was not enrolled. {saved.refusal}")
+                self._conclude(saved.trip)
         except DriveprintError as error:
             refusal = str(error)
         finally:
@@ -113,23 +122,13 @@ class IncomingTrip:
         if refusal and self.latest.setup.live:
             self._tell(refusal)
 
-    def _keep(self) -> StoredTrip | None:
-        """The trip as the store had it before it was enrolled. A refusal changes nothing."""
+    def _keep(self, *, ended: bool) -> Saved | None:
         if self.is_void:
             return None
-        with self._store.database.transaction():
-            stored = keep(self._store, self._so_far())
-            add_labels(self._store, stored, self.latest.setup.labels)
-            if self.info.driver is not None:
-                enroll_trips(self._store, self.info.driver, [self._store.load(stored)])
-        return stored
+        return save_trip(self._store, self._so_far(), self.latest.setup.labels, ended=ended)
 
     def _conclude(self, stored: StoredTrip) -> None:
-        if (driver := self.info.driver or stored.info.driver) is None:
-            return
-        if reason := obstacle(stored.info, stored.driving_s):
-            self._store.set_driver(stored, None)
-            self._tell(f"{driver} was not enrolled. {reason}")
+        if (driver := stored.info.driver) is None:
             return
         TRIPS_ENROLLED.inc()
         self._tell(f"learned {stored.driving_s / 60:.0f} minutes of {driver}'s driving")

@@ -11,9 +11,9 @@ from driveprint.errors import ProfileError
 from driveprint.names import checked_name
 from driveprint.store.corrections import assign_trips
 from driveprint.store.enrolment import known_spelling
-from driveprint.store.forgetting import forget_driver
-from driveprint.store.keeping import add_labels, stored_trip
+from driveprint.store.erasure import forget_driver
 from driveprint.store.listing import list_drivers, list_trips
+from driveprint.store.merging import add_labels
 from driveprint_proto.bus import Bus
 from driveprint_proto.messages import (
     AskDrivers,
@@ -48,17 +48,14 @@ class Desk:
             raise ProfileError(
                 f"this trip is {trip.info.driver}'s enrolment; correct it once it has ended"
             )
-        with self._store.database.transaction():
-            self._store.set_driver(trip.save(), driver)
+        assign_trips(self._store, [trip.save(driver).info.id], driver, request.vehicle)
         return f"Learning {driver} until this trip ends. It counts from the next trip on."
 
     def _label(self, request: LabelStretch) -> None:
         load_app(request.label.app)
         trip = self._trainer.under_way(request.vehicle, request.trip)
-        with self._store.database.transaction():
-            stored = (
-                trip.save() if trip else stored_trip(self._store, request.vehicle, request.trip)
-            )
+        with self._store.transaction():
+            stored = trip.save() if trip else self._store.find(request.vehicle, request.trip)
             if stored is None:
                 raise ProfileError(f"trip {request.trip} is not kept; see `driveprint trips list`")
             add_labels(self._store, stored, [request.label])

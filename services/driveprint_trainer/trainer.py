@@ -61,7 +61,7 @@ class Trainer:
         before, self._erasures = self._erasures, self.store.erasures()
         if before in (None, self._erasures):
             return
-        self._training.drop_learners()
+        self._training.clear()
         for key, trip in list(self._under_way.items()):
             if trip.driver_was_forgotten():
                 trip.is_void = True

@@ -194,7 +194,8 @@ def test_an_unsound_store_is_refused_and_left_untouched(kind, refused, store_fil
 
 
 def test_a_damaged_trip_is_named_and_can_be_removed(refused, store_file, made_up_log):
-    _execute(store_file, "UPDATE samples SET samples = substr(samples, 1, 50)")
+    _execute(store_file, "UPDATE signals SET data = substr(data, 1, 50)")
+    _execute(store_file, "DELETE FROM summaries")
     (trip,), log = driveprint.trips(), made_up_log("trip.csv", 1)
     assert f"trips remove {trip.id}" in refused("analyze", log)
     assert main(["trips", "remove", trip.id]) == 0

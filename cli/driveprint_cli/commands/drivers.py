@@ -3,11 +3,10 @@ from pathlib import Path
 
 from driveprint.api import drivers as api
 from driveprint.api.alarm import AlarmStatus, alarm_status
-from driveprint.home import home_folder
 from driveprint.progress import progress
 from driveprint.store.groups import list_groups
-from driveprint.store.listing import Driver, list_drivers
-from driveprint.store.store import Store
+from driveprint.store.listing import DriverEntry, list_drivers
+from driveprint.store.store import open_store
 from driveprint.words import counted
 from driveprint_cli.commands.enroll import print_enrolment
 from driveprint_cli.options import add_json_option, add_vehicle_filter, add_vehicle_option
@@ -50,7 +49,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _list(args: argparse.Namespace) -> None:
-    with Store(home_folder()) as store:
+    with open_store() as store:
         enrolled = list_drivers(store, args.vehicle)
         reference = list_drivers(store, args.vehicle, reference=True)
         groups = [group for group in list_groups(store) if args.vehicle in (None, *group)]
@@ -76,7 +75,7 @@ def _list(args: argparse.Namespace) -> None:
         _print_alarm(vehicle)
 
 
-def _print_people(role: str, listed: list[Driver]) -> None:
+def _print_people(role: str, listed: list[DriverEntry]) -> None:
     print_table(
         (role, "vehicle", "trips", "driving"),
         ((d.name, d.vehicle, d.trips, f"{d.driving_s / 60:.0f} min") for d in listed),
@@ -95,6 +94,8 @@ def _forget(args: argparse.Namespace) -> None:
     gone = api.forget_driver(args.name)
     for vehicle in gone.vehicles_named:
         say(f"vehicle {vehicle} keeps its name, since it still has trips, settings or a group")
+    for setting in gone.emptied_settings:
+        say(f"the setting {setting} named only {gone.driver}, and now admits nobody")
     doubtful = counted(gone.unconfirmed_trips, "unconfirmed trip")
     also = f" and {doubtful} that may have been theirs" if gone.unconfirmed_trips else ""
     print(f"{gone.driver} is forgotten, with {counted(gone.trips, 'trip')}{also}")

@@ -44,6 +44,8 @@ def print_enrolment(enrolment: Enrolment) -> None:
         say(warning)
     for trip in enrolment.repeated:
         say(f"{trip.source}: this trip was enrolled before, and counts once")
+    for trip in enrolment.extended:
+        say(f"{trip.source}: this trip extends a shorter copy that was enrolled, and counts once")
     minutes = sum(trip.driving_s for trip in enrolment.added) / 60
     added = counted(len(enrolment.added), "new trip")
     print(f"{enrolment.driver}: {added}, {minutes:.0f} minutes of driving")

@@ -7,7 +7,7 @@ from driveprint.errors import DriveprintError
 from driveprint.store.listing import TripEntry
 from driveprint.words import counted
 from driveprint_cli.options import add_json_option, add_vehicle_filter
-from driveprint_cli.output import print_json, print_table
+from driveprint_cli.output import print_json, print_table, say
 from driveprint_cli.parsing import Commands
 
 _ID_HELP = "an id from `trips list`, or its first 4 or more characters"
@@ -61,7 +61,7 @@ def _assign(args: argparse.Namespace) -> None:
     *ids, driver = [*args.words, None] if args.nobody else args.words
     if not ids:
         raise DriveprintError("give a trip and then its driver: driveprint trips assign TRIP NAME")
-    for trip in api.assign_trips(*ids, driver=driver, vehicle=args.vehicle):
+    for trip in api.assign_trips(*ids, driver=driver, vehicle=args.vehicle, on_note=say):
         print(f"{trip.id}: {_driver(trip)}")
 
 

@@ -106,8 +106,7 @@ def enrolled_model(store: Store, vehicle: str, app: Identity | None = None) -> A
     signals = {name: o for trip in _enrolled(store, vehicle) for name, o in trip.signals.items()}
     if app.lacks(signals):
         return None
-    training = Training(store)
-    return training.load(training.plan(TripInfo("", vehicle, signals), [app.name]))[1].get(app.name)
+    return Training(store).model(app, TripInfo("", vehicle, signals))
 
 
 def _identity(store: Store, vehicle: str) -> Identity:

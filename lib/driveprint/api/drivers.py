@@ -1,37 +1,38 @@
 """What `drivers` and `trips` do, for Python. A running system follows by itself."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from driveprint.api.alarm import AlarmStatus, alarm_status
+from driveprint.api.enroll import learn
 from driveprint.api.settings import change_settings
-from driveprint.home import home_folder
 from driveprint.names import checked_name
 from driveprint.recordings.trip import DEFAULT_VEHICLE
-from driveprint.store import corrections, forgetting, groups, listing, transfer
+from driveprint.store import corrections, erasure, groups, listing, transfer
 from driveprint.store.enrolment import Enrolment
-from driveprint.store.store import Store, checked_store
+from driveprint.store.store import open_store
 
 Place = str | Path | None
 
 
 def drivers(
     *, vehicle: str | None = None, reference: bool = False, home: Place = None
-) -> list[listing.Driver]:
+) -> list[listing.DriverEntry]:
     """The drivers, or the reference population, of a vehicle; by default of every real one."""
-    with Store(home_folder(home)) as store:
+    with open_store(home) as store:
         return listing.list_drivers(store, _vehicle(vehicle), reference=reference)
 
 
 def rename_driver(old: str, new: str, *, merge: bool = False, home: Place = None) -> str:
     """Returns the name as stored. With `merge`, `new` may be someone who is enrolled."""
-    with checked_store(home) as store:
+    with open_store(home) as store:
         return corrections.rename_driver(store, old, new, merge=merge)
 
 
-def forget_driver(name: str, *, home: Place = None) -> forgetting.Forgotten:
+def forget_driver(name: str, *, home: Place = None) -> erasure.Forgotten:
     """Erase a person from every vehicle, with the unconfirmed trips that may be theirs."""
-    with checked_store(home) as store:
-        return forgetting.forget_driver(store, name)
+    with open_store(home) as store:
+        return erasure.forget_driver(store, name)
 
 
 def export_driver(
@@ -43,7 +44,7 @@ def export_driver(
     home: Place = None,
 ) -> Path:
     """Write a driver's trips and labels to a file, by default named after them, and return it."""
-    with Store(home_folder(home)) as store:
+    with open_store(home) as store:
         target = None if path is None else Path(path)
         return transfer.export_driver(store, name, target, _vehicle(vehicle), force=force)
 
@@ -52,41 +53,54 @@ def import_driver(
     path: str | Path, *, name: str | None = None, vehicle: str | None = None, home: Place = None
 ) -> Enrolment:
     """Enrol an exported driver, under their own name and in their own vehicles by default."""
-    with checked_store(home) as store:
-        return transfer.import_driver(store, Path(path), name, _vehicle(vehicle))
+    with open_store(home) as store:
+        enrolment = transfer.import_driver(store, Path(path), name, _vehicle(vehicle))
+        enrolment.warnings.extend(learn(store, enrolment.learned))
+    return enrolment
 
 
 def trips(*, vehicle: str | None = None, home: Place = None) -> list[listing.TripEntry]:
     """The stored trips of a vehicle, confirmed or not; by default of every real one."""
-    with Store(home_folder(home)) as store:
+    with open_store(home) as store:
         return listing.list_trips(store, _vehicle(vehicle))
 
 
 def assign_trips(
-    *ids: str, driver: str | None, vehicle: str | None = None, home: Place = None
+    *ids: str,
+    driver: str | None,
+    vehicle: str | None = None,
+    home: Place = None,
+    on_note: Callable[[str], object] = lambda _: None,
 ) -> list[listing.TripEntry]:
-    """Say who drove stored trips. None makes them unconfirmed again."""
-    with checked_store(home) as store:
-        return corrections.assign_trips(store, ids, driver, _vehicle(vehicle))
+    """Say who drove stored trips. None makes them unconfirmed again.
+
+    `on_note` is told what that changes for recognition and for an armed alarm.
+    """
+    with open_store(home) as store:
+        assigned = corrections.assign_trips(store, ids, driver, _vehicle(vehicle))
+        for note in learn(store, assigned):
+            on_note(note)
+    return [listing.TripEntry.of(trip) for trip in assigned]
 
 
 def remove_trips(
     *ids: str, vehicle: str | None = None, home: Place = None
 ) -> list[listing.TripEntry]:
     """Erase stored trips, and all that was learned from them."""
-    with checked_store(home) as store:
-        return corrections.remove_trips(store, ids, _vehicle(vehicle))
+    with open_store(home) as store:
+        removed = corrections.remove_trips(store, ids, _vehicle(vehicle))
+    return [listing.TripEntry.of(trip) for trip in removed]
 
 
 def group_vehicles(*vehicles: str, home: Place = None) -> list[str]:
     """Let vehicles of one model, with one kind of logger, share their enrolments."""
-    with checked_store(home) as store:
+    with open_store(home) as store:
         return groups.group_vehicles(store, vehicles)
 
 
 def ungroup_vehicles(*vehicles: str, home: Place = None) -> None:
     """Take vehicles out of their groups. Each keeps the trips that were enrolled in it."""
-    with checked_store(home) as store:
+    with open_store(home) as store:
         groups.ungroup_vehicles(store, vehicles)
 
 
@@ -95,7 +109,7 @@ def alarm(
 ) -> AlarmStatus:
     """The impostor alarm's state and measured false alarms, after arming or disarming if told."""
     vehicle = checked_name(vehicle, of="vehicle")
-    with checked_store(home) as store:
+    with open_store(home) as store:
         if armed is not None:
             change_settings(store, vehicle, "identity", {"armed": armed})
         return alarm_status(store, vehicle)

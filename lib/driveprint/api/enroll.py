@@ -10,8 +10,9 @@ from driveprint.names import checked_name
 from driveprint.recordings.datasets import load_dataset
 from driveprint.recordings.reading import read_recording, recordings_in
 from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
-from driveprint.store.enrolment import Enrolment, enroll_trips, is_reference, trips_driven_by
-from driveprint.store.store import Store, checked_store
+from driveprint.store.enrolment import Enrolment, enroll_trips, role_in, trips_driven_by
+from driveprint.store.store import Store, StoredTrip, open_store
+from driveprint.training.models import Training
 
 Place = str | Path | None
 
@@ -34,10 +35,10 @@ def enroll(
         raise ProfileError(f"{name}: give at least one recording to learn from")
     read = [read_recording(path, dbc=dbc, mapping=mapping) for path in recordings_in(recordings)]
     own = trips_driven_by(name, read, vehicle)
-    with checked_store(home) as store:
+    with open_store(home) as store:
+        store.confirmed()  # Nothing is added to a store whose records are damaged.
         enrolment = enroll_trips(store, name, own, reference=reference)
-        if enrolment.added and not reference:
-            enrolment.warnings.extend(enrolment_notes(store, vehicle, [t.info for t in own]))
+        enrolment.warnings.extend(learn(store, enrolment.learned))
     enrolment.warnings[:0] = [f"{r.name}: {warning}" for r in read for warning in r.warnings]
     return enrolment
 
@@ -58,15 +59,29 @@ def enroll_dataset(
     vehicle = checked_name(vehicle, of="vehicle")
     loaded = load_dataset(dataset, vehicle=vehicle, dbc=dbc, mapping=mapping)
     enrolments, warnings = [], list(loaded.warnings)
-    with checked_store(home) as store, store.database.transaction():
-        for name, own in loaded.drivers.items():
-            if reference and _is_a_driver(store, name, own, vehicle):
-                warnings.append(f"left out {name}, who is enrolled as a driver")
-            else:
-                enrolments.append(enroll_trips(store, name, own, reference=reference))
+    with open_store(home) as store:
+        with store.transaction():
+            for name, own in loaded.drivers.items():
+                if reference and _is_a_driver(store, name, own, vehicle):
+                    warnings.append(f"left out {name}, who is enrolled as a driver")
+                else:
+                    enrolments.append(enroll_trips(store, name, own, reference=reference))
+        warnings += learn(store, [trip for each in enrolments for trip in each.learned])
     return enrolments, warnings
 
 
+def learn(store: Store, trips: Sequence[StoredTrip]) -> list[str]:
+    """Summarise trips that were just confirmed. Returns what they change for the alarm."""
+    trips = store.by_keys(trip.key for trip in trips)
+    Training(store).summarize(trips)
+    driven = [trip.info for trip in trips if trip.info.driver]
+    return [
+        note
+        for vehicle in sorted({info.vehicle for info in driven})
+        for note in enrolment_notes(store, vehicle, [i for i in driven if i.vehicle == vehicle])
+    ]
+
+
 def _is_a_driver(store: Store, name: str, trips: Sequence[Trip], vehicle: str) -> bool:
-    copies = (copy for trip in trips for copy in store.copies(trip.info.id))
-    return is_reference(store, name, vehicle) is False or any(c.info.driver for c in copies)
+    copies = (copy.trip for trip in trips for copy in store.copies(trip))
+    return role_in(store, name, vehicle) == "driver" or any(c.info.driver for c in copies)

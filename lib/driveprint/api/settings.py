@@ -8,17 +8,16 @@ import msgspec
 
 from driveprint.api.alarm import check_settings, settings_in_force
 from driveprint.apps.registry import load_app, load_apps
-from driveprint.home import home_folder
 from driveprint.names import checked_name
 from driveprint.recordings.trip import DEFAULT_VEHICLE
-from driveprint.store.store import Store, checked_store
+from driveprint.store.store import Store, open_store
 
 
 def settings(
     *, vehicle: str = DEFAULT_VEHICLE, home: str | Path | None = None
 ) -> dict[str, dict[str, Any]]:
     """Every app's settings, defaults included."""
-    with Store(home_folder(home)) as store:
+    with open_store(home) as store:
         apps = load_apps(store.settings(vehicle := checked_name(vehicle, of="vehicle")))
         chosen = {app.name: msgspec.to_builtins(app.settings) for app in apps}
         return settings_in_force(store, vehicle, chosen)
@@ -33,7 +32,7 @@ def configure(
 ) -> None:
     """Change some of an app's settings, from the next trip on. None restores the defaults."""
     vehicle = checked_name(vehicle, of="vehicle")
-    with checked_store(home) as store:
+    with open_store(home) as store:
         change_settings(store, vehicle, app, changes)
 
 
@@ -48,5 +47,5 @@ def change_settings(
 
     # A refusal must not leave a new, empty store behind.
     check_settings(store, vehicle, load_app(app, chosen()), changes or {})
-    with store.database.transaction():
+    with store.transaction():
         store.set_settings(vehicle, app, chosen())

@@ -12,7 +12,8 @@ from driveprint.errors import ProfileError
 from driveprint.names import checked_name
 from driveprint.recordings.trip import DEFAULT_VEHICLE
 from driveprint.store.enrolment import enroll_trips
-from driveprint.store.store import Store, checked_store
+from driveprint.store.merging import relabel
+from driveprint.store.store import Store, StoredTrip, open_store
 from driveprint.training.labelled_trips import LabelledSet, LabelledTrip, load_labelled
 from driveprint.training.models import Training
 
@@ -44,21 +45,21 @@ def train_state(
     """
     vehicle = checked_name(vehicle, of="vehicle")
     labelled = load_labelled(dataset, vehicle=vehicle, dbc=dbc, mapping=mapping)
-    with checked_store(home) as store:
-        with store.database.transaction():
-            for item in labelled.trips:
-                _keep(store, item)
+    with open_store(home) as store:
+        with store.transaction():
+            kept = [_keep(store, item) for item in labelled.trips]
+        Training(store).summarize(store.by_keys(trip.key for trip in kept))
         return _outcome(store, labelled, vehicle)
 
 
-def _keep(store: Store, item: LabelledTrip) -> None:
+def _keep(store: Store, item: LabelledTrip) -> StoredTrip:
     info = item.trip.info
     if lacking := DrivingState().lacks(info.signals):
         raise ProfileError(f"{info.recording}: lacks {', '.join(lacking)}; leave it out")
     if info.driver:
         enroll_trips(store, info.driver, [item.trip])
     # The file replaces what was said before, so that a line taken out of it is unlearned.
-    store.set_labels(store.add(item.trip), DrivingState.name, item.labels)
+    return relabel(store, item.trip, DrivingState.name, item.labels)
 
 
 def _outcome(store: Store, labelled: LabelledSet, vehicle: str) -> StateTraining:

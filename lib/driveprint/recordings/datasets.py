@@ -11,6 +11,7 @@ from msgspec.structs import replace as changed
 from driveprint.errors import DriveprintError, RecordingError
 from driveprint.names import checked_name
 from driveprint.progress import progress
+from driveprint.recordings.overlap import originals
 from driveprint.recordings.reading import is_one_recording, read_recording
 from driveprint.recordings.recording import SEVERAL_DRIVERS, Recording
 from driveprint.recordings.segmenting import driving_seconds, trips_of
@@ -118,15 +119,20 @@ def _trips_with_named_drivers(table: Recording, vehicle: str) -> Iterator[Trip]:
 
 def _usable(trips: Sequence[Trip], warnings: list[str]) -> Iterator[Trip]:
     """The trips that are long enough, each once: a copy would leak from training into testing."""
-    owners: dict[str, Trip] = {}
+    long_enough = []
     for trip in trips:
-        name, first = trip.info.recording, owners.setdefault(trip.info.id, trip)
-        if driving_seconds(trip.signals) < LEAST_DRIVING_S:
+        if driving_seconds(trip.signals) >= LEAST_DRIVING_S:
+            long_enough.append(trip)
+        else:
+            name = trip.info.recording
             warnings.append(f"left out a trip of {name}: under {LEAST_DRIVING_S} s of driving")
-        elif first is trip:
+    for trip, first in zip(long_enough, originals(long_enough), strict=True):
+        name = trip.info.recording
+        if first is trip:
             yield trip
         elif driver_of(first) == driver_of(trip):
-            warnings.append(f"left out a trip of {name}: it is a copy of another")
+            other = first.info.recording
+            warnings.append(f"left out a trip of {name}: it is a copy of driving in {other}")
         else:
             raise DatasetError(
                 f"{name}: this trip is given as both {driver_of(first)}'s and "

@@ -1,1 +1,1 @@
-"""Everything that is stored, and all of the SQL."""
+"""All SQL: trips, who drove them, settings, cached summaries and models, erasure and export."""

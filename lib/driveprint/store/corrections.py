@@ -3,17 +3,15 @@
 from collections.abc import Sequence
 
 from driveprint.errors import ProfileError
-from driveprint.names import checked_name
+from driveprint.names import checked_name, name_key
 from driveprint.store.enrolment import (
-    is_reference,
     known_spelling,
     not_enrolled,
     obstacle,
-    set_person,
+    role_in,
     trips_of_person,
 )
-from driveprint.store.listing import TripEntry
-from driveprint.store.mentions import replace_mentions
+from driveprint.store.erasure import erase_trips, replace_mentions, sweep, unlearn
 from driveprint.store.store import Store, StoredTrip
 
 _SHORTEST_ID = 4
@@ -21,38 +19,36 @@ _SHORTEST_ID = 4
 
 def assign_trips(
     store: Store, ids: Sequence[str], name: str | None, vehicle: str | None = None
-) -> list[TripEntry]:
+) -> list[StoredTrip]:
     """Say who drove some stored trips; None makes them unconfirmed again.
 
-    A trip has one driver, so its enrolled copies in other vehicles change with it.
+    The same driving has one driver, so the enrolled copies of these trips change with them.
     """
     with store.database.amendment():
-        chosen = _find(store, ids, vehicle)
+        chosen = find_trips(store, ids, vehicle)
         name = None if name is None else known_spelling(store, name)
-        if any(trip.info.id == name for trip in store.trips()):
+        if name and store.with_id(name):
             raise ProfileError(f"{name} is a trip's id; give the driver's name after the trips")
-        enrolled = [copy for trip in chosen for copy in store.copies(trip.digest) if copy.person]
-        changed = {trip.key: trip for trip in (*chosen, *enrolled) if trip.person != name}
-        for trip in changed.values():
-            if name and (reason := obstacle(trip.info, trip.driving_s)):
+        changed = [trip for trip in _with_named_copies(store, chosen) if trip.person != name]
+        for trip in changed:
+            if name and not trip.under_way and (reason := obstacle(trip.info, trip.driving_s)):
                 raise ProfileError(reason)
-            reference = bool(name and is_reference(store, name, trip.info.vehicle))
-            set_person(store, trip, name, reference=reference)
-        if any(trip.person for trip in changed.values()):
-            store.erase()
-        assigned = _find(store, ids, vehicle)
-    store.sweep()
-    return [TripEntry.of(trip) for trip in assigned]
+            role = role_in(store, name, trip.info.vehicle) if name else None
+            store.set_person(trip, name, role or "driver")
+        if mistaken := [trip for trip in changed if trip.person]:
+            unlearn(store, mistaken)
+        assigned = [store.refreshed(trip) for trip in chosen]
+    sweep(store)
+    return assigned
 
 
-def remove_trips(store: Store, ids: Sequence[str], vehicle: str | None = None) -> list[TripEntry]:
+def remove_trips(store: Store, ids: Sequence[str], vehicle: str | None = None) -> list[StoredTrip]:
     """Erase trips with their labels, and all that was learned from them."""
     with store.database.amendment():
-        chosen = _find(store, ids, vehicle)
-        if chosen:
-            store.erase(chosen)
-    store.sweep()
-    return [TripEntry.of(trip) for trip in chosen]
+        if chosen := find_trips(store, ids, vehicle):
+            erase_trips(store, chosen)
+    sweep(store)
+    return chosen
 
 
 def rename_driver(store: Store, old: str, new: str, *, merge: bool = False) -> str:
@@ -62,7 +58,7 @@ def rename_driver(store: Store, old: str, new: str, *, merge: bool = False) -> s
         trips, old = trips_of_person(store, old), known_spelling(store, old)
         if not trips:
             raise not_enrolled(old)
-        if old.casefold() != new.casefold() and trips_of_person(store, new):
+        if name_key(old) != name_key(new) and trips_of_person(store, new):
             new = known_spelling(store, new)
             if not merge:
                 raise ProfileError(
@@ -70,30 +66,39 @@ def rename_driver(store: Store, old: str, new: str, *, merge: bool = False) -> s
                     f"if {old} and {new} are one person"
                 )
         for trip in trips:
-            role = is_reference(store, new, trip.info.vehicle)
-            set_person(store, trip, new, reference=bool(trip.reference) if role is None else role)
+            store.set_person(
+                trip, new, role_in(store, new, trip.info.vehicle) or trip.role or "driver"
+            )
         replace_mentions(store, old, new)
-        store.erase()
-    store.sweep()
+        unlearn(store, trips)
+    sweep(store)
     return new
 
 
-def _find(store: Store, ids: Sequence[str], vehicle: str | None) -> list[StoredTrip]:
-    trips, found = store.trips(vehicle), {}
+def find_trips(store: Store, ids: Sequence[str], vehicle: str | None) -> list[StoredTrip]:
+    """The trips that a user means by these ids or beginnings of ids, in one vehicle or in any."""
+    found = {}
     for given in ids:
         start = given.strip().casefold()
-        whole = [trip for trip in trips if start in (trip.info.id.casefold(), trip.digest)]
-        matches = whole or [
-            trip
-            for trip in trips
-            if len(start) >= _SHORTEST_ID and trip.info.id.casefold().startswith(start)
-        ]
+        matches = [trip for trip, _ in store.with_id(start)]
+        if not matches and len(start) >= _SHORTEST_ID:
+            matches = store.select("id BETWEEN ? AND ?", start, start + "\U0010ffff")
+        matches = [trip for trip in matches if vehicle in (None, trip.info.vehicle)]
         if not matches:
             raise ProfileError(f"no stored trip has the id {given!r}; see `driveprint trips list`")
-        if len({trip.digest for trip in matches}) > 1:
+        if len(vehicles := {trip.info.vehicle: trip for trip in matches}) < len(matches):
             raise ProfileError(f"several trips' ids begin with {given!r}; give the whole id")
         if len(matches) > 1:
-            vehicles = " and ".join(trip.info.vehicle for trip in matches)
-            raise ProfileError(f"trip {given} is stored in {vehicles}; say which with --vehicle")
+            places = " and ".join(vehicles)
+            raise ProfileError(f"trip {given} is stored in {places}; say which with --vehicle")
         found[matches[0].key] = matches[0]
+    return list(found.values())
+
+
+def _with_named_copies(store: Store, trips: Sequence[StoredTrip]) -> list[StoredTrip]:
+    found = {trip.key: trip for trip in trips}
+    while trips:
+        keys = {key for trip in trips for key in trip.overlaps} - found.keys()
+        trips = [trip for trip in store.by_keys(keys) if trip.person]
+        found |= {trip.key: trip for trip in trips}
     return list(found.values())

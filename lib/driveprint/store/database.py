@@ -1,80 +1,48 @@
-"""The SQLite file under the store: its format, its transactions and its failures."""
+"""The SQLite file under the store: opening and upgrading it, its transactions and its failures."""
 
 import sqlite3
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from driveprint.errors import ProfileError
 from driveprint.home import private_file
-
-FORMAT_VERSION = 1
-_BUSY_TIMEOUT_S = 60
-
-_TABLES = (
-    """CREATE TABLE trips (
-        key INTEGER PRIMARY KEY AUTOINCREMENT,
-        vehicle TEXT NOT NULL,
-        id TEXT NOT NULL,
-        digest TEXT NOT NULL,
-        driver TEXT,
-        info BLOB NOT NULL,
-        duration_us INTEGER NOT NULL,
-        driving_s REAL NOT NULL,
-        added_at REAL NOT NULL,
-        UNIQUE (digest, vehicle))""",
-    "CREATE INDEX trips_by_vehicle ON trips (vehicle)",
-    """CREATE TABLE samples (
-        trip INTEGER NOT NULL REFERENCES trips ON DELETE CASCADE,
-        signal TEXT NOT NULL,
-        samples BLOB NOT NULL,
-        PRIMARY KEY (trip, signal))""",
-    """CREATE TABLE labels (
-        trip INTEGER NOT NULL REFERENCES trips ON DELETE CASCADE,
-        app TEXT NOT NULL,
-        start_s REAL NOT NULL,
-        end_s REAL NOT NULL,
-        value NOT NULL,
-        PRIMARY KEY (trip, app, start_s))""",
-    """CREATE TABLE settings (
-        vehicle TEXT NOT NULL,
-        app TEXT NOT NULL,
-        settings TEXT NOT NULL,
-        PRIMARY KEY (vehicle, app))""",
-    "CREATE TABLE groups (vehicle TEXT PRIMARY KEY, first_member TEXT NOT NULL)",
-    # A cache: any row can be made again from the tables above.
-    """CREATE TABLE models (
-        recipe TEXT NOT NULL,
-        lessons TEXT NOT NULL,
-        id TEXT,
-        model BLOB,
-        UNIQUE (recipe, lessons))""",
-    "CREATE INDEX models_by_id ON models (id)",
-    # Lets a running system notice that what it holds in memory must go too.
-    "CREATE TABLE erasures (count INTEGER NOT NULL, swept INTEGER NOT NULL)",
-    "INSERT INTO erasures VALUES (0, 0)",
-)
+from driveprint.store.schema import FORMAT_VERSION, SCHEMA
 
 DAMAGED = "it is damaged; restore it from a backup, or move it away to start afresh"
-_REMEDIES = {
+
+_BUSY_TIMEOUT_S = 60
+_READ_ONLY = "check that you may write to it and to its folder, and that the disk has room"
+_REMEDIES_IF_UNWRITABLE = {
     "SQLITE_FULL": "free some space and try again; the profiles are as they were",
     "SQLITE_IOERR": "check that the disk has room and try again; the profiles are as they were",
     "SQLITE_BUSY": "another command is still writing to it; try again",
-    "SQLITE_CORRUPT": DAMAGED,
-    "SQLITE_NOTADB": DAMAGED,
+    "SQLITE_READONLY": _READ_ONLY,
+    "SQLITE_CANTOPEN": _READ_ONLY,
 }
+_REMEDIES = {"SQLITE_CORRUPT": DAMAGED, "SQLITE_NOTADB": DAMAGED, **_REMEDIES_IF_UNWRITABLE}
+
+
+class UnwritableError(ProfileError):
+    """The store is sound, but its disk is full, read-only or busy."""
 
 
 class Database:
     """Opens on first use, and makes no file until something is written.
 
     Any number of processes may use it at once: SQLite's own locks put their writes in order.
+    `convert(old, new)` fills an empty database from one of an earlier format.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(
+        self,
+        path: Path,
+        convert: Callable[["Database", "Database"], None],
+        connection: sqlite3.Connection | None = None,
+    ) -> None:
         self.path = path
-        self._connection: sqlite3.Connection | None = None
-        self._cached_changes = 0
+        self._convert = convert
+        self._connection = connection
 
     def read(self, query: str, *values: object) -> list[sqlite3.Row]:
         if self._connection is None and not self.path.exists():
@@ -85,6 +53,10 @@ class Database:
     def write(self, statement: str, *values: object) -> sqlite3.Cursor:
         with self._explained():
             return self._connect().execute(statement, values)
+
+    def write_many(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
+        with self.transaction():
+            self._connect().executemany(statement, rows)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -98,28 +70,12 @@ class Database:
                 connection.execute("BEGIN IMMEDIATE")
                 yield
 
-    @contextmanager
-    def caching(self) -> Iterator[None]:
-        """A transaction that writes only what can be made again, and so is no new `revision`."""
-        with self.transaction():
-            before = self._connect().total_changes
-            yield
-            self._cached_changes += self._connect().total_changes - before
-
-    def revision(self) -> object:
-        """Differs from an earlier value if any process may have changed a record since."""
-        by_others = [version for (version,) in self.read("PRAGMA data_version")]
-        connection = self._connection
-        if connection is None or connection.in_transaction:
-            return object()
-        return connection, by_others, connection.total_changes - self._cached_changes
-
     def amendment(self) -> AbstractContextManager[None]:
         """A transaction on records that must exist, so that a refusal makes no empty file."""
         return self.transaction() if self.path.exists() else nullcontext()
 
     def check(self) -> None:
-        """Read every page, so that nothing is added to a file that is damaged elsewhere."""
+        """Read every page. This takes as long as the file is large."""
         if any(verdict != "ok" for (verdict,) in self.read("PRAGMA quick_check(1)")):
             raise ProfileError(f"{self.path}: {DAMAGED}")
 
@@ -130,39 +86,57 @@ class Database:
 
     def _connect(self) -> sqlite3.Connection:
         if self._connection is None:
-            connection = sqlite3.connect(
-                private_file(self.path), timeout=_BUSY_TIMEOUT_S, isolation_level=None
-            )
-            connection.row_factory = sqlite3.Row
+            connection = _open(private_file(self.path))
             try:
-                # Unlike a write-ahead log, the default journal goes when its transaction ends.
-                connection.execute("PRAGMA secure_delete = ON")
-                connection.execute("PRAGMA foreign_keys = ON")
-                self._check_format(connection)
-            except BaseException:
-                connection.close()
-                raise
-            self._connection = connection
+                self._connection = self._in_current_format(connection)
+            finally:
+                if self._connection is not connection:
+                    connection.close()
         return self._connection
 
-    def _check_format(self, connection: sqlite3.Connection) -> None:
-        def version() -> int:
-            return int(connection.execute("PRAGMA user_version").fetchone()[0])
-
-        if version() == 0:
-            with connection:
-                connection.execute("BEGIN IMMEDIATE")
-                if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
-                    for statement in _TABLES:
-                        connection.execute(statement)
-                    connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-        if version() == 0:
+    def _in_current_format(self, connection: sqlite3.Connection) -> sqlite3.Connection:
+        if _version(connection) == 0:
+            _create_tables(connection)
+        if _version(connection) == 0:
             raise ProfileError(f"{self.path}: another program's database; move it away")
-        if version() > FORMAT_VERSION:
+        if _version(connection) > FORMAT_VERSION:
             raise ProfileError(
-                f"{self.path}: written in format {version()} by a newer Driveprint, and this one "
-                f"reads up to format {FORMAT_VERSION}; upgrade Driveprint"
+                f"{self.path}: written in format {_version(connection)} by a newer Driveprint, "
+                f"and this one reads up to format {FORMAT_VERSION}; upgrade Driveprint"
             )
+        if _version(connection) < FORMAT_VERSION:
+            return self._upgraded(connection)
+        # A look at each table, since reading every page would cost more with every stored trip.
+        tables = connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
+        for (table,) in tables.fetchall():
+            connection.execute(f'SELECT 1 FROM "{table}" NOT INDEXED LIMIT 1').fetchall()
+        return connection
+
+    def _upgraded(self, old: sqlite3.Connection) -> sqlite3.Connection:
+        """Convert in memory, and overwrite the file in one transaction, so a kill loses nothing.
+
+        If the file cannot be written, the copy in memory serves for reading.
+        """
+        is_locked = False
+        with suppress(UnwritableError), self._explained():
+            old.execute("BEGIN EXCLUSIVE")
+            old.execute("PRAGMA locking_mode = EXCLUSIVE")  # Keeps the lock after the commit.
+            old.execute("COMMIT")
+            is_locked = True
+        if _version(old) < FORMAT_VERSION:  # Another process may have been first.
+            new = _open(":memory:")
+            _create_tables(new)
+            self._convert(*(Database(self.path, self._convert, each) for each in (old, new)))
+            if is_locked:
+                with suppress(UnwritableError), self._explained():
+                    new.backup(old)
+            if _version(old) < FORMAT_VERSION:
+                new.execute("PRAGMA query_only = ON")
+                return new
+            new.close()
+        with closing(old):
+            old.execute("PRAGMA locking_mode = NORMAL")
+        return _open(self.path)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -171,4 +145,26 @@ class Database:
         except sqlite3.Error as error:
             kind = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
             remedy = _REMEDIES.get(kind, "check that the file is yours and is a Driveprint store")
-            raise ProfileError(f"{self.path}: {error}; {remedy}") from None
+            failure = UnwritableError if kind in _REMEDIES_IF_UNWRITABLE else ProfileError
+            raise failure(f"{self.path}: {error}; {remedy}") from None
+
+
+def _open(path: Path | str) -> sqlite3.Connection:
+    connection = sqlite3.connect(path, timeout=_BUSY_TIMEOUT_S, isolation_level=None)
+    connection.row_factory = sqlite3.Row
+    # The default journal stays: unlike a write-ahead log, it goes when its transaction ends.
+    for pragma in ("secure_delete", "foreign_keys", "cell_size_check"):
+        connection.execute(f"PRAGMA {pragma} = ON")
+    return connection
+
+
+def _version(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _create_tables(connection: sqlite3.Connection) -> None:
+    with connection:
+        connection.execute("BEGIN IMMEDIATE")
+        if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
+            for statement in SCHEMA.split(";\n"):
+                connection.execute(statement)

@@ -1,16 +1,17 @@
 """The rules for putting a person's name to trips."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from driveprint.apps.base import Label
 from driveprint.apps.identity import Identity
 from driveprint.errors import ProfileError
-from driveprint.names import checked_name
+from driveprint.names import checked_name, name_key
 from driveprint.recordings.recording import Recording
 from driveprint.recordings.segmenting import driving_seconds, trips_of
 from driveprint.recordings.trip import Trip, TripInfo
-from driveprint.store.store import Store, StoredTrip
+from driveprint.store.merging import Addition, add_trip
+from driveprint.store.store import Role, Store, StoredTrip
 
 
 @dataclass(frozen=True)
@@ -19,19 +20,35 @@ class Enrolment:
     added: list[StoredTrip] = field(default_factory=list)
     repeated: list[StoredTrip] = field(default_factory=list)
     """Trips that were this driver's already, and count once."""
+    extended: list[StoredTrip] = field(default_factory=list)
+    """Trips that take the place of a shorter copy, which was this driver's already."""
     warnings: list[str] = field(default_factory=list)
     """What the readers noticed, and why each scrap beside a proper trip was left out."""
 
+    @property
+    def learned(self) -> list[StoredTrip]:
+        return [*self.added, *self.extended]
+
 
 def trips_of_person(store: Store, name: str) -> list[StoredTrip]:
-    """A name in any letter case is one person, or two profiles would compete."""
-    folded = checked_name(name, of="driver").casefold()
-    return [t for t in store.trips(confirmed=True) if (t.person or "").casefold() == folded]
+    return store.select("person_key = ?", name_key(checked_name(name, of="driver")))
 
 
 def known_spelling(store: Store, name: str) -> str:
-    spellings = (trip.person for trip in trips_of_person(store, name) if trip.person)
-    return next(spellings, checked_name(name, of="driver"))
+    """The name as it is stored. Two spellings must be one person, or two profiles would compete."""
+    name = checked_name(name, of="driver")
+    query = "SELECT person FROM trips WHERE person_key = ? LIMIT 1"
+    return next((str(stored) for (stored,) in store.database.read(query, name_key(name))), name)
+
+
+def role_in(store: Store, name: str, vehicle: str) -> Role | None:
+    """A person's role in a vehicle and its group; None if they never drove it."""
+    rows = store.database.read(
+        "SELECT role FROM trips INDEXED BY trips_by_person"
+        " WHERE person_key = ? AND vehicle IN (SELECT value FROM json_each(?)) LIMIT 1",
+        *(name_key(name), json.dumps(store.group(vehicle))),
+    )
+    return rows[0]["role"] if rows else None
 
 
 def not_enrolled(name: str) -> ProfileError:
@@ -58,7 +75,7 @@ def trips_driven_by(name: str, recordings: Sequence[Recording], vehicle: str) ->
     tables = [r for r in recordings if len(set(r.drivers) - {""}) > 1]
     trips = trips_of((r for r in recordings if not any(r is table for table in tables)), vehicle)
     for table in tables:
-        if name.casefold() not in map(str.casefold, table.drivers):
+        if name_key(name) not in map(name_key, table.drivers):
             named = ", ".join(sorted(set(table.drivers) - {""}))[:200]
             raise ProfileError(
                 f"{table.name}: this table holds the trips of {named!r}; "
@@ -66,7 +83,7 @@ def trips_driven_by(name: str, recordings: Sequence[Recording], vehicle: str) ->
             )
         for trip in trips_of([table], vehicle):
             driver = table.driver_at(trip.info.offset_us)
-            trips += [trip] if driver.casefold() == name.casefold() else []
+            trips += [trip] if name_key(driver) == name_key(name) else []
     return trips
 
 
@@ -87,43 +104,42 @@ def enroll_trips(
     """Store every usable trip as this person's, or refuse and store none."""
     checked_name(name, of="driver")
     usable, passed_over = learnable(trips)
-    with store.database.transaction():
+    role: Role = "reference" if reference else "driver"
+    with store.transaction():
         enrolment = Enrolment(known_spelling(store, name))
         enrolment.warnings.extend(f"left out a part of {reason}" for reason in passed_over)
-        _check_role(store, enrolment.driver, usable, reference=reference)
+        were_theirs: set[int] = set()
+        outcomes: dict[int, list[StoredTrip]] = {}
         for trip in usable:
-            stored = store.add(trip)
-            for copy in store.copies(stored.digest):
-                if copy.person not in (None, enrolment.driver):
-                    raise ProfileError(
-                        f"{trip.info.recording}: this trip is enrolled as {copy.person}'s already, "
-                        "and a trip has one driver; check the name and the file, or move it with "
-                        f"`driveprint trips assign {copy.info.id} NAME`"
-                    )
-            (enrolment.repeated if stored.person else enrolment.added).append(stored)
-            set_person(store, stored, enrolment.driver, reference=reference)
+            added = add_trip(store, trip)
+            check_claim(store, added, enrolment.driver, role, trip.info.recording)
+            store.set_person(added.trip, enrolment.driver, role)
+            own = {copy.key for copy in added.named if copy.info.vehicle == trip.info.vehicle}
+            were_theirs |= own - outcomes.keys()
+            if own and added.outcome == "repeated":
+                enrolment.repeated.append(store.refreshed(added.trip))
+            else:
+                outcomes[added.trip.key] = (
+                    enrolment.extended if own & were_theirs else enrolment.added
+                )
+        for stored in store.by_keys(outcomes):
+            outcomes[stored.key].append(stored)
     return enrolment
 
 
-def set_person(store: Store, trip: StoredTrip, name: str | None, *, reference: bool) -> None:
-    labels = [Label(Identity.name, 0, trip.duration_s, name)] if name and reference else []
-    store.set_driver(trip, None if reference else name)
-    store.set_labels(trip, Identity.name, labels)
-
-
-def is_reference(store: Store, name: str, vehicle: str) -> bool | None:
-    """Whether a person is of a vehicle's reference population; None if they never drove it."""
-    group = store.group(vehicle)
-    own = (trip for trip in trips_of_person(store, name) if trip.info.vehicle in group)
-    return next((trip.reference is not None for trip in own), None)
-
-
-def _check_role(store: Store, name: str, trips: Sequence[Trip], *, reference: bool) -> None:
-    """Someone who was both would be taught as their own impostor."""
-    for vehicle in {trip.info.vehicle for trip in trips}:
-        if is_reference(store, name, vehicle) == (not reference):
-            role = "a driver" if reference else "in the reference population"
+def check_claim(store: Store, added: Addition, name: str, role: Role, source: str = "") -> None:
+    """Refuse a name for driving that has another, or for a person who has the other role."""
+    # Someone who had both roles would be taught as their own impostor.
+    if role_in(store, name, added.trip.info.vehicle) not in (None, role):
+        held = "a driver" if role == "reference" else "in the reference population"
+        raise ProfileError(
+            f"{name} is {held} of this vehicle already, and cannot be both; "
+            "use another name for another person, or forget this one first"
+        )
+    for copy in added.named:
+        if copy.person != name:
             raise ProfileError(
-                f"{name} is {role} of this vehicle already, and cannot be both; "
-                "use another name for another person, or forget this one first"
+                f"{source or added.trip.source}: this trip is enrolled as {copy.person}'s already, "
+                "in whole or in part, and a trip has one driver; check the name and the file, or "
+                f"move it with `driveprint trips assign {copy.info.id} NAME`"
             )

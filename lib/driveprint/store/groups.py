@@ -20,8 +20,8 @@ def group_vehicles(store: Store, vehicles: Sequence[str]) -> list[str]:
         raise ProfileError("a group takes at least two vehicles; name another")
     if len(set(map(is_simulated, given))) > 1:
         raise ProfileError("the virtual car cannot share profiles with a real one; leave it out")
-    with store.database.transaction():
-        members = sorted({member for vehicle in given for member in store.group(vehicle)})
+    with store.transaction():
+        members = sorted(store.with_groups(given))
         _set_group(store, members)
         trips = store.confirmed_in_group(members[0])
         if both := {t.info.driver for t in trips} & {t.reference for t in trips if t.reference}:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Driver:
+class DriverEntry:
     name: str
     vehicle: str
     trips: int
@@ -42,7 +42,7 @@ class TripEntry:
         return cls(
             *(info.id, info.vehicle, info.driver, trip.reference, info.recording, info.started_at),
             *(round(trip.duration_s, 3), round(trip.driving_s, 3)),
-            len(trip.labels) - (trip.reference is not None),
+            len(trip.labels),
             *(trip.added_at, trip.expires_at),
         )
 
@@ -50,22 +50,28 @@ class TripEntry:
 def list_trips(store: "Store", vehicle: str | None = None) -> list[TripEntry]:
     """Those that a vehicle shares with its group; by default, those of every real vehicle."""
     store.expire(time.time())
-    return [TripEntry.of(trip) for trip in _trips_in(store, vehicle, confirmed=False)]
+    return [TripEntry.of(trip) for trip in _shown(store, vehicle, store.trips())]
 
 
 def list_drivers(
     store: "Store", vehicle: str | None = None, *, reference: bool = False
-) -> list[Driver]:
+) -> list[DriverEntry]:
     """The drivers, or else the reference population, once for each vehicle that they drove."""
-    driven: dict[tuple[str, str], list[float]] = defaultdict(list)
-    for trip in _trips_in(store, vehicle, confirmed=True):
+    from driveprint.store.store import distinct
+
+    driven: dict[tuple[str, str], list[StoredTrip]] = defaultdict(list)
+    for trip in _shown(store, vehicle, store.confirmed()):
         if name := trip.reference if reference else trip.info.driver:
-            driven[name, trip.info.vehicle].append(trip.driving_s)
-    return [Driver(*key, len(own), round(sum(own), 3)) for key, own in sorted(driven.items())]
+            driven[name, trip.info.vehicle].append(trip)
+    counted = ((key, distinct(own)) for key, own in sorted(driven.items()))
+    return [
+        DriverEntry(*key, len(own), round(sum(trip.driving_s for trip in own), 3))
+        for key, own in counted
+    ]
 
 
-def _trips_in(store: "Store", vehicle: str | None, *, confirmed: bool) -> list["StoredTrip"]:
+def _shown(store: "Store", vehicle: str | None, trips: list["StoredTrip"]) -> list["StoredTrip"]:
     if vehicle is None:
-        return [t for t in store.trips(confirmed=confirmed) if not is_simulated(t.info.vehicle)]
-    group = store.group(vehicle)
-    return [trip for member in group for trip in store.trips(member, confirmed=confirmed)]
+        return [trip for trip in trips if not is_simulated(trip.info.vehicle)]
+    group = set(store.group(vehicle))
+    return [trip for trip in trips if trip.info.vehicle in group]

@@ -1,44 +1,53 @@
-"""The source records: trips, who drove them, their labels, and each app's settings."""
+"""The source records: trips, who drove them, their labels, groups and each app's settings."""
 
 import json
 import time
-import zlib
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import msgspec
+from msgspec.structs import replace
 
 from driveprint.apps.base import Label
 from driveprint.codec import decode, encode
 from driveprint.errors import ProfileError
 from driveprint.home import home_folder
-from driveprint.recordings.recording import MICROSECONDS, Samples
+from driveprint.names import name_key
+from driveprint.recordings.recording import MICROSECONDS
 from driveprint.recordings.segmenting import driving_seconds
 from driveprint.recordings.trip import SignalBlock, Trip, TripInfo, digest
-from driveprint.store.database import DAMAGED, Database
+from driveprint.store import migration, signals
+from driveprint.store.database import DAMAGED, Database, UnwritableError
 
 STORE_FILE = "profiles.sqlite"
 UNCONFIRMED_KEPT_S = 7 * 24 * 3600
 
-_CONFIRMED = "(driver IS NOT NULL OR key IN (SELECT trip FROM labels))"
-_GROUP = (
-    "SELECT vehicle FROM groups"
-    " WHERE first_member = (SELECT first_member FROM groups WHERE vehicle = ?)"
-)
+Role = Literal["driver", "reference"]
+"""A driver is named in decisions. The reference population only shows how other people drive."""
+
+_AMONG = "IN (SELECT value FROM json_each(?))"
+_GROUP = """SELECT vehicle FROM groups
+WHERE first_member = (SELECT first_member FROM groups WHERE vehicle = ?) ORDER BY vehicle"""
 
 
 @dataclass(frozen=True)
 class StoredTrip:
     key: int
     info: TripInfo
+    """Its `driver` is the person, unless they belong to the reference population."""
     digest: str
+    person: str | None
+    role: Role | None
     duration_us: int
     driving_s: float
     added_at: float
+    under_way_until: float | None
     labels: tuple[Label, ...]
+    overlaps: frozenset[int]
+    """The keys of the other stored trips that hold some of its driving."""
 
     @property
     def duration_s(self) -> float:
@@ -52,132 +61,183 @@ class StoredTrip:
     @property
     def reference(self) -> str | None:
         """Who drove it, if it belongs to the reference population."""
-        return next((str(label.value) for label in self.labels if label.app == "identity"), None)
+        return self.person if self.role == "reference" else None
 
     @property
-    def person(self) -> str | None:
-        return self.info.driver or self.reference
+    def is_confirmed(self) -> bool:
+        return bool(self.person or self.labels)
+
+    @property
+    def under_way(self) -> bool:
+        return (self.under_way_until or 0) > time.time()
 
     @property
     def expires_at(self) -> float | None:
-        return None if self.info.driver or self.labels else self.added_at + UNCONFIRMED_KEPT_S
+        return None if self.is_confirmed else self.added_at + UNCONFIRMED_KEPT_S
+
+
+class Copy(NamedTuple):
+    """A stored trip that holds the same driving as a given one."""
+
+    trip: StoredTrip
+    start_us: int
+    """Where the stored trip starts, in the time of the given one."""
+
+
+def distinct(
+    trips: Sequence[StoredTrip], prefer: Callable[[StoredTrip], bool] = lambda t: bool(t.person)
+) -> list[StoredTrip]:
+    """Each driving once. Of overlapping trips a preferred one stays, and else the longest."""
+    left_out: set[int] = set()
+    for trip in sorted(
+        (trip for trip in trips if trip.overlaps),
+        key=lambda t: (not prefer(t), -round(t.duration_s), -len(t.info.signals), t.key),
+    ):
+        if trip.key not in left_out:
+            left_out |= trip.overlaps
+    return [trip for trip in trips if trip.key not in left_out]
 
 
 class Store:
+    """One home's records. Only the modules of this package may use its `database`."""
+
     def __init__(self, home: Path) -> None:
-        self.database = Database(home / STORE_FILE)
+        self.path = home / STORE_FILE
+        self.database = Database(self.path, migration.convert)
+        self._confirmed: tuple[int, list[StoredTrip]] = 0, []
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self.database.close()
 
-    def trips(self, vehicle: str | None = None, *, confirmed: bool = False) -> list[StoredTrip]:
+    def transaction(self) -> AbstractContextManager[None]:
+        """All of the changes inside, or none."""
+        return self.database.transaction()
+
+    def revision(self) -> int:
+        """Differs from an earlier value if any process has changed a confirmed trip or a group."""
+        return sum(revision for (revision,) in self.database.read("SELECT revision FROM counters"))
+
+    def erasures(self) -> int:
+        """How often something was erased or renamed."""
+        return sum(count for (count,) in self.database.read("SELECT erasures FROM counters"))
+
+    def trips(self, vehicle: str | None = None) -> list[StoredTrip]:
         """In the order of their arrival; of every vehicle unless one is named."""
-        wanted = _CONFIRMED if confirmed else "1"
-        if vehicle is None:
-            return self._select(wanted)
-        return self._select(f"vehicle = ? AND {wanted}", vehicle)
+        return self.select("1") if vehicle is None else self.select("vehicle = ?", vehicle)
+
+    def confirmed(self) -> list[StoredTrip]:
+        """Every trip that has a person or labels, copies included."""
+        if self._confirmed[0] != (revision := self.revision()):
+            self._confirmed = revision, self.select("confirmed = 1")
+        return self._confirmed[1]
+
+    def confirmed_in_group(self, vehicle: str) -> list[StoredTrip]:
+        """What a vehicle's models learn from: each driving of its group once."""
+        group = set(self.group(vehicle))
+        return distinct([trip for trip in self.confirmed() if trip.info.vehicle in group])
+
+    def by_keys(self, keys: Iterable[int]) -> list[StoredTrip]:
+        return self.select(f"key {_AMONG}", json.dumps(list(keys)))
+
+    def refreshed(self, trip: StoredTrip) -> StoredTrip:
+        return self.select("key = ?", trip.key)[0]
+
+    def with_id(self, trip_id: str) -> list[Copy]:
+        """The trips that have this id or digest, and those into which such a trip was merged."""
+        aliases = self.database.read("SELECT trip, start_us FROM aliases WHERE id = ?", trip_id)
+        starts = {key: -start_us for key, start_us in aliases}
+        own = self.select("id = ?1 OR digest = ?1", trip_id)
+        merged = self.by_keys(starts.keys() - {trip.key for trip in own}) if starts else []
+        return [*(Copy(t, 0) for t in own), *(Copy(t, starts[t.key]) for t in merged)]
+
+    def find(self, vehicle: str, trip_id: str) -> StoredTrip | None:
+        return next((t for t, _ in self.with_id(trip_id) if t.info.vehicle == vehicle), None)
+
+    def copies(self, trip: Trip) -> list[Copy]:
+        """The stored trips that hold some of the same driving, in whichever vehicles."""
+        starts = signals.find_copies(self.database, trip.signals.samples)
+        found = {each.key: Copy(each, starts[each.key]) for each in self.by_keys(starts)}
+        found |= {copy.trip.key: copy for copy in self.with_id(digest(trip.signals.samples))}
+        return list(found.values())
+
+    def load(self, stored: StoredTrip) -> Trip:
+        try:
+            samples = signals.read_signals(self.database, stored.key)
+        except ValueError:
+            raise ProfileError(
+                f"{self.path}: trip {stored.info.id} is damaged; restore a backup, or "
+                f"run `driveprint trips remove {stored.info.id}`"
+            ) from None
+        if samples is None:
+            raise ProfileError(f"trip {stored.info.id} was removed meanwhile; try again")
+        whole = SignalBlock(0, 2**62, dict(samples))  # A trip under way may have grown since.
+        return Trip(stored.info, whole.between(0, stored.duration_us))
+
+    def put(self, trip: Trip, instead_of: StoredTrip | None = None) -> StoredTrip:
+        """Write a trip as it is; `intake.add_trip` looks for copies first.
+
+        In the place of another, it keeps that one's key, person and labels.
+        """
+        columns = {
+            "vehicle": trip.info.vehicle,
+            "id": trip.info.id,
+            "digest": digest(trip.signals.samples),
+            "duration_us": trip.signals.until_us,
+            "driving_s": driving_seconds(trip.signals),
+            "added_at": time.time(),
+            "info": encode(replace(trip.info, driver=None)),
+        }
+        names, marks = f"({', '.join(columns)})", f"({', '.join('?' * len(columns))})"
+        with self.transaction():
+            if instead_of:
+                key = instead_of.key
+                update = f"UPDATE trips SET {names} = {marks} WHERE key = ?"
+                self.database.write(update, *columns.values(), key)
+            else:
+                insert = f"INSERT INTO trips {names} VALUES {marks}"
+                key = self.database.write(insert, *columns.values()).lastrowid or 0
+            signals.write_signals(self.database, key, trip.signals.samples)
+            return self.by_keys([key])[0]
+
+    def set_person(self, trip: StoredTrip, name: str | None, role: Role = "driver") -> None:
+        """A trip whose person is taken away waits its full time for another."""
+        with self.transaction():
+            self.database.write(
+                "UPDATE trips SET person = ?, person_key = ?, role = ?, added_at = ? WHERE key = ?",
+                *((name, name_key(name), role) if name else (None, None, None)),
+                *(trip.added_at if name else time.time(), trip.key),
+            )
+            self._note_confirmation(trip)
+
+    def set_labels(self, trip: StoredTrip, app: str, labels: Sequence[Label]) -> None:
+        with self.transaction():
+            self.database.write("DELETE FROM labels WHERE trip = ? AND app = ?", trip.key, app)
+            rows = ((trip.key, app, label.start_s, label.end_s, label.value) for label in labels)
+            self.database.write_many("REPLACE INTO labels VALUES (?, ?, ?, ?, ?)", rows)
+            self._note_confirmation(trip)
+
+    def expire(self, now: float) -> None:
+        """Drop the trips whose driver nobody confirmed in time, if the disk allows a change."""
+        for overdue, limit in (
+            ("FROM trips WHERE confirmed = 0 AND added_at < ?", now - UNCONFIRMED_KEPT_S),
+            ("FROM erased_under_way WHERE until < ?", now),
+        ):
+            if self.database.read(f"SELECT 1 {overdue} LIMIT 1", limit):
+                with suppress(UnwritableError):
+                    self.database.write(f"DELETE {overdue}", limit)
 
     def group(self, vehicle: str) -> list[str]:
         """The vehicle and those declared to be like it, in alphabetical order."""
-        return sorted(member for (member,) in self.database.read(_GROUP, vehicle)) or [vehicle]
+        return [member for (member,) in self.database.read(_GROUP, vehicle)] or [vehicle]
 
-    def first_in_group(self, vehicle: str) -> str:
-        rows = self.database.read("SELECT first_member FROM groups WHERE vehicle = ?", vehicle)
-        return str(rows[0]["first_member"]) if rows else vehicle
-
-    def confirmed_in_group(self, vehicle: str) -> list[StoredTrip]:
-        """What a vehicle's models learn from. A trip stored in two of its group counts once."""
-        own = self._select(f"vehicle IN (SELECT ? UNION {_GROUP}) AND {_CONFIRMED}", *[vehicle] * 2)
-        by_worth = sorted(own, key=lambda t: (bool(t.info.driver), len(t.labels), t.info.vehicle))
-        return sorted({trip.digest: trip for trip in by_worth}.values(), key=lambda trip: trip.key)
-
-    def copies(self, content_digest: str) -> list[StoredTrip]:
-        """The same trip, in whichever vehicles it is stored."""
-        return self._select("digest = ?", content_digest)
-
-    def load(self, stored: StoredTrip) -> Trip:
-        rows = self.database.read("SELECT signal, samples FROM samples WHERE trip = ?", stored.key)
-        if not rows:
-            raise ProfileError(f"trip {stored.info.id} was removed meanwhile; try again")
-        try:
-            samples = {name: decode(zlib.decompress(data), Samples) for name, data in rows}
-        except zlib.error:
-            raise ProfileError(
-                f"{self.database.path}: trip {stored.info.id} is damaged; restore a backup, or "
-                f"run `driveprint trips remove {stored.info.id}`"
-            ) from None
-        return Trip(stored.info, SignalBlock(0, stored.duration_us, samples))
-
-    def add(self, trip: Trip) -> StoredTrip:
-        """Keep a trip, unconfirmed. If its vehicle has it already, that one is returned."""
-        content, info = (
-            digest(trip.signals.samples),
-            msgspec.structs.replace(trip.info, driver=None),
-        )
-        with self.database.transaction():
-            held = self._select("digest = ? AND vehicle = ?", content, info.vehicle)
-            if held:
-                return held[0]
-            key = self.database.write(
-                "INSERT INTO trips VALUES (NULL, ?, ?, ?, NULL, ?, ?, ?, ?)",
-                *(info.vehicle, info.id, content, encode(info), trip.signals.until_us),
-                *(driving_seconds(trip.signals), time.time()),
-            ).lastrowid
-            for name, samples in trip.signals.samples.items():
-                # zlib's checksum finds damage that SQLite cannot see.
-                packed = zlib.compress(encode(samples), level=1)
-                self.database.write("INSERT INTO samples VALUES (?, ?, ?)", key, name, packed)
-            return self._select("key = ?", key)[0]
-
-    def set_driver(self, trip: StoredTrip, driver: str | None) -> None:
-        """A trip whose driver is taken away waits its full time for another."""
-        self.database.write("UPDATE trips SET driver = ? WHERE key = ?", driver, trip.key)
-        if driver is None:
-            self.database.write(
-                "UPDATE trips SET added_at = ? WHERE key = ?", time.time(), trip.key
-            )
-
-    def set_info(self, trip: StoredTrip, info: TripInfo) -> None:
-        packed = encode(msgspec.structs.replace(info, driver=None))
-        self.database.write("UPDATE trips SET info = ? WHERE key = ?", packed, trip.key)
-
-    def set_labels(self, trip: StoredTrip, app: str, labels: Sequence[Label]) -> None:
-        with self.database.transaction():
-            self.database.write("DELETE FROM labels WHERE trip = ? AND app = ?", trip.key, app)
-            for label in labels:
-                self.database.write(
-                    "INSERT OR REPLACE INTO labels VALUES (?, ?, ?, ?, ?)",
-                    *(trip.key, app, label.start_s, label.end_s, label.value),
-                )
-
-    def erase(self, trips: Sequence[StoredTrip] = ()) -> None:
-        """Remove trips, and every model, since any may have learned from them."""
-        with self.database.transaction():
-            for trip in trips:
-                self.database.write("DELETE FROM trips WHERE key = ?", trip.key)
-            self.database.write("DELETE FROM models")
-            self.database.write("UPDATE erasures SET count = count + 1")
-
-    def sweep(self) -> None:
-        """Write the file anew if anything was erased since it last was. Not in a transaction.
-
-        SQLite zeroes what it deletes, but not the copies that it left when it moved a row earlier.
-        """
-        for (count,) in self.database.read("SELECT count FROM erasures WHERE swept < count"):
-            self.database.write("VACUUM")
-            self.database.write("UPDATE erasures SET swept = ?", count)
-
-    def erasures(self) -> int:
-        return sum(row["count"] for row in self.database.read("SELECT count FROM erasures"))
-
-    def expire(self, now: float) -> None:
-        """Drop the trips whose driver nobody confirmed in time."""
-        overdue = f"FROM trips WHERE added_at < ? AND NOT {_CONFIRMED}"
-        if self.database.read(f"SELECT 1 {overdue} LIMIT 1", now - UNCONFIRMED_KEPT_S):
-            self.database.write(f"DELETE {overdue}", now - UNCONFIRMED_KEPT_S)
+    def with_groups(self, vehicles: Collection[str]) -> set[str]:
+        return {member for vehicle in set(vehicles) for member in self.group(vehicle)}
 
     def settings(self, vehicle: str) -> dict[str, dict[str, Any]]:
         rows = self.database.read("SELECT app, settings FROM settings WHERE vehicle = ?", vehicle)
@@ -190,38 +250,46 @@ class Store:
         else:
             self.database.write("DELETE FROM settings WHERE vehicle = ? AND app = ?", vehicle, app)
 
-    def _select(self, condition: str, *values: object) -> list[StoredTrip]:
+    def select(self, condition: str, *values: object) -> list[StoredTrip]:
+        """The trips that meet an SQL condition. For this package only."""
+        rows = self.database.read(f"SELECT * FROM trips WHERE {condition} ORDER BY key", *values)
+        if not rows:
+            return []
+        keys = json.dumps([row["key"] for row in rows])
         labels: dict[int, list[Label]] = {}
         for key, *label in self.database.read(
-            f"SELECT * FROM labels WHERE trip IN (SELECT key FROM trips WHERE {condition})"
-            " ORDER BY trip, app, start_s",
-            *values,
+            f"SELECT * FROM labels WHERE trip {_AMONG} ORDER BY trip, app, start_s", keys
         ):
             labels.setdefault(key, []).append(Label(*label))
-        rows = self.database.read(f"SELECT * FROM trips WHERE {condition} ORDER BY key", *values)
+        overlaps: dict[int, set[int]] = {}
+        for key, other in self.database.read(f"SELECT * FROM overlaps WHERE trip {_AMONG}", keys):
+            overlaps.setdefault(key, set()).add(other)
         return [
             StoredTrip(
                 row["key"],
-                msgspec.structs.replace(self._info(row["info"]), driver=row["driver"]),
-                row["digest"],
-                row["duration_us"],
-                row["driving_s"],
-                row["added_at"],
+                self._info(row["info"], row["person"] if row["role"] == "driver" else None),
+                *(row["digest"], row["person"], row["role"], row["duration_us"]),
+                *(row["driving_s"], row["added_at"], row["under_way_until"]),
                 tuple(labels.get(row["key"], ())),
+                frozenset(overlaps.get(row["key"], ())),
             )
             for row in rows
         ]
 
-    def _info(self, packed: bytes) -> TripInfo:
+    def _note_confirmation(self, trip: StoredTrip) -> None:
+        self.database.write(
+            "UPDATE trips SET confirmed = person NOTNULL"
+            " OR EXISTS (SELECT 1 FROM labels WHERE trip = key) WHERE key = ?",
+            trip.key,
+        )
+
+    def _info(self, packed: bytes, driver: str | None) -> TripInfo:
         try:
-            return decode(packed, TripInfo)
+            return replace(decode(packed, TripInfo), driver=driver)
         except (ValueError, TypeError, msgspec.DecodeError):
-            raise ProfileError(f"{self.database.path}: {DAMAGED}") from None
+            raise ProfileError(f"{self.path}: {DAMAGED}") from None
 
 
-@contextmanager
-def checked_store(home: str | Path | None) -> Iterator[Store]:
-    """For a command that writes."""
-    with Store(home_folder(home)) as store:
-        store.database.check()
-        yield store
+def open_store(home: str | Path | None = None) -> Store:
+    """The store of a home; by default, of the user's."""
+    return Store(home_folder(home))

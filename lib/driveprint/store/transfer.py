@@ -7,11 +7,10 @@ from pathlib import Path
 
 import msgspec
 
-from driveprint.apps.identity import Identity
 from driveprint.errors import ProfileError
 from driveprint.names import checked_name
 from driveprint.outputs import Output, OutputKind
-from driveprint.recordings.trip import Trip, digest, is_simulated
+from driveprint.recordings.trip import Trip, is_simulated
 from driveprint.store.archive import LabelledTrip, read_archive, write_archive
 from driveprint.store.enrolment import (
     Enrolment,
@@ -21,6 +20,7 @@ from driveprint.store.enrolment import (
     not_enrolled,
     trips_of_person,
 )
+from driveprint.store.merging import add_labels, add_trip
 from driveprint.store.store import Store
 
 SUFFIX = ".driveprint"
@@ -48,7 +48,7 @@ def export_driver(
         raise ProfileError(f"{name} drove only {', '.join(vehicles)}; name one with --vehicle")
     if path is None or path.is_dir():
         path = (path or Path()) / file_name(name)
-    output = Output(path, EXPORT, inputs=[store.database.path], force=force)
+    output = Output(path, EXPORT, inputs=[store.path], force=force)
     archive = io.BytesIO()  # A zip is written with seeks, which a pipe does not allow.
     write_archive(archive, name, (LabelledTrip(store.load(t), t.labels) for t in own))
     output.write(archive.getvalue())
@@ -63,14 +63,16 @@ def import_driver(
     name = checked_name(archive.driver if name is None else name, of="driver")
     trips = [_placed(path, trip, vehicle) for trip, _ in archive.trips]
     learnable(trips)  # A refusal must not leave a new, empty store behind.
-    labels = {digest(trip.signals.samples): own for trip, own in archive.trips}
-    with store.database.transaction():
+    with store.transaction():
         enrolment = enroll_trips(store, name, trips)
-        for stored in (*enrolment.added, *enrolment.repeated):
-            # What was labelled here already may be newer than the export.
-            settled = {Identity.name, *(label.app for label in stored.labels)}
-            for app in {label.app for label in labels[stored.digest]} - settled:
-                store.set_labels(stored, app, [x for x in labels[stored.digest] if x.app == app])
+        for trip, (_, labels) in zip(trips, archive.trips, strict=True):
+            if labels:
+                added = add_trip(store, trip)
+                # What was labelled here already may be newer than the export.
+                settled = {label.app for label in added.trip.labels}
+                add_labels(
+                    store, added.trip, added.placed(x for x in labels if x.app not in settled)
+                )
     return enrolment
 
 

@@ -14,6 +14,7 @@ from driveprint.apps.state.model import STATES
 from driveprint.errors import DriveprintError, RecordingError
 from driveprint.outputs import Output
 from driveprint.progress import progress
+from driveprint.recordings.overlap import originals
 from driveprint.recordings.reading import read_recording
 from driveprint.recordings.recording import MICROSECONDS, Recording
 from driveprint.recordings.segmenting import trips_by_recording
@@ -81,10 +82,23 @@ def load_labelled(
             warnings += [f"{file}: {warning}" for warning in recordings[file].warnings]
     said = _by_trip(stretches, recordings, UAH_VEHICLE if is_uah else vehicle)
     trips = [_labelled(trip, own, label_file.parent, is_uah=is_uah) for trip, own in said]
+    trips = list(_without_copies(trips, warnings))
     if not trips:
         cause = warnings[0] if warnings else f"add a {LABEL_FILE}, or give UAH-DriveSet's folder"
         raise RecordingError(f"{path}: no labelled trip was found; {cause}")
     return LabelledSet(str(path), trips, is_uah, warnings)
+
+
+def _without_copies(trips: Sequence[LabelledTrip], warnings: list[str]) -> Iterator[LabelledTrip]:
+    """The same driving would count twice, or stand on both sides of a split."""
+    for item, original in zip(trips, originals([item.trip for item in trips]), strict=True):
+        if original is item.trip:
+            yield item
+        else:
+            warnings.append(
+                f"left out a trip of {item.trip.info.recording} with its labels: it is a copy of "
+                f"driving in {original.info.recording}"
+            )
 
 
 def _uah_stretches(root: Path) -> Iterator[Stretch]:

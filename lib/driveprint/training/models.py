@@ -1,106 +1,126 @@
 """Models, as a function of the store.
 
-A model is fitted when a trip first needs it, on the signals which that trip shares with the
-confirmed ones. Learners stay in memory, so that a new trip costs only its own lesson.
+A confirmed trip is summarised once for each app. A model is fitted from the summaries when a trip
+first needs it. Both are cached in the store, under keys that hold everything they depend on.
 """
 
-import sys
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
-from functools import cache, cached_property
-from pathlib import Path
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import compress
 from typing import Any
 
-from driveprint.apps.base import App, ConfirmedTrip, Label, Learner
+import msgspec
+from cachetools import LRUCache
+
+from driveprint.apps.base import App, ConfirmedTrip
 from driveprint.apps.registry import app_classes, load_apps
-from driveprint.codec import content_id, encode
+from driveprint.codec import content_id, decode, encode
 from driveprint.errors import ProfileError
-from driveprint.pipeline import training_summary, unpacked_models
-from driveprint.recent import Recent
-from driveprint.recordings.trip import TripInfo, is_simulated
-from driveprint.store.store import Store, StoredTrip
+from driveprint.pipeline import labels_for, training_summary, unpacked_models
+from driveprint.recordings.trip import Trip, TripInfo, is_simulated
+from driveprint.store.cache import Cache, CachedModel, ModelKey
+from driveprint.store.store import Store, StoredTrip, distinct
 from driveprint.training.plan import Plan
 
-LEARNERS_IN_MEMORY = 8
-# A trip under way may ask for its model again after newer ones were fitted.
-VERSIONS_KEPT = 4
+Settings = Mapping[str, Mapping[str, Any]]
 
-
-@dataclass
-class _Pupil:
-    learner: Learner[Any]
-    lessons: set[str] = field(default_factory=set)
+_TRAINING_SETS_IN_MEMORY = 16
 
 
 @dataclass(frozen=True)
-class _Syllabus:
-    """The stored trips that teach an app."""
+class _TrainingSet:
+    """The confirmed trips that an app learns from, for some vehicles."""
 
-    trips: dict[str, tuple[StoredTrip, Plan]]
-    """By lesson, each with the plan for the apps that it learns beside."""
-    with_a_say: list[ConfirmedTrip[Any]]
-    """In which signals a model is fitted on."""
+    lineage: str
+    trips: list[ConfirmedTrip[Any]]
+    facts: list[bytes]
+    """For each trip, all that a model depends on."""
     erasures: int
 
-    @cached_property
-    def lessons(self) -> str:
-        return content_id(encode(sorted(self.trips)))
-
-
-@dataclass(frozen=True)
-class _Course:
-    """What one model is fitted on. `recipe` names all of that but the trips."""
-
-    app: App[Any]
-    signals: tuple[str, ...]
-    recipe: str
-    syllabus: _Syllabus
-
-
-@cache
-def _code_id(package: str) -> str:
-    """Changes with a package's source, so that no model outlives the code that fitted it."""
-    main = Path(sys.modules[package].__file__ or "")
-    files = sorted(main.parent.rglob("*.py")) if main.name == "__init__.py" else [main]
-    return content_id(b"".join(file.read_bytes() for file in files))
-
-
-def _edition(app: App[Any]) -> str:
-    """How every recipe begins that this app's present code makes."""
-    return f"{app.name}/{_code_id('driveprint')}{_code_id(app.__module__.split('.')[0])}/"
-
-
-def _labels_for(app: App[Any], labels: Sequence[Label]) -> list[Label]:
-    return [label for label in labels if label.app in (app.name, *app.learns_beside)]
-
-
-def _lesson_id(digest: str, trip: TripInfo, labels: Sequence[Label], beside: Plan) -> str:
-    return content_id(encode((digest, trip.vehicle, trip.driver, labels, beside)))
+    def for_trip(self, app: App[Any], trip: TripInfo) -> tuple[ModelKey, list[ConfirmedTrip[Any]]]:
+        """The key of the model for `trip`, and the trips that teach it."""
+        signals = tuple(app.choose_signals(trip, self.trips)) if self.trips else ()
+        serving = [app.serves(each, signals) for each in self.trips]
+        content = content_id(b"".join(sorted(compress(self.facts, serving))))
+        return ModelKey(self.lineage, signals, content), list(compress(self.trips, serving))
 
 
 class Training:
+    """Plans trips from one store. Each thread needs a `Training` and a `Store` of its own."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._pupils = Recent[_Pupil](LEARNERS_IN_MEMORY)
-        self._syllabuses = Recent[_Syllabus](LEARNERS_IN_MEMORY)
-        self._revision: object = None
+        self._cache = Cache(store)
+        self._revision: int | None = None
+        self._sets = LRUCache[str, _TrainingSet](_TRAINING_SETS_IN_MEMORY)
+        # What a full or read-only disk could not take.
+        self._unstored_ids: dict[ModelKey, str | None] = {}
+        self._unstored_models: dict[str | None, bytes | None] = {}
 
-    def plan(self, trip: TripInfo, only: Collection[str] | None = None) -> Plan:
-        """Fit whichever models the trip needs and the store lacks, for every app or for some."""
-        wanted = app_classes() if only is None else only
-        settings = {n: own for n, own in self._store.settings(trip.vehicle).items() if n in wanted}
-        apps = (app for app in self._learning_apps(trip) if app.name in wanted)
-        courses = (self._course(app, trip) for app in apps)
-        fitted = {
-            course.app.name: self._fit(course, trip) for course in courses if course.syllabus.trips
-        }
-        return Plan(settings, {name: model_id for name, model_id in fitted.items() if model_id})
+    def plan(
+        self, trip: TripInfo, only: Collection[str] | None = None, settings: Settings | None = None
+    ) -> Plan:
+        """Fit whichever models the trip needs and the store lacks, for every app or for some.
+
+        `settings` take the place of the vehicle's stored ones.
+        """
+        chosen, apps = self._apps(trip, only, settings)
+        ids = {app.name: self._model_id(app, trip) for app in apps}
+        return Plan(chosen, {name: model_id for name, model_id in ids.items() if model_id})
+
+    def last_plan(self, trip: TripInfo, settings: Settings | None = None) -> Plan:
+        """Like `plan`, but it fits nothing. A `pending` app gets its last model that can serve."""
+        chosen, apps = self._apps(trip, None, settings)
+        plan = Plan(chosen)
+        for app in apps:
+            key, trips = self._training_set(app, trip.vehicle).for_trip(app, trip)
+            if not trips:
+                continue
+            known = [CachedModel(*pair) for pair in self._unstored_ids.items() if pair[0] == key]
+            known += self._cache.models(key.lineage)
+            if not (usable := [model for model in known if model.key == key]):
+                plan.pending.append(app.name)
+                fitted = [model for model in known if model.id]
+                usable = [model for model in fitted if model.key.signals == key.signals]
+                usable += [m for m in fitted if trip.signals.keys() >= set(m.key.signals)]
+            if usable and usable[0].id:
+                plan.models[app.name] = usable[0].id
+        return plan
+
+    def model(self, app: App[Any], trip: TripInfo) -> Any:
+        """The model with which `app`, with its own settings, would decide on `trip`; or None."""
+        if not app.model_type or not (model_id := self._model_id(app, trip)):
+            return None
+        return decode(self.packed_model(model_id), app.model_type)
+
+    def summarize(self, trips: Iterable[StoredTrip]) -> None:
+        """Store the summaries of trips that were just confirmed, so that no later fit must."""
+        for stored in trips:
+            load = cache(partial(self._store.load, stored))
+            for app in load_apps(self._store.settings(stored.info.vehicle)):
+                if app.model_type and app.learns_from(self._confirmed(app, stored)):
+                    self._packed_summary(app, stored, load)
+
+    def learned_from(self, trip: Trip) -> bool:
+        """Whether any of a trip's driving is enrolled or labelled where its models come from."""
+        group = self._store.group(trip.info.vehicle)
+        everywhere = {name for name, app in app_classes().items() if not app.per_vehicle}
+        return any(
+            (stored.is_confirmed and stored.info.vehicle in group)
+            or any(label.app in everywhere for label in stored.labels)
+            for stored, _ in self._store.copies(trip)
+        )
+
+    def has_model(self, model_id: str) -> bool:
+        """False once a trip of a vehicle that it learned from was erased or corrected."""
+        self._follow_store()
+        return model_id in self._unstored_models or self._cache.has_model(model_id)
 
     def packed_model(self, model_id: str) -> bytes:
-        rows = self._store.database.read("SELECT model FROM models WHERE id = ? LIMIT 1", model_id)
-        if not rows:
-            raise ProfileError(f"model {model_id} was removed meanwhile; try again")
-        return bytes(rows[0]["model"])
+        if packed := self._unstored_models.get(model_id) or self._cache.packed_model(model_id):
+            return packed
+        raise ProfileError(f"model {model_id} was removed meanwhile; try again")
 
     def prepare(self, trip: TripInfo) -> tuple[list[App[Any]], dict[str, Any]]:
         """The apps and models for a trip, as `pipeline.decide_trip` takes them."""
@@ -111,89 +131,102 @@ class Training:
         packed = {name: self.packed_model(model_id) for name, model_id in plan.models.items()}
         return apps, unpacked_models(apps, packed)
 
-    def drop_learners(self) -> None:
-        self._pupils.clear()
-        self._syllabuses.clear()
+    def clear(self) -> None:
+        """Drop the summaries and models that are in memory."""
+        self._sets.clear()
+        self._unstored_ids.clear()
+        self._unstored_models.clear()
 
-    def _learning_apps(self, trip: TripInfo) -> list[App[Any]]:
-        apps = load_apps(self._store.settings(trip.vehicle))
-        return [app for app in apps if app.model_type and not app.lacks(trip.signals)]
-
-    def _course(self, app: App[Any], trip: TripInfo) -> _Course:
-        simulated = is_simulated(trip.vehicle)
-        # The vehicles of a group share one course, under the first one's name.
-        vehicle = self._store.first_in_group(trip.vehicle) if app.per_vehicle else None
-        # Going through a whole fleet's trips again for each of its vehicles would take long.
-        if self._revision != (revision := self._store.database.revision()):
+    def _follow_store(self) -> None:
+        if self._revision != (revision := self._store.revision()):
             self._revision = revision
-            self._syllabuses.clear()
-        key = content_id(encode((app.name, app.settings, vehicle, simulated)))
-        syllabus = self._syllabuses.get(key) or self._syllabus(app, vehicle, simulated)
-        if self._revision == revision:
-            self._syllabuses.put(key, syllabus)
-        signals = app.choose_signals(trip, syllabus.with_a_say)
-        return _Course(app, signals, _edition(app) + content_id(encode((key, signals))), syllabus)
+            self.clear()
 
-    def _syllabus(self, app: App[Any], vehicle: str | None, simulated: bool) -> _Syllabus:
-        store = self._store
-        erasures = store.erasures()
-        confirmed = store.confirmed_in_group(vehicle) if vehicle else store.trips(confirmed=True)
-        taught = [
-            stored
-            for stored in confirmed
-            if is_simulated(stored.info.vehicle) == simulated
-            and app.learns_from(self._confirmed(app, stored))
-        ]
-        trips = {}
-        for stored in taught:
-            plan = Plan()
-            lesson = _lesson_id(stored.digest, stored.info, _labels_for(app, stored.labels), plan)
-            trips[lesson] = stored, plan
-        with_a_say = [self._confirmed(app, stored) for stored in taught]
-        return _Syllabus(trips, with_a_say, erasures)
+    def _apps(
+        self, trip: TripInfo, only: Collection[str] | None, settings: Settings | None
+    ) -> tuple[dict[str, dict[str, Any]], list[App[Any]]]:
+        """The wanted apps' settings, and those of the apps that need a model for the trip."""
+        wanted = app_classes() if only is None else only
+        given = self._store.settings(trip.vehicle) if settings is None else settings
+        chosen = {name: dict(own) for name, own in given.items() if name in wanted}
+        apps = (app for app in load_apps(chosen) if app.name in wanted)
+        return chosen, [app for app in apps if app.model_type and not app.lacks(trip.signals)]
 
-    def _pupil(self, course: _Course) -> _Pupil:
-        """A learner that has had exactly the course's lessons."""
-        pupil = self._pupils.take(course.recipe)
-        if pupil is None or not pupil.lessons <= course.syllabus.trips.keys():
-            pupil = _Pupil(course.app.learner(course.signals))
-        for lesson in sorted(course.syllabus.trips.keys() - pupil.lessons):
-            self._teach(course.app, pupil.learner, *course.syllabus.trips[lesson])
-            pupil.lessons.add(lesson)
-        self._pupils.put(course.recipe, pupil)
-        return pupil
+    def _training_set(self, app: App[Any], vehicle: str) -> _TrainingSet:
+        self._follow_store()
+        # The vehicles of a group share their models.
+        group = self._store.group(vehicle) if app.per_vehicle else None
+        lineage = content_id(encode((_recipe(app), group, is_simulated(vehicle))))
+        if lineage not in self._sets:
+            erasures, members = self._store.erasures(), set(group or ())
+            usable = [
+                stored
+                for stored in self._store.confirmed()
+                if is_simulated(stored.info.vehicle) == is_simulated(vehicle)
+                and (group is None or stored.info.vehicle in members)
+                and app.learns_from(self._confirmed(app, stored))
+            ]
+            usable = distinct(usable, prefer=lambda t: any(x.app == app.name for x in t.labels))
+            facts = [
+                encode((t.digest, t.info.vehicle, t.person, t.role, labels_for(app, t.labels)))
+                for t in usable
+            ]
+            trips = [self._confirmed(app, stored) for stored in usable]
+            self._sets[lineage] = _TrainingSet(lineage, trips, facts, erasures)
+        return self._sets[lineage]
 
-    def _teach(self, app: App[Any], learner: Learner[Any], stored: StoredTrip, plan: Plan) -> None:
-        learner.add(self._confirmed(app, stored))
+    def _model_id(self, app: App[Any], trip: TripInfo) -> str | None:
+        training_set = self._training_set(app, trip.vehicle)
+        try:
+            model_id = self._fitted(app, trip, training_set)
+        except ProfileError:
+            if self._store.revision() == self._revision:
+                raise
+        else:
+            if self._store.erasures() == training_set.erasures:
+                return model_id
+        # Something was erased during the fit, so its result must not be used.
+        self.clear()
+        return self._model_id(app, trip)
+
+    def _fitted(self, app: App[Any], trip: TripInfo, training_set: _TrainingSet) -> str | None:
+        key, trips = training_set.for_trip(app, trip)
+        if not trips:
+            return None
+        known = dict(self._cache.models(key.lineage)) | self._unstored_ids
+        if key in known:
+            return known[key]
+        learner = app.learner(key.signals)
+        for confirmed in trips:
+            learner.add(confirmed)
+        model = learner.model()
+        packed = None if model is None else encode(model)
+        cached = CachedModel(key, None if packed is None else content_id(packed))
+        vehicles = {confirmed.info.vehicle for confirmed in trips}
+        if not self._cache.put_model(cached, packed, vehicles, training_set.erasures):
+            self._unstored_ids[key], self._unstored_models[cached.id] = cached.id, packed
+        return cached.id
 
     def _confirmed(self, app: App[Any], stored: StoredTrip) -> ConfirmedTrip[Any]:
-        labels = _labels_for(app, stored.labels)
-
         def summary() -> Any:
-            return training_summary(app, self._store.load(stored), labels)
+            packed = self._packed_summary(app, stored, partial(self._store.load, stored))
+            return decode(packed, app.summary_type)
 
+        labels = labels_for(app, stored.labels)
         return ConfirmedTrip(stored.info, labels, stored.driving_s, summary, stored.reference)
 
-    def _fit(self, course: _Course, trip: TripInfo) -> str | None:
-        database, key = self._store.database, (course.recipe, course.syllabus.lessons)
-        if cached := database.read("SELECT id FROM models WHERE recipe = ? AND lessons = ?", *key):
-            model_id: str | None = cached[0]["id"]
-            return model_id
-        model = self._pupil(course).learner.model()
-        packed = None if model is None else encode(model)
-        model_id = None if packed is None else content_id(packed)
-        with database.caching():
-            # Otherwise someone was forgotten during the fit, and this model must not be kept.
-            if self._store.erasures() == course.syllabus.erasures:
-                database.write("REPLACE INTO models VALUES (?, ?, ?, ?)", *key, model_id, packed)
-                database.write(
-                    "DELETE FROM models WHERE rowid IN (SELECT rowid FROM models WHERE recipe = ?"
-                    " ORDER BY rowid DESC LIMIT -1 OFFSET ?)",
-                    *(course.recipe, VERSIONS_KEPT),
-                )
-                database.write(
-                    "DELETE FROM models WHERE instr(recipe, ?) = 1 AND instr(recipe, ?) != 1",
-                    *(f"{course.app.name}/", _edition(course.app)),
-                )
-                return model_id
-        return self._fit(self._course(course.app, trip), trip)
+    def _packed_summary(self, app: App[Any], stored: StoredTrip, load: Callable[[], Trip]) -> bytes:
+        labels = labels_for(app, stored.labels)
+        recipe = content_id(encode((_recipe(app), stored.digest, labels)))
+        if (packed := self._cache.summary(stored, app.name, recipe)) is None:
+            packed = encode(training_summary(app, load(), labels))
+            self._cache.put_summary(stored, app.name, recipe, packed)
+        return packed
+
+
+def _recipe(app: App[Any]) -> Sequence[object]:
+    """All that an app's summaries and models depend on, besides the trips."""
+    settings = msgspec.to_builtins(app.settings)
+    learned = {key: value for key, value in settings.items() if key not in app.decider_settings}
+    beside = [app_classes()[name].version for name in app.learns_beside]
+    return app.name, app.version, beside, learned

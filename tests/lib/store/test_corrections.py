@@ -57,7 +57,7 @@ def test_renaming_undoes_a_misspelling(logs, right, model_ids, store, stored_byt
 
 def test_a_waiting_trip_teaches_only_while_it_has_a_driver(logs, store, model_ids):
     driveprint.enroll("Anna", logs[0])
-    before, waiting = model_ids(), store.add(*driveprint.read_trips([logs[1]]))
+    before, waiting = model_ids(), store.put(*driveprint.read_trips([logs[1]]))
     assert model_ids() == before
     driveprint.assign_trips(waiting.info.id, driver="Ben")
     assert model_ids() != before
@@ -71,13 +71,13 @@ def test_a_waiting_trip_teaches_only_while_it_has_a_driver(logs, store, model_id
 def test_only_unconfirmed_trips_expire(logs, store):
     driveprint.enroll("Anna", logs[0])
     driveprint.enroll("Ben", logs[1], reference=True)
-    store.add(*driveprint.read_trips([logs[2]]))
+    store.put(*driveprint.read_trips([logs[2]]))
     store.database.write("UPDATE trips SET added_at = added_at - ?", UNCONFIRMED_KEPT_S + 1)
     assert [trip.driver or trip.reference for trip in driveprint.trips()] == ["Anna", "Ben"]
 
 
 def test_one_bad_trip_refuses_the_whole_correction(logs, made_up_log, store):
-    good, short = map(store.add, driveprint.read_trips([logs[0], made_up_log("s.csv", seconds=50)]))
+    good, short = map(store.put, driveprint.read_trips([logs[0], made_up_log("s.csv", seconds=50)]))
     before = driveprint.trips()
     with pytest.raises(ProfileError, match="too short"):
         driveprint.assign_trips(good.info.id, short.info.id, driver="Anna")

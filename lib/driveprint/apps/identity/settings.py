@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from driveprint.apps.base import App
+from driveprint.names import name_key
 from driveprint.recordings.trip import TripInfo
 
 
@@ -23,7 +24,7 @@ class IdentitySettings(App.Settings, frozen=True):
     seed: Annotated[int, Meta(ge=0)] = 0
 
     def admits(self, driver: str) -> bool:
-        return not self.candidates or driver.casefold() in map(str.casefold, self.candidates)
+        return not self.candidates or name_key(driver) in map(name_key, self.candidates)
 
     def is_armed_on(self, trip: TripInfo) -> bool:
         """Somebody who is enrolling is a stranger to the model, but no thief."""

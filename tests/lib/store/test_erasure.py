@@ -7,8 +7,8 @@ from driveprint.api.settings import configure
 from driveprint.apps.base import Label
 from driveprint.errors import ProfileError
 from driveprint.store.database import Database
-from driveprint.store.forgetting import forget_driver
-from driveprint.store.mentions import name_finder
+from driveprint.store.erasure import forget_driver, name_finder
+from driveprint.store.merging import add_trip
 
 
 @pytest.mark.parametrize("preset", ["default", "paper"])
@@ -40,14 +40,14 @@ def test_no_byte_of_the_home_tells_of_them(made_up_log, model_ids, store, stored
     store.set_settings("default", "seats", {"owner": "Zoë Quirinus", "row": {"Zoë Quirinus": 1}})
     store.set_labels(store.trips()[0], "state", [Label("state", 0, 9, "drowsy")])
     (copy,) = driveprint.read_trips([own], vehicle="lorry")
-    store.set_labels(store.add(copy), "state", [Label("state", 0, 9, "drowsy")])
-    store.add(*driveprint.read_trips([made_up_log("waiting.csv", 2, 2)]))
+    store.set_labels(add_trip(store, copy).trip, "state", [Label("state", 0, 9, "drowsy")])
+    store.put(*driveprint.read_trips([made_up_log("waiting.csv", 2, 2)]))
     model_ids()
     theirs = [trip for trip in store.trips() if trip.info.driver not in ("Anna", "Ben")]
     traces = [b"quirinus", "zoë".encode(), b"zoe_", b"drowsy", b"waiting"]
     traces += [trip.digest.encode() for trip in theirs]
     for trip in theirs:
-        rows = store.database.read("SELECT samples FROM samples WHERE trip = ?", trip.key)
+        rows = store.database.read("SELECT data FROM signals WHERE trip = ?", trip.key)
         traces += [packed[-40:-16].lower() for (packed,) in rows]
     assert sum(trace in stored_bytes().lower() for trace in traces) > 0.9 * len(traces)
 
@@ -62,10 +62,10 @@ def test_no_byte_of_the_home_tells_of_them(made_up_log, model_ids, store, stored
 def test_rows_that_moved_between_pages_leave_no_copy(made_up_log, store, stored_bytes):
     chance, names = random.Random(1), [f"Person{letter}x" for letter in "ABCDEF"]
     log = [made_up_log(f"{k}.csv", trip=k, seconds=20, columns=1) for k in range(120)]
-    with store.database.transaction():
-        trips = [store.add(trip) for trip in driveprint.read_trips(log)]
+    with store.transaction():
+        trips = [store.put(trip) for trip in driveprint.read_trips(log)]
         for trip in chance.choices(trips, k=600):
-            store.set_driver(trip, chance.choice(names))
+            store.set_person(trip, chance.choice(names))
     for name in names:
         forget_driver(store, name)
         assert name.encode() not in stored_bytes()
@@ -75,7 +75,7 @@ def test_what_cannot_be_theirs_stays(made_up_log, store):
     driveprint.enroll("paper", made_up_log("1.csv"))
     driveprint.enroll("Ben", made_up_log("2.csv", 1), vehicle="paper van")
     store.set_settings("default", "identity", {"preset": "paper"})
-    store.add(*driveprint.read_trips([made_up_log("3.csv", 2)], vehicle="lorry"))
+    store.put(*driveprint.read_trips([made_up_log("3.csv", 2)], vehicle="lorry"))
     assert driveprint.forget_driver("paper").vehicles_named == ["paper van"]
     assert [trip.vehicle for trip in driveprint.trips()] == ["paper van", "lorry"]
     assert store.settings("default") == {"identity": {"preset": "paper"}}
@@ -116,3 +116,14 @@ def test_a_sweep_that_failed_is_told_and_made_up_for(made_up_log, store, monkeyp
 )
 def test_a_name_is_found_as_paths_spell_it(name, text, found):
     assert name_finder(name)(text) == found
+
+
+def test_forgetting_the_only_candidate_admits_nobody(made_up_log):
+    for habit, name in enumerate(("Anna", "Ben")):
+        driveprint.enroll(name, *(made_up_log(f"{name}{k}.csv", 3 * habit, k) for k in range(2)))
+    configure("identity", {"candidates": ["ANNA"]})
+    gone = driveprint.forget_driver("Anna")
+    assert gone.emptied_settings == ["identity candidates of vehicle default"]
+    assert driveprint.settings()["identity"]["candidates"] == ("(forgotten)",)
+    decisions = driveprint.analyze(made_up_log("next.csv", 3, 7, seconds=900)).decisions
+    assert {d["driver"] for d in decisions if d["app"] == "identity"} == {None}

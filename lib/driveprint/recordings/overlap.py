@@ -1,0 +1,256 @@
+"""Finds the same driving in two trips, however either was cut, rounded or resampled.
+
+It works like audio fingerprinting. Short windows of the speed are hashed into landmarks, and
+shared landmarks vote for a trip and a time shift. A candidate is then compared sample by sample:
+a copy differs only by what rounding and resampling explain, and another drive of the same route
+differs by far more. The constants were set on copies of KIA, UAH and OBD-II trips.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from driveprint.codec import Floats
+from driveprint.recordings.recording import MICROSECONDS, Samples
+from driveprint.recordings.trip import Trip
+from driveprint.signals import CATALOGUE
+
+Signals = Mapping[str, Samples]
+Hit = tuple[int, int, int]
+"""A stored landmark: its hash, its trip's number, and its second in that trip."""
+
+_SPEEDS = ("speed", "gps_speed")
+_GRID_HZ = 2
+_BLOCK_S, _BLOCKS = 8, 8
+_LANDMARK_EVERY_S = 15
+_FINEST_CELL, _COARSEST_CELL = 1 / 32, 2.0
+_VOTE_RADIUS_S = 2.5
+_MOST_MISSES = 6
+_ROUGHLY_EQUAL_MPS = 1.0
+
+_CHUNK_S = 20
+_LEAST_CHUNKS = 3
+_AGREEING_SHARE = 0.8
+_JITTER_S = 0.4
+_LONGEST_GAP_S = 12
+_COARSEST_ROUNDING_MPS = 1.5
+_LEAST_CORRELATION = 0.45
+_ALIGNMENT_POINTS = 300
+
+
+class _Series(NamedTuple):
+    """A signal without its missing values, in seconds."""
+
+    times: Floats
+    values: Floats
+
+    @classmethod
+    def of(cls, samples: Samples) -> "_Series":
+        known = ~np.isnan(samples.values)
+        return cls(samples.times_us[known] / MICROSECONDS, samples.values[known].astype(float))
+
+    @property
+    def period(self) -> float:
+        return max(float(self.times[-1] - self.times[0]) / len(self.times), 1e-3)
+
+    @property
+    def quantum(self) -> float:
+        """The step to which its values were rounded."""
+        steps = np.diff(np.unique(self.values))
+        return float(steps.min()) if len(steps) else 0.0
+
+    def at(self, times: Floats) -> Floats:
+        return np.interp(times, self.times, self.values)
+
+    def covers(self, times: Floats) -> NDArray[np.bool_]:
+        edges = np.concatenate(([-np.inf], self.times, [np.inf]))
+        after = edges.searchsorted(times)
+        return np.asarray(edges[after] - edges[after - 1] <= _LONGEST_GAP_S)
+
+    def averaged(self, count: int) -> "_Series":
+        box = np.full(count, 1 / count)
+        return _Series(*(np.convolve(part, box, "valid") for part in self))
+
+
+class _Alignment(NamedTuple):
+    """One series' samples, beside what the other predicts for them."""
+
+    shift_s: float
+    target: _Series
+    predicted: Floats
+
+
+def landmarks(signals: Signals) -> list[tuple[int, int]]:
+    """What an index keeps of a trip: pairs of a hash and the second at which it occurs."""
+    hashes, every = _window_hashes(_speed(signals)), _LANDMARK_EVERY_S * _GRID_HZ
+    pairs = enumerate(hashes[::every].tolist())
+    return [(code, place * _LANDMARK_EVERY_S) for place, code in pairs if code]
+
+
+def find_copies(
+    signals: Signals,
+    look_up: Callable[[list[int]], Sequence[Hit]],
+    load: Callable[[int], Signals],
+) -> dict[int, int]:
+    """The indexed trips that share driving with `signals`, and where in it each starts, in µs.
+
+    `look_up` gives the stored landmarks that have some hashes, and `load` a trip's signals.
+    """
+    hashes = _window_hashes(_speed(signals))
+    starts = np.flatnonzero(np.diff(hashes, prepend=-1))
+    middles_s = (starts + np.append(starts[1:], len(hashes)) - 1) / 2 / _GRID_HZ
+    seconds: dict[int, list[float]] = {}
+    for code, second in zip(hashes[starts].tolist(), middles_s.tolist(), strict=True):
+        seconds.setdefault(code, []).append(second)
+    votes = [(trip, own - at) for code, trip, at in look_up(list(seconds)) for own in seconds[code]]
+    copies: dict[int, int] = {}
+    misses = 0
+    for trip, guess_s in _by_votes(votes):
+        if trip in copies:
+            continue
+        if (shift_s := _verified_shift(signals, load(trip), guess_s)) is not None:
+            copies[trip], misses = round(shift_s * MICROSECONDS), 0
+        elif (misses := misses + 1) == _MOST_MISSES:
+            break
+    return copies
+
+
+def originals(trips: Sequence[Trip]) -> list[Trip]:
+    """For each trip, the one that stands for its driving: itself, or a longer copy among `trips`.
+
+    Of copies that are as long, the one with more signals stands, and else the first.
+    """
+    index: dict[int, list[Hit]] = {}
+    by_id: dict[str, int] = {}
+    chosen = list(trips)
+
+    def look_up(hashes: Iterable[int]) -> list[Hit]:
+        return [hit for code in hashes for hit in index.get(code, ())]
+
+    worth = [(round(trip.duration_s), len(trip.info.signals)) for trip in trips]
+    for number in sorted(range(len(trips)), key=worth.__getitem__, reverse=True):
+        trip, signals = trips[number], trips[number].signals.samples
+        if trip.info.id in by_id:
+            chosen[number] = chosen[by_id[trip.info.id]]
+        elif copies := find_copies(signals, look_up, lambda n: trips[n].signals.samples):
+            chosen[number] = trips[next(iter(copies))]
+        else:
+            for code, second in landmarks(signals):
+                index.setdefault(code, []).append((code, number, second))
+        by_id.setdefault(trip.info.id, number)
+    return chosen
+
+
+def _speed(signals: Signals) -> _Series:
+    name = next((name for name in _SPEEDS if name in signals), None)
+    return _Series.of(signals[name]) if name else _Series(np.empty(0), np.empty(0))
+
+
+def _window_hashes(speed: _Series) -> NDArray[np.int64]:
+    """For the window at each grid point, a hash of its blocks' mean speeds; 0 if they are equal.
+
+    The means are rounded to about a fifth of their range, so gentle driving is told apart too.
+    """
+    block = _BLOCK_S * _GRID_HZ
+    if not len(speed.times) or speed.times[-1] <= _BLOCK_S * _BLOCKS:
+        return np.empty(0, np.int64)
+    grid = speed.at(np.arange(0, speed.times[-1], 1 / _GRID_HZ))
+    means = np.convolve(grid, np.full(block, 1 / block), "valid")
+    windows = sliding_window_view(means, (_BLOCKS - 1) * block + 1)[:, ::block]
+    spread = np.ptp(windows, axis=1)
+    scale = np.floor(np.log2(np.clip(spread / 3.5, _FINEST_CELL, _COARSEST_CELL)))
+    # The offset keeps standstill and round speeds away from the cells' edges.
+    cells = np.floor(windows / 2 ** scale[:, None] + 0.43).astype(np.int64)
+    hashes = scale.astype(np.int64)
+    for column in cells.T:
+        hashes = (hashes * 1_000_003 + column) % (2**31 - 1)
+    return np.where(spread > _FINEST_CELL / 4, hashes + 1, 0)
+
+
+def _by_votes(votes: Sequence[tuple[int, float]]) -> Iterator[tuple[int, float]]:
+    """Each cluster of votes for one trip and about one shift, the largest first."""
+    trips, shifts = np.array(sorted(votes)).reshape(-1, 2).T
+    places = trips * 1e7 + shifts
+    firsts = places.searchsorted(places - _VOTE_RADIUS_S)
+    ends = places.searchsorted(places + _VOTE_RADIUS_S, "right")
+    is_counted = np.zeros(len(places), bool)
+    for vote in np.argsort(firsts - ends, kind="stable"):
+        cluster = slice(firsts[vote], ends[vote])
+        if not is_counted[cluster].any():
+            is_counted[cluster] = True
+            yield int(trips[vote]), float(np.median(shifts[cluster]))
+
+
+def _verified_shift(own: Signals, other: Signals, guess_s: float) -> float | None:
+    """Where `other` starts in the time of `own`, if they are copies wherever both have samples."""
+    first, second = _speed(own), _speed(other)
+    seconds = np.arange(first.times[0], first.times[-1])
+    seconds = seconds[first.covers(seconds) & second.covers(seconds - guess_s)]
+    differences = np.abs(first.at(seconds) - second.at(seconds - guess_s))
+    if len(seconds) < _LEAST_CHUNKS * _CHUNK_S or np.median(differences) > _ROUGHLY_EQUAL_MPS:
+        return None
+    quanta = np.minimum([first.quantum, second.quantum], _COARSEST_ROUNDING_MPS)
+    rounding = float(quanta @ quanta) / 12
+    for aligned in _alignments(first, second, guess_s):
+        if _speeds_agree(aligned, rounding):
+            return aligned.shift_s if _other_signals_agree(own, other, aligned.shift_s) else None
+    return None
+
+
+def _alignments(first: _Series, second: _Series, guess_s: float) -> Iterator[_Alignment]:
+    """The best fit for each way in which one may have been resampled from the other."""
+    for target, source, sign in ((first, second, 1), (second, first, -1)):
+        shared = source.covers(target.times - sign * guess_s)
+        if shared.sum() < 2 * _LEAST_CHUNKS or target.period < source.period / 2:
+            continue
+        part = _Series(target.times[shared], target.values[shared])
+        few = slice(None, None, len(part.times) // _ALIGNMENT_POINTS + 1)
+        for count in sorted({1, max(1, round(target.period / source.period))}):
+            smooth, shift_s = source.averaged(count), sign * guess_s
+            for step_s in (0.1, 0.004):
+                shifts = shift_s + step_s * np.arange(-30, 31)
+                errors = smooth.at(part.times[few] - shifts[:, None]) - part.values[few]
+                shift_s = float(shifts[np.abs(errors).mean(axis=1).argmin()])
+            yield _Alignment(sign * shift_s, part, smooth.at(part.times - shift_s))
+
+
+def _speeds_agree(aligned: _Alignment, rounding: float) -> bool:
+    """Whether most chunks differ no more than rounding, interpolation and uneven clocks explain.
+
+    A chunk is evidence only if the speed varies in it, so steady cruising proves nothing.
+    """
+    times, speeds = aligned.target
+    _, chunks, sizes = np.unique(times // _CHUNK_S, return_inverse=True, return_counts=True)
+
+    def mean(values: Floats) -> Floats:
+        return np.asarray(np.bincount(chunks, values) / sizes)
+
+    steps = np.diff(speeds, prepend=speeds[0])
+    bends = np.diff(steps, append=steps[-1]) / 2
+    slopes = steps / max(aligned.target.period, 1.0)
+    explained = 2 * rounding + mean((bends / 2) ** 2 + (_JITTER_S * slopes) ** 2)
+    error = mean((speeds - aligned.predicted) ** 2)
+    variance = mean((speeds - mean(speeds)[chunks]) ** 2)
+    agrees = error <= 1.3 * explained + 1e-6
+    varies = variance > 6 * np.minimum(rounding, error) + 1e-6
+    needed = max(_LEAST_CHUNKS, _AGREEING_SHARE * varies.sum())
+    return bool((agrees & varies).sum() >= needed and agrees.mean() >= _AGREEING_SHARE)
+
+
+def _other_signals_agree(own: Signals, other: Signals, shift_s: float) -> bool:
+    """Whether most of them change in step. Two drivers may keep one speed profile, as on a rig."""
+    verdicts = []
+    for name in own.keys() & other.keys() - set(_SPEEDS):
+        pair = _Series.of(own[name]), _Series.of(other[name])
+        if CATALOGUE[name].discrete or not all(len(each.times) for each in pair):
+            continue
+        noise = max(each.quantum for each in pair) / 2 + 1e-9
+        alignments = _alignments(*pair, shift_s)
+        steps = (np.diff([each.target.values, each.predicted]) for each in alignments)
+        correlations = [np.corrcoef(both)[0, 1] for both in steps if both.std(1).min() > noise]
+        if correlations:
+            verdicts.append(max(correlations) >= _LEAST_CORRELATION)
+    return not verdicts or 2 * sum(verdicts) > len(verdicts)
