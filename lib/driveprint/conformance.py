@@ -25,7 +25,7 @@ from driveprint.pipeline import (
 )
 from driveprint.recordings.recording import MICROSECONDS, Samples
 from driveprint.recordings.trip import SignalBlock, Trip, join_blocks
-from driveprint.virtual_car.drive_plan import Event, Plan
+from driveprint.virtual_car.drive_plan import DrivePlan, Event
 from driveprint.virtual_car.offline import play
 from driveprint.virtual_car.scenario import SHORT_SCENARIO, load_scenario
 
@@ -41,7 +41,7 @@ def _drives() -> list[tuple[Trip, tuple[Label, ...]]]:
         (Event(300, "drowsy"), Event(390, "aggressive")),
     )
     plans = [
-        Plan(driver, 480, enroll=True, label=True, traffic="heavy", events=events)
+        DrivePlan(driver, 480, enroll=True, label=True, traffic="heavy", events=events)
         for driver in scenario.drivers
         for events in ((), moods)
     ]

@@ -15,7 +15,7 @@ from driveprint.recordings.recording import MICROSECONDS
 from driveprint.recordings.trip import SignalBlock, TripInfo
 from driveprint.virtual_car.cabin import FACTORY_RECIRCULATION
 from driveprint.virtual_car.can_bus import can_bus
-from driveprint.virtual_car.drive_plan import Action, Plan
+from driveprint.virtual_car.drive_plan import Action, DrivePlan
 from driveprint.virtual_car.habits import Habits
 from driveprint.virtual_car.motion import RATE_HZ
 from driveprint.virtual_car.simulation import Simulation
@@ -25,12 +25,13 @@ _AIR_EVERY_STEPS = 10 * RATE_HZ
 
 
 class Drive:
-    """Decisions are used only at fixed steps, where it ends a block so that they can arrive.
+    """Plays a `DrivePlan`, and applies the apps' decisions to the car.
 
+    Decisions are used only at fixed steps, where it ends a block so that they can arrive.
     A seed therefore gives the same drive at any speed, and whatever lengths are asked for.
     """
 
-    def __init__(self, info: TripInfo, plan: Plan, seed: str, habits: Habits) -> None:
+    def __init__(self, info: TripInfo, plan: DrivePlan, seed: str, habits: Habits) -> None:
         self._origin = info, plan, seed, habits
         self.info = info
         self.driver = plan.driver
@@ -46,7 +47,7 @@ class Drive:
         self._automatic_air = not (plan.enroll or plan.label)
         ordered = sorted(plan.events, key=attrgetter("at_s"))
         self._events = deque((round(event.at_s * RATE_HZ), event.action) for event in ordered)
-        self._heard: dict[str, Decision] = {}
+        self._advice: dict[str, Decision] = {}
         self._decoder = can_bus().decoder()
         self._now_us = self._step = 0
         self._take_events()
@@ -71,7 +72,8 @@ class Drive:
         self.simulation.act(action)
 
     def hear(self, decisions: Sequence[Decision]) -> None:
-        self._heard.update((decision["app"], decision) for decision in decisions)
+        """Take in the apps' decisions. The latest of each app counts."""
+        self._advice.update((decision["app"], decision) for decision in decisions)
 
     def advance(self, seconds: float) -> SignalBlock:
         """The next block. It ends early at an event, where decisions are due, and at the end."""
@@ -110,6 +112,6 @@ class Drive:
 
     def _advised(self, app: str, key: str, within_s: float) -> Any:
         """None unless the app has just spoken. Without advice, the driver drives."""
-        decision = self._heard.get(app)
+        decision = self._advice.get(app)
         is_current = decision and self._step / RATE_HZ - decision["t"] < 1.5 * within_s
         return decision[key] if decision and is_current else None

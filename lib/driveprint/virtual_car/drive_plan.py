@@ -19,7 +19,7 @@ class Event(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     action: Action
 
 
-class Plan(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class DrivePlan(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """One of a scenario's `[[drives]]`."""
 
     driver: str

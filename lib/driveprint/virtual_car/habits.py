@@ -1,4 +1,4 @@
-"""What sets simulated drivers apart, and what a mood makes of it."""
+"""What sets simulated drivers apart, and how a mood changes it."""
 
 from typing import Annotated, Literal
 
@@ -34,7 +34,7 @@ class Habits(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return RULE_SETS[self.air] if isinstance(self.air, str) else self.air
 
     def when(self, mood: Mood) -> "Habits":
-        """A drowsy person's feet stay their own: it is the hands that go first."""
+        """The habits in a mood. Drowsiness changes the steering alone."""
         if mood == "drowsy":
             return replace(self, lane_wander_m=self.lane_wander_m + 0.25)
         if mood == "aggressive":

@@ -15,7 +15,7 @@ from driveprint.names import checked_name
 from driveprint.recordings.trip import VIRTUAL_VEHICLE, TripInfo
 from driveprint.virtual_car.can_bus import can_bus
 from driveprint.virtual_car.drive import Drive
-from driveprint.virtual_car.drive_plan import Plan
+from driveprint.virtual_car.drive_plan import DrivePlan
 from driveprint.virtual_car.habits import Habits
 from driveprint.virtual_car.route import RoadName
 from driveprint.words import fault
@@ -33,7 +33,7 @@ class ScenarioError(DriveprintError):
 
 class Scenario(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     drivers: dict[str, Habits]
-    plans: Annotated[tuple[Plan, ...], Meta(min_length=1)] = msgspec.field(name="drives")
+    plans: Annotated[tuple[DrivePlan, ...], Meta(min_length=1)] = msgspec.field(name="drives")
     seed: int = 0
     settings: dict[str, dict[str, Any]] = {}
     """By app, for the virtual vehicle."""
@@ -65,12 +65,14 @@ class Scenario(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """An hour that is not in the story. `number` seeds it, and is its start in Unix ms."""
         if driver not in self.drivers:
             raise ScenarioError(f"there is no {driver!r}; choose from {', '.join(self.drivers)}")
-        plan = Plan(driver, _FREE_DRIVE_S, roads=_FREE_ROADS, traffic="heavy", pace=_FREE_PACE)
+        plan = DrivePlan(driver, _FREE_DRIVE_S, roads=_FREE_ROADS, traffic="heavy", pace=_FREE_PACE)
         started_at = datetime.fromtimestamp(number // 1000, UTC).isoformat()
         seed = f"{self.seed}/free/{number}"
         return self._drive(seed, plan, f"{driver} drives, unannounced", started_at)
 
-    def _drive(self, seed: str, plan: Plan, caption: str, started_at: str | None = None) -> Drive:
+    def _drive(
+        self, seed: str, plan: DrivePlan, caption: str, started_at: str | None = None
+    ) -> Drive:
         habits = self.drivers[plan.driver]
         # A trip is the same trip at any speed, and under any caption.
         content = (seed, habits, msgspec.structs.replace(plan, pace=None, caption=None))

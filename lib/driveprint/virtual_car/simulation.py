@@ -7,23 +7,23 @@ from numpy.typing import NDArray
 
 from driveprint.virtual_car.cabin import Cabin
 from driveprint.virtual_car.car import Car
-from driveprint.virtual_car.drive_plan import Action, Plan
-from driveprint.virtual_car.driver import Driver
+from driveprint.virtual_car.drive_plan import Action, DrivePlan
 from driveprint.virtual_car.habits import Habits
 from driveprint.virtual_car.motion import RATE_HZ
 from driveprint.virtual_car.route import Route
 from driveprint.virtual_car.sensors import Sensors
+from driveprint.virtual_car.simulated_driver import SimulatedDriver
 from driveprint.virtual_car.traffic import Traffic
 
 
 class Simulation:
     """Each part has its own random numbers, so that another driver meets the same road."""
 
-    def __init__(self, seed: str, habits: Habits, plan: Plan) -> None:
+    def __init__(self, seed: str, habits: Habits, plan: DrivePlan) -> None:
         self.car = Car()
         self.cabin = Cabin(Random(f"{seed}/cabin"), habits.air_rules)
         self.traffic = Traffic(Random(f"{seed}/traffic"), plan.traffic)
-        self.driver = Driver(Random(f"{seed}/driver"), habits)
+        self.driver = SimulatedDriver(Random(f"{seed}/driver"), habits)
         self.cruise_on = False
         self._route = Route(Random(f"{seed}/route"), plan.roads)
         self._sensors = Sensors(Random(f"{seed}/sensors"))
@@ -40,7 +40,7 @@ class Simulation:
             case "radar_dropout":
                 self._sensors.silence_radar()
             case _:
-                self.driver.feel(action)
+                self.driver.set_mood(action)
 
     def run(self, steps: int, advice: float | None = None) -> NDArray[np.float64]:
         """What the sensors read after each step. `advice` is cruise control's acceleration."""

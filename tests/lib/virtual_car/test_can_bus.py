@@ -5,12 +5,12 @@ from numpy.testing import assert_allclose
 
 from driveprint.recordings.can.decoding import CanDecoder
 from driveprint.virtual_car.can_bus import DBC_PATH, MAPPING_PATH, can_bus
-from driveprint.virtual_car.drive_plan import Plan
+from driveprint.virtual_car.drive_plan import DrivePlan
 from driveprint.virtual_car.habits import Habits
 from driveprint.virtual_car.sensors import SIGNALS, SILENT
 from driveprint.virtual_car.simulation import Simulation
 
-ROWS = Simulation("0", Habits(), Plan("Ada", roads=("town",))).run(2001)
+ROWS = Simulation("0", Habits(), DrivePlan("Ada", roads=("town",))).run(2001)
 TIMES_US = np.arange(len(ROWS)) * 100_000
 
 

@@ -9,7 +9,7 @@ from driveprint.apps.comfort import Comfort
 from driveprint.apps.cruise import Cruise
 from driveprint.errors import DriveprintError
 from driveprint.recordings.trip import digest
-from driveprint.virtual_car.drive_plan import Event, Plan
+from driveprint.virtual_car.drive_plan import DrivePlan, Event
 from driveprint.virtual_car.offline import play
 from driveprint.virtual_car.scenario import SHORT_SCENARIO, load_scenario
 
@@ -18,7 +18,7 @@ SCENARIO = load_scenario(SHORT_SCENARIO)
 
 def drive_with(*events, duration_s=60, seed=1, **plan):
     events = tuple(Event(*event) for event in events)
-    plans = (Plan("Cleo", duration_s, roads=("motorway",), events=events, **plan),)
+    plans = (DrivePlan("Cleo", duration_s, roads=("motorway",), events=events, **plan),)
     return replace(SCENARIO, plans=plans, seed=seed).drive(0)
 
 

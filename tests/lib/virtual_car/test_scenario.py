@@ -16,7 +16,7 @@ def with_seed(seed):
 
 def test_only_enrolments_name_their_driver():
     drives = load_scenario().drives()
-    first, last = drives[1], drives[-1]
+    first, last = drives[1], drives[-2]
     assert (first.info.recording, first.info.driver, first.pace) == (
         "Ada enrols, 2 of 3",
         "Ada",
@@ -31,7 +31,7 @@ def test_only_enrolments_name_their_driver():
 
 def test_a_free_drive_is_anyones_and_unannounced():
     scenario = load_scenario()
-    assert scenario.strangers == ["Rex"]
+    assert scenario.strangers == ["Rex", "Dot"]
     drives = [scenario.free_drive(number, name) for number in (1, 2) for name in ("Ada", "Rex")]
     assert len({drive.info.id for drive in drives}) == 4
     assert (drives[1].driver, drives[1].info.driver) == ("Rex", None)

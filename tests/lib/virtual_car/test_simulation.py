@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from driveprint.features import paper
-from driveprint.virtual_car.drive_plan import MOODS, Plan
+from driveprint.virtual_car.drive_plan import MOODS, DrivePlan
 from driveprint.virtual_car.habits import Habits
 from driveprint.virtual_car.scenario import load_scenario
 from driveprint.virtual_car.sensors import SIGNALS, SILENT
@@ -22,7 +22,7 @@ extreme_habits = st.builds(
 
 
 def signals_of(habits, seed="0", mood="normal"):
-    simulation = Simulation(seed, habits, Plan("Ada"))
+    simulation = Simulation(seed, habits, DrivePlan("Ada"))
     simulation.act(mood)
     rows = simulation.run(9000)
     rows = rows[(rows[:, :-5] != SILENT).all(axis=1)]
@@ -47,7 +47,7 @@ def test_a_drive_has_every_road_with_stops_and_lead_cars():
 
 @pytest.mark.parametrize("seed", "abc")
 def test_habits_show_in_pedal_gap_and_lane(seed):
-    ada, ben, cleo, _ = (signals_of(habits, seed) for habits in load_scenario().drivers.values())
+    ada, ben, cleo, *_ = (signals_of(habits, seed) for habits in load_scenario().drivers.values())
 
     def close_time_gap_s(drive):
         return np.nanpercentile(drive["gap"] / np.maximum(drive["speed"], 1), 10)
@@ -64,7 +64,7 @@ def test_moods_show_in_lane_and_pace():
 
 
 def test_sensors_drop_out_now_and_then():
-    rows = Simulation("0", Habits(), Plan("Ada")).run(9000)
+    rows = Simulation("0", Habits(), DrivePlan("Ada")).run(9000)
     for signal in ("gap", "lane_offset"):
         assert 0 < np.mean(rows[:, SIGNALS.index(signal)] == SILENT) < 0.03
 

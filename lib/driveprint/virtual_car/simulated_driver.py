@@ -1,4 +1,4 @@
-"""A simulated person: the Intelligent Driver Model (Treiber et al., 2000) with feet and hands."""
+"""A simulated person: the Intelligent Driver Model (Treiber et al., 2000), with steering."""
 
 import math
 from random import Random
@@ -17,7 +17,7 @@ _FIDGET_PERIOD_S = 2.3
 _STARTLED_AT_M = 0.8
 
 
-class Driver:
+class SimulatedDriver:
     def __init__(self, chance: Random, habits: Habits) -> None:
         self._chance, self._usual = chance, habits
         self._pedal, self._brake, self._wheel = Lag(1), Lag(0.2), Lag(1)
@@ -25,9 +25,9 @@ class Driver:
         self._rhythm = Drift(chance, deviation=0.25, time_constant_s=5)
         self._wander = Drift(chance, deviation=1, time_constant_s=4)
         self._pumping_phase = self._fidget_phase = self._lapse_s = self._lapse_pull = 0.0
-        self.feel("normal")
+        self.set_mood("normal")
 
-    def feel(self, mood: Mood) -> None:
+    def set_mood(self, mood: Mood) -> None:
         self.mood, self._habits = mood, self._usual.when(mood)
         self._pedal = Lag(self._habits.pedal_lag_s, self._pedal.value)
         self._wheel = Lag(self._habits.steering_lag_s, self._wheel.value)
