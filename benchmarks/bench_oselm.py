@@ -1,4 +1,4 @@
-"""OS-ELM beside hpelm, through their public calls: an update with its solve, and prediction."""
+"""The OS-ELM beside hpelm: an update with its solve, and the classifier's prediction."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -9,7 +9,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 from timing import Comparison, in_turns
 
+from driveprint.learning.elm import InputScale, RandomLayer
 from driveprint.learning.estimators import OSELMClassifier
+from driveprint.learning.normal_equations import NormalEquations
+from driveprint.learning.oselm import OSELM
 
 TOPOLOGIES = ((8, 32, 11), (64, 512, 11))
 CHUNK_ROWS = (1, 32, 400)
@@ -29,6 +32,9 @@ def _compare(inputs: int, neurons: int, classes: int) -> Iterator[Comparison]:
     x, labels = chance.standard_normal((ROWS, inputs)), chance.integers(classes, size=ROWS)
     one_hot = np.eye(classes)[labels]
     ours = OSELMClassifier(neurons).fit(x, labels)
+    layer, scaled = RandomLayer.draw(inputs, neurons, seed=0), InputScale.of(x).apply(x)
+    elm = OSELM(NormalEquations.empty(neurons, classes), ours.ridge)
+    elm.learn(layer.activate(scaled), one_hot)
     peer = hpelm.ELM(inputs, classes, norm=ours.ridge)
     peer.add_neurons(
         neurons,
@@ -39,6 +45,12 @@ def _compare(inputs: int, neurons: int, classes: int) -> Iterator[Comparison]:
     peer.add_data(x, one_hot)
 
     def update_ours(chunks: list[slice]) -> None:
+        """As in the apps, and in hpelm, the inputs are scaled already."""
+        for chunk in chunks:
+            elm.learn(layer.activate(scaled[chunk]), one_hot[chunk])
+            elm.output_layer()
+
+    def update_classifier(chunks: list[slice]) -> None:
         for chunk in chunks:
             ours.partial_fit(x[chunk], labels[chunk]).output_layer()
 
@@ -51,8 +63,9 @@ def _compare(inputs: int, neurons: int, classes: int) -> Iterator[Comparison]:
     for rows in CHUNK_ROWS:
         starts = cycle(range(0, ROWS - rows, rows))
         chunks = [slice(start := next(starts), start + rows) for _ in range(UPDATES)]
-        own_s, peer_s = in_turns(partial(update_ours, chunks), partial(update_peer, chunks))
-        work = f"{name}, update and solve, chunk of {rows}"
-        yield Comparison(work, own_s / UPDATES, "hpelm", peer_s / UPDATES)
+        for update, through in ((update_ours, ""), (update_classifier, ", by OSELMClassifier")):
+            own_s, peer_s = in_turns(partial(update, chunks), partial(update_peer, chunks))
+            work = f"{name}, update and solve, chunk of {rows}{through}"
+            yield Comparison(work, own_s / UPDATES, "hpelm", peer_s / UPDATES)
     own_s, peer_s = in_turns(lambda: ours.predict(x), lambda: peer.predict(x).argmax(axis=1))
     yield Comparison(f"{name}, predict {ROWS:,} rows", own_s, "hpelm", peer_s)

@@ -7,7 +7,7 @@ and drivers, and class balance, standardisation and the ridge wait until weights
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -44,32 +44,14 @@ class NormalEquations:
 
     def add(self, features: ArrayLike, targets: ArrayLike | None = None) -> None:
         """Take in a chunk of rows. The sums of a single class need no targets."""
-        self.add_checked(*self.checked_rows(features, targets))
-
-    def checked_rows(self, features: ArrayLike, targets: ArrayLike | None) -> tuple[Matrix, Matrix]:
-        """Copies of the rows as floats. Raises `LearningError` if they would spoil the sums."""
-        h = np.array(features, dtype=np.float64)
-        t = np.empty((*h.shape[:1], 0)) if targets is None else np.array(targets, np.float64)
-        width, outputs = self.cross.shape
-        if h.ndim != 2 or h.shape[1] != width or t.shape != (len(h), outputs):
-            raise LearningError(
-                f"features of shape {h.shape} and targets of shape {t.shape} do not fit: "
-                f"give each row {width} features and {outputs} targets"
-            )
-        flat_h, flat_t = h.ravel("K"), t.ravel("K")
-        if not math.isfinite(np.vdot(flat_h, flat_h) + np.vdot(flat_t, flat_t)):
-            raise LearningError("a row holds NaN, infinity or a huge value: leave such rows out")
-        return h, t
-
-    def add_checked(self, h: Matrix, t: Matrix, weight: float = 1.0) -> None:
-        """`add` for what `checked_rows` returned, with each row counting `weight` times."""
-        weighted, each = h.T if weight == 1 else weight * h.T, np.full(len(h), weight)
-        gram = weighted.dot(h)
-        gram += self.gram
-        self.gram, self.cross = gram, self.cross + weighted.dot(t)
-        self.feature_sums = self.feature_sums + each.dot(h)
-        self.target_sums = self.target_sums + each.dot(t)
-        self.count += weight * len(h)
+        h = np.asarray(features, dtype=np.float64)
+        t = np.empty((*h.shape[:1], 0)) if targets is None else np.asarray(targets, np.float64)
+        check_shapes(h, t, *self.cross.shape)
+        check_finite(h, t)
+        self.gram, self.cross = self.gram + h.T @ h, self.cross + h.T @ t
+        self.feature_sums = self.feature_sums + h.sum(axis=0)
+        self.target_sums = self.target_sums + t.sum(axis=0)
+        self.count += len(h)
 
     def standardised_ridge(self, ridge: float) -> Matrix:
         """Each feature's penalty, such that `ridge` acts on mean errors and standardised features.
@@ -114,6 +96,21 @@ class NormalEquations:
             self.target_sums.copy(),
             self.count,
         )
+
+
+def check_shapes(h: NDArray[Any], t: NDArray[Any], features: int, targets: int) -> None:
+    if h.ndim != 2 or h.shape[1] != features or t.shape != (len(h), targets):
+        raise LearningError(
+            f"features of shape {h.shape} and targets of shape {t.shape} do not fit: "
+            f"give each row {features} features and {targets} targets"
+        )
+
+
+def check_finite(h: Matrix, t: Matrix) -> None:
+    """One fast pass, which also catches values whose squares would overflow."""
+    flat_h, flat_t = h.ravel("K"), t.ravel("K")
+    if not math.isfinite(np.vdot(flat_h, flat_h) + np.vdot(flat_t, flat_t)):
+        raise LearningError("a row holds NaN, infinity or a huge value: leave such rows out")
 
 
 class LinearModel(NamedTuple):

@@ -6,14 +6,23 @@ layer's activations to the targets. Every ELM in Driveprint is solved here.
 
 import math
 from collections.abc import Sequence
-from copy import copy
+from copy import deepcopy
+from functools import cache, cached_property
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from driveprint.learning.errors import LearningError
-from driveprint.learning.normal_equations import LinearModel, Matrix, NormalEquations, balanced
+from driveprint.learning.normal_equations import (
+    LinearModel,
+    Matrix,
+    NormalEquations,
+    balanced,
+    check_finite,
+    check_shapes,
+)
 
 # Measured: with more than one new row for this many features, solving afresh is the faster.
 _FEATURES_PER_UPDATED_ROW = 8
@@ -21,9 +30,6 @@ _FEATURES_PER_UPDATED_ROW = 8
 _MOST_LEVERAGE = 1e3
 # Each addition passes over the whole matrix, and on a parked car rounds the same way every time.
 _ROWS_SUMMED_AT_ONCE = 128
-
-_Chunk = tuple[Matrix, Matrix, float]
-"""Activations, targets, and the weight of each row."""
 
 
 class OSELM:
@@ -45,135 +51,155 @@ class OSELM:
     """
 
     def __init__(self, sums: NormalEquations, ridge: float | Matrix) -> None:
-        self._start, self._sums, self._ridge = sums, copy(sums), ridge
-        self._unsummed: list[_Chunk] = []
-        self._unsolved: list[_Chunk] = []
+        # A constant first feature stands for the intercepts. BLAS adds to these matrices in place:
+        # they are column-major, and only the lower triangle of the symmetric one is kept up.
+        self._shape, size = sums.cross.shape, len(sums.gram) + 1
+        self._penalties = np.zeros(size)
+        self._penalties[1:] = ridge
+        self._gram = np.zeros((size, size), order="F")
+        self._gram[0, 0], self._gram[1:, 0] = sums.count, sums.feature_sums
+        self._gram[1:, 1:] = sums.gram.T
+        self._cross = np.vstack((sums.target_sums, sums.cross)).T
+        """TᵀH, which BLAS sums faster than HᵀT."""
+        self._unsummed: list[tuple[Matrix, Matrix]] = []
+        self._unsolved: list[tuple[Matrix, Matrix]] = []
         self._rows = self._summed_rows = self._solved_rows = math.ceil(sums.count)
+        self._few_rows = max(1, size // _FEATURES_PER_UPDATED_ROW)
         self._updates_until_row = 0
         self._solution: _Solution | None = None
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Copy the arrays: BLAS would also write into a read-only memory map, and crash."""
+        vars(self).update(deepcopy(state))
 
     @property
     def sums(self) -> NormalEquations:
         """The sums over the start and all rows since."""
         self._sum_up()
-        return copy(self._sums)
+        gram, cross = np.tril(self._gram) + np.tril(self._gram, -1).T, self._cross.T.copy()
+        return NormalEquations(gram[1:, 1:], cross[1:], gram[0, 1:], cross[0], float(gram[0, 0]))
 
     def learn(self, activations: ArrayLike, targets: ArrayLike, weight: float = 1.0) -> None:
         """Take in rows, each of which counts `weight` times. Bad rows change nothing."""
-        h, t = self._sums.checked_rows(activations, targets)
-        self._unsummed.append((h, t, weight))
+        given, t = np.asarray(activations), np.array(targets, np.float64, order="F")
+        check_shapes(given, t, *self._shape)
+        h = _with_ones(given)
+        if weight != 1:
+            h *= math.sqrt(weight)
+            t *= math.sqrt(weight)
+        check_finite(h, t)
+        self._unsummed.append((h, t))
         self._rows += len(h)
         if self._rows - self._summed_rows >= _ROWS_SUMMED_AT_ONCE:
             self._sum_up()
         if self._rows <= self._updates_until_row:
-            self._unsolved.append((h, t, weight))
+            self._unsolved.append((h, t))
         else:
             self._solution = None
 
     def fade(self, share: float) -> None:
-        """Scale the weight of the rows learned so far by `share`. The start does not fade."""
-        self._sums = self._start.weighted(1 - share) + self.sums.weighted(share)
+        """Scale the weight of all that has been learned by `share`. The ridge does not fade."""
+        self._sum_up()
+        self._gram *= share
+        self._cross *= share
         self._solution = None
 
     def output_layer(self) -> LinearModel:
         """The present weights. Later rows do not change what this returned."""
+        weights = self._solved().weights
+        return LinearModel(weights[1:], weights[0])
+
+    def leave_one_out_errors(self, activations: Matrix, targets: Matrix) -> Matrix:
+        """For rows that were learned with weight 1: each one's error had it been left out."""
+        solution, rows = self._solved(), _with_ones(activations)
+        leverages = np.einsum("ij,ji->i", rows, solution.gains(rows))
+        errors: Matrix = (targets - rows @ solution.weights) / (1 - leverages)[:, None]
+        return errors
+
+    def _solved(self) -> "_Solution":
         solution = self._solution
         if solution is None or not all(solution.update(*chunk) for chunk in self._unsolved):
             self._solution = None
             self._sum_up()
-            solution = self._solution = _Solution(self._sums, self._ridge)
+            solution = self._solution = _Solution(self._gram, self._cross.T, self._penalties)
             self._solved_rows = self._rows
         self._unsolved = []
-        few_rows = max(1, len(solution.weights) // _FEATURES_PER_UPDATED_ROW)
-        self._updates_until_row = min(self._rows + few_rows, 2 * self._solved_rows)
-        return LinearModel(solution.weights[1:], solution.weights[0])
-
-    def leave_one_out_errors(self, activations: Matrix, targets: Matrix) -> Matrix:
-        """For rows that were learned with weight 1: each one's error had it been left out."""
-        errors = targets - self.output_layer().predict(activations)
-        assert self._solution is not None
-        return errors / (1 - self._solution.leverages(activations))[:, None]
+        self._updates_until_row = min(self._rows + self._few_rows, 2 * self._solved_rows)
+        return solution
 
     def _sum_up(self) -> None:
         chunks, self._unsummed, self._summed_rows = self._unsummed, [], self._rows
-        for weight in dict.fromkeys(weight for _, _, weight in chunks):
-            alike = [chunk[:2] for chunk in chunks if chunk[2] == weight]
-            h, t = map(np.concatenate, zip(*alike, strict=True)) if len(alike) > 1 else alike[0]
-            self._sums.add_checked(h, t, weight)
+        if chunks:
+            h, t = map(np.concatenate, zip(*chunks, strict=True)) if chunks[1:] else chunks[0]
+            if len(h):
+                blas = _linalg().blas
+                self._gram = blas.dsyrk(1.0, h, 1.0, self._gram, 1, 1, 1)
+                self._cross = blas.dgemm(1.0, t, h, 1.0, self._cross, 1, 0, 1)
 
 
 class _Solution:
     """The weights, with the intercepts in the first row, and the inverse that updates them.
 
-    BLAS works in place on the matrices here: column-major, the symmetric ones as lower triangles.
-    Its options go by position, as keywords cost more than a small model's arithmetic.
+    BLAS's options go by position, as keywords cost more than a small model's arithmetic.
     """
 
-    def __init__(self, sums: NormalEquations, ridge: float | Matrix) -> None:
+    def __init__(self, gram: Matrix, cross: Matrix, penalties: Matrix) -> None:
         """Equation 8."""
-        from scipy.linalg.lapack import dposv
-
-        if sums.count <= 0:
+        if gram[0, 0] <= 0:
             raise LearningError("there is nothing to learn from: add at least one row")
-        size = len(sums.gram) + 1
-        gram = np.zeros((size, size), order="F")
-        gram[0, 0], gram[1:, 0], gram[1:, 1:] = sums.count, sums.feature_sums, sums.gram.T
-        gram.reshape(-1, order="F")[size + 1 :: size + 1] += ridge
-        cross = np.concatenate((sums.target_sums[None], sums.cross))
-        self._factor, weights, failed = dposv(gram, cross, 1, 1)
+        penalised = gram.copy("F")
+        penalised.ravel("F")[:: len(gram) + 1] += penalties
+        self._factor, weights, failed = _linalg().lapack.dposv(penalised, cross, 1, 1)
         if failed:
             raise LearningError("the ridge is too small for these rows: fit with a larger one")
         self.weights: Matrix = weights
-        self._inverse: Matrix | None = None
 
-    def update(self, activations: Matrix, targets: Matrix, weight: float) -> bool:
+    @cached_property
+    def _inverse(self) -> Matrix:
+        inverse: Matrix = _linalg().lapack.dpotri(self._factor, 1, 1)[0]
+        return inverse
+
+    def gains(self, rows: Matrix) -> Matrix:
+        """The inverse of the penalised HᵀH, times each row as a column."""
+        gains: Matrix = _linalg().blas.dsymm(1.0, self._inverse, rows.T, lower=1)
+        return gains
+
+    def update(self, rows: Matrix, targets: Matrix) -> bool:
         """Equation 10, by the Woodbury identity. False, with no change, if it would be inexact."""
-        import scipy.linalg
-
-        blas, inverse = scipy.linalg.blas, self._writable_inverse()
-        rows = _with_ones(activations)
-        errors = targets - rows.dot(self.weights)
-        if len(rows) == 1:
-            # With vectors it is several times faster than with matrices of one row.
-            gain = blas.dsymv(1.0, inverse, rows[0], 0.0, None, 0, 1, 0, 1, 1)
-            leverage = weight * float(rows[0].dot(gain))
-            if not 0 <= leverage <= _MOST_LEVERAGE:
-                return False
-            step = weight / (1 + leverage)
-            self._inverse = blas.dsyr(-step, gain, 1, 1, 0, len(gain), inverse, 1)
-            self.weights = blas.dger(step, gain, errors[0], 1, 1, self.weights)
-            return True
-        gains = blas.dsymm(1.0, inverse, rows.T, lower=1)
-        leverages = weight * rows.dot(gains)
-        root, failed = scipy.linalg.lapack.dpotrf(leverages + np.eye(len(rows)), 1)
+        if len(rows) < 2:
+            return not len(rows) or self._update_by_row(rows[0], targets[0])
+        blas, gains = _linalg().blas, self.gains(rows)
+        leverages = rows.dot(gains)
+        root, failed = _linalg().lapack.dpotrf(leverages + np.eye(len(rows)), 1)
         if failed or leverages.trace() > _MOST_LEVERAGE:
             return False
+        errors = blas.dtrsm(1.0, root, targets - rows.dot(self.weights), lower=1)
         gains = blas.dtrsm(1.0, root, gains, side=1, lower=1, trans_a=1, overwrite_b=1)
-        self._inverse = blas.dsyrk(-weight, gains, 1.0, inverse, 0, 1, 1)
-        errors = blas.dtrsm(1.0, root, errors, lower=1)
-        self.weights = blas.dgemm(weight, gains, errors, 1.0, self.weights)
+        self._inverse = blas.dsyrk(-1.0, gains, 1.0, self._inverse, 0, 1, 1)
+        self.weights = blas.dgemm(1.0, gains, errors, 1.0, self.weights)
         return True
 
-    def leverages(self, activations: Matrix) -> Matrix:
-        from scipy.linalg.blas import dsymm
-
-        rows = _with_ones(activations)
-        gains: NDArray[Any] = dsymm(1.0, self._writable_inverse(), rows.T, lower=1)
-        return np.asarray(np.einsum("ij,ji->i", rows, gains))
-
-    def _writable_inverse(self) -> Matrix:
-        """BLAS would also write into a read-only memory map, and crash the interpreter."""
-        if self._inverse is None:
-            from scipy.linalg.lapack import dpotri
-
-            self._inverse, self._factor = dpotri(self._factor, 1)[0], None
-        elif not self._inverse.flags.writeable:
-            self._inverse = self._inverse.copy("F")
-        return self._inverse
+    def _update_by_row(self, row: Matrix, targets: Matrix) -> bool:
+        """The same with vectors, which is several times faster than with matrices of one row."""
+        blas = _linalg().blas
+        gain = blas.dsymv(1.0, self._inverse, row, 0.0, None, 0, 1, 0, 1, 1)
+        leverage = float(row.dot(gain))
+        if not 0 <= leverage <= _MOST_LEVERAGE:
+            return False
+        step, errors = 1 / (1 + leverage), targets - row.dot(self.weights)
+        self._inverse = blas.dsyr(-step, gain, 1, 1, 0, len(row), self._inverse, 1)
+        self.weights = blas.dger(step, gain, errors, 1, 1, self.weights)
+        return True
 
 
-def _with_ones(activations: Matrix) -> Matrix:
-    rows = np.empty((len(activations), activations.shape[1] + 1))
+@cache
+def _linalg() -> Any:
+    """SciPy takes a while to import, and a command that learns nothing does not need it."""
+    return import_module("scipy.linalg")
+
+
+def _with_ones(activations: NDArray[Any]) -> Matrix:
+    rows = np.empty((len(activations), activations.shape[1] + 1), order="F")
     rows[:, 0], rows[:, 1:] = 1.0, activations
     return rows
 

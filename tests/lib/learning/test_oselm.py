@@ -32,12 +32,12 @@ def test_stored_sums_then_new_rows_give_the_weighted_batch(size, weight):
     assert_allclose(elm.output_layer().predict(H), batch([1] * 60 + [weight] * 30), atol=1e-9)
 
 
-def test_fading_spares_the_start():
+def test_fading_lightens_the_earlier_rows():
     elm = OSELM(stored(slice(0, 30)), 0.5)
     elm.learn(H[30:60], T[30:60])
     elm.fade(0.1)
     elm.learn(H[60:], T[60:])
-    assert_allclose(elm.output_layer().predict(H), batch(np.repeat([1, 0.1, 1], 30)), atol=1e-9)
+    assert_allclose(elm.output_layer().predict(H), batch(np.repeat([0.1, 0.1, 1], 30)), atol=1e-9)
 
 
 def test_leave_one_out_errors_are_those_of_a_fit_without_the_row():

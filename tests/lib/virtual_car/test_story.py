@@ -36,7 +36,7 @@ def test_the_default_story_tells_itself(seed):
     assert last["time_gap_s"] > 2.7
 
 
-@pytest.mark.parametrize("driver", ["Ada", "Ben"])
+@pytest.mark.parametrize("driver", ["Ada", "Cleo", "Dot"])
 def test_with_nobody_enrolled_cruise_control_is_personal_within_two_minutes(driver):
     events = Event(120, "cruise_on"), Event(130, "lead_brakes"), Event(145, "cut_in")
     plan = DrivePlan(driver, 160, roads=("secondary",), traffic="heavy", events=events)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
+import numpy as np
+
 from driveprint.apps.cruise import safety_limits
 from driveprint.apps.cruise.safety_limits import STANDING_GAP_M, STEP_S
 from driveprint.apps.cruise.tracker import LOST_NEARBY, LOST_STOPPING, SEEN, STALE
@@ -19,7 +21,7 @@ _ANTICIPATION = 0.1
 """The share of the leader's acceleration that is copied at once."""
 _FAR_OFF_GAIN = 1.3
 """People let a small error in the gap be, so its gain grows by this much up to a doubled gap."""
-_USUAL_TIME_GAP_S, _USUAL_GAP_GAIN, _USUAL_SPEED_GAIN = 1.5, 0.0135, 0.375
+_USUAL_GAINS_AT_1_S = 1.5 * np.array([0.0135, 0.375])
 _SPEED_LIMIT_GAIN, _SLOWING_FOR_LIMIT, _COASTING = 0.3, 1.0, 0.3
 _TIME_GAP_BUFFER_S = 0.03
 # A noisy sensor shows a braking leader late, so the minimum time gap grows with the noise.
@@ -44,10 +46,10 @@ class Style(NamedTuple):
 LEAST_STYLE, MOST_STYLE = Style(0.3, 0.005, 0.15), Style(4.0, 0.15, 1.0)
 
 
-def usual_gains(time_gap_s: float) -> tuple[float, float]:
+def usual_gains(time_gaps_s: float | Floats) -> Floats:
     """A typical driver's gap gain and speed gain. Who keeps a longer gap reacts less."""
-    share = _USUAL_TIME_GAP_S / max(time_gap_s, 0.8)
-    return share * _USUAL_GAP_GAIN, share * _USUAL_SPEED_GAIN
+    gains: Floats = _USUAL_GAINS_AT_1_S / np.maximum(time_gaps_s, 0.8)
+    return gains
 
 
 def following_law(

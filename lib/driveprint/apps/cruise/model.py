@@ -19,6 +19,7 @@ ALL_SPEEDS = np.arange(TOP_SPEED + 1.0)
 
 _SPEED_FRACTION_BITS = 4
 _NEURON_WIDTH = 3.0
+_LEAST, _MOST = np.array((LEAST_STYLE, MOST_STYLE))
 
 
 class CruiseModel(msgspec.Struct, frozen=True, eq=False):
@@ -27,18 +28,11 @@ class CruiseModel(msgspec.Struct, frozen=True, eq=False):
 
 def styles(model: CoreModel, answer: NDArray[np.int64]) -> list[Style]:
     """A style for each row of the core's answer. Whatever that is, they lie within their bounds."""
-    # A live block has one row, for which NumPy would take several times as long.
-    return [_style(*outputs) for outputs in model.decode(answer).tolist()]
-
-
-def _style(time_gap_s: float, gap_factor: float, speed_factor: float) -> Style:
-    time_gap_s = min(max(time_gap_s, LEAST_STYLE.time_gap_s), MOST_STYLE.time_gap_s)
-    gap_gain, speed_gain = usual_gains(time_gap_s)
-    return Style(
-        time_gap_s,
-        min(max(gap_factor * gap_gain, LEAST_STYLE.gap_gain), MOST_STYLE.gap_gain),
-        min(max(speed_factor * speed_gain, LEAST_STYLE.speed_gain), MOST_STYLE.speed_gain),
-    )
+    outputs = model.decode(answer)
+    time_gaps_s = outputs[:, :1]
+    np.minimum(time_gaps_s, MOST_STYLE.time_gap_s, out=time_gaps_s)
+    outputs[:, 1:] *= usual_gains(time_gaps_s)
+    return list(map(Style._make, np.minimum(np.maximum(outputs, _LEAST), _MOST).tolist()))
 
 
 def speed_code(speed: float) -> int:
