@@ -12,7 +12,7 @@ from driveprint.apps.cruise.features import situation
 from driveprint.apps.cruise.tracker import Tracker
 
 styles = st.builds(Style, *map(st.floats, LEAST_STYLE, MOST_STYLE))
-# Far outside what any model can give: the envelope must hold by itself.
+# Far outside what any model can give: the safety limits must hold by themselves.
 FLAT_OUT = Style(0, 100, 0)
 
 
