@@ -38,7 +38,7 @@ _JITTER_S = 0.4
 _LONGEST_GAP_S = 12
 _COARSEST_ROUNDING_MPS = 1.5
 _LEAST_CORRELATION = 0.45
-_ALIGNMENT_POINTS = 300
+_ALIGNMENT_CHANGES = 200
 
 
 class _Series(NamedTuple):
@@ -50,7 +50,11 @@ class _Series(NamedTuple):
     @classmethod
     def of(cls, samples: Samples) -> "_Series":
         known = ~np.isnan(samples.values)
-        return cls(samples.times_us[known] / MICROSECONDS, samples.values[known].astype(float))
+        times = samples.times_us[known] / MICROSECONDS
+        firsts = np.flatnonzero(np.diff(times, prepend=-1))
+        if 2 * len(firsts) <= len(times) > 0:  # The clock was rounded, so spread its samples again.
+            times = np.interp(np.arange(len(times)), firsts, times[firsts])
+        return cls(times, samples.values[known].astype(float))
 
     @property
     def period(self) -> float:
@@ -207,13 +211,15 @@ def _alignments(first: _Series, second: _Series, guess_s: float) -> Iterator[_Al
         if shared.sum() < 2 * _LEAST_CHUNKS or target.period < source.period / 2:
             continue
         part = _Series(target.times[shared], target.values[shared])
-        few = slice(None, None, len(part.times) // _ALIGNMENT_POINTS + 1)
+        # Only the samples on either side of a change tell the shift.
+        changes = np.append(np.flatnonzero(np.diff(part.values)), 0)
+        few = (changes[:: len(changes) // _ALIGNMENT_CHANGES + 1, None] + [0, 1]).ravel()
         for count in sorted({1, max(1, round(target.period / source.period))}):
             smooth, shift_s = source.averaged(count), sign * guess_s
             for step_s in (0.1, 0.004):
                 shifts = shift_s + step_s * np.arange(-30, 31)
                 errors = smooth.at(part.times[few] - shifts[:, None]) - part.values[few]
-                shift_s = float(shifts[np.abs(errors).mean(axis=1).argmin()])
+                shift_s = float(shifts[(errors**2).mean(axis=1).argmin()])
             yield _Alignment(sign * shift_s, part, smooth.at(part.times - shift_s))
 
 
