@@ -60,6 +60,10 @@ class DrivingState(App[StateModel]):
     def learner(self, signals: tuple[str, ...]) -> StateLearner:
         return StateLearner(signals, self.settings)
 
+    def serves(self, trip: ConfirmedTrip[Any], signals: tuple[str, ...]) -> bool:
+        """The learner takes what it can from each trip."""
+        return True
+
     def decider(self, trip: TripInfo, model: StateModel | None) -> StateDecider:
         return StateDecider(trip, model, self.settings)
 
