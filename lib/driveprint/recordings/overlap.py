@@ -39,6 +39,7 @@ _LONGEST_GAP_S = 12
 _COARSEST_ROUNDING_MPS = 1.5
 _LEAST_CORRELATION = 0.45
 _ALIGNMENT_CHANGES = 200
+_PERIODS_SOUGHT_IN_S = 600
 
 
 class _Series(NamedTuple):
@@ -200,6 +201,8 @@ def _verified_shift(own: Signals, other: Signals, guess_s: float) -> float | Non
     rounding = float(quanta @ quanta) / 12
     for aligned in _alignments(first, second, guess_s):
         if _speeds_agree(aligned, rounding):
+            if abs(aligned.shift_s) > _JITTER_S and _is_periodic(first.at(seconds)):
+                return None
             return aligned.shift_s if _other_signals_agree(own, other, aligned.shift_s) else None
     return None
 
@@ -244,6 +247,15 @@ def _speeds_agree(aligned: _Alignment, rounding: float) -> bool:
     varies = variance > 6 * np.minimum(rounding, error) + 1e-6
     needed = max(_LEAST_CHUNKS, _AGREEING_SHARE * varies.sum())
     return bool((agrees & varies).sum() >= needed and agrees.mean() >= _AGREEING_SHARE)
+
+
+def _is_periodic(speeds: Floats) -> bool:
+    """Whether it repeats, as a test cycle does. It then fits at many shifts by chance."""
+    speeds = speeds[:_PERIODS_SOUGHT_IN_S]
+    half = len(speeds) // 2
+    errors = ((sliding_window_view(speeds, half) - speeds[:half]) ** 2).mean(axis=1)
+    has_strayed = np.maximum.accumulate(errors) > speeds.var()
+    return bool((has_strayed & (errors < 1e-3 * speeds[:half].var())).any())
 
 
 def _other_signals_agree(own: Signals, other: Signals, shift_s: float) -> bool:

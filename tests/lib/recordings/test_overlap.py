@@ -83,3 +83,9 @@ def test_real_trips_of_one_route_differ_and_their_copies_are_found(real_data):
         speed = whole.signals.samples["speed"]
         for copy in COPIES.values():
             assert are_copies(whole, trip(*copy(speed.times_us / 1e6, speed.values)))
+
+
+def test_a_repeating_cycle_is_a_copy_only_from_the_same_start():
+    cycle = 14 + 5 * np.sin(T / 15)
+    assert are_copies(trip(T, cycle), trip(T[:-9], cycle[:-9]))
+    assert not are_copies(trip(T, cycle), trip(T[200:], cycle[200:]))
