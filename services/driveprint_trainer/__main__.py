@@ -2,10 +2,10 @@ import resource
 
 from driveprint.home import home_folder
 from driveprint_proto.service import Service, service_options
-from driveprint_trainer.requests import Desk
+from driveprint_trainer.requests import answer_requests
 from driveprint_trainer.trainer import Trainer
 
-# Fitting a large store afresh holds up the loop, and is no hang.
+# Converting an old store, or writing it anew after an erasure, holds up the loop and is no hang.
 PATIENCE_S = 600
 
 
@@ -15,9 +15,9 @@ def main() -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     with Service(service_options("trainer").parse_args(), PATIENCE_S) as service:
         trainer = Trainer(service, home_folder())
-        Desk(service, trainer)
+        answer_requests(service, trainer)
         try:
-            service.run(trainer.tidy)
+            service.run(trainer.tick)
         finally:
             trainer.close()
 

@@ -1,11 +1,13 @@
 """Answers what people ask of the store through the bus. Each answer follows its commit."""
 
+from functools import partial
 from typing import Any
 
 import msgspec
 
 from driveprint.api.alarm import settings_in_force
 from driveprint.api.settings import change_settings
+from driveprint.apps.base import check_label_end
 from driveprint.apps.registry import load_app
 from driveprint.errors import ProfileError
 from driveprint.names import checked_name
@@ -14,6 +16,7 @@ from driveprint.store.enrolment import known_spelling
 from driveprint.store.erasure import forget_driver
 from driveprint.store.listing import list_drivers, list_trips
 from driveprint.store.merging import add_labels
+from driveprint.store.store import Store
 from driveprint_proto.bus import Bus
 from driveprint_proto.messages import (
     AskDrivers,
@@ -23,51 +26,58 @@ from driveprint_proto.messages import (
     ForgetDriver,
     LabelStretch,
 )
+from driveprint_trainer.incoming import ERASED
 from driveprint_trainer.trainer import Trainer
 
 
-class Desk:
-    def __init__(self, bus: Bus, trainer: Trainer) -> None:
-        self._trainer = trainer
-        self._store = store = trainer.store
-        bus.answer(AskDrivers, lambda request: list_drivers(store, request.vehicle or None))
-        bus.answer(AskTrips, lambda request: list_trips(store, request.vehicle or None))
-        bus.answer(Confirm, self._confirm)
-        bus.answer(LabelStretch, self._label)
-        bus.answer(ForgetDriver, self._forget, once=True)
-        bus.answer(Configure, self._configure)
+def answer_requests(bus: Bus, trainer: Trainer) -> None:
+    store, worker = trainer.store, trainer.worker
+    bus.answer(AskDrivers, lambda request: list_drivers(store, request.vehicle or None))
+    bus.answer(AskTrips, lambda request: list_trips(store, request.vehicle or None))
+    bus.answer(Confirm, partial(_confirm, trainer))
+    bus.answer(LabelStretch, partial(_label, trainer))
+    bus.answer(ForgetDriver, partial(_forget, trainer), once=True)
+    # Whether an alarm can fire depends on a model, which may have to be fitted.
+    bus.answer(Configure, lambda request: worker.submit(partial(_configure, worker.store, request)))
 
-    def _confirm(self, request: Confirm) -> str:
-        driver = known_spelling(self._store, request.driver)
-        trip = self._trainer.under_way(request.vehicle, request.trip)
-        if trip is None:
-            assign_trips(self._store, [request.trip], driver, request.vehicle)
-            self._trainer.notice_erasures()
-            return f"This trip is {driver}'s, and counts from the next trip on."
-        if trip.info.driver not in (None, driver):
-            raise ProfileError(
-                f"this trip is {trip.info.driver}'s enrolment; correct it once it has ended"
-            )
-        assign_trips(self._store, [trip.save(driver).info.id], driver, request.vehicle)
+
+def _confirm(trainer: Trainer, request: Confirm) -> str:
+    store, driver = trainer.store, known_spelling(trainer.store, request.driver)
+    trip = trainer.under_way.get((request.vehicle, request.trip))
+    if trip and trip.info.driver and trip.driver not in (None, driver):
+        raise ProfileError(f"this trip is {trip.driver}'s enrolment; correct it once it has ended")
+    if trip and not trip.save():
+        trip.set_driver(driver)
+        return f"{driver} is driving, but {ERASED}."
+    (stored,) = assign_trips(store, [request.trip], driver, request.vehicle)
+    trainer.follow_store()
+    if trip:
+        trip.set_driver(driver)
         return f"Learning {driver} until this trip ends. It counts from the next trip on."
+    trainer.learn(stored)
+    return f"This trip is {driver}'s, and counts from the next trip on."
 
-    def _label(self, request: LabelStretch) -> None:
-        load_app(request.label.app)
-        trip = self._trainer.under_way(request.vehicle, request.trip)
-        with self._store.transaction():
-            stored = trip.save() if trip else self._store.find(request.vehicle, request.trip)
-            if stored is None:
-                raise ProfileError(f"trip {request.trip} is not kept; see `driveprint trips list`")
-            add_labels(self._store, stored, [request.label])
 
-    def _forget(self, request: ForgetDriver) -> None:
-        forget_driver(self._store, request.driver)
-        self._trainer.notice_erasures()
+def _label(trainer: Trainer, request: LabelStretch) -> None:
+    load_app(request.label.app)
+    with trainer.store.transaction():
+        if trip := trainer.under_way.get((request.vehicle, request.trip)):
+            trip.save()
+        if (stored := trainer.store.find(request.vehicle, request.trip)) is None:
+            raise ProfileError(f"trip {request.trip} is not kept; see `driveprint trips list`")
+        check_label_end(request.label.end_s, stored.duration_s)
+        add_labels(trainer.store, stored, [request.label])
 
-    def _configure(self, request: Configure) -> dict[str, Any]:
-        vehicle = checked_name(request.vehicle, of="vehicle")
-        if request.changes:
-            change_settings(self._store, vehicle, request.app, request.changes)
-        app = load_app(request.app, self._store.settings(vehicle).get(request.app))
-        settings: dict[str, Any] = msgspec.to_builtins(app.settings)
-        return settings_in_force(self._store, vehicle, {app.name: settings})[app.name]
+
+def _forget(trainer: Trainer, request: ForgetDriver) -> None:
+    forget_driver(trainer.store, request.driver)
+    trainer.follow_store()
+
+
+def _configure(store: Store, request: Configure) -> dict[str, Any]:
+    vehicle = checked_name(request.vehicle, of="vehicle")
+    if request.changes:
+        change_settings(store, vehicle, request.app, request.changes)
+    app = load_app(request.app, store.settings(vehicle).get(request.app))
+    settings: dict[str, Any] = msgspec.to_builtins(app.settings)
+    return settings_in_force(store, vehicle, {app.name: settings})[app.name]

@@ -1,88 +1,88 @@
-"""Keeps each trip that crosses the bus, and has the models ready when a trip begins."""
+"""Stores each trip that crosses the bus, and tells the other services what changed in the store."""
 
 import contextlib
 import time
+from functools import cached_property, partial
 from pathlib import Path
 
-from cachetools import LRUCache
-from prometheus_client import Histogram
-
 from driveprint.errors import ProfileError
-from driveprint.store.store import Store
-from driveprint.training.models import Training
-from driveprint.training.plan import Plan
+from driveprint.store.changes import ChangeWatcher
+from driveprint.store.store import Store, StoredTrip
 from driveprint_proto.bus import Bus
-from driveprint_proto.messages import FetchModel, Forget, PlanTrip, Signals
+from driveprint_proto.messages import Forget, Signals
 from driveprint_proto.per_trip import PerTrip
 from driveprint_trainer.incoming import IncomingTrip
+from driveprint_trainer.planner import Planner
+from driveprint_trainer.worker import Worker
 
-PLANNING = Histogram("driveprint_training_seconds", "Time to get a trip's models ready.")
 _EXPIRY_INTERVAL_S = 600
-_VOID_TRIPS_REMEMBERED = 1024
+_NAMING_INTERVAL_S = 1
+"""Names are repeated, so that a restarted service learns them too."""
 
 
 class Trainer:
     def __init__(self, bus: Bus, home: Path) -> None:
         self.store = Store(home)
+        self.worker = Worker(home)
+        self.under_way: dict[tuple[str, str], IncomingTrip] = {}
+        """By vehicle and trip."""
         self._bus = bus
-        self._home = home
-        self._training = Training(self.store)
-        self._under_way: dict[tuple[str, str], IncomingTrip] = {}
-        self._void = LRUCache[tuple[str, str], bool](_VOID_TRIPS_REMEMBERED)
-        self._erasures: int | None = None
-        self._next_expiry = 0.0
+        self._planner = Planner(bus, self.store, self.worker)
+        # From 0, since something may have been erased while this service was down.
+        self._erasures = 0
+        self._next_expiry = self._next_naming = 0.0
         self._trips = PerTrip(
-            bus,
-            Signals,
-            self._begin,
-            survives_gaps=True,
-            abandon=IncomingTrip.abandon,
+            bus, Signals, self._begin, survives_gaps=True, abandon=IncomingTrip.abandon
         )
-        bus.answer(PlanTrip, self._plan)
-        bus.answer(FetchModel, lambda request: self._training.packed_model(request.model))
 
-    def under_way(self, vehicle: str, trip: str) -> IncomingTrip | None:
-        return self._under_way.get((vehicle, trip))
-
-    def tidy(self) -> None:
+    def tick(self) -> None:
+        """What is due about ten times a second."""
         self._trips.expire()
+        self._planner.answer_overdue()
+        if (now := time.monotonic()) > self._next_naming:
+            self._next_naming = now + _NAMING_INTERVAL_S
+            for trip in self.under_way.values():
+                trip.announce_driver()
         # The next trip meets the same error, and has someone to tell.
         with contextlib.suppress(ProfileError):
-            self.notice_erasures()
-            if time.time() > self._next_expiry:
-                self._next_expiry = time.time() + _EXPIRY_INTERVAL_S
+            self.follow_store()
+            if now > self._next_expiry:
+                self._next_expiry = now + _EXPIRY_INTERVAL_S
                 self.store.expire(time.time())
 
-    def close(self) -> None:
-        self._trips.abandon_all()
+    def follow_store(self) -> None:
+        """Any process may change the store, and what it erases must then leave memory too."""
+        erasures = self.store.erasures()
+        if changes := self._changes.poll():
+            for trip in self.under_way.values():
+                trip.follow(changes)
+        if erasures != self._erasures:
+            self._erasures = erasures
+            self._planner.clear_memory()
+            self._bus.publish(Forget())
 
-    def notice_erasures(self) -> None:
-        """Any process may erase from the store, and what is in memory must then go too."""
-        before, self._erasures = self._erasures, self.store.erasures()
-        if before in (None, self._erasures):
-            return
-        self._training.clear()
-        for key, trip in list(self._under_way.items()):
-            if trip.driver_was_forgotten():
-                trip.is_void = True
-                self._void[key] = True
-        self._bus.publish(Forget())
+    def learn(self, stored: StoredTrip) -> None:
+        """Summarise a confirmed trip, and get the models ready for the next trip of its kind."""
+        if stored.is_confirmed:
+            self.worker.start(partial(self.worker.training.summarize, [stored]))
+            self.worker.start(partial(self.worker.training.plan, stored.info))
+
+    def close(self) -> None:
+        for trip in list(self.under_way.values()):
+            trip.interrupt()
+        self.worker.close()
+
+    @cached_property
+    def _changes(self) -> ChangeWatcher:
+        return ChangeWatcher(self.store)
 
     def _begin(self, first: Signals) -> IncomingTrip:
-        key = first.vehicle, first.trip
-        trip = IncomingTrip(first, self._bus, self._home, self.store, self._end)
-        trip.is_void = key in self._void
-        self._under_way[key] = trip
+        trip = IncomingTrip(first, self._bus, self.store, self._end)
+        self.under_way[first.vehicle, first.trip] = trip
         return trip
 
-    def _end(self, trip: IncomingTrip) -> None:
-        key = trip.info.vehicle, trip.info.id
-        if self._under_way.get(key) is trip:
-            del self._under_way[key]
-            if trip.latest.last:
-                self._void.pop(key, None)
-
-    def _plan(self, request: PlanTrip) -> Plan:
-        self.notice_erasures()
-        with PLANNING.time():
-            return self._training.plan(request.info)
+    def _end(self, trip: IncomingTrip, stored: StoredTrip | None) -> None:
+        if self.under_way.get(key := (trip.info.vehicle, trip.info.id)) is trip:
+            del self.under_way[key]
+        if stored:
+            self.learn(stored)
