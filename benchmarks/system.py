@@ -17,7 +17,7 @@ from driveprint.recordings.trip import Trip
 from driveprint.training.plan import Plan
 from driveprint.virtual_car.offline import play
 from driveprint.virtual_car.scenario import load_scenario
-from driveprint_ingest.sending import setup_for, signals_message
+from driveprint_ingest.messages import setup_for, signals_message
 from driveprint_proto import control
 from driveprint_proto.address import find_system
 from driveprint_proto.bus import Bus

@@ -26,7 +26,7 @@ Channel = Literal["subscribe", "publish", "request", "observe"]
 LOCK_FILE = "running"
 DEFAULT_GATE = "tcp://127.0.0.1:5560"
 _FOLDER_PREFIX = "driveprint-bus-"
-_KNOCK_TIMEOUT_MS = 5000
+_HANDSHAKE_TIMEOUT_MS = 5000
 
 
 class BusError(DriveprintError):
@@ -90,21 +90,21 @@ class TcpAddress(Address):
     def has_ended(self) -> bool:
         return False
 
-    def show_key(self, socket: zmq.Socket[bytes]) -> None:
+    def set_curve_keys(self, socket: zmq.Socket[bytes]) -> None:
         socket.curve_serverkey = self.key.broker.encode()
         socket.curve_publickey = self.key.public.encode()
         socket.curve_secretkey = self.key.secret.encode()
 
-    def knock(self) -> None:
+    def check_admitted(self) -> None:
         """Raise unless the broker admits the key. ZeroMQ itself would wait in silence."""
         from zmq.utils.monitor import recv_monitor_message  # It brings asyncio, and 2 MB with it.
 
         outcomes = zmq.Event.HANDSHAKE_SUCCEEDED | zmq.Event.HANDSHAKE_FAILED_AUTH
         socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.SUB)
         with socket, socket.get_monitor_socket(outcomes) as monitor:
-            self.show_key(socket)
+            self.set_curve_keys(socket)
             socket.connect(self.endpoint("subscribe"))
-            event = monitor.poll(_KNOCK_TIMEOUT_MS) and recv_monitor_message(monitor)["event"]
+            event = monitor.poll(_HANDSHAKE_TIMEOUT_MS) and recv_monitor_message(monitor)["event"]
             socket.disable_monitor()
         if not event:
             raise BusError(
@@ -162,7 +162,7 @@ def find_system(home: Path) -> Address:
             address = TcpAddress.parse(os.environ.get("DRIVEPRINT_BUS") or DEFAULT_GATE)
         except argparse.ArgumentTypeError as error:
             raise BusError(f"DRIVEPRINT_BUS: {error}") from None
-        address.knock()
+        address.check_admitted()
         return address
     if (home / LOCK_FILE).exists():
         with (home / LOCK_FILE).open() as lock:

@@ -11,7 +11,7 @@ from zmq.utils import z85
 from driveprint_proto.keys import Keyring, read_key
 from driveprint_proto.metrics import REFUSED
 
-Door = Literal["services", "guests"]
+Audience = Literal["services", "guests"]
 
 
 class Admission:
@@ -26,17 +26,17 @@ class Admission:
 
     def _answer_forever(self) -> None:
         while True:
-            version, number, door, _, _, _, *credentials = self._socket.recv_multipart()
+            version, number, audience, _, _, _, *credentials = self._socket.recv_multipart()
             key = z85.encode(b"".join(credentials))
-            if key.decode() in self._admitted_at(door):
+            if key.decode() in self._admitted_to(audience):
                 # The key comes back with each message, as its User-Id.
                 self._socket.send_multipart([version, number, b"200", b"", key, b""])
             else:
                 REFUSED.labels("connect").inc()
                 self._socket.send_multipart([version, number, b"400", b"unknown key", b"", b""])
 
-    def _admitted_at(self, door: bytes) -> Container[str]:
-        return {self._service_key} if door == b"services" else self._keyring.admitted()
+    def _admitted_to(self, audience: bytes) -> Container[str]:
+        return {self._service_key} if audience == b"services" else self._keyring.admitted()
 
 
 @cache

@@ -40,7 +40,7 @@ class Layout(NamedTuple):
     places: NDArray[np.uint8]
     lows: NDArray[np.float32]
     highs: NDArray[np.float32]
-    lanes_us: NDArray[np.int64]
+    offsets_us: NDArray[np.int64]
     """Added to the times, these put one signal after another."""
     spans: dict[str, slice]
 
@@ -129,7 +129,7 @@ class PackedBlock(msgspec.Struct, frozen=True):
             raise ValueError("each signal has a count")
         if not times_us.shape == values.shape == (sum(self.counts),):
             raise ValueError("the counts add up to the number of times and of values")
-        _, lows, highs, lanes_us, _ = self.layout()
+        _, lows, highs, offsets_us, _ = self.layout()
         if not len(times_us):
             return
         first_us, last_us = times_us.item(times_us.argmin()), times_us.item(times_us.argmax())
@@ -137,8 +137,8 @@ class PackedBlock(msgspec.Struct, frozen=True):
             raise ValueError("a sample lies outside its block")
         if _any(values < lows) or _any(values > highs):
             raise ValueError("a value is outside its signal's range")
-        in_a_row = times_us + lanes_us
-        if _any(in_a_row[1:] < in_a_row[:-1]):
+        ordered = times_us + offsets_us
+        if _any(ordered[1:] < ordered[:-1]):
             raise ValueError("a signal's times fall")
 
     def layout(self) -> Layout:

@@ -143,9 +143,9 @@ class Bus:
         self._poller.register(socket, zmq.POLLIN)
 
     def join(self, timeout_s: float = ANSWER_TIMEOUT_S) -> None:
-        self.settle(timeout_s)
+        self.sync_subscriptions(timeout_s)
 
-    def settle(self, timeout_s: float) -> None:
+    def sync_subscriptions(self, timeout_s: float) -> None:
         """Return once the broker has every subscription made so far.
 
         Subscriptions arrive in order, so an echo on the last proves the others.

@@ -28,7 +28,7 @@ from driveprint_proto.sockets import connected
 from driveprint_proto.topics import pack
 
 STOP_GRACE_S = 3.0
-CHORE_INTERVAL_S = 0.1
+TASK_INTERVAL_S = 0.1
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 _log = logging.getLogger(__name__)
@@ -60,7 +60,7 @@ def _check_key(address: Address) -> None:
     """Waiting mends neither a bad key file nor a refused key, but a broker may yet come up."""
     try:
         if isinstance(address, TcpAddress) and address.key.role != "service":
-            address.knock()
+            address.check_admitted()
     except KeysError as error:
         print(f"driveprint: {error}", file=sys.stderr)
         sys.exit(2)
@@ -73,7 +73,7 @@ class Stopped(BaseException):
 
 
 class Service(Bus):
-    """It beats while its loop has turned within `patience_s`, so that a hang falls silent."""
+    """Sends heartbeats only while it has polled within `patience_s`, so that a hang is noticed."""
 
     def __init__(
         self, options: argparse.Namespace, patience_s: float = 10.0, *, observer: bool = False
@@ -85,53 +85,56 @@ class Service(Bus):
         """Shown by `driveprint status`."""
         self._service = options.service
         self._patience_s = patience_s
-        self._turned_at = time.monotonic()
-        self._chores: Sequence[Callable[[], None]] = ()
-        self._chores_due = 0.0
+        self._polled_at = time.monotonic()
+        self._tasks: Sequence[Callable[[], None]] = ()
+        self._tasks_due = 0.0
         self._stop_asked = False
         self._ended = threading.Event()
         self._beat_wanted = threading.Event()
-        self._heart = threading.Thread(target=self._beat, daemon=True)
-        checks = {"/live": self._turns, "/ready": lambda: self._turns() and self._heart.is_alive()}
+        self._heartbeat_thread = threading.Thread(target=self._send_heartbeats, daemon=True)
+        checks = {
+            "/live": self._is_responsive,
+            "/ready": lambda: self._is_responsive() and self._heartbeat_thread.is_alive(),
+        }
         host, port = options.metrics
         self.metrics_url = serve_probes(host, port, checks)
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._ask_to_stop)
         if options.lifeline:
-            threading.Thread(target=self._hold_lifeline, daemon=True).start()
+            threading.Thread(target=self._stop_with_parent, daemon=True).start()
 
     def __exit__(self, kind: object = None, *_: object) -> Any:
         self._ended.set()
         self.beat_now()
-        if self._heart.is_alive():
-            self._heart.join()
+        if self._heartbeat_thread.is_alive():
+            self._heartbeat_thread.join()
         super().__exit__()
         return kind is Stopped
 
     def join(self, timeout_s: float = math.inf) -> None:
         super().join(timeout_s)
-        self._heart.start()
+        self._heartbeat_thread.start()
 
     def poll(self, timeout_s: float) -> None:
         if self._stop_asked:
             raise Stopped
-        self._turned_at = time.monotonic()
-        super().poll(min(timeout_s, self._chores_due - self._turned_at))
-        if time.monotonic() >= self._chores_due:
-            self._chores_due = time.monotonic() + CHORE_INTERVAL_S
-            for chore in self._chores:
-                chore()
+        self._polled_at = time.monotonic()
+        super().poll(min(timeout_s, self._tasks_due - self._polled_at))
+        if time.monotonic() >= self._tasks_due:
+            self._tasks_due = time.monotonic() + TASK_INTERVAL_S
+            for task in self._tasks:
+                task()
 
-    def run(self, *chores: Callable[[], None]) -> None:
-        """Serve until stopped, and do each chore about ten times a second."""
-        self._chores = chores
-        if not self._heart.is_alive():
+    def run(self, *tasks: Callable[[], None]) -> None:
+        """Serve until stopped, and do each task about ten times a second."""
+        self._tasks = tasks
+        if not self._heartbeat_thread.is_alive():
             self.join()
         # Messages make many short-lived objects and no cycles, so there is little to collect.
         gc.freeze()
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         while True:
-            self.poll(CHORE_INTERVAL_S)
+            self.poll(TASK_INTERVAL_S)
 
     def beat_now(self) -> None:
         """Publish a change of `details` without waiting for the next beat."""
@@ -141,13 +144,13 @@ class Service(Bus):
         DROPPED.labels("failed").inc()
         _log.exception("dropped a message that could not be handled")
 
-    def _turns(self) -> bool:
-        return time.monotonic() - self._turned_at < self._patience_s
+    def _is_responsive(self) -> bool:
+        return time.monotonic() - self._polled_at < self._patience_s
 
     def _ask_to_stop(self, *_: object) -> None:
         self._stop_asked = True
 
-    def _hold_lifeline(self) -> None:
+    def _stop_with_parent(self) -> None:
         """The pipe closes however the parent ends, so no kill leaves this process behind."""
         while os.read(sys.stdin.fileno(), 1):
             pass
@@ -155,7 +158,7 @@ class Service(Bus):
         time.sleep(STOP_GRACE_S)
         os._exit(1)
 
-    def _beat(self) -> None:
+    def _send_heartbeats(self) -> None:
         boot = secrets.token_hex(8)
         # Only the end of a context waits for what was sent, and the goodbye must beat the exit.
         with (
@@ -164,7 +167,7 @@ class Service(Bus):
         ):
             while True:
                 stopping = self._ended.is_set()
-                if stopping or self._turns():
+                if stopping or self._is_responsive():
                     beat = Heartbeat(
                         service=self._service,
                         instance=self.name,

@@ -3,7 +3,7 @@
 import zmq
 
 from driveprint_proto.address import Address, Channel, TcpAddress
-from driveprint_proto.admission import Door, admission
+from driveprint_proto.admission import Audience, admission
 from driveprint_proto.topics import MAX_FRAME_BYTES
 
 HIGH_WATER_MARK = 4096
@@ -40,7 +40,7 @@ def connected(
 ) -> Socket:
     socket = _new(kind, address, context)
     if isinstance(address, TcpAddress):
-        address.show_key(socket)
+        address.set_curve_keys(socket)
         socket.connect_timeout = socket.tcp_maxrt = _DEAD_AFTER_S * 1000
         if address.key.role != "service":
             # Guests may share a name, and all of them read from one socket.
@@ -51,13 +51,13 @@ def connected(
     return socket
 
 
-def listener(kind: int, address: Address, door: Door) -> Socket:
-    """A socket to bind. On TCP it admits only the keys that are known at that door."""
+def listener(kind: int, address: Address, audience: Audience) -> Socket:
+    """A socket to bind. On TCP it admits only the keys that are known at that audience."""
     socket = _new(kind, address)
     if isinstance(address, TcpAddress):
         socket.curve_secretkey = admission().broker_secret.encode()
         socket.curve_server = True
-        socket.zap_domain = door.encode()
+        socket.zap_domain = audience.encode()
     return socket
 
 

@@ -14,7 +14,7 @@ from driveprint.decision_log import DecisionLog
 from driveprint.errors import OutputError
 from driveprint.outputs import Output
 from driveprint_apps.cores import Cores
-from driveprint_apps.deciding import TripInProgress
+from driveprint_apps.trip_in_progress import TripInProgress
 from driveprint_proto.address import LocalAddress
 from driveprint_proto.messages import Decisions, Features, Forget, Named
 from driveprint_proto.per_trip import PerTrip

@@ -9,7 +9,7 @@ from driveprint.recordings.recording import MICROSECONDS, Origin
 from driveprint.recordings.segmenting import Segmenter, TripPart
 from driveprint.recordings.trip import SignalBlock, TripInfo, digest, join_blocks
 from driveprint.training.plan import Plan
-from driveprint_ingest.sending import announcement, new_epoch, setup_for, signals_message
+from driveprint_ingest.messages import announcement, new_epoch, setup_for, signals_message
 from driveprint_proto.bus import Bus
 from driveprint_proto.messages import Forget, Notice, PlanTrip, Setup
 from driveprint_proto.plans import without_models

@@ -15,7 +15,7 @@ from driveprint.recordings.recording import MICROSECONDS
 from driveprint.recordings.trip import TripInfo
 from driveprint.training.plan import Plan
 from driveprint_ingest.feeds import Feed
-from driveprint_ingest.sending import announcement, new_epoch, setup_for, signals_message
+from driveprint_ingest.messages import announcement, new_epoch, setup_for, signals_message
 from driveprint_proto.address import BusError
 from driveprint_proto.bus import Bus
 from driveprint_proto.messages import (
@@ -48,7 +48,7 @@ RESENT = Counter("driveprint_trips_resent", "Times that a trip was sent again fr
 
 @dataclass
 class _History:
-    """What every sending of a trip must repeat."""
+    """What every attempt at sending a trip must repeat."""
 
     reached_us: int = 0
     end_us: float = math.inf
@@ -56,8 +56,8 @@ class _History:
 
 
 @dataclass
-class _Sending:
-    """One epoch of one trip."""
+class _Attempt:
+    """One attempt at sending a trip, which is one epoch on the bus."""
 
     feed: Feed
     setup: Setup
@@ -103,7 +103,7 @@ class Player:
         self._on_decisions = on_decisions
         self._patience_s = patience_s
         self._roster = Roster()
-        self._sending: _Sending | None = None
+        self._attempt: _Attempt | None = None
         self._history = _History()
         self._epoch = 0
         self._erasures = 0
@@ -127,7 +127,7 @@ class Player:
         plan, self._history = plan or self.plan(feed.info), _History()
         with self._listening_to(feed.info.vehicle):
             self._bus.publish(announcement(feed.info, feed.labels))
-            self._send_until_through(feed, plan)
+            self._send_until_complete(feed, plan)
 
     def act(self, action: str) -> None:
         """Do something in the car, at the furthest point played."""
@@ -142,27 +142,27 @@ class Player:
         for kind in _ANSWERS:
             self._bus.on(kind, self._on_message, vehicle)
         try:
-            self._bus.settle(self._patience_s)
+            self._bus.sync_subscriptions(self._patience_s)
             yield
         finally:
             for kind in _ANSWERS:
                 self._bus.off(kind, vehicle)
 
-    def _send_until_through(self, feed: Feed, plan: Plan) -> None:
+    def _send_until_complete(self, feed: Feed, plan: Plan) -> None:
         info, stall_s, faults = feed.info, FIRST_STALL_S, 0
         while True:
             erasures = self._erasures
-            sending = self._send(feed, plan, stall_s)
-            if sending.refusal:
-                raise DriveprintError(sending.refusal)
-            if sending.ended and not sending.unacknowledged:
+            attempt = self._send(feed, plan, stall_s)
+            if attempt.refusal:
+                raise DriveprintError(attempt.refusal)
+            if attempt.ended and not attempt.unacknowledged:
                 return
-            faults += sending.fault is not None
+            faults += attempt.fault is not None
             if faults == MAX_FAULTS:
-                raise DriveprintError(f"{info.recording}: {sending.fault}")
-            if sending.fault or erasures != self._erasures:
+                raise DriveprintError(f"{info.recording}: {attempt.fault}")
+            if attempt.fault or erasures != self._erasures:
                 plan = self.plan(info)
-            if not sending.lost:
+            if not attempt.lost:
                 stall_s *= 2
             feed = feed.rewound()
             RESENT.inc()
@@ -178,7 +178,7 @@ class Player:
                 raise BusError(f"{', '.join(sorted(absent))}: not running; see `driveprint status`")
             self._bus.poll(_POLL_S)
 
-    def _send(self, feed: Feed, plan: Plan, stall_s: float) -> _Sending:
+    def _send(self, feed: Feed, plan: Plan, stall_s: float) -> _Attempt:
         """Until the trip is through, or this epoch cannot be completed."""
         while not self._roster.has_heard_all:
             self._await_pipeline()
@@ -187,73 +187,73 @@ class Player:
         setup = setup_for(feed.info, plan, self._roster, live=False, labels=feed.labels)
         boots = {b.boot for b in beats if setup.replicas.get(b.service, b.instance) == b.instance}
         self._epoch = new_epoch(self._epoch)
-        sending = self._sending = _Sending(feed, setup, self._epoch, boots)
+        attempt = self._attempt = _Attempt(feed, setup, self._epoch, boots)
         due = time.monotonic()
-        while not sending.lost and (sending.unacknowledged or not sending.ended):
+        while not attempt.lost and (attempt.unacknowledged or not attempt.ended):
             now = time.monotonic()
             # What was played before a restart is caught up on at once.
-            behind = sending.position_us < self._history.reached_us
+            behind = attempt.position_us < self._history.reached_us
             if not boots <= {beat.boot for beat in self._await_pipeline().values()}:
-                sending.lost = True
-            elif sending.unacknowledged and now - sending.progressed_at > stall_s:
+                attempt.lost = True
+            elif attempt.unacknowledged and now - attempt.progressed_at > stall_s:
                 break
-            elif not sending.has_room or (self.paused and not behind):
+            elif not attempt.has_room or (self.paused and not behind):
                 self._bus.poll(_POLL_S)
             elif now < due:
                 self._bus.poll(min(due - now, _POLL_S))
             else:
                 speed = math.inf if behind else self.speed or feed.pace or math.inf
-                played_s = self._send_block(sending, min(speed * BLOCK_INTERVAL_S, LONGEST_BLOCK_S))
+                played_s = self._send_block(attempt, min(speed * BLOCK_INTERVAL_S, LONGEST_BLOCK_S))
                 due = max(due, now - BLOCK_INTERVAL_S) + played_s / speed
                 self._bus.poll(0)
-        return sending
+        return attempt
 
-    def _send_block(self, sending: _Sending, seconds: float) -> float:
-        history, start_us = self._history, sending.position_us
+    def _send_block(self, attempt: _Attempt, seconds: float) -> float:
+        history, start_us = self._history, attempt.position_us
         stops = [
             start_us + max(1, round(seconds * MICROSECONDS / STEP_US)) * STEP_US,
             history.end_us,
         ]
-        for at_us, action in history.actions[sending.acted :]:
+        for at_us, action in history.actions[attempt.acted :]:
             if at_us > start_us:
                 stops.append(at_us)
                 break
-            sending.feed.act(action)
-            sending.acted += 1
+            attempt.feed.act(action)
+            attempt.acted += 1
         if start_us < history.reached_us:
             stops.append(history.reached_us)
-        block = sending.feed.advance((min(stops) - start_us) / MICROSECONDS)
-        sending.position_us = block.until_us
-        end_us = min(round(sending.feed.duration_s * MICROSECONDS), history.end_us)
-        sending.ended = block.until_us >= end_us
+        block = attempt.feed.advance((min(stops) - start_us) / MICROSECONDS)
+        attempt.position_us = block.until_us
+        end_us = min(round(attempt.feed.duration_s * MICROSECONDS), history.end_us)
+        attempt.ended = block.until_us >= end_us
         history.reached_us = max(history.reached_us, block.until_us)
-        if not sending.unacknowledged:
-            sending.progressed_at = time.monotonic()
+        if not attempt.unacknowledged:
+            attempt.progressed_at = time.monotonic()
         self._bus.publish(
-            signals_message(sending.setup, sending.epoch, sending.sent, block, sending.ended)
+            signals_message(attempt.setup, attempt.epoch, attempt.sent, block, attempt.ended)
         )
-        sending.sent += 1
+        attempt.sent += 1
         return (block.until_us - start_us) / MICROSECONDS
 
     def _on_forget(self, _: Forget) -> None:
-        """The apps renew the models of a trip under way. Only a new sending needs a new plan."""
+        """The apps renew the models of a trip under way. Only a new attempt needs a new plan."""
         self._erasures += 1
 
     def _on_message(self, message: Message) -> None:
-        if (sending := self._sending) is None:
+        if (attempt := self._attempt) is None:
             return
-        info = sending.setup.info
+        info = attempt.setup.info
         match message:
-            case _ if message.stream != (info.vehicle, info.id, sending.epoch):
+            case _ if message.stream != (info.vehicle, info.id, attempt.epoch):
                 return
             case Resend():
-                sending.lost = True
-                sending.fault = sending.fault or message.fault
-            case Kept() if message.seq == sending.kept:
-                sending.kept += 1
-                sending.refusal = message.refusal
-            case Decisions() if message.seq == sending.decided:
-                sending.decided += 1
-                sending.feed.hear(message.decisions)
+                attempt.lost = True
+                attempt.fault = attempt.fault or message.fault
+            case Kept() if message.seq == attempt.kept:
+                attempt.kept += 1
+                attempt.refusal = message.refusal
+            case Decisions() if message.seq == attempt.decided:
+                attempt.decided += 1
+                attempt.feed.hear(message.decisions)
                 self._on_decisions(message.decisions)
-        sending.progressed_at = time.monotonic()
+        attempt.progressed_at = time.monotonic()

@@ -30,23 +30,25 @@ class Playlist:
         self._source = source
         self._player = Player(service, speed)
         self._scenario: Scenario | None = None
-        self._asked_for: deque[Feed] = deque()
+        self._queue: deque[Feed] = deque()
         self._at_wheel: str | None = None
-        self._in_the_car = False
-        self._may_be_cut = False
+        self._is_virtual = False
+        self._may_be_interrupted = False
         service.details.update(paused=False, speed=speed)
         service.answer(Steer, self._steer, once=True)
         service.answer(PlayRecording, self._queue_upload, once=True)
 
     def play_source(self, bookmark_path: Path | None) -> None:
-        feeds = self._source.recorded_feeds() if self._source.recordings else self._story()
+        feeds = (
+            self._source.recorded_feeds() if self._source.recordings else self._scenario_drives()
+        )
         bookmark = Bookmark.load(bookmark_path)
         for place, feed in list(enumerate(feeds))[bookmark.trip :]:
             plan = (place == bookmark.trip and bookmark.plan) or self._player.plan(feed.info)
             Bookmark(place, plan).save(bookmark_path)
-            self._play(feed, plan, asked_for=False)
+            self._play(feed, plan, is_queued=False)
             Bookmark(place + 1).save(bookmark_path)
-            self._play_what_was_asked_for()
+            self._play_queue()
 
     def play_on(self) -> None:
         """The virtual car keeps driving, so that there is always something to see and to steer."""
@@ -54,12 +56,12 @@ class Playlist:
         if self._scenario and self._player.speed == math.inf:
             self._steer(Steer(action="speed"))
         while True:
-            if self._scenario and not self._asked_for:
-                self._asked_for.append(self._free_drive(self._at_wheel))
-            self._play_what_was_asked_for()
+            if self._scenario and not self._queue:
+                self._queue.append(self._free_drive(self._at_wheel))
+            self._play_queue()
             self._service.poll(0.1)
 
-    def _story(self) -> Sequence[Feed]:
+    def _scenario_drives(self) -> Sequence[Feed]:
         from driveprint.virtual_car.scenario import load_scenario
 
         path = self._source.scenario
@@ -77,23 +79,23 @@ class Playlist:
         # Numbered from the clock, so that it is never a trip that the store has already.
         return self._scenario.free_drive(time.time_ns() // 1_000_000, self._at_wheel)
 
-    def _play_what_was_asked_for(self) -> None:
-        while self._asked_for:
-            feed = self._asked_for.popleft()
+    def _play_queue(self) -> None:
+        while self._queue:
+            feed = self._queue.popleft()
             try:
-                self._play(feed, self._player.plan(feed.info), asked_for=True)
+                self._play(feed, self._player.plan(feed.info), is_queued=True)
             except DriveprintError as error:
                 self._service.publish(Notice(vehicle=feed.info.vehicle, text=str(error)))
                 self._steer(Steer(action="pause"))
 
-    def _play(self, feed: Feed, plan: Plan, *, asked_for: bool) -> None:
-        self._in_the_car = not isinstance(feed, RecordedFeed)
-        self._may_be_cut = asked_for or (self._in_the_car and feed.info.driver is None)
+    def _play(self, feed: Feed, plan: Plan, *, is_queued: bool) -> None:
+        self._is_virtual = not isinstance(feed, RecordedFeed)
+        self._may_be_interrupted = is_queued or (self._is_virtual and feed.info.driver is None)
         self._service.details.update(vehicle=feed.info.vehicle, at_wheel=feed.driver, actions=[])
         try:
             self._player.play(feed, plan)
         finally:
-            self._in_the_car = self._may_be_cut = False
+            self._is_virtual = self._may_be_interrupted = False
 
     def _steer(self, request: Steer) -> None:
         match request.action:
@@ -102,8 +104,8 @@ class Playlist:
             case "speed":
                 self._player.speed = request.speed
             case "driver" | "stranger":
-                self._hand_over(request)
-            case _ if self._in_the_car:
+                self._change_driver(request)
+            case _ if self._is_virtual:
                 self._player.act(request.action)
                 done = self._service.details["actions"]
                 self._service.details["actions"] = [*done[-7:], request.action]
@@ -112,7 +114,7 @@ class Playlist:
         self._service.details.update(paused=self._player.paused, speed=self._player.speed)
         self._service.beat_now()
 
-    def _hand_over(self, request: Steer) -> None:
+    def _change_driver(self, request: Steer) -> None:
         if self._scenario is None:
             raise DriveprintError("only the virtual car can do that; run `driveprint up` alone")
         driver = request.driver
@@ -120,19 +122,19 @@ class Playlist:
             driver = next(iter(self._scenario.strangers), None)
         if driver not in self._scenario.drivers:
             raise DriveprintError(f"the virtual drivers are {', '.join(self._scenario.drivers)}")
-        self._cut_in([self._free_drive(driver)])
+        self._play_next([self._free_drive(driver)])
 
     def _queue_upload(self, request: PlayRecording) -> None:
         vehicle = checked_name(request.vehicle or self._source.vehicle, of="vehicle")
         # A real recording must never meet the virtual car's models.
         feeds = uploaded_feeds(request, DEFAULT_VEHICLE if is_simulated(vehicle) else vehicle)
-        self._cut_in(feeds)
+        self._play_next(feeds)
 
-    def _cut_in(self, feeds: list[Feed]) -> None:
+    def _play_next(self, feeds: list[Feed]) -> None:
         """Play these next, and at once unless an enrolment or a source's recording is playing."""
-        if len(self._asked_for) + len(feeds) > MAX_WAITING_TRIPS:
+        if len(self._queue) + len(feeds) > MAX_WAITING_TRIPS:
             raise DriveprintError(f"at most {MAX_WAITING_TRIPS} trips can wait; try again later")
-        self._asked_for.extend(feeds)
-        if self._may_be_cut:
+        self._queue.extend(feeds)
+        if self._may_be_interrupted:
             self._player.end_trip()
         self._steer(Steer(action="resume"))

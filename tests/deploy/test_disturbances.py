@@ -112,7 +112,7 @@ def test_a_client_with_no_key_or_a_wrong_one_can_neither_read_nor_publish(stack,
             socket = closing.enter_context(zmq.Context.instance().socket(kind))
             socket.linger = 0
             if address:
-                address.show_key(socket)
+                address.set_curve_keys(socket)
             if kind == zmq.SUB:
                 socket.subscribe("")
             socket.connect(forged.endpoint(channel))
@@ -139,4 +139,4 @@ def test_a_client_with_no_key_or_a_wrong_one_can_neither_read_nor_publish(stack,
     stack.cli("keys", "revoke", "screen")
     for address in (forged, reader):
         with pytest.raises(KeysError, match="refuses"):
-            address.knock()
+            address.check_admitted()

@@ -15,7 +15,7 @@ from driveprint.apps.registry import load_apps
 from driveprint.codec import encode
 from driveprint.pipeline import TripExtractor
 from driveprint.training.plan import Plan
-from driveprint_ingest.sending import setup_for, signals_message
+from driveprint_ingest.messages import setup_for, signals_message
 from driveprint_proto import messages as m
 from driveprint_proto.address import find_system
 from driveprint_proto.roster import Roster

@@ -42,7 +42,7 @@ class Car:
         for block in islice(self._blocks, seconds // 2):
             self._vehicle.push(block, self._trip.info.signals)
             self.bus.poll(0.5 * (self.sent is None))
-            self.bus.settle(120)
+            self.bus.sync_subscriptions(120)
             self.until(lambda: not self.sent or self._decided_s >= self.sent.t)
         return [d for d in self.decisions[first:] if d["app"] == "identity"]
 
@@ -64,7 +64,7 @@ class Car:
     def stop(self):
         ended = []
         self.bus.on(m.Kept, ended.append)
-        self.bus.settle(120)
+        self.bus.sync_subscriptions(120)
         self._vehicle.finish()
         self.until(lambda: ended)
 

@@ -8,7 +8,7 @@ from driveprint.pipeline import decide_trip
 from driveprint.recordings.trip import Trip
 from driveprint.store.store import Store
 from driveprint.training.models import Training
-from driveprint_ingest.sending import setup_for, signals_message
+from driveprint_ingest.messages import setup_for, signals_message
 from driveprint_proto.messages import Decisions
 from driveprint_proto.per_trip import TRIPS_IN_A_FLEET
 from driveprint_proto.roster import Roster

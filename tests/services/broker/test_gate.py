@@ -13,7 +13,7 @@ from driveprint.apps.base import Label
 from driveprint.errors import DriveprintError
 from driveprint.recordings.trip import SignalBlock, TripInfo
 from driveprint.training.plan import Plan
-from driveprint_ingest.sending import signals_message
+from driveprint_ingest.messages import signals_message
 from driveprint_proto import messages as m
 from driveprint_proto.address import TcpAddress
 from driveprint_proto.bus import Bus
@@ -54,7 +54,7 @@ class Broker:
         socket = self._closing.enter_context(zmq.Context.instance().socket(kind))
         socket.linger = 0
         if with_key:
-            address.show_key(socket)
+            address.set_curve_keys(socket)
         if kind == zmq.SUB:
             socket.subscribe(b"")
         socket.connect(address.endpoint(channel))
@@ -132,7 +132,7 @@ def test_no_key_or_an_unknown_one_neither_reads_nor_publishes(broker):
             sender.send(pack(notice("van", "forged")), zmq.NOBLOCK)
         if with_key:
             with pytest.raises(KeysError, match="refuses"):
-                address.knock()
+                address.check_admitted()
 
     broker.read(broker.socket(zmq.SUB, van, "subscribe"), notice("van"))
     broker.socket(zmq.PUSH, van, "publish").send(pack(notice("van", "real")))

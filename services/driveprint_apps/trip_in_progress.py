@@ -85,7 +85,7 @@ class TripInProgress:
         if not self._has_stopped:
             self._may_be_erased = True
             self._cancel_requests()
-            self._work = self._work or self._work_off()
+            self._work = self._work or self._process()
             self._advance(None)
 
     def stop(self) -> None:
@@ -100,7 +100,7 @@ class TripInProgress:
 
     def _wake(self) -> None:
         if self._work is None and not self._has_stopped:
-            self._work = self._work_off()
+            self._work = self._process()
             self._advance(None)
 
     def _advance(self, result: object, error: DriveprintError | None = None) -> None:
@@ -131,7 +131,7 @@ class TripInProgress:
                 need, self._advance, lambda error: self._advance(None, error), timeout_s
             )
 
-    def _work_off(self) -> Asking[None]:
+    def _process(self) -> Asking[None]:
         while self._may_be_erased or self._next_plan or self._waiting:
             if self._may_be_erased or self._next_plan:
                 yield from self._update_plan()
