@@ -52,7 +52,7 @@ def connected(
 
 
 def listener(kind: int, address: Address, audience: Audience) -> Socket:
-    """A socket to bind. On TCP it admits only the keys that are known at that audience."""
+    """A socket to bind. On TCP it admits only the keys of that audience."""
     socket = _new(kind, address)
     if isinstance(address, TcpAddress):
         socket.curve_secretkey = admission().broker_secret.encode()

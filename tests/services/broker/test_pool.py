@@ -160,3 +160,12 @@ def test_questions_past_the_limit_are_turned_away(monkeypatch):
     bench.start("a")
     bench.drain()
     assert bench.pool.depth == 0
+
+
+def test_new_weights_reach_a_core_with_their_first_question_and_not_again():
+    bench, net = Bench("a"), network(0)
+    for seq, has_weights in enumerate((True, False)):
+        bench.submit(request(seq, net))
+        assert (bench.inboxes["a"][0].questions[0].weights is not None) == has_weights
+        bench.answer("a")
+    assert len(bench.replies) == 2
