@@ -15,7 +15,7 @@ from driveprint_proto.service import Service, service_options
 os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 with Service(service_options("hasty").parse_args()) as service:
-    service.settle = lambda timeout_s: None
+    service.sync_subscriptions = lambda timeout_s: None
     service.join()
     input()
 os._exit(0)
