@@ -79,5 +79,10 @@ CATALOGUE = {
         Signal("airflow_direction", "1", 0, 1, 60),
         # The share of cabin air that the driver has chosen by hand; NaN while it is automatic.
         Signal("recirculation_setting", "1", 0, 1, 60, discrete=True),
+        # OBD-II's calculated load: the share of the torque that the engine could give at its speed.
+        Signal("engine_load", "1", 0, 1, 8),
+        # An electric car's drive. Both are negative while it recovers energy.
+        Signal("power", "W", -1e6, 2e6, 8),
+        Signal("motor_torque", "Nm", -2e4, 2e4, 8),
     )
 }

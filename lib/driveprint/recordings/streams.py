@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
+from charset_normalizer import from_bytes
+
 from driveprint.progress import progress
 from driveprint.recordings.builder import RecordingBuilder
 
@@ -20,6 +22,7 @@ MAX_BYTES = 500_000_000
 """For what is read whole. CAN logs stream, and may have any size."""
 MAX_EXPANSION, _HARMLESS_BYTES = 200, 20_000_000
 """Recordings compress to about a tenth. A far higher ratio suggests a decompression bomb."""
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 _GZIP = b"\x1f\x8b"
 _MEGABYTE = 1_000_000
 _SLOW_MEGABYTES = 10
@@ -95,8 +98,17 @@ def read_whole(path: FilePath, builder: RecordingBuilder) -> bytes:
 
 
 def read_text(path: FilePath, builder: RecordingBuilder) -> str:
-    wrapper = io.TextIOWrapper(io.BytesIO(read_whole(path, builder)), "utf-8-sig", "replace")
-    return wrapper.read()
+    """A file's text, with a line feed for every kind of line end."""
+    text = decode_text(read_whole(path, builder))
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def decode_text(content: bytes) -> str:
+    """Text in UTF-8, in UTF-16 or UTF-32 with a byte order mark, or in Windows-1252."""
+    # Numbers give no clue to a language, and look like noise to the detector. Left to weigh them
+    # it takes m/s² for Japanese, so it gets few encodings and judges by which of them decodes.
+    matches = from_bytes(content, steps=1, chunk_size=1, threshold=100, cp_isolation=_ENCODINGS)
+    return str(matches.best())
 
 
 def entries(folder: FilePath) -> list[FilePath]:

@@ -9,7 +9,8 @@ import unicodedata
 STANDARD_GRAVITY = 9.80665
 
 _DEGREE = math.pi / 180
-_SYMBOLS = str.maketrans({"%": "percent", "°": "deg", "μ": "u", "ı": "i"})
+# UTF-8 that was once read as Windows-1252 has an Â before each ° and ².
+_SYMBOLS = str.maketrans({"%": "percent", "°": "deg", "μ": "u", "ı": "i", "â": ""})
 
 # For each SI unit, the factor of each group of spellings. The very first is the likeliest.
 _SPELLINGS = {
@@ -19,6 +20,7 @@ _SPELLINGS = {
         "us usec micros microseconds": 1e-6,
         "ns nanos nanoseconds": 1e-9,
         "min minutes": 60.0,
+        "h hours": 3600.0,
     },
     "m/s": {
         "km/h kph kmph km/hr km/hour km/u km/t km/sa км/ч км/год Unit_KiloMeterPerHour": 1 / 3.6,
@@ -29,6 +31,7 @@ _SPELLINGS = {
     "m/s²": {
         "m/s² m/s/s mps2 m/sec2 м/с² Unit_MeterPerSeconSquar": 1.0,
         "g Unit_ForceOfGravi": STANDARD_GRAVITY,
+        "ft/s² ft/sec2": 0.3048,
     },
     "m": {"m meters metres": 1.0, "cm": 0.01, "ft feet": 0.3048},
     "rad": {"deg degree degrees °Grad Unit_DegreOfArc": _DEGREE, "rad radians": 1.0},
@@ -36,10 +39,12 @@ _SPELLINGS = {
         "deg/s deg/sec dps degrees/second": _DEGREE,
         "deg/sek °Grad/s Grad/sec Unit_DegreOfArcPerSecon": _DEGREE,
         "rad/s rad/sec rad_per_s radps": 1.0,
-        "rpm 1/min r/min rev/min U/min upm tr/min giri/min obr/min ot/min": math.pi / 30,
+        "rpm 1/min /min r/min rev/min U/min upm tr/min giri/min obr/min ot/min": math.pi / 30,
         "об/мин об/хв dev/dk d/dk tpm Unit_MinutInver": math.pi / 30,
     },
     "Pa": {"bar Unit_Bar": 1e5, "Pa": 1.0, "kPa": 1e3, "MPa": 1e6, "psi": 6894.757},
+    "W": {"kW кВт": 1e3, "W watts": 1.0, "hp bhp": 745.69987, "PS": 735.49875},
+    "Nm": {"Nm Н·м Unit_NewtoMeter": 1.0, "lb-ft ft-lb ft-lbs lbf-ft ft-lbf": 1.3558179},
     "K": {"K kelvin °C celsius": 1.0, "°F fahrenheit": 5 / 9},  # Differences only.
     "1": {"% pct Unit_PerCent": 0.01, "1 0-1 fraction ratio bool on/off": 1.0},
 }

@@ -144,12 +144,9 @@ def _motion(vectors: dict[str, _Vectors], sign: int) -> Motion | None:
     if leading is None:
         return None
     times_us = leading.times_us
-    down = sign * gravity.at(times_us) if gravity else None
-    total = sign * leading.rows + (0 if force or down is None else down)
-    if down is None and linear:
-        down = total - sign * linear.at(times_us)
+    total = sign * (leading.rows + (gravity.at(times_us) if gravity and not force else 0))
     rotation = vectors["gyroscope"].at(times_us) if "gyroscope" in vectors else None
-    return Motion(times_us, total, down, rotation)
+    return Motion(times_us, total, rotation)
 
 
 def _metadata(folder: FilePath, path: str, builder: RecordingBuilder) -> list[dict[str, str]]:

@@ -13,7 +13,7 @@ from driveprint.errors import RecordingError
 from driveprint.recordings.builder import RecordingBuilder
 from driveprint.recordings.clock import DAY_US, Clock
 from driveprint.recordings.mapping import Mapping, Rule, ask_for_unit
-from driveprint.recordings.phones.axes import Motion, add_motion
+from driveprint.recordings.phones.axes import ACCELERATIONS, RATES, Motion, add_motion
 from driveprint.recordings.positions import speeds_along
 from driveprint.recordings.recording import MICROSECONDS, SEVERAL_DRIVERS, Recording
 from driveprint.recordings.tables.calendar import with_calendar
@@ -26,7 +26,6 @@ from driveprint.recordings.units import STANDARD_GRAVITY
 
 _LATEST_US = 2e17
 _FEW_DROPOUTS = 30
-_ACCELERATIONS = ("acceleration_x", "acceleration_y", "acceleration_z")
 
 
 class TableReader:
@@ -174,16 +173,19 @@ class TableReader:
     def _turn_phone_axes(self) -> None:
         """Accelerations that hold gravity are a loose sensor's, whichever way it lay."""
         samples = self._builder.samples
-        if not all(name in samples for name in _ACCELERATIONS):
+        if not all(name in samples for name in ACCELERATIONS):
             return
-        times_us = samples[_ACCELERATIONS[0]].times_us
-        force = np.column_stack([samples[name].held_at(times_us, 1) for name in _ACCELERATIONS])
+        times_us = samples[ACCELERATIONS[0]].times_us
+        force = np.column_stack([samples[name].held_at(times_us, 1) for name in ACCELERATIONS])
         known = ~np.isnan(force).any(axis=1)
         if known.any() and np.median(np.linalg.norm(force[known], axis=1)) > 0.8 * STANDARD_GRAVITY:
-            source = ", ".join(self._builder.sources[name] for name in _ACCELERATIONS)
-            for name in _ACCELERATIONS:
+            rates = [samples[name].held_at(times_us, 1) for name in RATES if name in samples]
+            rotation = np.column_stack(rates)[known].astype(float) if len(rates) == 3 else None
+            source = ", ".join(self._builder.sources[name] for name in ACCELERATIONS)
+            for name in ACCELERATIONS + RATES * (rotation is not None):
                 del samples[name]
-            add_motion(Motion(times_us[known], force[known].astype(float)), source, self._builder)
+            motion = Motion(times_us[known], force[known].astype(float), rotation)
+            add_motion(motion, source, self._builder)
 
     def _drivers(self) -> tuple[list[int], list[str]]:
         if not (source := self._mapping.driver):

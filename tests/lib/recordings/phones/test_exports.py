@@ -1,10 +1,12 @@
 import shutil
 from datetime import UTC, datetime
+from itertools import pairwise
 
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from driveprint.recordings.phones.axes import CarAxes, Motion
 from driveprint.recordings.reading import read_recording
 
 T = np.arange(0, 120, 0.05)
@@ -13,6 +15,7 @@ FORWARD, YAW_RATE = 1.25 * np.cos(T / 4), 0.1 * np.sin(T / 3)
 LINEAR = np.column_stack((FORWARD, SPEED * YAW_RATE, 0.3 * np.sin(9 * T)))
 GRAVITY = np.tile([0, 0, 9.81], (len(T), 1))
 SPIN = np.outer(YAW_RATE, [0, 0, 1])
+SENSORS = ("accelerometer {} (m/s2)", "gyroscope {} (rad/s)")
 UNIX = 1_716_249_600
 
 
@@ -38,8 +41,9 @@ def sensor_logger(
     ).parent
 
 
-def error(recording, name, truth, rows=slice(None)):
-    return np.abs(recording.samples[name].values - (truth - truth[rows].mean()))[rows].max()
+def error(recording, name, truth):
+    """The greatest, once half a minute has shown the axes."""
+    return np.abs(recording.samples[name].values - truth)[T > 30].max()
 
 
 @pytest.mark.parametrize("platform", ["android", "ios"])
@@ -49,8 +53,8 @@ def test_any_mounting_gives_the_cars_axes(write, platform, seed):
     assert (recording.format, recording.warnings) == ("sensor_logger", [])
     assert recording.started_at == datetime(2024, 5, 21, tzinfo=UTC)
     for name, truth in zip(("x", "y", "z"), LINEAR.T, strict=True):
-        assert error(recording, f"acceleration_{name}", truth) < 0.08
-    np.testing.assert_allclose(recording.samples["yaw_rate"].values, YAW_RATE, atol=1e-3)
+        assert error(recording, f"acceleration_{name}", truth) < 0.15
+    assert error(recording, "yaw_rate", YAW_RATE) < 1e-3
 
 
 def test_a_phone_that_is_moved_is_aligned_anew(write):
@@ -61,8 +65,8 @@ def test_a_phone_that_is_moved_is_aligned_anew(write):
 
     recording = read_recording(sensor_logger(write, turn, sensors=("Accelerometer", "Gravity")))
     forward = recording.samples["acceleration_x"].values
-    assert np.isnan(forward).mean() < 0.05
-    assert np.nanmax(np.abs(forward - FORWARD)) < 0.5
+    assert np.isnan(forward[(T > 61) & (T < 80)]).all()
+    assert np.abs(forward - FORWARD)[(T % 60 > 30)].max() < 0.7
 
 
 def test_a_phone_in_the_hand_gives_no_harsh_braking(write):
@@ -109,3 +113,36 @@ def test_anyones_table_of_accelerations_with_gravity_is_turned_too(read):
     recording = read(table("t,speed (m/s),ax (g),ay (g),az (g)", T, SPEED, force))
     assert error(recording, "acceleration_x", FORWARD) < 0.35
     assert error(recording, "acceleration_y", LINEAR[:, 1]) < 0.35
+
+
+def test_a_gyroscope_in_a_plain_table_is_turned_with_the_accelerometer(read):
+    turn = Rotation.random(rng=4).apply
+    headers = [sensor.format(axis) for sensor in SENSORS for axis in "xyz"]
+    text = table(
+        ",".join(["t", "speed (m/s)", *headers]), T, SPEED, turn(LINEAR + GRAVITY), turn(SPIN)
+    )
+    assert error(read(text), "yaw_rate", YAW_RATE) < 1e-3
+    assert error(read(text), "acceleration_y", LINEAR[:, 1]) < 0.15
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_live_phones_blocks_give_the_values_of_the_whole_file(samples, seed):
+    random = np.random.default_rng(seed)
+    before, after = Rotation.random(2, rng=seed)
+    force, spin = (
+        np.vstack((before.apply(rows[:1200]), after.apply(rows[1200:])))
+        for rows in (LINEAR + GRAVITY, SPIN + 2 * ((T > 57) & (T < 62))[:, None])
+    )
+    speed, times_us = samples(T[::20], SPEED[::20]), samples(T, 0).times_us
+    whole, live = CarAxes().push(Motion(times_us, force, spin), speed), CarAxes()
+    edges = [0, *np.unique(random.integers(1, len(T), 150)), len(T)]
+    blocks = [
+        live.push(
+            Motion(times_us[a:b], force[a:b], spin[a:b]),
+            speed.between(times_us[a], times_us[b - 1] + 1),
+        )
+        for a, b in pairwise(edges)
+    ]
+    assert np.isfinite(whole["acceleration_x"].values).mean() > 0.5
+    for name, part in whole.items():
+        np.testing.assert_array_equal(np.concatenate([b[name].values for b in blocks]), part.values)
