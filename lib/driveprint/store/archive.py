@@ -13,9 +13,9 @@ from typing import IO, Annotated, Literal, NamedTuple
 import msgspec
 import numpy as np
 
-from driveprint.apps.base import Label
+from driveprint.apps.base import Label, check_label_end
 from driveprint.codec import decode, encode
-from driveprint.errors import ProfileError
+from driveprint.errors import DriveprintError, ProfileError
 from driveprint.recordings.recording import LONG_GAP_US, MICROSECONDS, Samples
 from driveprint.recordings.trip import SignalBlock, Trip, TripInfo, digest
 from driveprint.signals import CATALOGUE
@@ -63,7 +63,13 @@ def write_archive(file: IO[bytes], driver: str, trips: Iterable[LabelledTrip]) -
             name = "".join(filter(str.isprintable, PurePath(trip.info.recording).name))
             info = msgspec.structs.replace(trip.info, recording=name)
             content = digest(trip.signals.samples)
-            manifest.trips.append(_Entry(info, trip.signals.until_us, content, labels))
+            # A simulated drive that was stopped early has labels for the rest of its plan.
+            within = tuple(
+                msgspec.structs.replace(label, end_s=min(label.end_s, trip.duration_s))
+                for label in labels
+                if label.start_s < trip.duration_s
+            )
+            manifest.trips.append(_Entry(info, trip.signals.until_us, content, within))
         archive.writestr(_MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)))
         if excess := _excess_bytes(archive) or _excess_hours(manifest):
             raise ProfileError(f"{driver}: {excess}; export one vehicle at a time, with --vehicle")
@@ -158,4 +164,9 @@ def _checked(entry: _Entry, samples: dict[str, Samples]) -> LabelledTrip:
         raise ValueError("a trip's description is not printable")
     if not all(0 <= label.start_s <= label.end_s < math.inf for label in entry.labels):
         raise ValueError("a label's times are impossible")
+    for label in entry.labels:
+        try:
+            check_label_end(label.end_s, entry.duration_us / MICROSECONDS)
+        except DriveprintError as error:
+            raise ProfileError(f"trip {info.id} of the export: {error}") from None
     return LabelledTrip(Trip(info, SignalBlock(0, entry.duration_us, samples)), entry.labels)

@@ -38,9 +38,9 @@ def read_label_file(path: Path) -> list[Stretch]:
     if path.stat().st_size > _MAX_BYTES:
         raise RecordingError(f"{path}: a label file may have {_MAX_BYTES // 10**6} MB at most")
     stretches = []
-    for line, cells in _rows(path):
+    for line, cells, separator in _rows(path):
         try:
-            stretches.append(_stretch(cells, path.parent, f"{path}, line {line}"))
+            stretches.append(_stretch(cells, separator, path.parent, f"{path}, line {line}"))
         except DriveprintError as error:
             raise RecordingError(f"{path}, line {line}: {error}") from None
     if not stretches:
@@ -48,7 +48,7 @@ def read_label_file(path: Path) -> list[Stretch]:
     return stretches
 
 
-def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
+def _rows(path: Path) -> Iterator[tuple[int, dict[str, str], str]]:
     lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
     above, separator, header = _find_header(path, lines)
     table = csv.reader(lines[above:], delimiter=separator, skipinitialspace=True)
@@ -61,7 +61,7 @@ def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
                     f"put quotes around a cell that holds {separator!r}"
                 )
             if any(cells) and not cells[0].startswith("#") and _names(cells) != header:
-                yield line, dict(zip(header, cells, strict=False))
+                yield line, dict(zip(header, cells, strict=False)), separator
     except csv.Error as error:
         raise RecordingError(f"{path}: {error}; save it as CSV") from None
 
@@ -91,7 +91,7 @@ def _names(cells: list[str]) -> list[str]:
     return [re.sub(r"[_ ]*(\(s\)|[_ ]s)$", "", cell.strip('" \t').lower()) for cell in cells]
 
 
-def _stretch(cells: dict[str, str], folder: Path, place: str) -> Stretch:
+def _stretch(cells: dict[str, str], separator: str, folder: Path, place: str) -> Stretch:
     recording, state, start, end, driver, road = (cells.get(name, "") for name in _COLUMNS)
     if not recording:
         raise DriveprintError("names no recording; give its path from the label file's folder")
@@ -100,7 +100,10 @@ def _stretch(cells: dict[str, str], folder: Path, place: str) -> Stretch:
         raise DriveprintError(f"{state!r} is no state; use {', '.join(STATES)}")
     if road and road.lower() not in ROADS:
         raise DriveprintError(f"{road!r} is no road type; use {', '.join(ROADS)}")
-    start_s, end_s = _seconds(start or "0"), _seconds(end) if end else math.inf
+    start_s, end_s = (
+        _seconds(start or "0", separator),
+        _seconds(end, separator) if end else math.inf,
+    )
     if start_s >= end_s:
         raise DriveprintError(f"the stretch ends at {end}, which is not after its start")
     name = checked_name(driver, of="driver") if driver else None
@@ -108,9 +111,11 @@ def _stretch(cells: dict[str, str], folder: Path, place: str) -> Stretch:
     return Stretch(path, known, start_s, end_s, name, road.lower() or None, place)
 
 
-def _seconds(text: str) -> float:
+def _seconds(text: str, separator: str) -> float:
     parts = _TIME.fullmatch(text)
-    if parts is None or _MAYBE_THOUSANDS.fullmatch(text):
+    # Where semicolons separate the cells, a point groups thousands as often as a comma does.
+    grouped = text.replace(".", ",") if separator == ";" else text
+    if parts is None or _MAYBE_THOUSANDS.fullmatch(grouped):
         raise DriveprintError(
             f"{text!r} is no clear time; give seconds into the recording, as 1250 or 20:50"
         )

@@ -58,6 +58,7 @@ def test_a_folder_keeps_people_apart_but_enrols_nobody(load):
         (CLEAN.replace("drowsy", "sleepy"), "line 3: 'sleepy' is no state"),
         (CLEAN.replace("65", "-5"), "line 3: '-5' is no clear time"),
         (CLEAN.replace("65", '"1,250"'), "line 3: '1,250' is no clear time"),
+        (CLEAN.replace(",", ";").replace("65", "1.250"), "line 3: '1.250' is no clear time"),
         (CLEAN.replace("40.5", "40,5"), "line 2: has more cells"),
         (CLEAN.replace("0,40.5", "50,40"), "line 2: .* not after its start"),
         (CLEAN.replace("65", "120"), "line 3: nothing was driven then"),
