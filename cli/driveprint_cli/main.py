@@ -21,6 +21,7 @@ COMMANDS = {
     "simulate": "write a drive of the virtual car as a candump log",
     "inspect": "show what is in recordings, and which apps they can feed",
     "convert": "write a recording as CSV or Parquet, in SI units and without positions",
+    "discover": "group unlabelled trips by driver, and confirm a whole group",
     "enroll": "learn a driver from recordings of their driving",
     "train": "learn drowsy and aggressive driving from labelled recordings",
     "analyze": "say who drove each recording, and how",

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from driveprint.analysis import analyze as analyze
     from driveprint.analysis import analyze_many as analyze_many
     from driveprint.api.convert import convert as convert
+    from driveprint.api.discover import confirm_groups as confirm_groups
+    from driveprint.api.discover import discover as discover
     from driveprint.api.drivers import alarm as alarm
     from driveprint.api.drivers import assign_trips as assign_trips
     from driveprint.api.drivers import drivers as drivers
@@ -47,6 +49,8 @@ _MODULES = {
     "OSELMRegressor": "learning.estimators",
     "alarm": "api.drivers",
     "assign_trips": "api.drivers",
+    "confirm_groups": "api.discover",
+    "discover": "api.discover",
     "drivers": "api.drivers",
     "enroll": "api.enroll",
     "enroll_dataset": "api.enroll",

@@ -53,6 +53,8 @@ CASES = [
     Case("evaluate state labels.csv --report {}", "out.html", "labels.csv trip.csv"),
     Case("evaluate cruise drivers --report {}", "out.html", DATASET),
     Case("evaluate comfort --report {}", "out.html"),
+    Case("discover drivers/Ada --report {}", "out.html", DATASET),
+    Case("evaluate discover drivers --report {}", "out.html", DATASET),
     Case("optimize drivers --report {}", "out.html", DATASET),
     Case("study drivers --report {}", "out.html", DATASET),
     Case("hdl export {}", "out"),

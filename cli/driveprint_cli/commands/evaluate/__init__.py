@@ -11,6 +11,7 @@ from driveprint_cli.parsing import Commands
 EVALUATIONS = {
     "identity": "how often the driver is named rightly, on held-out trips",
     "impostor": "how well a stranger is told from the owners, on held-out trips",
+    "discover": "how well unlabelled trips are grouped by driver, and the drivers counted",
     "state": "how well drowsy and aggressive driving are recognised",
     "cruise": "how closely cruise control follows as each driver does, in closed loop",
     "comfort": "how quickly recirculation is learned, from simulated drivers",

@@ -1,0 +1,106 @@
+"""What `discover` does, for Python."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from driveprint.api.enroll import learn
+from driveprint.errors import DriveprintError, RecordingError
+from driveprint.home import home_folder
+from driveprint.names import checked_name
+from driveprint.progress import progress
+from driveprint.recordings.reading import read_recording, recordings_in
+from driveprint.recordings.segmenting import trips_by_recording
+from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
+from driveprint.store.enrolment import Enrolment, enroll_trips
+from driveprint.store.store import Store, open_store
+from driveprint.training.discovery import Discovery, discover_stored, discover_trips
+
+Place = str | Path | None
+
+
+def discover(
+    *recordings: str | Path,
+    drivers: int | None = None,
+    vehicle: str = DEFAULT_VEHICLE,
+    dbc: Place = None,
+    mapping: Place = None,
+    home: Place = None,
+) -> Discovery:
+    """Group unlabelled trips by driver, and estimate how many people drive. Nothing is learned.
+
+    `recordings` are files or folders from one vehicle, read with `dbc` and `mapping`. A file that
+    cannot be read is left out with a warning. With no recordings, the trips are those stored for
+    `vehicle` whose driver is not confirmed. Give `drivers` if you know their number.
+
+    >>> import driveprint
+    >>> found = driveprint.discover()
+    >>> found.drivers, [group.trips for group in found.groups]
+    (0, [])
+    """
+    vehicle = checked_name(vehicle, of="vehicle")
+    if recordings:
+        return _discover_in(recordings, drivers, vehicle, dbc, mapping)[0]
+    with Store(home_folder(home)) as store:
+        return discover_stored(store, vehicle, drivers)
+
+
+def confirm_groups(
+    names: Mapping[int, str],
+    *recordings: str | Path,
+    drivers: int | None = None,
+    vehicle: str = DEFAULT_VEHICLE,
+    dbc: Place = None,
+    mapping: Place = None,
+    home: Place = None,
+) -> tuple[Discovery, list[Enrolment]]:
+    """Enrol whole groups of the recordings: all of them, or none. Doubtful trips are left out.
+
+    `names` gives the driver for a group's number, as in `{1: "Ada"}`. The other arguments must be
+    those that `discover` got. For stored trips, pass a group's `trips` to `assign_trips` instead.
+    """
+    vehicle = checked_name(vehicle, of="vehicle")
+    if not recordings:
+        # Each confirmation would renumber the groups of the trips that are left.
+        raise DriveprintError(
+            "stored trips are confirmed by their ids; run `driveprint discover`, and copy the "
+            "`trips assign` line of the group"
+        )
+    found, trips = _discover_in(recordings, drivers, vehicle, dbc, mapping)
+    members = {group.group: [trips[trip] for trip in group.trips] for group in found.groups}
+    for number in names.keys() - members.keys():
+        raise DriveprintError(f"there is no group {number}; these trips form {len(members)}")
+    with open_store(home) as store:
+        with store.transaction():
+            enrolments = [enroll_trips(store, name, members[n]) for n, name in names.items()]
+        found.warnings += learn(store, [trip for each in enrolments for trip in each.learned])
+    return found, enrolments
+
+
+def _discover_in(
+    recordings: Sequence[str | Path], drivers: int | None, vehicle: str, dbc: Place, mapping: Place
+) -> tuple[Discovery, dict[str, Trip]]:
+    read, errors = [], []
+    for path in progress(paths := recordings_in(recordings), "Reading", len(paths)):
+        try:
+            read.append(read_recording(path, dbc=dbc, mapping=mapping))
+        except RecordingError as error:
+            errors.append(error)
+    if not read:
+        raise errors[0]
+    listed = trips_by_recording(read, vehicle)
+    trips = {trip.info.id: trip for own in listed for trip in own}
+    found = discover_trips(list(trips.values()), drivers)
+    entries = {entry.trip: entry for entry in found.trips}
+    # A trip that runs through several files is listed with each, as in `analyze`.
+    found.trips = [
+        replace(entries[trip.info.id], recording=recording.name)
+        for recording, own in zip(read, listed, strict=True)
+        for trip in own
+    ]
+    found.warnings[:0] = [
+        *(f"left out {error}" for error in errors),
+        *(f"{recording.name}: {warning}" for recording in read for warning in recording.warnings),
+    ]
+    return found, trips
