@@ -72,6 +72,21 @@ class Frame:
     """
 
 
+class Notable(NamedTuple):
+    """Something that a decision shows, and whose change is an event: see `App.notable`."""
+
+    subject: str
+    """What it is about, such as "driver". It is a key of the vehicle's state on MQTT."""
+    value: Any
+    """A JSON value. There is an event each time that it changes."""
+    kind: str
+    """The name of that event, such as "alarm". Users choose their notifications by it."""
+    text: str
+    """The event in a short sentence."""
+    urgent: bool = False
+    """Whether people are notified of it by default."""
+
+
 class Query(NamedTuple):
     network: Network
     inputs: NDArray[np.int16]
@@ -237,6 +252,10 @@ class App(ABC, Generic[ModelT]):
     def describe(self, decision: Decision) -> str:
         """A decision in a few words. The terminal shows a line each time that they change."""
         return str(decision.get("status", ""))
+
+    def notable(self, decision: Decision) -> Sequence[Notable]:
+        """What a decision settles that is worth a message. A subject left out keeps its value."""
+        return ()
 
     def describe_summary(self, summary: Decision) -> str:
         """What `summarize` returned, in one line."""

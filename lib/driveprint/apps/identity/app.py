@@ -14,6 +14,7 @@ from driveprint.apps.base import (
     Frame,
     Label,
     Learner,
+    Notable,
 )
 from driveprint.apps.identity.decider import Abstainer, without_evidence
 from driveprint.apps.identity.features import RATE_HZ
@@ -99,6 +100,20 @@ class Identity(App[Any]):
         if decision["status"] == "unknown":
             return "ALARM: a stranger is driving" if decision["alarm"] else "a stranger is driving"
         return f"not sure who is driving: {decision['reason']}"
+
+    def notable(self, decision: Decision) -> list[Notable]:
+        """Doubt changes nothing, so an alarm is one event however often its evidence wavers."""
+        if decision["status"] == "undecided":
+            return []
+        driver, alarm = (
+            decision["driver"],
+            Notable("alarm", False, "alarm_ended", "The alarm is over."),
+        )
+        if decision["alarm"]:
+            text = "A stranger is driving: this is not how any enrolled driver drives."
+            alarm = Notable("alarm", True, "alarm", text, urgent=True)
+        text = f"{driver} is driving." if driver else "The driver is no longer recognised."
+        return [alarm, Notable("driver", driver, "driver", text)]
 
     def summarize(self, decisions: Sequence[Decision]) -> Decision:
         """The verdict at the end, and whether the alarm was raised at any time."""

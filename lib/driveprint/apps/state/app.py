@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from driveprint.apps.base import App, ConfirmedTrip, Decision, Frame, Label
+from driveprint.apps.base import App, ConfirmedTrip, Decision, Frame, Label, Notable
 from driveprint.apps.state import summary as trip_summary
 from driveprint.apps.state.cues import SIGNALS
 from driveprint.apps.state.decider import StateDecider, abstention
@@ -75,6 +75,15 @@ class DrivingState(App[StateModel]):
 
     def describe(self, decision: Decision) -> str:
         return trip_summary.describe(decision)
+
+    def notable(self, decision: Decision) -> list[Notable]:
+        """The state by its alerts, since a state short of an alert may flicker."""
+        if alert := decision["alert"]:
+            text = f"The driving looks {alert}."
+            return [Notable("state", alert, alert, text, urgent=alert == "drowsy")]
+        if decision["state"] and not decision["reason"]:
+            return [Notable("state", "normal", "normal", "The driving looks normal.")]
+        return []
 
     def describe_summary(self, summary: Decision) -> str:
         return trip_summary.describe_summary(summary)
