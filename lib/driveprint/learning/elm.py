@@ -34,8 +34,9 @@ class InputScale(NamedTuple):
     """Both are tables of one row, which a single row meets without broadcasting."""
 
     @classmethod
-    def of(cls, inputs: Matrix) -> "InputScale":
-        centres, spreads = inputs.mean(axis=0, keepdims=True), inputs.std(axis=0, keepdims=True)
+    def of(cls, inputs: Matrix, weights: Matrix | None = None) -> "InputScale":
+        centres = np.average(inputs, 0, weights, keepdims=True)
+        spreads = np.sqrt(np.average((inputs - centres) ** 2, 0, weights, keepdims=True))
         sizes = np.where(centres == 0, 1, np.abs(centres))
         # An input that has not moved yet is measured against its own size.
         spreads = np.where(spreads > 1e-12 * np.abs(centres), spreads, sizes)

@@ -1,262 +1,214 @@
-"""OS-ELM for any table of numbers, with scikit-learn's verbs.
+"""The OS-ELM as scikit-learn estimators, for any table of numbers."""
 
->>> model = OSELMClassifier().partial_fit([[0, 900], [2, 950]], ["town", "town"])
->>> model.partial_fit([[30, 2500], [33, 2700]], ["motorway", "motorway"]).predict([[31, 2600]])
-array(['motorway'], dtype='<U8')
-"""
-
-import math
 from abc import ABC, abstractmethod
 from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import softmax
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    MultiOutputMixin,
+    RegressorMixin,
+    TransformerMixin,
+)
+from sklearn.utils import check_scalar
+from sklearn.utils.multiclass import check_classification_targets, unique_labels
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from driveprint.learning.elm import FixedPointELM, RandomLayer
-from driveprint.learning.errors import LearningError
 from driveprint.learning.fixed_point import OUTPUT_WEIGHT_BITS
-from driveprint.learning.normal_equations import LinearModel, Matrix
+from driveprint.learning.normal_equations import LinearModel, Matrix, check_finite
 from driveprint.learning.scaled_elm import ScaledELM
 
 MOST_NEURONS = 16384
-_FEW_LABELS = 8
+_SHARPNESS = 0.5
+"""1 would be linear discriminant analysis of the outputs, which is overconfident. This was tuned
+for log loss on scikit-learn's digits, wine and breast cancer sets."""
 
 
-class _OSELM(ABC):
+class _OSELM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
     """What the classifier and the regressor share. Every check comes before any change."""
+
+    elm_: ScaledELM
 
     def __init__(self, hidden_neurons: int = 128, ridge: float = 0.1, seed: int = 0) -> None:
         self.hidden_neurons = hidden_neurons
         self.ridge = ridge
         self.seed = seed
-        self._elm: ScaledELM | None = None
 
     @abstractmethod
-    def partial_fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Learn from more rows. Any chunking of the same rows gives the model that `fit` gives."""
+    def partial_fit(
+        self, X: ArrayLike, y: ArrayLike, *, sample_weight: ArrayLike | None = None
+    ) -> Self: ...
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Forget all earlier rows, and learn from these with the present parameters."""
-        fresh = type(self)(**self.get_params()).partial_fit(X, y)
+        fresh = type(self)(**self.get_params()).partial_fit(X, y, sample_weight=sample_weight)
+        vars(self).pop("feature_names_in_", None)
         vars(self).update(vars(fresh))
         return self
 
     def transform(self, X: ArrayLike) -> Matrix:
         """The hidden layer's activations, from -1 to 1."""
-        elm = self._fitted()
-        return elm.layer.activate(elm.scale.apply(self._inputs(X))).astype(np.float64)
+        inputs = self._inputs(X)
+        return self.elm_.activate(inputs).astype(np.float64)
 
     def output_layer(self) -> LinearModel:
-        """The weights and intercepts that turn `transform` into outputs. Solves if it must."""
-        return self._fitted().output_layer()
+        """The weights and intercepts that turn `transform` into outputs."""
+        check_is_fitted(self)
+        return self.elm_.output_layer()
 
     def to_fixed_point(self, bits: int = OUTPUT_WEIGHT_BITS) -> FixedPointELM:
         """The model in the core's integers, with output weights of `bits`."""
-        elm = self._fitted()
-        return FixedPointELM.of(elm.scale, elm.layer, elm.output_layer(), bits)
-
-    @property
-    def n_features_in_(self) -> int:
-        if self._elm is None:
-            raise AttributeError("n_features_in_ is known once the model has learned")
-        return self._elm.inputs
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {"hidden_neurons": self.hidden_neurons, "ridge": self.ridge, "seed": self.seed}
-
-    def set_params(self, **parameters: Any) -> Self:
-        """Change parameters. A model that has learned takes them up at its next `fit`."""
-        if unknown := parameters.keys() - self.get_params():
-            known = ", ".join(self.get_params())
-            raise LearningError(f"{min(unknown)} is not a parameter: choose from {known}")
-        vars(self).update(parameters)
-        return self
-
-    def __repr__(self) -> str:
-        parameters = ", ".join(f"{name}={value!r}" for name, value in self.get_params().items())
-        return f"{type(self).__name__}({parameters})"
+        output = self.output_layer()
+        return FixedPointELM.of(self.elm_.scale, self.elm_.layer, output, bits)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return self._elm is not None
+        return hasattr(self, "elm_")
 
-    def __sklearn_tags__(self) -> Any:
-        # Only scikit-learn calls this, so it is loaded already.
-        from sklearn.utils import ClassifierTags, RegressorTags, Tags, TargetTags
-
-        if isinstance(self, OSELMClassifier):
-            return Tags("classifier", TargetTags(required=True), classifier_tags=ClassifierTags())
-        targets = TargetTags(required=True, multi_output=True)
-        return Tags("regressor", targets, regressor_tags=RegressorTags())
-
-    def _fitted(self) -> ScaledELM:
-        if self._elm is None:
-            raise LearningError("the model has learned nothing yet: call fit or partial_fit first")
-        return self._elm
-
-    def _started(self, inputs: Matrix, targets: int) -> ScaledELM:
-        if self._elm is None:
-            self._check_parameters()
-            if not len(inputs):
-                raise LearningError("X has no rows: give at least one to start from")
-            layer = RandomLayer.draw(inputs.shape[1], self.hidden_neurons, self.seed)
-            self._elm = ScaledELM(layer, targets, float(self.ridge))
-        return self._elm
-
-    def _check_parameters(self) -> None:
-        neurons: Any = self.hidden_neurons
-        ridge: Any = self.ridge
-        seed: Any = self.seed
-        if not (isinstance(neurons, Integral) and 1 <= int(neurons) <= MOST_NEURONS):
-            raise LearningError(f"hidden_neurons is {neurons!r}: take 1 to {MOST_NEURONS}")
-        if not (isinstance(ridge, Real) and 0 < float(ridge) < math.inf):
-            raise LearningError(f"ridge is {ridge!r}: take a number above 0")
-        if not (isinstance(seed, Integral) and int(seed) >= 0):
-            raise LearningError(f"seed is {seed!r}: take a whole number from 0 up")
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.elm_.layer.weights)
 
     def _inputs(self, X: ArrayLike) -> Matrix:
-        inputs = _finite_numbers(X, "X")
-        if inputs.ndim != 2 or not inputs.shape[1]:
-            raise LearningError(
-                f"X has shape {inputs.shape}: give a row for each sample, a column for each input"
-            )
-        if self._elm is not None and inputs.shape[1] != self._elm.inputs:
-            raise LearningError(
-                f"X has {inputs.shape[1]} columns: give the {self.n_features_in_} that were learned"
-            )
+        check_is_fitted(self)
+        inputs: Matrix = validate_data(self, X, reset=False, dtype=np.float64)
         return inputs
 
+    def _rows(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, **checks: bool
+    ) -> tuple[Matrix, NDArray[Any], Matrix]:
+        is_first = not self.__sklearn_is_fitted__()
+        inputs, y = validate_data(self, X, y, reset=is_first, dtype=np.float64, **checks)
+        weights = _check_sample_weight(sample_weight, inputs, ensure_non_negative=True)
+        check_finite(inputs, weights)
+        return inputs, np.asarray(y), weights
 
-class OSELMClassifier(_OSELM):
-    """One output for each class, which aims at 1 for its own rows and at 0 for the others.
+    def _start(self, targets: int) -> None:
+        check_scalar(
+            self.hidden_neurons, "hidden_neurons", Integral, min_val=1, max_val=MOST_NEURONS
+        )
+        check_scalar(
+            self.ridge, "ridge", Real, min_val=0, max_val=np.inf, include_boundaries="neither"
+        )
+        check_scalar(self.seed, "seed", Integral, min_val=0)
+        layer = RandomLayer.draw(self.n_features_in_, self.hidden_neurons, self.seed)
+        self.elm_ = ScaledELM(layer, targets, float(self.ridge))
 
-    Labels are text or numbers. A class may first appear in any chunk.
+
+class OSELMClassifier(ClassifierMixin, _OSELM):  # type: ignore[misc]
+    """An online sequential extreme learning machine that tells classes apart.
+
+    It has an output for each class, which aims at 1 for that class's rows and at 0 for the others.
+    Inputs need no scaling, and a class may first appear in any chunk.
+
+    Args:
+        hidden_neurons: The size of the random hidden layer, from 1 to 16,384.
+        ridge: The penalty on the squared output weights. It is above 0.
+        seed: Chooses the hidden layer.
+
+    Examples:
+        >>> model = OSELMClassifier().partial_fit([[0, 900], [2, 950]], ["town", "town"])
+        >>> model = model.partial_fit([[30, 2500], [33, 2700]], ["motorway", "motorway"])
+        >>> model.predict([[31, 2600]]).tolist()
+        ['motorway']
     """
 
     classes_: NDArray[Any]
 
-    def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
-        """Learn from more rows. `classes`, never needed, gives outputs to classes yet to come."""
-        inputs = self._inputs(X)
-        labels = _labels(y, len(inputs))
-        try:
-            if self._elm is None or classes is not None:
-                declared = [] if classes is None else np.ravel(classes).tolist()
-                self._admit(labels.tolist() + declared, inputs)
-            if (one_hot := self._one_hot(labels)) is None:
-                self._admit(labels.tolist(), inputs)
-                one_hot = self._one_hot(labels)
-        except TypeError:
-            raise LearningError(
-                "y's labels must be all text or all numbers: convert them"
-            ) from None
-        assert one_hot is not None
-        self._fitted().learn(inputs, one_hot)
+    def partial_fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Learn from more rows. Any chunking of the same rows gives the model that `fit` gives.
+
+        `classes` is never needed. It gives outputs to classes that are yet to come.
+        """
+        inputs, labels, weights = self._rows(X, y, sample_weight)
+        check_classification_targets(labels)
+        known = self.classes_ if self.__sklearn_is_fitted__() else labels[:0]
+        every = unique_labels(labels, *(x for x in (known, classes) if x is not None and len(x)))
+        if not len(known):
+            self._start(len(every))
+        elif len(every) > len(known):
+            self.elm_.widen(every.searchsorted(known), len(every))
+        self.classes_ = every
+        self.elm_.learn(inputs, (labels[:, None] == every).astype(np.float64), weights)
         return self
 
     def outputs(self, X: ArrayLike) -> Matrix:
         """A column for each of `classes_`. A row adds up to 1, but is no probability."""
-        return self._fitted().outputs(self._inputs(X))
+        inputs = self._inputs(X)
+        return self.elm_.outputs(inputs)
 
     def decision_function(self, X: ArrayLike) -> Matrix:
-        """`outputs`, or for two classes the second's lead over the first, as in scikit-learn."""
+        """`outputs`, or for two classes the second's lead over the first."""
         outputs = self.outputs(X)
         return outputs[:, 1] - outputs[:, 0] if outputs.shape[1] == 2 else outputs
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        best = self._fitted().largest_output(self._inputs(X))
-        predicted: NDArray[Any] = self.classes_.take(best)
+        """The likeliest class of each row."""
+        inputs = self._inputs(X)
+        predicted: NDArray[Any] = self.classes_.take(self.elm_.largest_output(inputs))
         return predicted
 
-    def score(self, X: ArrayLike, y: ArrayLike) -> float:
-        """The share of rows that are labelled rightly."""
-        predicted = self.predict(X)
-        return float(np.mean(predicted == _labels(y, len(predicted))))
+    def predict_proba(self, X: ArrayLike) -> Matrix:
+        """The probability of each of `classes_`: a softmax that is sharper the better the fit is.
 
-    def _one_hot(self, labels: NDArray[Any]) -> Matrix | None:
-        """None if a label is new."""
-        if len(labels) <= _FEW_LABELS:
-            try:
-                places = [self._places[label] for label in labels.tolist()]
-            except KeyError:
-                return None
-            one_hot = np.zeros((len(labels), len(self._places)))
-            for row, place in enumerate(places):
-                one_hot[row, place] = 1
-            return one_hot
-        matches = self.classes_[:, None] == labels
-        is_known = np.count_nonzero(matches) == len(labels)
-        return matches.T.astype(np.float64) if is_known else None
-
-    def _admit(self, labels: list[Any], inputs: Matrix) -> None:
-        if any(label is None or label != label for label in labels):
-            raise LearningError("y has a missing label: leave that row out")
-        known = [] if self._elm is None else self.classes_.tolist()
-        classes = sorted({*known, *labels})
-        if not all(isinstance(label, str | Real | np.bool_) for label in classes):
-            raise TypeError
-        if len(classes) > len(known) or not known:
-            elm = self._started(inputs, targets=0)
-            self.classes_ = np.array(classes)
-            self._places = {label: place for place, label in enumerate(classes)}
-            elm.widen(self.classes_.searchsorted(known), len(classes))
+        Where exact probabilities matter, wrap the model in `CalibratedClassifierCV`.
+        """
+        outputs, sums, fitted = self.outputs(X), self.elm_.sums, self.output_layer()
+        explained = np.vdot(sums.cross, fitted.weights) + sums.target_sums @ fitted.intercepts
+        scatter = sums.count - sums.target_sums @ sums.target_sums / sums.count
+        # One wrong row is added, so that a perfect fit to a few rows is not taken for certainty.
+        unexplained = (sums.count - explained + 1) / (scatter + 1)
+        return np.asarray(
+            softmax(outputs * (_SHARPNESS * len(self.classes_) / unexplained), axis=1)
+        )
 
 
-class OSELMRegressor(_OSELM):
-    """Learns one target, or a column of `y` for each of several. Targets need no scaling."""
+class OSELMRegressor(MultiOutputMixin, RegressorMixin, _OSELM):  # type: ignore[misc]
+    """An online sequential extreme learning machine for one target, or several columns of them.
 
-    _target_shape: tuple[int, ...]
+    Neither the inputs nor the targets need scaling.
 
-    def partial_fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        inputs = self._inputs(X)
-        given = _finite_numbers(y, "y")
-        targets = self._targets(given, len(inputs))
-        elm = self._started(inputs, targets.shape[1])
-        if not elm.rows_seen:
+    Args:
+        hidden_neurons: The size of the random hidden layer, from 1 to 16,384.
+        ridge: The penalty on the squared output weights. It is above 0.
+        seed: Chooses the hidden layer.
+
+    Examples:
+        >>> speeds = [[speed] for speed in range(40)]
+        >>> model = OSELMRegressor().fit(speeds, [2 + 1.5 * speed for (speed,) in speeds])
+        >>> round(model.predict([[20]])[0])
+        32
+    """
+
+    def partial_fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Learn from more rows. Any chunking of the same rows gives the model that `fit` gives."""
+        inputs, given, weights = self._rows(X, y, sample_weight, multi_output=True, y_numeric=True)
+        targets = given.astype(np.float64).reshape(len(inputs), -1)
+        check_finite(targets, weights)
+        if not self.__sklearn_is_fitted__():
+            self._start(targets.shape[1])
             self._target_shape = given.shape[1:]
-        elm.learn(inputs, targets.copy("F"))
+        elif targets.shape[1] != self.elm_.targets:
+            raise ValueError(
+                f"y has {targets.shape[1]} columns, but {self.elm_.targets} were learned"
+            )
+        self.elm_.learn(inputs, targets, weights)
         return self
 
     def predict(self, X: ArrayLike) -> Matrix:
-        """Shaped like the first `y` that was learned."""
-        return self._fitted().outputs(self._inputs(X)).reshape(-1, *self._target_shape)
-
-    def score(self, X: ArrayLike, y: ArrayLike) -> float:
-        """R², averaged over the targets. A constant target scores 1 if it is met, and else 0."""
-        outputs = self._fitted().outputs(self._inputs(X))
-        targets = self._targets(_finite_numbers(y, "y"), len(outputs))
-        errors, variances = np.mean((outputs - targets) ** 2, axis=0), targets.var(axis=0)
-        missed = np.where(np.isclose(outputs, targets).all(axis=0), 0.0, 1.0)
-        return float(1 - np.divide(errors, variances, out=missed, where=variances > 0).mean())
-
-    def _targets(self, given: Matrix, rows: int) -> Matrix:
-        targets = given[:, None] if given.ndim == 1 else given
-        if targets.ndim != 2 or len(targets) != rows or not targets.shape[1]:
-            raise LearningError(f"y has shape {given.shape}: give targets for the {rows} rows of X")
-        if self._elm is not None and targets.shape[1] != self._elm.targets:
-            raise LearningError(
-                f"y has {targets.shape[1]} columns: give the {self._elm.targets} that were learned"
-            )
-        return targets
-
-
-def _finite_numbers(values: ArrayLike, name: str) -> Matrix:
-    try:
-        numbers = np.asarray(values)
-        if numbers.dtype.kind not in "fiubO":
-            raise TypeError(f"it holds {numbers.dtype.name}")
-        numbers = numbers.astype(np.float64, copy=False)
-    except (TypeError, ValueError) as error:
-        raise LearningError(f"{name} is not a dense table of real numbers: {error}") from None
-    # One fast pass, which also catches values whose squares would overflow.
-    if not math.isfinite(np.vdot(numbers, numbers)):
-        raise LearningError(f"{name} holds NaN, infinity or a huge value: leave such rows out")
-    return numbers
-
-
-def _labels(y: ArrayLike, rows: int) -> NDArray[Any]:
-    # As objects, a list's labels stay what they are: NumPy would turn NaN among text into "nan".
-    labels = y if isinstance(y, np.ndarray) else np.asarray(y, dtype=object)
-    if labels.shape not in ((rows,), (rows, 1)):
-        raise LearningError(f"y has shape {labels.shape}: give a label for each of {rows} rows")
-    return labels.ravel()
+        """The targets of each row, shaped like the first `y` that was learned."""
+        inputs = self._inputs(X)
+        return self.elm_.outputs(inputs).reshape(-1, *self._target_shape)

@@ -79,14 +79,17 @@ class OSELM:
         gram, cross = np.tril(self._gram) + np.tril(self._gram, -1).T, self._cross.T.copy()
         return NormalEquations(gram[1:, 1:], cross[1:], gram[0, 1:], cross[0], float(gram[0, 0]))
 
-    def learn(self, activations: ArrayLike, targets: ArrayLike, weight: float = 1.0) -> None:
-        """Take in rows, each of which counts `weight` times. Bad rows change nothing."""
+    def learn(
+        self, activations: ArrayLike, targets: ArrayLike, weights: ArrayLike | None = None
+    ) -> None:
+        """Take in rows, with one weight for all or one for each. Bad rows change nothing."""
         given, t = np.asarray(activations), np.array(targets, np.float64, order="F")
         check_shapes(given, t, *self._shape)
         h = _with_ones(given)
-        if weight != 1:
-            h *= math.sqrt(weight)
-            t *= math.sqrt(weight)
+        if weights is not None:
+            roots = np.sqrt(weights).reshape(-1, 1)
+            h *= roots
+            t *= roots
         check_finite(h, t)
         self._unsummed.append((h, t))
         self._rows += len(h)

@@ -10,6 +10,7 @@ from driveprint.learning.normal_equations import LinearModel, Matrix, NormalEqua
 from driveprint.learning.oselm import OSELM
 
 CALIBRATION_ROWS = 4096
+_FEW_ROWS = 128
 _LEARNED_AT_ONCE = 1024
 # So many activations stay in the processor's cache between the passes over them.
 _ACTIVATIONS_AT_ONCE = 65536
@@ -19,36 +20,40 @@ _FLOAT32_DOUBT = 1e-6
 
 
 class ScaledELM:
-    """The scale comes from the first 1, 2, 4, ... `CALIBRATION_ROWS` rows, whatever the chunks.
+    """Takes its scale from all rows up to 128, and then from the first 256, 512, ... 4,096.
 
-    Until then the rows are kept, and learned again each time that their number doubles.
+    The scale is thus the same whatever the chunks. Until it is final the rows are kept, and are
+    learned again each time that it changes.
     """
 
     def __init__(self, layer: RandomLayer, targets: int, ridge: float) -> None:
         neurons, inputs = layer.weights[:, :-1].shape
-        self.inputs: int = inputs
         self.layer = layer
         self.targets = targets
         self.scale = InputScale(np.zeros((1, inputs)), np.ones((1, inputs)))
         self.rows_seen = 0
         self._ridge = ridge
         self._solver = OSELM(NormalEquations.empty(neurons, targets), ridge)
-        self._early: list[tuple[Matrix, Matrix]] = []
+        self._early: list[tuple[Matrix, Matrix, Matrix]] = []
 
-    def learn(self, inputs: Matrix, targets: Matrix) -> None:
-        if not len(inputs):
-            return
+    @property
+    def sums(self) -> NormalEquations:
+        return self._solver.sums
+
+    def learn(self, inputs: Matrix, targets: Matrix, weights: Matrix) -> None:
+        """Take in finite rows, each of which counts as often as its weight says."""
+        if not weights.all():
+            inputs, targets, weights = (part[weights > 0] for part in (inputs, targets, weights))
         seen_before, self.rows_seen = self.rows_seen, self.rows_seen + len(inputs)
         if seen_before < CALIBRATION_ROWS:
-            self._early.append((inputs.copy(), targets.copy()))
-            if self.rows_seen.bit_length() > seen_before.bit_length():
-                inputs, targets = self._start_over()
-        while len(inputs) > _LEARNED_AT_ONCE:
-            self._solver.learn(
-                self._activate(inputs[:_LEARNED_AT_ONCE]), targets[:_LEARNED_AT_ONCE]
-            )
-            inputs, targets = inputs[_LEARNED_AT_ONCE:], targets[_LEARNED_AT_ONCE:]
-        self._solver.learn(self._activate(inputs), targets)
+            self._early.append((inputs.copy(), targets.copy(), weights.copy()))
+            if _calibration_rows(self.rows_seen) > _calibration_rows(seen_before):
+                inputs, targets, weights = self._start_over()
+        is_weighted = (weights != 1).any()
+        for start in range(0, len(inputs), _LEARNED_AT_ONCE):
+            rows = slice(start, start + _LEARNED_AT_ONCE)
+            own = weights[rows] if is_weighted else None
+            self._solver.learn(self.activate(inputs[rows]), targets[rows], own)
 
     def widen(self, columns: NDArray[np.intp], targets: int) -> None:
         """Move the present outputs to `columns` of `targets`. The others have aimed at 0 so far."""
@@ -57,7 +62,7 @@ class ScaledELM:
         sums.cross = _widened(sums.cross, columns, targets)
         sums.target_sums = _widened(sums.target_sums, columns, targets)
         self._solver = OSELM(sums, self._ridge)
-        self._early = [(x, _widened(t, columns, targets)) for x, t in self._early]
+        self._early = [(x, _widened(t, columns, targets), w) for x, t, w in self._early]
 
     def output_layer(self) -> LinearModel:
         return self._solver.output_layer()
@@ -90,23 +95,27 @@ class ScaledELM:
         outputs = np.empty((weights.shape[1], len(inputs)), weights.dtype)
         for start in range(0, len(inputs), step):
             rows = slice(start, start + step)
-            np.matmul(weights.T, self._activate(inputs[rows]).T, outputs[:, rows])
+            np.matmul(weights.T, self.activate(inputs[rows]).T, outputs[:, rows])
         outputs += intercepts[:, None]
         return outputs
 
-    def _activate(self, inputs: Matrix) -> NDArray[np.float32]:
+    def activate(self, inputs: Matrix) -> NDArray[np.float32]:
         return self.layer.activate(self.scale.apply(inputs))
 
-    def _start_over(self) -> tuple[Matrix, Matrix]:
+    def _start_over(self) -> tuple[Matrix, Matrix, Matrix]:
         """Take a new scale and empty sums, and return every row so far."""
-        inputs, targets = (np.concatenate(chunks) for chunks in zip(*self._early, strict=True))
-        calibration_rows = min(1 << self.rows_seen.bit_length() - 1, CALIBRATION_ROWS)
-        self.scale = InputScale.of(np.ascontiguousarray(inputs[:calibration_rows]))
+        inputs, targets, weights = map(np.concatenate, zip(*self._early, strict=True))
+        first = slice(_calibration_rows(self.rows_seen))
+        self.scale = InputScale.of(np.ascontiguousarray(inputs[first]), weights[first])
         self._solver = OSELM(
             NormalEquations.empty(len(self.layer.weights), self.targets), self._ridge
         )
-        self._early = [(inputs, targets)] if self.rows_seen < CALIBRATION_ROWS else []
-        return inputs, targets
+        self._early = [(inputs, targets, weights)] if self.rows_seen < CALIBRATION_ROWS else []
+        return inputs, targets, weights
+
+
+def _calibration_rows(seen: int) -> int:
+    return seen if seen <= _FEW_ROWS else min(1 << seen.bit_length() - 1, CALIBRATION_ROWS)
 
 
 def _widened(table: Matrix, columns: NDArray[np.intp], width: int) -> Matrix:

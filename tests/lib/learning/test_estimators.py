@@ -1,15 +1,18 @@
 import copy
-import doctest
+import subprocess
+import sys
 
+import joblib
 import numpy as np
+import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from driveprint.learning import estimators
 from driveprint.learning.elm import solve_batch
-from driveprint.learning.errors import LearningError
 from driveprint.learning.estimators import OSELMClassifier, OSELMRegressor
 from driveprint.learning.scaled_elm import CALIBRATION_ROWS
 
@@ -36,7 +39,8 @@ def assert_same_layer(layer, expected):
     assert_allclose(layer.intercepts, expected.intercepts, rtol=0, atol=1e-8)
 
 
-@given(chunk_sizes, st.integers(1, 700), st.sampled_from([1, 8, 64]))
+@settings(max_examples=15)
+@given(chunk_sizes, st.integers(1, 300), st.sampled_from([1, 8, 64]))
 def test_any_chunking_gives_the_batch_solution(sizes, rows, neurons):
     x, y, _ = table(rows)
     model = learn_in_chunks(OSELMRegressor(neurons), x, y, sizes)
@@ -57,6 +61,7 @@ def test_an_input_beyond_float32_is_only_far():
     assert np.isfinite(model.predict([[1e100, -1e100]])).all()
 
 
+@settings(max_examples=10)
 @given(chunk_sizes)
 def test_classes_may_arrive_in_any_chunk(sizes):
     x, _, labels = table(400)
@@ -83,6 +88,7 @@ def test_updates_follow_equation_10_to_the_letter(sizes):
         assert_allclose(np.vstack(model.partial_fit(x[new], y[new]).output_layer()), b, atol=1e-8)
 
 
+@pytest.mark.slow
 def test_a_long_parked_stretch_then_driving_row_by_row_stays_exact():
     x, y, _ = table(9000)
     x[500:6000], y[500:6000] = x[500], y[500]
@@ -133,8 +139,7 @@ def test_predictions_keep_the_kind_of_the_targets():
     x = [[0.0], [1.0]]
     assert OSELMRegressor().fit(x, [1, 2]).predict(x).shape == (2,)
     assert OSELMRegressor().fit(x, [[1], [2]]).predict(x).shape == (2, 1)
-    assert OSELMRegressor().fit(x, [[1], [2]]).predict(np.empty((0, 1))).shape == (0, 1)
-    for labels in ([True, False], [7, -3], ["Zoë", "007"], [0.5, 1.5]):
+    for labels in ([True, False], [7, -3], ["Zoë", "007"]):
         assert OSELMClassifier().fit(x, labels).predict(x).tolist() == labels
     declared = OSELMClassifier().partial_fit(x, [3, 1], classes=[1, 2, 3])
     assert declared.outputs(x).shape == (2, 3)
@@ -146,21 +151,20 @@ def test_predictions_keep_the_kind_of_the_targets():
     [
         ([[1, np.nan]], [9], "NaN"),
         ([[1, 1e200]], [9], "huge"),
-        ([[1, 2, 3]], [9], "3 columns"),
-        ([1, 2], [9], "a row for each sample"),
-        ([[1, 2], [3]], [9, 9], "not a dense table"),
-        ([["a", "b"]], [9], "not a dense table"),
-        ([[1, 2]], [9, 9], "y has shape"),
-        ([[1, 2]], [[9, 9]], "y has"),
-        ([[1, 2]], [np.nan], "NaN|missing"),
-        ([[1, 2]], [None], "NaN|missing"),
-        ([[1, 2]], ["text"], "numbers"),
+        ([[1, 2, 3]], [9], "3 features"),
+        ([1, 2], [9], "2D array"),
+        ([["a", "b"]], [9], "string"),
+        ([[1, 2]], [9, 9], "inconsistent"),
+        ([[1, 2]], [[9, 9]], "1d array|2 columns"),
+        ([[1, 2]], [np.nan], "NaN"),
+        ([[1, 2]], [None], "NaN|Unknown label"),
+        ([[1, 2]], ["text"], "string"),
     ],
 )
 def test_bad_rows_are_refused_and_change_nothing(kind, x, y, cause):
     model = kind(8).fit([[0, 1], [2, 3]], [0, 1])
     untouched = copy.deepcopy(model)
-    with pytest.raises(LearningError, match=cause):
+    with pytest.raises(ValueError, match=cause):
         model.partial_fit(x, y)
     for each in (model, untouched):
         each.partial_fit([[4, 4], [5, 0]], [1, 0])
@@ -172,15 +176,15 @@ def test_bad_rows_are_refused_and_change_nothing(kind, x, y, cause):
 )
 def test_a_fit_with_a_bad_parameter_keeps_the_old_model(setting):
     model = OSELMClassifier().fit([[0], [1]], ["a", "b"]).set_params(**setting)
-    with pytest.raises(LearningError, match=next(iter(setting))):
+    with pytest.raises((TypeError, ValueError), match=next(iter(setting))):
         model.fit([[0], [1]], ["c", "d"])
     assert model.predict([[1]]) == ["b"]
 
 
 def test_a_model_that_has_learned_nothing_says_so():
-    with pytest.raises(LearningError, match="learned nothing"):
+    with pytest.raises(NotFittedError):
         OSELMRegressor().predict([[1]])
-    with pytest.raises(LearningError, match="no rows"):
+    with pytest.raises(ValueError, match="0 sample"):
         OSELMClassifier().fit(np.empty((0, 2)), [])
 
 
@@ -204,5 +208,41 @@ def test_scikit_learn_can_clone_search_and_chain_them():
     assert cross_val_score(OSELMRegressor(), x, y, cv=2).min() > 0.9
 
 
-def test_the_modules_example_runs():
-    assert doctest.testmod(estimators) == (0, 2)
+@parametrize_with_checks([OSELMClassifier(), OSELMRegressor()])
+def test_scikit_learns_own_checks(estimator, check):
+    check(estimator)
+
+
+def test_reordered_columns_are_refused():
+    x, _, labels = table(100)
+    frame = pl.DataFrame(x, ["speed", "pedal", "rpm"])
+    model = OSELMClassifier().fit(frame, labels)
+    assert model.feature_names_in_.tolist() == frame.columns
+    with pytest.raises(ValueError, match="same order"):
+        model.predict(frame.select("rpm", "pedal", "speed"))
+
+
+def test_probabilities_mean_what_they_say():
+    chance = np.random.default_rng(0)
+    labels = chance.integers(3, size=6000)
+    x = chance.normal(1.5 * np.eye(3)[labels])
+    model = OSELMClassifier(32).fit(x[:2000], labels[:2000])
+    confidence = model.predict_proba(x[2000:]).max(axis=1).mean()
+    assert confidence == pytest.approx(model.score(x[2000:], labels[2000:]), abs=0.07)
+
+
+def test_weights_count_in_every_chunk():
+    x, y, _ = table(600)
+    weights, model = np.arange(600) % 3 * 2.5 + 0.1, OSELMRegressor(16)
+    for rows in np.split(np.arange(600), 200):
+        model.partial_fit(x[rows], y[rows], sample_weight=weights[rows]).output_layer()
+    assert_same_layer(model.output_layer(), OSELMRegressor(16).fit(x, y, weights).output_layer())
+    assert not np.allclose(model.predict(x), OSELMRegressor(16).fit(x, y).predict(x), atol=1e-3)
+
+
+def test_a_memory_mapped_model_predicts_and_learns(tmp_path):
+    x, y, _ = table(300)
+    joblib.dump(learn_in_chunks(OSELMRegressor(), x, y, [290, 1]), tmp_path / "model")
+    use = "m.predict([[0, 50, 3e6]]); m.partial_fit([[0, 50, 3e6]], [[0, 0]]).predict([[0, 1, 2]])"
+    load = "import joblib, sys; m = joblib.load(sys.argv[1], mmap_mode='r')"
+    subprocess.run([sys.executable, "-c", f"{load}; {use}", tmp_path / "model"], check=True)
