@@ -10,7 +10,7 @@ from driveprint.apps.identity.model import IdentityModel
 from driveprint.apps.identity.paper_inputs import WORD_BITS
 from driveprint.apps.identity.paper_model import PaperModel
 from driveprint.codec import content_id, encode
-from driveprint.features.controls import CONTROLS, LARGEST, UNIT, ControlInputs
+from driveprint.features.controls import LARGEST, UNIT, ControlInputs, scale_of
 from driveprint.pipeline import confirmed, fit_model
 from driveprint.recordings.trip import Trip, join_blocks
 from driveprint.signals import CATALOGUE
@@ -63,7 +63,7 @@ def describe(model: Exportable) -> dict[str, Any]:
         scaling = {
             "columns": model.signals,
             "units": [CATALOGUE[name].unit for name in model.signals],
-            "scales": [CONTROLS[name]._asdict() for name in model.signals],
+            "scales": [scale_of(name)._asdict() for name in model.signals],
             "unit": UNIT,
             "largest": LARGEST,
         }
@@ -91,7 +91,7 @@ def vectors(model: Exportable) -> dict[str, Any]:
         rows = model.scales.centres + spans * random.uniform(-1.2, 1.2, (_VECTORS, len(spans)))
         inputs = model.scales.inputs(rows)
     else:
-        tops = [CONTROLS[name].high for name in model.signals]
+        tops = [scale_of(name).high for name in model.signals]
         rows = (random.uniform(0, 1, (_VECTORS, len(tops))) * tops).round(3)
         scaled = ControlInputs(model.signals).push(rows).reshape(_VECTORS, -1)
         inputs = scaled[~np.isnan(scaled).any(axis=1)].astype(np.int16)

@@ -4,22 +4,57 @@ Axes follow ISO 8855: x forward, y to the left, z up, so a left turn is positive
 Positions are absent on purpose: they never leave a reader.
 """
 
+import re
 from dataclasses import dataclass
 
 STANDSTILL_SPEED = 0.5
+MOST_OWN_SIGNALS = 64
+
+_LARGEST = 1e30
+_OWN_NAME = re.compile(r"(?!(time|lat|lon|lng|long|latitude|longitude)$)[a-z][a-z0-9_]{0,39}")
 
 
 @dataclass(frozen=True)
 class Signal:
+    """A signal's name, unit and range. The catalogue holds the known ones, and you may add others.
+
+    Args:
+        name: Lower-case letters, digits and underscores, at most 40.
+        unit: Any short text. A signal of your own is not converted.
+        low: The least possible value.
+        high: The greatest possible value.
+        stale_after_s: For how long a sample counts when no newer one comes.
+        control: Whether the driver's hands or feet move it, so that identity should use it.
+
+    Examples:
+        >>> Signal("battery_current", "A", -400, 400).unit
+        'A'
+    """
+
     name: str
     unit: str
     low: float
     high: float
     """A sample outside `low` to `high` is a fault of the sensor or the file."""
-    stale_after_s: float
+    stale_after_s: float = 8
     """How long a sample stands for the signal when no newer one comes."""
     vss_path: str | None = None
     discrete: bool = False
+    control: bool = False
+    """Only for a signal of the user's own. The catalogue's controls are in `features.controls`."""
+
+    def __post_init__(self) -> None:
+        if not _OWN_NAME.fullmatch(self.name):
+            raise ValueError(
+                f"{self.name[:50]!r} cannot name a signal: take up to 40 lower-case letters, "
+                "digits and underscores, and no time or position"
+            )
+        if not (0 < len(self.unit) <= 20 and self.unit.isprintable()):
+            raise ValueError(f'{self.name} needs a unit of up to 20 characters, or "1" for none')
+        if not -_LARGEST <= self.low < self.high <= _LARGEST:
+            raise ValueError(f"the range of {self.name} must be two finite numbers, low then high")
+        if not 0 < self.stale_after_s <= 3600:
+            raise ValueError(f"stale_after_s of {self.name} must be above 0, and at most 3600")
 
     @property
     def frozen_after_s(self) -> float | None:
@@ -39,8 +74,15 @@ _FROZEN_AFTER_S = {
 _CHASSIS = "Vehicle.Chassis."
 _ENGINE = "Vehicle.Powertrain.CombustionEngine."
 
-CATALOGUE = {
-    signal.name: signal
+
+class _Catalogue(dict[str, Signal]):
+    def __missing__(self, name: str) -> Signal:
+        """Any other signal is the user's own. Its real unit and range are in its `Origin`."""
+        return Signal(name, "1", -_LARGEST, _LARGEST)
+
+
+CATALOGUE = _Catalogue(
+    (signal.name, signal)
     for signal in (
         Signal("speed", "m/s", 0, 120, 8, "Vehicle.Speed"),
         Signal("gps_speed", "m/s", 0, 120, 8),
@@ -85,4 +127,4 @@ CATALOGUE = {
         Signal("power", "W", -1e6, 2e6, 8),
         Signal("motor_torque", "Nm", -2e4, 2e4, 8),
     )
-}
+)

@@ -12,9 +12,9 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from driveprint.recordings.recording import MICROSECONDS, Samples
+from driveprint.recordings.recording import MICROSECONDS, Origin, Samples
 from driveprint.recordings.trip import SignalBlock
-from driveprint.signals import CATALOGUE
+from driveprint.signals import CATALOGUE, MOST_OWN_SIGNALS
 
 MAX_BLOCK_S = 600
 SIGNAL_NAMES = tuple(CATALOGUE)
@@ -35,7 +35,7 @@ def _any(mask: NDArray[np.bool_]) -> bool:
 
 
 class Layout(NamedTuple):
-    """For each sample of a block: its signal's place in `SIGNAL_NAMES`, and its range."""
+    """For each sample of a block: its signal's place in `SIGNAL_NAMES` + `own`, and its range."""
 
     places: NDArray[np.uint8]
     lows: NDArray[np.float32]
@@ -43,18 +43,23 @@ class Layout(NamedTuple):
     offsets_us: NDArray[np.int64]
     """Added to the times, these put one signal after another."""
     spans: dict[str, slice]
+    own: tuple[str, ...]
+    """The signals outside the catalogue, which the message checks against the trip's setup."""
 
 
 def _layout(signals: tuple[str, ...], counts: tuple[int, ...]) -> Layout:
-    if len(set(signals)) < len(signals) or not CATALOGUE.keys() >= set(signals):
-        raise ValueError("a signal is named twice, or is not in the catalogue")
+    own = tuple(name for name in signals if name not in CATALOGUE)
+    if len(set(signals)) < len(signals) or len(own) > MOST_OWN_SIGNALS:
+        raise ValueError("a signal is named twice, or too many are not in the catalogue")
+    names = SIGNAL_NAMES + own
     repeats = np.array(counts, np.intp)
     return Layout(
-        np.array([SIGNAL_NAMES.index(name) for name in signals], np.uint8).repeat(repeats),
+        np.array([names.index(name) for name in signals], np.uint8).repeat(repeats),
         np.array([CATALOGUE[name].low for name in signals], np.float32).repeat(repeats),
         np.array([CATALOGUE[name].high for name in signals], np.float32).repeat(repeats),
         (np.arange(len(signals)) * _MAX_BLOCK_US).repeat(repeats),
         _spans(signals, counts),
+        own,
     )
 
 
@@ -89,12 +94,15 @@ class _Unpacked(Mapping[str, Samples]):
 
 
 def by_signal(
-    places: NDArray[np.uint8], times_us: NDArray[np.int64], values: NDArray[np.float32]
+    places: NDArray[np.uint8],
+    times_us: NDArray[np.int64],
+    values: NDArray[np.float32],
+    own: Sequence[str],
 ) -> Mapping[str, Samples]:
-    """Sorts out the samples of several blocks, given each one's place in `SIGNAL_NAMES`."""
+    """Sorts out the samples of several blocks, given their `PackedBlock.places`."""
     order = places.argsort(kind="stable")
     return _Unpacked(
-        _spans(SIGNAL_NAMES, np.bincount(places).tolist()), times_us[order], values[order]
+        _spans((*SIGNAL_NAMES, *own), np.bincount(places).tolist()), times_us[order], values[order]
     )
 
 
@@ -129,7 +137,7 @@ class PackedBlock(msgspec.Struct, frozen=True):
             raise ValueError("each signal has a count")
         if not times_us.shape == values.shape == (sum(self.counts),):
             raise ValueError("the counts add up to the number of times and of values")
-        _, lows, highs, offsets_us, _ = self.layout()
+        _, lows, highs, offsets_us, _, _ = self.layout()
         if not len(times_us):
             return
         first_us, last_us = times_us.item(times_us.argmin()), times_us.item(times_us.argmax())
@@ -145,6 +153,24 @@ class PackedBlock(msgspec.Struct, frozen=True):
         is_small = len(self.values) <= _SAMPLES_IN_A_LIVE_BLOCK
         return (_remembered_layout if is_small else _layout)(self.signals, self.counts)
 
+    def places(self, own: list[str]) -> NDArray[np.uint8]:
+        """Each sample's signal, as a place in `SIGNAL_NAMES` + `own`. New names join `own`."""
+        if not (layout := self.layout()).own:
+            return layout.places
+        own += [name for name in layout.own if name not in own]
+        moved = [len(SIGNAL_NAMES) + own.index(name) for name in layout.own]
+        return np.array([*range(len(SIGNAL_NAMES)), *moved], np.uint8)[layout.places]
+
+    def check_own_signals(self, origins: Mapping[str, Origin]) -> None:
+        """Raise `ValueError` unless each one outside the catalogue is declared and in its range."""
+        layout = self.layout()
+        for name in layout.own:
+            if name not in origins or not (signal := origins[name].declared):
+                raise ValueError("a signal is neither in the catalogue nor declared by the trip")
+            values = self.values[layout.spans.get(name, slice(0))]
+            if _any(values < np.float32(signal.low)) or _any(values > np.float32(signal.high)):
+                raise ValueError("a value is outside its signal's range")
+
     def unpacked(self) -> SignalBlock:
         samples = _Unpacked(self.layout().spans, self.times_us, self.values)
         return SignalBlock(self.start_us, self.until_us, samples)
@@ -154,6 +180,8 @@ def unpacked_as_one(blocks: Sequence[PackedBlock]) -> SignalBlock:
     """Of blocks that follow each other."""
     if len(blocks) == 1:
         return blocks[0].unpacked()
-    parts = [(block.layout().places, block.times_us, block.values) for block in blocks]
-    samples = by_signal(*map(np.concatenate, zip(*parts, strict=True)))
+    own: list[str] = []
+    parts = [(block.places(own), block.times_us, block.values) for block in blocks]
+    places, times_us, values = map(np.concatenate, zip(*parts, strict=True))
+    samples = by_signal(places, times_us, values, own)
     return SignalBlock(blocks[0].start_us, blocks[-1].until_us, samples)

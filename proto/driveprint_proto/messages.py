@@ -12,6 +12,7 @@ from driveprint.apps.base import Decision, Label
 from driveprint.codec import decode, encode
 from driveprint.learning.network import Network
 from driveprint.pipeline import FeatureBlock
+from driveprint.recordings.recording import check_declarations
 from driveprint.recordings.trip import TripInfo
 from driveprint.store.listing import DriverEntry, TripEntry
 from driveprint.training.plan import Plan
@@ -62,6 +63,9 @@ class Setup(msgspec.Struct, frozen=True, dict=True, weakref=True):
     labels: tuple[Label, ...] = ()
     """What a person has confirmed of this trip, to be stored with it."""
 
+    def __post_init__(self) -> None:
+        check_declarations(self.info.signals)
+
     @cached_property
     def packed(self) -> msgspec.Raw:
         _setups_in_use[packed := encode(self)] = self
@@ -93,6 +97,10 @@ class TripMessage(Message, frozen=True, kw_only=True, dict=True):
 
 class Signals(TripMessage, frozen=True, kw_only=True):
     block: PackedBlock
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.block.check_own_signals(self.setup.info.signals)
 
 
 class Features(TripMessage, frozen=True, kw_only=True):

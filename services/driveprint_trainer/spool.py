@@ -17,10 +17,11 @@ class Spool:
         # Its file has no name, so a kill leaves nothing behind.
         self._file = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY, dir=str(folder))  # noqa: SIM115
         self._start_us = self._until_us = start_us
+        self._own_signals: list[str] = []
 
     def push(self, block: PackedBlock) -> None:
         rows = np.empty(len(block.values), _ROW)
-        rows["signal"] = block.layout().places
+        rows["signal"] = block.places(self._own_signals)
         rows["time_us"], rows["value"] = block.times_us, block.values
         self._file.write(rows.tobytes())
         self._until_us = block.until_us
@@ -28,7 +29,7 @@ class Spool:
     def so_far(self) -> SignalBlock:
         self._file.seek(0)
         rows = np.frombuffer(self._file.read(), _ROW)
-        samples = by_signal(rows["signal"], rows["time_us"], rows["value"])
+        samples = by_signal(rows["signal"], rows["time_us"], rows["value"], self._own_signals)
         return SignalBlock(self._start_us, self._until_us, samples)
 
     def close(self) -> None:

@@ -40,7 +40,7 @@ def test_a_block_crosses_the_wire_unchanged(times):
         ({"until_us": 100}, "runs forward"),
         ({"until_us": 10**12}, "runs forward"),
         ({"signals": ("speed", "speed")}, "named twice"),
-        ({"signals": ("speed", "latitude")}, "not in the catalogue"),
+        ({"signals": ("speed", "latitude")}, "no time or position"),
         ({"counts": (4, -1)}, "each signal has a count"),
         ({"counts": (2, 10**12)}, "add up"),
         ({"times_us": np.array([99, 199, 150])}, "outside its block"),

@@ -10,8 +10,7 @@ import polars as pl
 
 from driveprint.outputs import Output, OutputKind
 from driveprint.recordings.reading import read_recording
-from driveprint.recordings.recording import MICROSECONDS, Recording, Samples
-from driveprint.signals import CATALOGUE
+from driveprint.recordings.recording import MICROSECONDS, Origin, Recording, Samples
 from driveprint.table_files import check_table_name, write_table, written_columns
 
 _STRETCH_SAMPLES = 50_000
@@ -53,7 +52,7 @@ def table_parts(recording: Recording) -> Iterator[pl.DataFrame]:
     marks_us = np.array([0] * recording.stands_alone + list(recording.restarts_us), np.int64)
     start = recording.started_at.isoformat() if recording.started_at else None
     for signals in _stretches(recording):
-        table = _rows(signals)
+        table = _rows(signals, recording.origins)
         times_us = table.drop_in_place("us").to_numpy()
         is_due = marks_us <= times_us[-1]
         marked, marks_us = times_us.searchsorted(marks_us[is_due]), marks_us[~is_due]
@@ -79,7 +78,7 @@ def _stretches(recording: Recording) -> Iterator[dict[str, Samples]]:
         yield {name: part.between(start_us, until_us) for name, part in recording.samples.items()}
 
 
-def _rows(signals: dict[str, Samples]) -> pl.DataFrame:
+def _rows(signals: dict[str, Samples], origins: dict[str, Origin]) -> pl.DataFrame:
     """A signal with several samples at one time needs as many rows for it."""
     times_us = np.unique(np.concatenate([part.times_us for part in signals.values()]))
     places = {name: times_us.searchsorted(part.times_us) for name, part in signals.items()}
@@ -88,6 +87,6 @@ def _rows(signals: dict[str, Samples]) -> pl.DataFrame:
     columns = [pl.Series("us", times_us.repeat(counts))]
     for name, own in places.items():
         rows = first_rows[own] + np.arange(len(own)) - own.searchsorted(own)
-        header = f"{name} ({CATALOGUE[name].unit.replace('²', '^2')})"
+        header = f"{name} ({origins[name].signal(name).unit.replace('²', '^2')})"
         columns.append(_column(header, len(columns[0]), rows, pl.Series(signals[name].values)))
     return pl.DataFrame(columns)

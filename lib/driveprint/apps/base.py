@@ -199,7 +199,7 @@ class App(ABC, Generic[ModelT]):
         return [name for name in self.required if name not in signals]
 
     def extractor(self, trip: TripInfo) -> Extractor:
-        return Resampler(self.signals, self.rate_hz)
+        return Resampler(self.signals, self.rate_hz, trip.signals)
 
     def learns_from(self, trip: ConfirmedTrip[Any]) -> bool:
         """Whether its learner gets a confirmed trip."""

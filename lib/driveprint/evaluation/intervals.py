@@ -1,5 +1,6 @@
 """How far a figure can be trusted. Windows of one trip are near copies, so trips are the sample."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -18,7 +19,9 @@ class Estimate(NamedTuple):
     high: float
 
     def percent(self) -> str:
-        return f"{self.value:.1%} ({self.low * 100:.0f}–{self.high * 100:.0f})"
+        """Such as "68.4% (61–75)". The ends are rounded outwards, so they enclose the figure."""
+        low, high = (round(100 * end, 6) for end in (self.low, self.high))
+        return f"{self.value:.1%} ({math.floor(low)}–{math.ceil(high)})"
 
 
 def bootstrap(
@@ -27,7 +30,9 @@ def bootstrap(
     """`figure` is given how many times each trip counts. It may be NaN for some resamplings."""
     counts = np.random.default_rng(0).multinomial(trips, np.full(trips, 1 / trips), resamplings)
     low, high = np.nanpercentile([figure(row) for row in counts], (2.5, 97.5))
-    return Estimate(float(figure(np.ones(trips, dtype=np.int64))), float(low), float(high))
+    value = float(figure(np.ones(trips, dtype=np.int64)))
+    # The percentiles of a skewed figure may both lie on one side of it.
+    return Estimate(value, min(float(low), value), max(float(high), value))
 
 
 def share(hits: ArrayLike, totals: ArrayLike) -> Estimate:

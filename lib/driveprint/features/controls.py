@@ -52,6 +52,8 @@ CONTROLS = {
     "yaw_rate": Scale(-0.4, 0.4, 0.03, share=1),
 }
 """The signals that a driver's hands and feet move, the most useful first."""
+_OWN_CONTROL = Scale(-0.6, 0.6, 0.05, share=1.5)
+"""For a control that the user declared, as a share of the larger end of its range."""
 
 _USUAL_OPENING = 0.12
 _LEAST_OPENING = 0.03
@@ -60,12 +62,16 @@ _IDLE_OPENING = 0.05
 """Added to a pedal's travel, which then reads much as a throttle does."""
 
 
+def scale_of(control: str) -> Scale:
+    return CONTROLS.get(control, _OWN_CONTROL)
+
+
 class ControlInputs:
     """Turns signals at 1 Hz into levels and changes. What is missing stays NaN."""
 
     def __init__(self, signals: Sequence[str]) -> None:
         """The first of `signals` is a speed."""
-        scales = np.array([CONTROLS[name] for name in signals]).reshape(-1, len(Scale._fields))
+        scales = np.array([scale_of(name) for name in signals]).reshape(-1, len(Scale._fields))
         low, high, self._step, _ = scales.T
         self._accelerators = np.array([name in ACCELERATORS for name in signals], dtype=bool)
         bottom, top = (np.where(self._accelerators, x, _signed_root(x)) for x in (low, high))

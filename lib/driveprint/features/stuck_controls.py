@@ -8,6 +8,7 @@ import numpy as np
 
 from driveprint.codec import Floats
 from driveprint.features.history import History
+from driveprint.signals import CATALOGUE
 
 
 class _Cues(NamedTuple):
@@ -19,6 +20,8 @@ class _Cues(NamedTuple):
 
 
 _ANY_CONTROL = _Cues(-0.5, 0.5, 20)
+_NO_CUES = _Cues(-inf, inf, 20)
+"""Nothing is known of when a control of the user's own must move."""
 _CUES = {
     # No foot holds a speed exactly for half a minute.
     **dict.fromkeys(("speed", "gps_speed"), _Cues(inf, inf, 30)),
@@ -41,7 +44,9 @@ class StuckControls:
         A row that only repeats the last one then shows that the logger has fallen behind.
         """
         self._fresh = fresh
-        cues = [_CUES.get(name, _ANY_CONTROL) for name in signals]
+        cues = [
+            _CUES.get(name, _ANY_CONTROL) if name in CATALOGUE else _NO_CUES for name in signals
+        ]
         self._below, self._above, self._most_missed = np.transpose(cues)
         self._history = History(1, len(signals))
         self._missed = np.zeros(len(signals), dtype=np.int64)

@@ -1,6 +1,7 @@
 """What every reader returns, whatever the format."""
 
 from bisect import bisect_right
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveprint.errors import RecordingError
+from driveprint.signals import CATALOGUE, MOST_OWN_SIGNALS, Signal
 
 MICROSECONDS = 1_000_000
 _TIME, _VALUE = np.dtype(np.int64), np.dtype(np.float32)
@@ -54,11 +56,26 @@ class Samples(msgspec.Struct, frozen=True, eq=False):
         return np.where(is_fresh, self.values[latest], np.float32("nan"))
 
 
-class Origin(msgspec.Struct, frozen=True):
+class Origin(msgspec.Struct, frozen=True, omit_defaults=True):
     """The column or CAN signal that a signal came from, and how often it came."""
 
     source: str
     rate_hz: float
+    declared: Signal | None = None
+    """For a signal of the user's own: its unit and range, which thus travel with the trip."""
+
+    def signal(self, name: str) -> Signal:
+        """The signal that has this origin, whether it was declared or is in the catalogue."""
+        return self.declared or CATALOGUE[name]
+
+
+def check_declarations(origins: Mapping[str, Origin]) -> None:
+    """Raise `ValueError` unless exactly the signals outside the catalogue are declared."""
+    declared = {name: origin.declared.name for name, origin in origins.items() if origin.declared}
+    if declared != {name: name for name in origins if name not in CATALOGUE}:
+        raise ValueError("a trip has unknown signals")
+    if len(declared) > MOST_OWN_SIGNALS:
+        raise ValueError(f"a trip may have {MOST_OWN_SIGNALS} signals of your own")
 
 
 class Traffic(msgspec.Struct, frozen=True):

@@ -1,13 +1,13 @@
 """Resampling of signals to one rate, by holding each one's latest sample."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import inf, nan
 
 import numpy as np
 from numpy.typing import NDArray
 
 from driveprint.codec import Floats
-from driveprint.recordings.recording import MICROSECONDS, Samples
+from driveprint.recordings.recording import MICROSECONDS, Origin, Samples
 from driveprint.recordings.trip import SignalBlock
 from driveprint.signals import CATALOGUE, STANDSTILL_SPEED
 
@@ -25,12 +25,18 @@ class Resampler:
     are therefore handled together, in arrays with a row for each signal.
     """
 
-    def __init__(self, signals: Sequence[str], rate_hz: int) -> None:
+    def __init__(
+        self, signals: Sequence[str], rate_hz: int, origins: Mapping[str, Origin] | None = None
+    ) -> None:
+        """A trip's `origins` say how soon the user's own signals go stale."""
         self._rate_hz, self._signals = rate_hz, tuple(signals)
         # A signal can only freeze while the car moves, so speed is followed even if not asked for.
         self._followed = self._signals if "speed" in signals else (*signals, "speed")
         self._speed_row = self._followed.index("speed")
-        known = [CATALOGUE[name] for name in self._followed]
+        known = [
+            origins[n].signal(n) if origins and n in origins else CATALOGUE[n]
+            for n in self._followed
+        ]
         self._stale_after_us = np.array([[round(s.stale_after_s * MICROSECONDS)] for s in known])
         self._frozen_after_ticks = np.array([[(s.frozen_after_s or inf) * rate_hz] for s in known])
         # A hybrid drives on with its engine off.

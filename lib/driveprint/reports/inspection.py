@@ -136,7 +136,7 @@ def _summarise_signal(recording: Recording, name: str, frozen_s: float) -> Signa
         float(f"{value:.7g}") for value in (values.mean(dtype=float), values.min(), values.max())
     )
     return SignalSummary(
-        unit=CATALOGUE[name].unit,
+        unit=recording.origins[name].signal(name).unit,
         samples=len(values),
         mean=mean,
         min=low,

@@ -16,9 +16,8 @@ import numpy as np
 from driveprint.apps.base import Label, check_label_end
 from driveprint.codec import decode, encode
 from driveprint.errors import DriveprintError, ProfileError
-from driveprint.recordings.recording import LONG_GAP_US, MICROSECONDS, Samples
+from driveprint.recordings.recording import LONG_GAP_US, MICROSECONDS, Samples, check_declarations
 from driveprint.recordings.trip import SignalBlock, Trip, TripInfo, digest
-from driveprint.signals import CATALOGUE
 
 VERSION = 1
 MOST_BYTES = 1 << 30
@@ -146,10 +145,11 @@ def _checked(entry: _Entry, samples: dict[str, Samples]) -> LabelledTrip:
     info = entry.info
     if digest(samples) != entry.digest:
         raise ValueError("a trip's samples have changed")
-    if not samples or not samples.keys() <= info.signals.keys() <= CATALOGUE.keys():
+    if not samples or not samples.keys() <= info.signals.keys():
         raise ValueError("a trip has unknown signals")
+    check_declarations(info.signals)
     for name, part in samples.items():
-        signal, values = CATALOGUE[name], part.values
+        signal, values = info.signals[name].signal(name), part.values
         edges_us = np.concatenate(([0], part.times_us, [entry.duration_us]))
         if (edges_us[1:] < edges_us[:-1]).any():
             raise ValueError(f"the times of {name} are out of order")

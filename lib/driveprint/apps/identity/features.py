@@ -4,7 +4,7 @@ A row has a column for each control that the trip records, and then whether crui
 A model reads only the controls that it was fitted on.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +14,10 @@ from driveprint.codec import Floats
 from driveprint.features.controls import CONTROLS, SPEEDS, ControlInputs
 from driveprint.features.stuck_controls import StuckControls
 from driveprint.learning.network import ACTIVATION_BITS
+from driveprint.recordings.recording import Origin
 from driveprint.recordings.resampling import Resampler
 from driveprint.recordings.trip import SignalBlock, TripInfo
-from driveprint.signals import STANDSTILL_SPEED
+from driveprint.signals import CATALOGUE, STANDSTILL_SPEED
 
 RATE_HZ = 1
 STEP_S = 8
@@ -31,15 +32,17 @@ _MOST_CONTROLS = 8
 """More would leave too few neurons for each."""
 
 
-def controls_among(signals: Collection[str]) -> list[str]:
-    return [name for name in CONTROLS if name in signals]
+def controls_among(origins: Mapping[str, Origin]) -> list[str]:
+    """A trip's controls: the catalogue's, and then those that the user declared."""
+    own = (name for name, origin in origins.items() if origin.signal(name).control)
+    return [name for name in CONTROLS if name in origins] + sorted(own)
 
 
-def model_signals(available: Collection[str]) -> tuple[str, ...]:
-    """One speed, then the most useful other controls. Empty without a speed."""
-    controls = controls_among(available)
-    speeds = [name for name in controls if name in SPEEDS]
-    others = [name for name in controls if name not in SPEEDS]
+def model_signals(controls: Collection[str]) -> tuple[str, ...]:
+    """One speed, the user's own controls, then the most useful others. Empty without a speed."""
+    speeds = [name for name in SPEEDS if name in controls]
+    others = sorted(name for name in controls if name not in CATALOGUE)
+    others += [name for name in CONTROLS if name in controls and name not in SPEEDS]
     return (speeds[0], *others)[:_MOST_CONTROLS] if speeds else ()
 
 
@@ -54,7 +57,9 @@ class IdentityExtractor:
 
     def __init__(self, trip: TripInfo) -> None:
         controls = controls_among(trip.signals)
-        self._resampler = Resampler([*controls, "cruise_active"], RATE_HZ)
+        self._resampler = Resampler([*controls, "cruise_active"], RATE_HZ, trip.signals)
+        own = (trip.signals[name].declared for name in controls)
+        self._units = np.array([max(-each.low, each.high) if each else 1.0 for each in own])
         self._stuck = StuckControls(controls, fresh=_is_fresh(trip, controls))
 
     def push(self, block: SignalBlock) -> NDArray[np.float32]:
@@ -62,7 +67,7 @@ class IdentityExtractor:
         if not len(rows):
             return rows.astype(np.float32)
         cruising = rows[:, -1:] > 0
-        controls = self._stuck.blank(np.where(cruising, np.nan, rows[:, :-1]))
+        controls = self._stuck.blank(np.where(cruising, np.nan, rows[:, :-1] / self._units))
         return np.concatenate((controls, cruising), axis=1, dtype=np.float32)
 
 

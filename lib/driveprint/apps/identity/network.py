@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from driveprint.features.controls import CONTROLS, INPUTS_PER_CONTROL, UNIT
+from driveprint.features.controls import INPUTS_PER_CONTROL, UNIT, scale_of
 from driveprint.learning.network import HiddenLayer
 from driveprint.learning.normal_equations import LinearModel
 
@@ -28,7 +28,7 @@ def hidden_layer(signals: Sequence[str], neurons: int, seed: int) -> HiddenLayer
     random = np.random.default_rng(seed)
     controls = np.repeat(np.arange(len(signals)), INPUTS_PER_CONTROL)
     shape = (len(controls), neurons)
-    odds = np.array([CONTROLS[name].share for name in signals])[controls, None] * np.ones(shape)
+    odds = np.array([scale_of(name).share for name in signals])[controls, None] * np.ones(shape)
     counts = random.integers(_FEWEST_INPUTS, _MOST_INPUTS, neurons, endpoint=True)
     connected = np.zeros(shape, dtype=bool)
     for drawn in range(_MOST_INPUTS):

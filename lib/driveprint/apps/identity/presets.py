@@ -60,7 +60,12 @@ class DefaultPreset:
     def choose_signals(
         self, trip: TripInfo, confirmed: Sequence[ConfirmedTrip[Any]]
     ) -> tuple[str, ...]:
-        return best_signals(controls_among(trip.signals), offers_of(confirmed), model_signals)
+        controls = [
+            name
+            for name in controls_among(trip.signals)
+            if name in CONTROLS or _is_declared_alike(name, trip, confirmed)
+        ]
+        return best_signals(controls, offers_of(confirmed), model_signals)
 
     def learner(self, signals: tuple[str, ...]) -> IdentityLearner:
         return IdentityLearner(signals, self._settings)
@@ -83,3 +88,9 @@ class DefaultPreset:
 
     def _candidates(self, model: IdentityModel) -> list[int]:
         return [place for place, name in enumerate(model.names) if self._settings.admits(name)]
+
+
+def _is_declared_alike(name: str, trip: TripInfo, confirmed: Sequence[ConfirmedTrip[Any]]) -> bool:
+    """A control of the user's own is scaled by its declared range, so that must not differ."""
+    origins = (each.info.signals.get(name) for each in confirmed)
+    return all(origin.declared == trip.signals[name].declared for origin in origins if origin)

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from driveprint.apps.identity import Identity
-from driveprint.apps.identity.features import model_signals
+from driveprint.apps.identity.features import controls_among, model_signals
 from driveprint.apps.identity.learner import working_controls
 from driveprint.apps.registry import load_app
 from driveprint.errors import DriveprintError
@@ -55,7 +55,7 @@ def set_up(dataset: Dataset, settings: Mapping[str, Any], *, with_baselines: boo
     signals = [name for name in dataset.signals if name in controls or name not in CONTROLS]
     methods: dict[str, Callable[[], Contestant]] = {OURS: partial(AppTrial, controls, settings)}
     notes = list(dataset.warnings)
-    recorded = {name for trip in dataset.trips for name in trip.info.signals}
+    recorded = {name for trip in dataset.trips for name in controls_among(trip.info.signals)}
     if unused := [name for name in model_signals(recorded) if name not in controls]:
         notes.append(f"no method uses {', '.join(unused)}, missing or stuck in some trips")
     if with_baselines:
