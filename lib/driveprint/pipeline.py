@@ -182,6 +182,6 @@ def fit_model(app: App[Any], trips: Sequence[ConfirmedTrip[Any]], for_trip: Trip
     signals = app.choose_signals(for_trip, usable)
     learner = app.learner(signals)
     for trip in usable:
-        if app.serves(trip, signals):
+        if app.learns_from(trip, signals):
             learner.add(trip)
     return learner.model()

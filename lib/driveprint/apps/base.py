@@ -201,9 +201,10 @@ class App(ABC, Generic[ModelT]):
     def extractor(self, trip: TripInfo) -> Extractor:
         return Resampler(self.signals, self.rate_hz, trip.signals)
 
-    def learns_from(self, trip: ConfirmedTrip[Any]) -> bool:
-        """Whether its learner gets a confirmed trip."""
-        return trip.info.driver is not None and not self.lacks(trip.info.signals)
+    def learns_from(self, trip: ConfirmedTrip[Any], signals: Collection[str] = ()) -> bool:
+        """Whether a confirmed trip teaches the model on `signals`; with none, any model."""
+        has_them = all(name in trip.info.signals for name in signals)
+        return has_them and trip.info.driver is not None and not self.lacks(trip.info.signals)
 
     def training_summary(self, trip: TripInfo, labels: Sequence[Label], frame: Frame) -> Any:
         """All that the learner needs of a whole trip; by default its features.
@@ -222,10 +223,6 @@ class App(ABC, Generic[ModelT]):
         """
         own = [name for name in self.signals if name in trip.signals]
         return tuple(widely_shared(own, [each.info.signals for each in confirmed]))
-
-    def serves(self, trip: ConfirmedTrip[Any], signals: tuple[str, ...]) -> bool:
-        """Whether a trip that it `learns_from` teaches the model on these signals."""
-        return all(name in trip.info.signals for name in signals)
 
     def learner(self, signals: tuple[str, ...]) -> Learner[ModelT]:
         raise NotImplementedError(f"{self.name} has a model_type, so it needs a learner")

@@ -41,7 +41,7 @@ class _TrainingSet:
     def for_trip(self, app: App[Any], trip: TripInfo) -> tuple[ModelKey, list[ConfirmedTrip[Any]]]:
         """The key of the model for `trip`, and the trips that teach it."""
         signals = tuple(app.choose_signals(trip, self.trips)) if self.trips else ()
-        serving = [app.serves(each, signals) for each in self.trips]
+        serving = [app.learns_from(each, signals) for each in self.trips]
         content = content_id(b"".join(sorted(compress(self.facts, serving))))
         return ModelKey(self.lineage, signals, content), list(compress(self.trips, serving))
 

@@ -1,7 +1,7 @@
 """The comfort app: its signals, settings and wording."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from statistics import fmean
 from typing import Annotated, Any
 
@@ -30,7 +30,7 @@ class Comfort(App[ComfortModel]):
 
     settings: Settings
 
-    def learns_from(self, trip: ConfirmedTrip[Any]) -> bool:
+    def learns_from(self, trip: ConfirmedTrip[Any], signals: Collection[str] = ()) -> bool:
         return super().learns_from(trip) and (SETTING in trip.info.signals or bool(trip.labels))
 
     def choose_signals(
@@ -38,9 +38,6 @@ class Comfort(App[ComfortModel]):
     ) -> tuple[str, ...]:
         """The conditions that the trip has. The learner chooses among them for each driver."""
         return tuple(name for name in CONDITIONS if name in trip.signals)
-
-    def serves(self, trip: ConfirmedTrip[Any], signals: tuple[str, ...]) -> bool:
-        return True
 
     def training_summary(self, trip: TripInfo, labels: Sequence[Label], frame: Frame) -> Floats:
         return adjustments_in(frame.features, labels)

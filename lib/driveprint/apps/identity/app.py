@@ -52,7 +52,7 @@ class Identity(App[Any]):
     def extractor(self, trip: TripInfo) -> Extractor:
         return self._preset.extractor(trip)
 
-    def learns_from(self, trip: ConfirmedTrip[Any]) -> bool:
+    def learns_from(self, trip: ConfirmedTrip[Any], signals: Collection[str] = ()) -> bool:
         return bool(trip.info.driver or trip.reference) and not self.lacks(trip.info.signals)
 
     def training_summary(self, trip: TripInfo, labels: Sequence[Label], frame: Frame) -> Floats:
@@ -71,10 +71,6 @@ class Identity(App[Any]):
 
     def learner(self, signals: tuple[str, ...]) -> Learner[Any]:
         return self._preset.learner(signals)
-
-    def serves(self, trip: ConfirmedTrip[Any], signals: tuple[str, ...]) -> bool:
-        """The learner takes what it can from each trip."""
-        return True
 
     def decider(self, trip: TripInfo, model: Any) -> Decider:
         if model is None:

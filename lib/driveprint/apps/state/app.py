@@ -42,7 +42,7 @@ class DrivingState(App[StateModel]):
     def extractor(self, trip: TripInfo) -> StateExtractor:
         return StateExtractor(trip)
 
-    def learns_from(self, trip: ConfirmedTrip[Any]) -> bool:
+    def learns_from(self, trip: ConfirmedTrip[Any], signals: Collection[str] = ()) -> bool:
         is_confirmed = bool(trip.labels) or trip.info.driver is not None
         return is_confirmed and not self.lacks(trip.info.signals)
 
@@ -59,10 +59,6 @@ class DrivingState(App[StateModel]):
 
     def learner(self, signals: tuple[str, ...]) -> StateLearner:
         return StateLearner(signals, self.settings)
-
-    def serves(self, trip: ConfirmedTrip[Any], signals: tuple[str, ...]) -> bool:
-        """The learner takes what it can from each trip."""
-        return True
 
     def decider(self, trip: TripInfo, model: StateModel | None) -> StateDecider:
         return StateDecider(trip, model, self.settings)
