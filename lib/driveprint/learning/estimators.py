@@ -48,8 +48,8 @@ class _OSELM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, A
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Forget all earlier rows, and learn from these with the present parameters."""
         fresh = type(self)(**self.get_params()).partial_fit(X, y, sample_weight=sample_weight)
-        vars(self).pop("feature_names_in_", None)
-        vars(self).update(vars(fresh))
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.update(vars(fresh))
         return self
 
     def transform(self, X: ArrayLike) -> Matrix:
@@ -134,7 +134,9 @@ class OSELMClassifier(ClassifierMixin, _OSELM):  # type: ignore[misc]
         inputs, labels, weights = self._rows(X, y, sample_weight)
         check_classification_targets(labels)
         known = self.classes_ if self.__sklearn_is_fitted__() else labels[:0]
-        every = unique_labels(labels, *(x for x in (known, classes) if x is not None and len(x)))
+        every = unique_labels(
+            labels, *(x for x in (known, classes) if x is not None and np.size(x))
+        )
         if not len(known):
             self._start(len(every))
         elif len(every) > len(known):
