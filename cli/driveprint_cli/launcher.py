@@ -6,9 +6,11 @@ from pathlib import Path
 from driveprint.errors import DriveprintError, OutputError
 from driveprint_cli.decision_printer import DecisionPrinter
 from driveprint_cli.output import say
-from driveprint_proto.address import Address
+from driveprint_ingest.sources.base import Source
+from driveprint_proto.address import LocalAddress
 from driveprint_proto.bus import Bus
 from driveprint_proto.dashboard_link import read_link
+from driveprint_proto.failures import lasting_failure
 from driveprint_proto.messages import Decisions, Heartbeat, Notice
 from driveprint_proto.roster import Roster
 from driveprint_proto.service import STOP_GRACE_S
@@ -21,10 +23,13 @@ _STORY_ENDED = "The story has ended. The car drives on, and the dashboard steers
 
 
 class Launcher:
-    def __init__(self, address: Address, home: Path, greeting: str) -> None:
+    def __init__(
+        self, address: LocalAddress, home: Path, greeting: str, live: Source | None
+    ) -> None:
         self._address = address
         self._home = home
         self._greeting = greeting
+        self._unopened_source = live
         self._roster = Roster()
         self._has_ended = False
         self._link_is_due = True
@@ -44,6 +49,8 @@ class Launcher:
                     bus.poll(_POLL_S)
                     alive = self._roster.alive()
                     reconciler.reconcile([supervisor], alive, time.monotonic())
+                    if once and (cause := lasting_failure(self._address.folder)):
+                        raise DriveprintError(cause)
                     if once and "apps" in alive and "log_error" in alive["apps"].details:
                         raise OutputError(alive["apps"].details["log_error"])
                     if "ingest" in alive:
@@ -56,15 +63,22 @@ class Launcher:
 
     def _on_notice(self, notice: Notice) -> None:
         """The greeting waits for the first trip, so that a bad file prints only its error."""
+        self._greet()
+        self._printer.on_notice(notice)
+
+    def _greet(self) -> None:
         if self._greeting:
             say(self._greeting)
             self._greeting = ""
-        self._printer.on_notice(notice)
 
     def _follow_source(self, bus: Bus, ingest: Heartbeat, *, once: bool) -> None:
         state = ingest.details.get("state")
         if state == "failed":
             raise DriveprintError(ingest.details.get("error"))
+        if self._unopened_source and "source" in ingest.details:
+            self._greet()
+            print(self._unopened_source.instructions(), flush=True)
+            self._unopened_source = None
         if state == "ended" and not self._has_ended:
             self._has_ended = True
             if not once:

@@ -2,11 +2,11 @@
 
 import argparse
 
-from driveprint_ingest.feeds import Source
+from driveprint_ingest.feeds import Playback
 
 
-def chosen_source(args: argparse.Namespace) -> Source:
+def chosen_playback(args: argparse.Namespace) -> Playback:
     dbc, mapping, scenario = (
         str(path) if path else None for path in (args.dbc, args.mapping, vars(args).get("scenario"))
     )
-    return Source(args.recordings, args.vehicle, dbc, mapping, scenario, args.enroll)
+    return Playback(args.recordings, args.vehicle, dbc, mapping, scenario, args.enroll)

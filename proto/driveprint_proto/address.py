@@ -26,6 +26,7 @@ Channel = Literal["subscribe", "publish", "request", "observe"]
 LOCK_FILE = "running"
 DEFAULT_GATE = "tcp://127.0.0.1:5560"
 _FOLDER_PREFIX = "driveprint-bus-"
+_LONGEST_TEMP_FOLDER_BYTES = 64
 _HANDSHAKE_TIMEOUT_MS = 5000
 
 
@@ -134,6 +135,7 @@ def claim(home: Path) -> Iterator[LocalAddress]:
     """Be the one system of this home, and get a private folder for its sockets.
 
     The folder is not under the home, because a socket's path may have only about 100 bytes.
+    For the same reason, /tmp stands in for a long TMPDIR.
     """
     with private_file(home / LOCK_FILE).open("r+") as lock:
         # A shared lock is only some command looking; an exclusive one is another system.
@@ -147,7 +149,9 @@ def claim(home: Path) -> Iterator[LocalAddress]:
         left_by_a_kill = Path(lock.read())
         if left_by_a_kill.name.startswith(_FOLDER_PREFIX):
             shutil.rmtree(left_by_a_kill, ignore_errors=True)
-        with tempfile.TemporaryDirectory(prefix=_FOLDER_PREFIX) as folder:
+        is_short = len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TEMP_FOLDER_BYTES
+        parent = None if is_short else "/tmp"
+        with tempfile.TemporaryDirectory(prefix=_FOLDER_PREFIX, dir=parent) as folder:
             (home / LOCK_FILE).write_text(folder)
             try:
                 yield LocalAddress(Path(folder))

@@ -103,6 +103,11 @@ class Bus:
         if vehicle is None:
             self._handlers[kind] = []
 
+    def remove_handler(self, kind: type[MessageT], handler: Callable[[MessageT], None]) -> None:
+        """Undo an `on` without a vehicle, and leave the kind's other handlers."""
+        self._subscriber.unsubscribe(prefix(kind))
+        self._handlers[kind].remove(handler)
+
     def answer(
         self, kind: type[MessageT], handler: Callable[[MessageT], object], *, once: bool = False
     ) -> None:

@@ -19,6 +19,7 @@ import zmq
 
 from driveprint_proto.address import Address, BusError, TcpAddress
 from driveprint_proto.bus import Bus
+from driveprint_proto.failures import report_uncaught_errors
 from driveprint_proto.keys import KeysError
 from driveprint_proto.messages import Heartbeat
 from driveprint_proto.metrics import DROPPED, totals
@@ -78,6 +79,7 @@ class Service(Bus):
     def __init__(
         self, options: argparse.Namespace, patience_s: float = 10.0, *, observer: bool = False
     ) -> None:
+        report_uncaught_errors(options.bus, options.instance)
         _check_key(options.bus)
         super().__init__(options.bus, options.instance, observer=observer)
         logging.basicConfig(format=f"{self.name}: %(message)s")

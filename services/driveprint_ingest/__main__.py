@@ -1,18 +1,24 @@
 import argparse
 import logging
+import os
+import time
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from driveprint.errors import DriveprintError
 from driveprint_ingest.bookmark import Bookmark
-from driveprint_ingest.feeds import Source
-from driveprint_ingest.live import LiveVehicle
+from driveprint_ingest.feeds import Playback
 from driveprint_ingest.playlist import Playlist
-from driveprint_proto.gaps import Gaps
-from driveprint_proto.messages import Decisions, Heartbeat, PlayRecording, Steer
-from driveprint_proto.metrics import MISSED
-from driveprint_proto.roster import Roster
+from driveprint_ingest.relay import Relay
+from driveprint_ingest.sources.base import (
+    Source,
+    chosen_live_source,
+    flag,
+    source_classes,
+)
+from driveprint_proto.messages import PlayRecording, Steer
 from driveprint_proto.service import Service, service_options
 
 # Reading a long log holds up the loop, and is no hang.
@@ -23,9 +29,9 @@ _log = logging.getLogger(__name__)
 
 
 def play(
-    service: Service, source: Source, bookmark: Path | None, options: argparse.Namespace
+    service: Service, playback: Playback, bookmark: Path | None, options: argparse.Namespace
 ) -> None:
-    playlist = Playlist(service, source, options.speed)
+    playlist = Playlist(service, playback, options.speed)
     service.join()
     playlist.play_source(bookmark)
     service.details["state"] = "ended"
@@ -34,37 +40,61 @@ def play(
         playlist.play_on()
 
 
-def driver_to_enrol(source: Source, bookmark: Path | None) -> str | None:
-    """Nobody after a restart, since by then anyone may be at the wheel."""
-    if source.enroll is None:
-        return None
+def driver_to_enrol(playback: Playback, bookmark: Path | None) -> dict[str, str]:
+    """By vehicle. Nobody after a restart, since by then anyone may be at the wheel."""
+    if playback.enroll is None:
+        return {}
     if Bookmark.load(bookmark).trip:
         _log.warning("enrols nobody after a restart; start anew, or remove %s", bookmark)
-        return None
+        return {}
     Bookmark(trip=1).save(bookmark)
-    return source.enroll
+    return {playback.vehicle: playback.enroll}
 
 
-def bridge(service: Service, source: Source, bookmark: Path | None, interface: str) -> None:
-    from driveprint_ingest.can_bridge import CanBridge
-
+def listen(service: Service, source: Source, vehicle: str, drivers: dict[str, str]) -> None:
     def refuse(_: object) -> None:
         raise DriveprintError("the source is a live car; `driveprint replay` plays beside it")
 
-    roster, driver = Roster(), driver_to_enrol(source, bookmark)
-    vehicle = LiveVehicle(service, roster, source.vehicle, interface, driver)
-    service.details.update(vehicle=source.vehicle, enrols=driver is not None)
-    service.on(Heartbeat, roster.hear)
-    gaps = Gaps()
-    service.on(Decisions, lambda decided: MISSED.inc(gaps.before(decided)), source.vehicle)
+    service.details.update(vehicle=vehicle, enrols=bool(drivers))
+    relay = Relay(service, str(source), source.listening_s, drivers)
     service.answer(Steer, refuse)
     service.answer(PlayRecording, refuse)
     service.join()
-    with CanBridge(interface, source.bitrate, source.dbc, source.mapping, source.allow_ack) as can:
+    with source:
+        service.details["source"] = str(source)
         while True:
-            vehicle.push(can.read(LIVE_BLOCK_S), can.origins)
-            service.details.update(can.counts, stale=can.stale, problem=can.problem)
+            due = time.monotonic() + LIVE_BLOCK_S
+            for block in source.read():
+                relay.push(block)
+            status = source.status()
+            if status.get("problem") not in (None, service.details.get("problem")):
+                _log.warning("%s: %s", source, status["problem"])
+            service.details.update(status, implausible=relay.skipped.total())
             service.poll(0)
+            while (left_s := due - time.monotonic()) > 0:
+                service.poll(left_s)
+
+
+def source_options(path: Path | None) -> dict[str, Any]:
+    """From the file that `up` writes, or else from variables such as DRIVEPRINT_OBD."""
+    if path:
+        return msgspec.json.decode(path.read_bytes(), type=dict[str, Any])
+    parser = argparse.ArgumentParser(exit_on_error=False)
+    for name in ("vehicle", "dbc", "mapping"):
+        parser.add_argument(f"--{name}")
+    for source in source_classes().values():
+        source.add_options(parser)
+    words = []
+    for name, default in vars(parser.parse_args([])).items():
+        value = os.environ.get(f"DRIVEPRINT_{name.upper()}", "")
+        if default is False:
+            words += [flag(name)] * (value.lower() in ("1", "true", "yes"))
+        elif value:
+            words.append(f"{flag(name)}={value}")
+    try:
+        return {name: value for name, value in vars(parser.parse_args(words)).items() if value}
+    except argparse.ArgumentError as error:
+        raise DriveprintError(f"in the environment, {error}") from None
 
 
 def main() -> None:
@@ -73,17 +103,16 @@ def main() -> None:
     parser.add_argument("--speed", type=float)
     parser.add_argument("--once", action="store_true", help="play nothing after the source")
     options = parser.parse_args()
-    source = msgspec.json.decode(
-        options.source.read_bytes() if options.source else b"{}", type=Source
-    )
     bookmark = options.source and options.source.with_name("bookmark")
     with Service(options, PATIENCE_S) as service:
         service.details["state"] = "playing"
         try:
-            if source.can:
-                bridge(service, source, bookmark, source.can)
+            chosen = source_options(options.source)
+            playback = msgspec.convert(chosen, Playback)
+            if source := chosen_live_source(chosen | msgspec.structs.asdict(playback)):
+                listen(service, source, playback.vehicle, driver_to_enrol(playback, bookmark))
             else:
-                play(service, source, bookmark, options)
+                play(service, playback, bookmark, options)
         except DriveprintError as error:
             service.details.update(error=str(error), state="failed")
             service.beat_now()

@@ -76,8 +76,8 @@ class RecordedFeed:
         return RecordedFeed(Trip(self.info, self._signals), self.info.driver)
 
 
-class Source(msgspec.Struct, frozen=True):
-    """What to play: recordings, a live CAN interface, or else the virtual car."""
+class Playback(msgspec.Struct, frozen=True):
+    """What to play: recordings, or else the virtual car."""
 
     recordings: list[str] = []
     vehicle: str = DEFAULT_VEHICLE
@@ -85,9 +85,6 @@ class Source(msgspec.Struct, frozen=True):
     mapping: str | None = None
     scenario: str | None = None
     enroll: str | None = None
-    can: str | None = None
-    bitrate: int | None = None
-    allow_ack: bool = False
 
     def recorded_feeds(self) -> list[Feed]:
         logs = [Path(name) for name in self.recordings if is_bus_log(Path(name))]

@@ -12,7 +12,7 @@ from driveprint.names import checked_name
 from driveprint.recordings.trip import DEFAULT_VEHICLE, VIRTUAL_VEHICLE, is_simulated
 from driveprint.training.plan import Plan
 from driveprint_ingest.bookmark import Bookmark
-from driveprint_ingest.feeds import Feed, RecordedFeed, Source
+from driveprint_ingest.feeds import Feed, Playback, RecordedFeed
 from driveprint_ingest.player import Player
 from driveprint_ingest.uploads import uploaded_feeds
 from driveprint_proto.messages import Configure, Notice, PlayRecording, Steer
@@ -25,9 +25,9 @@ MAX_WAITING_TRIPS = 64
 
 
 class Playlist:
-    def __init__(self, service: Service, source: Source, speed: float | None) -> None:
+    def __init__(self, service: Service, playback: Playback, speed: float | None) -> None:
         self._service = service
-        self._source = source
+        self._playback = playback
         self._player = Player(service, speed)
         self._scenario: Scenario | None = None
         self._queue: deque[Feed] = deque()
@@ -40,7 +40,9 @@ class Playlist:
 
     def play_source(self, bookmark_path: Path | None) -> None:
         feeds = (
-            self._source.recorded_feeds() if self._source.recordings else self._scenario_drives()
+            self._playback.recorded_feeds()
+            if self._playback.recordings
+            else self._scenario_drives()
         )
         bookmark = Bookmark.load(bookmark_path)
         for place, feed in list(enumerate(feeds))[bookmark.trip :]:
@@ -64,7 +66,7 @@ class Playlist:
     def _scenario_drives(self) -> Sequence[Feed]:
         from driveprint.virtual_car.scenario import load_scenario
 
-        path = self._source.scenario
+        path = self._playback.scenario
         scenario = self._scenario = load_scenario(Path(path) if path else None)
         strangers = scenario.strangers
         household = [name for name in scenario.drivers if name not in strangers]
@@ -125,7 +127,7 @@ class Playlist:
         self._play_next([self._free_drive(driver)])
 
     def _queue_upload(self, request: PlayRecording) -> None:
-        vehicle = checked_name(request.vehicle or self._source.vehicle, of="vehicle")
+        vehicle = checked_name(request.vehicle or self._playback.vehicle, of="vehicle")
         # A real recording must never meet the virtual car's models.
         feeds = uploaded_feeds(request, DEFAULT_VEHICLE if is_simulated(vehicle) else vehicle)
         self._play_next(feeds)

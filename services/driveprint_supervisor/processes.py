@@ -6,6 +6,7 @@ import sys
 import time
 
 from driveprint_proto.address import Address
+from driveprint_proto.failures import count_failure
 from driveprint_proto.messages import Heartbeat
 from driveprint_proto.service import STOP_GRACE_S
 from driveprint_supervisor.reconciler import Instance
@@ -52,6 +53,8 @@ class Processes:
         """Ask it to stop. `reap` kills it if it has not within `grace_s`."""
         if process := self._running.pop(name, None):
             assert process.stdin is not None
+            if (status := process.poll()) and status > 0:
+                count_failure(self._address, name, status)
             process.stdin.close()
             self._stopping[process] = time.monotonic() + grace_s
         self.reap()

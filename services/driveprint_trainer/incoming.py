@@ -64,13 +64,15 @@ class IncomingTrip:
     def save(self, *, ended: bool = False) -> Saved | None:
         """Store what has come so far. None if the trip was erased while under way."""
         self._saved_us = self.latest.block.until_us
-        signals = self._spool.so_far()
+        info, signals = replace(self.info, driver=self.driver), self._spool.so_far()
         samples = {
             name: signals.samples[name] for name in self.info.signals if name in signals.samples
         }
         if not samples:
             raise ProfileError(f"{self.info.recording}: no sample has come yet; try again shortly")
-        trip = Trip(replace(self.info, driver=self.driver), replace(signals, samples=samples))
+        if not signals.start_us:  # A source may declare a signal that never comes.
+            info = replace(info, signals={name: info.signals[name] for name in samples})
+        trip = Trip(info, replace(signals, samples=samples))
         return save_trip(self._store, trip, self.latest.setup.labels if ended else (), ended=ended)
 
     def follow(self, changes: Changes) -> None:

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from driveprint.decision_log import DECISIONS, DecisionLog
 from driveprint.outputs import Output
-from driveprint_ingest.feeds import Source
+from driveprint_ingest.feeds import Playback
 from driveprint_ingest.player import Player
 from driveprint_proto.bus import Bus
 from driveprint_proto.messages import Heartbeat
@@ -47,7 +47,7 @@ class Vehicle:
 
     def replay(self, meanwhile=lambda: None):
         """The decisions of a trip that lasts until `meanwhile` is done, and ends at full speed."""
-        (feed,) = Source([str(self.recording)], self.name).recorded_feeds()
+        (feed,) = Playback([str(self.recording)], self.name).recorded_feeds()
         path, disturbances = self.folder / "replayed.jsonl", []
         with (
             Bus(self.address) as bus,

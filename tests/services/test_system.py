@@ -1,5 +1,6 @@
 import json
 import signal
+import socket
 import subprocess
 import sys
 
@@ -149,3 +150,18 @@ def test_signals_and_decisions_name_their_vss_paths(up, drives, run):
     paths = [path for app in heard[Decisions].vss.values() for path in app.values()]
     assert paths
     assert all(path.startswith("Vehicle.") for path in paths)
+
+
+def test_a_single_run_ends_with_the_cause_when_a_service_can_never_start(run, drives):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        address = f"127.0.0.1:{taken.getsockname()[1]}"
+        options = ("--backend", "model", "--once", "--listen", address)
+        told = run("up", drives["short"], *options, status=2).stderr
+    assert "the broker service cannot run: Address already in use" in told.splitlines()[-1]
+    assert "Traceback" not in told
+
+
+def test_a_long_tmpdir_does_no_harm(run, drives, tmp_path, monkeypatch):
+    (folder := tmp_path / ("long" * 30)).mkdir()
+    monkeypatch.setenv("TMPDIR", str(folder))
+    run("up", drives["short"], "--backend", "model", "--speed", "max", "--once")

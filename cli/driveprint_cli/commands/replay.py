@@ -5,7 +5,7 @@ from driveprint.decision_log import DecisionLog
 from driveprint.home import home_folder
 from driveprint_cli.decision_printer import DecisionPrinter
 from driveprint_cli.options import RECORDINGS_HELP, add_playing_options
-from driveprint_cli.sources import chosen_source
+from driveprint_cli.sources import chosen_playback
 from driveprint_ingest.player import Player
 from driveprint_proto.address import find_system
 from driveprint_proto.bus import Bus
@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     address = find_system(home_folder())
-    feeds, printer = chosen_source(args).recorded_feeds(), DecisionPrinter()
+    feeds, printer = chosen_playback(args).recorded_feeds(), DecisionPrinter()
     log: DecisionLog | None = None
 
     def on_decisions(decisions: list[Decision]) -> None:

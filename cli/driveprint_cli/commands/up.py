@@ -1,6 +1,7 @@
 import argparse
 import signal
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -8,11 +9,16 @@ from driveprint.errors import DriveprintError
 from driveprint.home import home_folder
 from driveprint.words import counted
 from driveprint_cli.launcher import Launcher
-from driveprint_cli.options import add_playing_options, count
-from driveprint_cli.sources import chosen_source
+from driveprint_cli.options import add_playing_options
+from driveprint_cli.sources import chosen_playback
 from driveprint_dashboard.listener import DEFAULT_PORT, port_number
 from driveprint_hdl import toolchain
-from driveprint_ingest.feeds import Source
+from driveprint_ingest.sources.base import (
+    Source,
+    chosen_live_source,
+    option_defaults,
+    source_classes,
+)
 from driveprint_proto.address import TcpAddress, claim
 from driveprint_supervisor.reconciler import Instance
 from driveprint_supervisor.system import System, checked_scale
@@ -24,11 +30,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add_playing_options(parser)
     parser.add_argument("--scenario", type=Path, metavar="FILE", help="the virtual car's story")
-    parser.add_argument("--can", metavar="IFACE", help="listen to a car: can0, pcan:PCAN_USBBUS1")
-    parser.add_argument("--bitrate", type=count, metavar="N", help="of that bus, in bits a second")
-    parser.add_argument(
-        "--allow-ack", action="store_true", help="use an adapter that cannot be made silent"
-    )
+    for source in source_classes().values():
+        source.add_options(parser)
     parser.add_argument(
         "--backend",
         choices=("rtl", "model"),
@@ -52,7 +55,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    source, accelerators = _source(args), checked_scale(args.accelerators)
+    (source, live), accelerators = _source(args), checked_scale(args.accelerators)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with claim(home_folder()) as address:
         backend = _backend(args.backend)
@@ -73,7 +76,7 @@ def run(args: argparse.Namespace) -> None:
         dashboard = args.port is not None or not args.once
         System(arguments, accelerators, dashboard).save(system_path)
         supervisor = Instance("supervisor", "supervisor", ("--system", str(system_path)))
-        launcher = Launcher(address, home_folder(), _greeting(backend, args))
+        launcher = Launcher(address, home_folder(), _greeting(backend, args), live)
         try:
             launcher.run(supervisor, once=args.once)
         except KeyboardInterrupt:
@@ -81,22 +84,19 @@ def run(args: argparse.Namespace) -> None:
                 raise
 
 
-def _source(args: argparse.Namespace) -> Source:
-    if sum(map(bool, (args.recordings, args.scenario, args.can))) > 1:
-        raise DriveprintError("recordings, --scenario and --can are each a source; give one")
-    if args.enroll and not (args.recordings or args.can):
-        raise DriveprintError("--enroll needs that person's driving; give a recording or --can")
-    if not args.can:
-        if args.bitrate or args.allow_ack:
-            raise DriveprintError("--bitrate and --allow-ack describe a live bus; give --can too")
-        return chosen_source(args)
-    if args.speed or args.once:
+def _source(args: argparse.Namespace) -> tuple[dict[str, Any], Source | None]:
+    """The options that the ingest service gets, and the live source that they name."""
+    options = msgspec.structs.asdict(chosen_playback(args))
+    for source in source_classes().values():
+        options |= {name: getattr(args, name) for name in option_defaults(source)}
+    live = chosen_live_source(options)
+    if args.enroll and not (args.recordings or live):
+        raise DriveprintError(
+            "--enroll needs that person's driving; give a recording or a live car"
+        )
+    if live and (args.speed or args.once):
         raise DriveprintError("a live car has its own pace and no end; drop --speed and --once")
-    from driveprint_ingest.can_interfaces import Interface
-
-    Interface(args.can, args.bitrate, args.allow_ack).check()
-    live = {"can": args.can, "bitrate": args.bitrate, "allow_ack": args.allow_ack}
-    return msgspec.structs.replace(chosen_source(args), **live)
+    return options, live
 
 
 def _option(flag: str, value: object) -> list[str]:

@@ -1,4 +1,4 @@
-from driveprint_ingest.feeds import Source
+from driveprint_ingest.feeds import Playback
 
 
 def test_enrolling_from_a_table_of_several_drivers_plays_only_the_named_ones_trips(tmp_path):
@@ -9,6 +9,6 @@ def test_enrolling_from_a_table_of_several_drivers_plays_only_the_named_ones_tri
         for t in range(1, s)
     )
     table.write_text("Time(s),Vehicle_speed,Accelerator_Pedal_value,Class\n" + "".join(rows))
-    assert len(Source([str(table)]).recorded_feeds()) == 2
-    (feed,) = Source([str(table)], enroll="B").recorded_feeds()
+    assert len(Playback([str(table)]).recorded_feeds()) == 2
+    (feed,) = Playback([str(table)], enroll="B").recorded_feeds()
     assert (feed.info.driver, round(feed.duration_s)) == ("B", 298)

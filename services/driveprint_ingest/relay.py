@@ -1,0 +1,69 @@
+"""Checks a live source's samples, and publishes each of its vehicles' trips."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from driveprint.recordings.builder import within_range
+from driveprint.recordings.recording import Samples
+from driveprint.recordings.trip import SignalBlock
+from driveprint_ingest.live import LiveVehicle
+from driveprint_ingest.sources.base import SourceBlock
+from driveprint_proto.bus import Bus
+from driveprint_proto.gaps import Gaps
+from driveprint_proto.messages import Decisions, Heartbeat
+from driveprint_proto.metrics import MISSED
+from driveprint_proto.roster import Roster
+
+
+class SampleCheck:
+    def __init__(self, skipped: Counter[str]) -> None:
+        self._skipped = skipped
+
+    def push(self, samples: dict[str, Samples]) -> dict[str, Samples]:
+        return {
+            name: Samples(part.times_us, within_range(name, part.values, self._skipped))
+            for name, part in samples.items()
+        }
+
+
+@dataclass(frozen=True)
+class _Session:
+    check: SampleCheck
+    vehicle: LiveVehicle
+
+
+class Relay:
+    """`drivers` names, by vehicle, whom its first trip enrols."""
+
+    def __init__(self, bus: Bus, source: str, listening_s: float, drivers: dict[str, str]) -> None:
+        self.skipped = Counter[str]()
+        """The samples that were of no use, by reason."""
+        self._bus = bus
+        self._source = source
+        self._listening_s = listening_s
+        self._drivers = drivers
+        self._roster, self._gaps = Roster(), Gaps()
+        self._sessions: dict[tuple[str, str], _Session] = {}
+        bus.on(Heartbeat, self._roster.hear)
+
+    def push(self, block: SourceBlock) -> None:
+        key, signals = (block.vehicle, block.session), block.signals
+        session = self._sessions[key] = self._sessions.get(key) or self._begin(block.vehicle)
+        checked = session.check.push(dict(signals.samples))
+        session.vehicle.clock_zero = block.clock_zero
+        session.vehicle.push(
+            SignalBlock(signals.start_us, signals.until_us, checked), block.origins
+        )
+        if block.ends_session:
+            self._sessions.pop(key).vehicle.close()
+
+    def _begin(self, vehicle: str) -> _Session:
+        self._bus.on(Decisions, self._count_gaps, vehicle)
+        driver = self._drivers.pop(vehicle, None)
+        live = LiveVehicle(
+            self._bus, self._roster, vehicle, self._source, driver, self._listening_s
+        )
+        return _Session(SampleCheck(self.skipped), live)
+
+    def _count_gaps(self, decided: Decisions) -> None:
+        MISSED.inc(self._gaps.before(decided))
