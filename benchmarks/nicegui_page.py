@@ -2,7 +2,7 @@
 
 from nicegui import app, ui
 
-from driveprint_dashboard.car import Car
+from driveprint_dashboard.car import CarView
 from driveprint_dashboard.fleet import Fleet
 from driveprint_proto.service import Service, service_options
 
@@ -32,12 +32,16 @@ def page() -> None:
         fleet.visit()
         if not (history := fleet.default and fleet.default.history):
             return
-        car = Car(history)
+        car = CarView(history)
         title.content, gap.text = car.headline(ended=False).title, str(car.leader())
         speed.value, pedal.value = car.speed_kmh or 0, (car.pedal or 0) / 100
         for name, label in words.items():
             label.text = car.cards[name].words
-        for chart, timeline in zip(charts, (history.evidence(), history.overview()), strict=True):
+        for chart, timeline in zip(
+            charts,
+            (history.timeline("identity", history.apps["identity"].charts[0]), history.overview()),
+            strict=True,
+        ):
             chart.options["series"] = [
                 {"type": "line", "symbol": "none", "data": list(line.cells.items())}
                 for line in timeline.lines

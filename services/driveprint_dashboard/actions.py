@@ -6,13 +6,13 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from driveprint.apps.base import Label
+from driveprint.apps.registry import load_app
 from driveprint.errors import DriveprintError
 from driveprint.names import checked_name
 from driveprint.words import clock, counted
 from driveprint_proto import messages as m
 
 Minutes = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
-State = Literal["normal", "drowsy", "aggressive"]
 
 
 class Action(msgspec.Struct, tag_field="do", kw_only=True):
@@ -43,7 +43,8 @@ class NameDriver(Action, tag="name"):
 class LabelStretch(Action, tag="label"):
     """From a minute to another, or the `last` minutes before that other."""
 
-    state: State
+    app: str
+    value: str
     to: Minutes
     start: Minutes = 0
     last: Minutes | None = None
@@ -53,14 +54,16 @@ class LabelStretch(Action, tag="label"):
         start = self.start if self.last is None else max(self.to - self.last, 0)
         if start >= self.to:
             raise DriveprintError("a stretch must end after it starts")
-        return Label("state", 60 * start, 60 * self.to, self.state)
+        if self.value not in load_app(self.app).label_values:
+            raise DriveprintError(f"{self.app} has no label {self.value!r}")
+        return Label(self.app, 60 * start, 60 * self.to, self.value)
 
     def request(self) -> m.LabelStretch:
         return m.LabelStretch(vehicle=self.vehicle, trip=self.trip, label=self._label)
 
     def outcome(self, result: None) -> str:
         stretch = f"{clock(self._label.start_s)} to {clock(self._label.end_s)}"
-        return f"Labelled {stretch} of this trip as {self.state}."
+        return f"Labelled {stretch} of this trip as {self.value}."
 
 
 class ForgetDriver(Action, tag="forget"):

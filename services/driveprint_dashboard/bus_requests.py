@@ -40,18 +40,27 @@ class Requester:
         return result
 
     async def recent(self, question: Request[ResultT]) -> ResultT | None:
+        """Like `cached`, but it waits a moment for the first answer."""
+        answer = self._answer(question)
+        if answer.asking and answer.at == -math.inf:
+            await asyncio.wait([answer.asking], timeout=_FIRST_WAIT_S)
+        result: ResultT | None = answer.result
+        return result
+
+    def cached(self, question: Request[ResultT]) -> ResultT | None:
         """The last answer, renewed in the background, so that a busy service holds up no page.
 
         None while the service does not answer.
         """
+        result: ResultT | None = self._answer(question).result
+        return result
+
+    def _answer(self, question: Request[Any]) -> _Answer:
         key = f"{type(question).__name__} {encode(question).hex()}"
         answer = self._answers.setdefault(key, _Answer())
         if answer.asking is None and time.monotonic() - answer.at > _FRESH_S:
             answer.asking = asyncio.create_task(self._renew(question, answer))
-            if answer.result is None:
-                await asyncio.wait([answer.asking], timeout=_FIRST_WAIT_S)
-        result: ResultT | None = answer.result
-        return result
+        return answer
 
     async def _renew(self, question: Request[Any], answer: _Answer) -> None:
         result = None

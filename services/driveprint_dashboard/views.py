@@ -7,11 +7,11 @@ from weakref import WeakKeyDictionary
 
 import jinja2
 import msgspec
+from markupsafe import Markup
 
 from driveprint.apps.registry import load_apps
 from driveprint.recordings.trip import DEFAULT_VEHICLE, is_simulated
-from driveprint.reports import look
-from driveprint.reports.history import TripHistory
+from driveprint.reports.history import TripHistory, alerts_in
 from driveprint.reports.templates import templates
 from driveprint_dashboard.bus_requests import Requester
 from driveprint_dashboard.car import ROAD_S, CarView
@@ -72,28 +72,22 @@ class Views:
             "car": vehicle.history and CarView(vehicle.history),
             "charts": vehicle.history and self._charts(vehicle.history),
             "vehicle": vehicle,
+            "drivers": self.requester.cached(AskDrivers(vehicle=vehicle.name)) or [],
             "driving": driving,
             "source": source if plays_it else {},
             "refresh_ms": _MOVING_MS if driving else _RESTING_MS,
             "road_s": ROAD_S,
-            "state_colours": look.STATES,
         }
 
     def _charts(self, history: TripHistory) -> dict[str, str]:
-        """They cost more than the rest of the view, and change too slowly to be drawn as often."""
+        """By app, and the overview under "". They are slow to draw, so they are reused briefly."""
         now = time.monotonic()
         if history not in self._drawn or now - self._drawn[history][0] > _REDRAW_S:
             draw = vars(template("look").module)["timeline"]
-            charts = {
-                "evidence": (history.evidence(), "The evidence for each driver over time"),
-                "states": (history.states(), "The driving state over time"),
-                "overview": (history.overview(), "Speed, driving state and alerts over time"),
-            }
-            drawn = {
-                name: draw(chart, label)
-                for name, (chart, label) in charts.items()
-                if chart.lines or chart.ribbons
-            }
+            drawn = {"": draw(history.overview(), "Speed, driving state and alerts over time")}
+            for name, app in history.apps.items():
+                live = ((history.timeline(name, c), c) for c in app.charts if c.live == "chart")
+                drawn[name] = Markup().join(draw(t, c.caption) for t, c in live if not t.is_empty)
             self._drawn[history] = now, drawn
         return self._drawn[history][1]
 
@@ -126,7 +120,7 @@ class Views:
             self.fleet.follow_decisions(vehicle)
             latest = vehicle.latest
             words = [app.describe(latest[app.name]) if app.name in latest else "" for app in apps]
-            alarm = latest.get("identity", {}).get("alarm") or latest.get("state", {}).get("alert")
+            alarm = any(alerts_in(app, latest[app.name]) for app in apps if app.name in latest)
             rows.append((name, is_simulated(name), self.fleet.is_driving(vehicle), alarm, words))
         return page | {"rows": rows, "apps": [app.name for app in apps]}
 

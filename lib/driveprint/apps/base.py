@@ -16,6 +16,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from driveprint.apps.charts import Band, Chart, Headline
 from driveprint.errors import DriveprintError
 from driveprint.learning.network import Network
 from driveprint.recordings.resampling import Resampler
@@ -188,6 +189,15 @@ class App(ABC, Generic[ModelT]):
     per_vehicle: bool = True
     """Whether a model learns from one vehicle's trips only."""
 
+    title: ClassVar[str] = ""
+    """Its heading on pages; by default its name."""
+    charts: ClassVar[Sequence[Chart]] = ()
+    """What the dashboard and the reports draw of its decisions."""
+    bands: ClassVar[Sequence[Band]] = ()
+    """What they draw beneath the trip's speed, such as its alerts."""
+    label_values: ClassVar[Sequence[str]] = ()
+    """What a person may label a stretch of a trip as, on the dashboard."""
+
     class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """What a user may choose. Every field has a default."""
 
@@ -253,6 +263,14 @@ class App(ABC, Generic[ModelT]):
     def notable(self, decision: Decision) -> Sequence[Notable]:
         """What a decision settles that is worth a message. A subject left out keeps its value."""
         return ()
+
+    def headline(self, decision: Decision, *, ended: bool) -> Headline | None:
+        """The large words at the top of the live page. The first app that gives any is shown."""
+        return None
+
+    def charted_keys(self) -> set[str]:
+        """The keys of a decision that `charts` and `bands` read."""
+        return {band.key for band in self.bands}.union(*(chart.keys for chart in self.charts))
 
     def describe_summary(self, summary: Decision) -> str:
         """What `summarize` returned, in one line."""

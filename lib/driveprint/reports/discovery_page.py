@@ -2,7 +2,7 @@
 
 from itertools import cycle
 
-from driveprint.reports.look import GREY, INK, SERIES
+from driveprint.apps.charts import GREY, INK, SERIES
 from driveprint.reports.page import Page
 from driveprint.training.discovery import Discovery, GroupedTrip
 from driveprint.words import counted

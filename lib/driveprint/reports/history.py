@@ -1,27 +1,28 @@
-"""What a trip looked like so far, in bounded memory: the source of every chart of it."""
+"""Collects a trip's signals and decisions in bounded memory, and draws the apps' charts of them."""
 
 import math
 from bisect import bisect_left
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from driveprint.apps.base import App, Decision
+from driveprint.apps.charts import INK, SERIES, VERMILION, Band, Chart
 from driveprint.recordings.recording import MICROSECONDS
 from driveprint.recordings.resampling import Resampler
 from driveprint.recordings.trip import SignalBlock, TripInfo
-from driveprint.reports import look
-from driveprint.reports.timeline import Line, Ribbon, Timeline
+from driveprint.reports.timeline import Curve, Ribbon, Timeline
 
 KMH = 3.6
 FOLLOWING_SPEED = 5.0
 """Below this, a gap in seconds says nothing of a driver's style."""
-MOST_CELLS, MOST_MOMENTS = 512, 100
+MOST_CELLS, MOST_CHANGES = 512, 100
 _RATE_HZ = 10
 _SHORTEST_AXIS_S = 60
-_SAME_EVENT_S = 3
+_INTERRUPTION_S = 3
 _CHARTED = ("speed", "gps_speed", "gap")
 _INSTRUMENTS = (
     "pedal",
@@ -32,16 +33,12 @@ _INSTRUMENTS = (
     "speed_limit",
     "cruise_active",
 )
-_WARNINGS = {
-    "impostor alarm": look.PURPLE,
-    "collision warning": look.INK,
-    "drowsy alert": look.SKY,
-    "aggressive alert": "#7a3500",
-    "harsh manoeuvre": look.ORANGE,
-}
+_MEASURED = {"speed": "speed", "time_gap": "gap kept"}
 
 
-class Moment(NamedTuple):
+class Change(NamedTuple):
+    """A change in the words that describe an app's decisions."""
+
     t: float
     app: str
     words: str
@@ -68,24 +65,47 @@ class _Trace:
         return {cell: total / self.counts[cell] for cell, total in self.sums.items()}
 
 
-class TripHistory:
-    """Takes blocks and decisions in order. As the trip grows, its cells of time grow wider."""
+class _ChangeLog:
+    """One app's changes. After a brief interruption, that things go on as before is no news."""
 
-    def __init__(self, trip: TripInfo, apps: Sequence[App[Any]]) -> None:
+    def __init__(self) -> None:
+        self._words = self._before = self._interruption = ""
+        self._since = self._interrupted_until = -math.inf
+
+    def is_news(self, t: float, words: str) -> bool:
+        if not words or words == self._words:
+            return False
+        resumes = words == self._before and t - self._since <= _INTERRUPTION_S
+        repeats = words == self._interruption and t - self._interrupted_until < _INTERRUPTION_S
+        if resumes:
+            self._interruption, self._interrupted_until = self._words, t
+        self._before, self._words, self._since = self._words, words, t
+        return not (resumes or repeats)
+
+
+class TripHistory:
+    """Takes blocks and decisions in order. As the trip grows, its cells of time grow wider.
+
+    `cell_s` is their width at the start. For thinned decisions it is the time between two.
+    """
+
+    def __init__(self, trip: TripInfo, apps: Sequence[App[Any]], cell_s: float = 1) -> None:
         self.trip = trip
         self.apps = {app.name: app for app in apps}
         self.signals: dict[str, float] = {}
         """The latest value of each signal that is not missing."""
         self.decisions: dict[str, Decision] = {}
         """Each app's latest."""
-        self.moments = deque[Moment](maxlen=MOST_MOMENTS)
-        self.events = Counter[str]()
+        self.changes = deque[Change](maxlen=MOST_CHANGES)
+        self.alerts = defaultdict[str, Counter[str]](Counter)
+        """For each app, how often each of its alerts has begun."""
         self.start_s = trip.offset_us / MICROSECONDS
         self.duration_s = 0.0
-        self._cell_s = 1
-        self._traces = defaultdict[str, dict[str, _Trace]](lambda: defaultdict(_Trace))
-        self._said: dict[str, str] = {}
-        self._interruptions: dict[str, Moment] = {}
+        self._cell_s = cell_s
+        # By a measured signal's name, or by app and the line or band that it declares.
+        self._traces = defaultdict[Hashable, dict[str, _Trace]](lambda: defaultdict(_Trace))
+        self._logs = defaultdict[str, _ChangeLog](_ChangeLog)
+        self._ongoing: dict[str, list[str]] = {}
         self._followed = [*_CHARTED, *(name for name in _INSTRUMENTS if name in trip.signals)]
         self._resampler = Resampler(self._followed, _RATE_HZ)
 
@@ -103,67 +123,54 @@ class TripHistory:
         first_s = math.ceil(ticks.start / _RATE_HZ)
         for cell, within in self._cells(range(first_s, first_s + len(speeds))):
             self._add("speed", "speed", cell, (speeds[within] * KMH).tolist())
-            self._add("gap", "kept", cell, time_gaps[within].tolist())
+            self._add("time_gap", _MEASURED["time_gap"], cell, time_gaps[within].tolist())
 
-    def add_decisions(self, decisions: Iterable[Decision]) -> None:
+    def add_speed(self, t: float, speed: float) -> None:
+        """For a trip whose signals are gone. `t` is in recording seconds."""
+        self._reach(t - self.start_s)
+        self._add("speed", "speed", int((t - self.start_s) // self._cell_s), [speed * KMH])
+
+    def add_decisions(self, decisions: Iterable[Decision], *, described: bool = True) -> None:
+        """Decisions that keep only their charted keys cannot be `described`."""
         by_app = defaultdict[str, list[Decision]](list)
         for decision in decisions:
-            name = decision["app"]
-            by_app[name].append(decision)
-            words = self.apps[name].describe(decision) if name in self.apps else ""
-            if words and words != self._said.get(name):
-                self._tell(Moment(decision["t"], name, words), decision)
+            by_app[name := decision["app"]].append(decision)
+            if described and name in self.apps:
+                words = self.apps[name].describe(decision)
+                if self._logs[name].is_news(decision["t"], words):
+                    self.changes.append(Change(decision["t"], name, words))
         for name, own in by_app.items():
             self.decisions[name] = own[-1]
             seconds = [decision["t"] - self.start_s for decision in own]
             self._reach(seconds[-1])
-            for cell, within in self._cells(seconds):
-                self._trace(name, cell, own[within])
+            if app := self.apps.get(name):
+                self._count_alerts(app, own)
+                for cell, within in self._cells(seconds):
+                    self._trace(app, cell, own[within])
 
     def overview(self) -> Timeline:
-        """Speed, with the state and the warnings beneath it."""
-        lines = self._lines("speed", {"speed": look.INK})
-        return self._timeline("km/h", lines, self._state_ribbons())
+        """Speed, with every app's `bands` beneath it."""
+        curves = self._curves([("speed", False)], {"speed": INK})
+        bands = [(name, band) for name, app in self.apps.items() for band in app.bands]
+        return self._timeline("km/h", curves, self._ribbons(bands, {}))
 
-    def states(self) -> Timeline:
-        return self._timeline("", (), self._ribbon("state", "State", look.STATES))
+    def timeline(self, app: str, chart: Chart) -> Timeline:
+        """One of an app's charts. It is empty while the app has given it nothing to draw."""
+        groups = [((app, line), line.dashed) for line in chart.lines]
+        curves = self._curves(groups, chart.colours)
+        colours = {curve.label: curve.colour for curve in curves}
+        if chart.measured:
+            measured = {_MEASURED[chart.measured]: INK}
+            curves = self._curves([(chart.measured, False)], measured) + curves
+        if chart.limit and curves:
+            label, level = chart.limit
+            cells = dict.fromkeys(range(min(curves[0].cells), max(curves[0].cells) + 1), level)
+            curves.append(Curve(label, VERMILION, cells, dashed=True))
+        ribbons = self._ribbons([(app, band) for band in chart.bands], colours)
+        return self._timeline(chart.unit, curves, ribbons)
 
-    def state_scores(self) -> Timeline:
-        return self._timeline("score, 0 to 1", self._lines("scores", look.STATES))
-
-    def evidence(self) -> Timeline:
-        """The candidates who lead at present; more would share colours."""
-        colours = self.driver_colours()
-        verdicts = {**colours, "a stranger": look.INK}
-        ribbons = self._ribbon("verdict", "Verdict", verdicts)
-        return self._timeline("evidence, 0 to 1", self._lines("match", colours), ribbons)
-
-    def strangeness(self) -> Timeline:
-        colours = {"strangeness": look.INK, "a stranger above this": look.VERMILION}
-        lines = self._lines("stranger", colours, dashed="a stranger above this")
-        return self._timeline("times the threshold", lines)
-
-    def driver_colours(self) -> dict[str, str]:
-        latest = self.decisions.get("identity", {}).get("evidence") or {}
-        leading = sorted(latest, key=latest.__getitem__, reverse=True)[: len(look.SERIES)]
-        return dict(zip(sorted(leading), look.SERIES, strict=False))
-
-    def following(self) -> Timeline:
-        colours = {"kept": look.INK, "preferred": look.BLUE, "default": look.ORANGE}
-        return self._timeline("time gap, s", self._lines("gap", colours, dashed="default"))
-
-    def recirculation(self) -> Timeline:
-        return self._timeline("% of the air", self._lines("air", {"recirculated": look.BLUE}))
-
-    def _tell(self, moment: Moment, decision: Decision) -> None:
-        """An event or a warning only interrupts: that things then go on as before is no news."""
-        if decision.get("events") or decision.get("warning"):
-            last, self._interruptions[moment.app] = self._interruptions.get(moment.app), moment
-            if last and last.words == moment.words and moment.t - last.t < _SAME_EVENT_S:
-                return
-        else:
-            self._said[moment.app] = moment.words
-        self.moments.append(moment)
+    def ongoing_alerts(self) -> list[str]:
+        return [words for own in self._ongoing.values() for words in own]
 
     def _present(self, row: list[float]) -> dict[str, float]:
         signals = {n: v for n, v in zip(self._followed, row, strict=True) if not math.isnan(v)}
@@ -171,33 +178,24 @@ class TripHistory:
             signals.setdefault("speed", signals["gps_speed"])
         return signals
 
-    def _trace(self, app: str, cell: int, decisions: list[Decision]) -> None:
-        def each(key: str) -> list[Any]:
-            return [value for decision in decisions if (value := decision.get(key)) is not None]
+    def _count_alerts(self, app: App[Any], decisions: Sequence[Decision]) -> None:
+        before = self._ongoing.get(app.name, [])
+        for decision in decisions:
+            if now := alerts_in(app, decision):
+                self.alerts[app.name].update(words for words in now if words not in before)
+            before = now
+        self._ongoing[app.name] = before
 
-        match app:
-            case "identity":
-                matched = [d["evidence"] for d in decisions if d.get("best_match") is not None]
-                self._add_by_name("match", cell, matched)
-                self._add("stranger", "strangeness", cell, strangeness := each("strangeness"))
-                self._add("stranger", "a stranger above this", cell, [1] * len(strangeness))
-                unknown = ["a stranger"] * each("status").count("unknown")
-                self._mark("verdict", cell, each("driver") + unknown)
-                self._mark("warnings", cell, ["impostor alarm"] * sum(each("alarm")))
-            case "state":
-                self._add_by_name("scores", cell, each("scores"))
-                self._mark("state", cell, each("state"))
-                self._mark("warnings", cell, [f"{alert} alert" for alert in each("alert")])
-                events = [event for begun in each("events") for event in begun]
-                self._mark("events", cell, ["harsh manoeuvre"] * len(events))
-                self.events.update(events)
-            case "cruise":
-                own = [d.get("time_gap_s") for d in decisions if d.get("status") == "personal"]
-                self._add("gap", "preferred", cell, own)
-                self._add("gap", "default", cell, each("default_time_gap_s"))
-                self._mark("warnings", cell, ["collision warning"] * sum(each("warning")))
-            case "comfort":
-                self._add("air", "recirculated", cell, [100 * r for r in each("recirculation")])
+    def _trace(self, app: App[Any], cell: int, decisions: Sequence[Decision]) -> None:
+        for line in (line for chart in app.charts for line in chart.lines):
+            values = [own for decision in decisions if (own := line.values(decision))]
+            for name in {name: None for own in values for name in own}:
+                self._add((app.name, line), name, cell, [own.get(name) for own in values])
+        for band in (*app.bands, *(band for chart in app.charts for band in chart.bands)):
+            words = [word for decision in decisions for word in band.values(decision)]
+            for word in set(words):
+                count = words.count(word)
+                self._traces[app.name, band.key, band.label][word].add(cell, count, count)
 
     def _reach(self, seconds: float) -> None:
         self.duration_s = max(self.duration_s, seconds)
@@ -214,48 +212,59 @@ class TripHistory:
             end = bisect_left(seconds, (cell + 1) * self._cell_s, start + 1)
             yield cell, slice(start, end)
 
-    def _add(self, group: str, name: str, cell: int, values: Iterable[float | None]) -> None:
+    def _add(self, group: Hashable, name: str, cell: int, values: Iterable[float | None]) -> None:
         if known := [value for value in values if value is not None and math.isfinite(value)]:
             self._traces[group][name].add(cell, sum(known), len(known))
 
-    def _add_by_name(self, group: str, cell: int, scores: list[dict[str, float]]) -> None:
-        for name in set[str]().union(*scores):
-            self._add(group, name, cell, [own.get(name) for own in scores])
-
-    def _mark(self, group: str, cell: int, names: list[str]) -> None:
-        for name in set(names):
-            self._traces[group][name].add(cell, count := names.count(name), count)
-
-    def _lines(self, group: str, colours: dict[str, str], dashed: str = "") -> list[Line]:
-        traces = self._traces[group]
-        return [
-            Line(name, colour, traces[name].means(), dashed=name == dashed)
-            for name, colour in colours.items()
-            if name in traces
+    def _curves(
+        self, groups: Sequence[tuple[Hashable, bool]], colours: Mapping[str, str]
+    ) -> list[Curve]:
+        """Each group is dashed or not. More lines than colours could not be told apart."""
+        found = [
+            (name, trace.means(), dashed)
+            for group, dashed in groups
+            for name, trace in self._traces[group].items()
         ]
+        ends = {name: cells[max(cells)] for name, cells, _ in found}
+        highest = sorted(ends, key=ends.__getitem__, reverse=True)[: len(SERIES)]
+        chosen = _coloured(highest, colours)
+        curves = {name: (cells, dashed) for name, cells, dashed in found}
+        return [Curve(name, colour, *curves[name]) for name, colour in chosen.items()]
 
-    def _ribbon(
-        self, group: str, label: str, colours: dict[str, str], *, rarest: bool = False
+    def _ribbons(
+        self, bands: Sequence[tuple[str, Band]], colours: Mapping[str, str]
     ) -> list[Ribbon]:
-        """Each cell shows its commonest value, or its rarest, so that no alert hides a briefer."""
-        traces = {name: trace for name, trace in self._traces[group].items() if name in colours}
-        counted = (
-            (count, cell, name)
-            for name, trace in traces.items()
-            for cell, count in trace.counts.items()
-        )
-        cells = {cell: name for _, cell, name in sorted(counted, reverse=rarest)}
-        return [Ribbon(label, colours, cells)] if cells else []
+        """Each cell shows its commonest word, or its rarest alert, so that none hides a briefer."""
+        ribbons = []
+        for label in dict.fromkeys(band.label for _, band in bands):
+            sharing = [(app, band) for app, band in bands if band.label == label]
+            counted = [
+                (count, cell, word)
+                for app, band in sharing
+                for word, trace in self._traces[app, band.key, label].items()
+                for cell, count in trace.counts.items()
+            ]
+            rarest_wins = any(band.alert for _, band in sharing)
+            if cells := {cell: word for _, cell, word in sorted(counted, reverse=rarest_wins)}:
+                given = {word: own for _, band in sharing for word, own in band.colours.items()}
+                ribbons.append(
+                    Ribbon(label, _coloured(cells.values(), {**colours, **given}), cells)
+                )
+        return ribbons
 
-    def _state_ribbons(self) -> list[Ribbon]:
-        return [
-            *self._ribbon("state", "State", look.STATES),
-            *self._ribbon("warnings", "Alerts", _WARNINGS, rarest=True),
-            *self._ribbon("events", "Events", _WARNINGS),
-        ]
-
-    def _timeline(
-        self, unit: str, lines: Sequence[Line], ribbons: Sequence[Ribbon] = ()
-    ) -> Timeline:
+    def _timeline(self, unit: str, curves: Sequence[Curve], ribbons: Sequence[Ribbon]) -> Timeline:
         duration_s = max(self.duration_s, _SHORTEST_AXIS_S)
-        return Timeline(self.start_s, duration_s, self._cell_s, unit, lines, ribbons)
+        return Timeline(self.start_s, duration_s, self._cell_s, unit, curves, ribbons)
+
+
+def alerts_in(app: App[Any], decision: Decision) -> list[str]:
+    """What the app's alert bands flag in one decision."""
+    return [words for band in app.bands if band.alert for words in band.values(decision)]
+
+
+def _coloured(names: Iterable[str], given: Mapping[str, str]) -> dict[str, str]:
+    """The names with a given colour in that order, and then the others by the alphabet."""
+    wanted = set(names)
+    chosen = {name: colour for name, colour in given.items() if name in wanted}
+    free = [colour for colour in SERIES if colour not in chosen.values()] or list(SERIES)
+    return chosen | dict(zip(sorted(wanted - chosen.keys()), cycle(free), strict=False))

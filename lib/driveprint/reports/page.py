@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from driveprint.apps.charts import INK, SERIES
 from driveprint.outputs import Output
-from driveprint.reports.look import INK, SERIES
 from driveprint.reports.templates import templates
 from driveprint.reports.timeline import Timeline
 

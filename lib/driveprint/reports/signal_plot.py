@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from driveprint.apps.charts import BLUE, GREY
 from driveprint.codec import Floats
 from driveprint.recordings.recording import MICROSECONDS, Recording, Samples
 from driveprint.reports.inspection import Inspection
-from driveprint.reports.look import BLUE, GREY
 from driveprint.reports.page import Page
 from driveprint.signals import CATALOGUE
 

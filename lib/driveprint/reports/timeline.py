@@ -17,7 +17,7 @@ _MOST_TIME_TICKS, _MOST_VALUE_TICKS = 8, 4
 
 
 @dataclass(frozen=True)
-class Line:
+class Curve:
     label: str
     colour: str
     cells: Mapping[int, float]
@@ -41,8 +41,12 @@ class Timeline:
     duration_s: float
     cell_s: float
     unit: str = ""
-    lines: Sequence[Line] = ()
+    lines: Sequence[Curve] = ()
     ribbons: Sequence[Ribbon] = ()
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.lines or self.ribbons)
 
     @cached_property
     def _levels(self) -> list[float]:
@@ -71,7 +75,7 @@ class Timeline:
     def time_unit(self) -> str:
         return "h:min:s" if self.start_s + self.duration_s >= 3600 else "min:s"
 
-    def path(self, line: Line) -> str:
+    def path(self, line: Curve) -> str:
         """The line breaks where cells are missing."""
         top, scale = self._levels[-1], _SIDE / (self._levels[-1] - self._levels[0])
         cells = np.fromiter(line.cells, np.int64)

@@ -1,17 +1,19 @@
 """The page behind `analyze --report`."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import PurePath
+from typing import Any
 
 import numpy as np
 
 from driveprint.analysis import Analysis, TripAnalysis
+from driveprint.apps.base import App
 from driveprint.apps.registry import load_apps
 from driveprint.codec import Floats
 from driveprint.recordings.resampling import Resampler
 from driveprint.recordings.trip import Trip, is_simulated
-from driveprint.reports.history import FOLLOWING_SPEED, KMH, MOST_MOMENTS, TripHistory
+from driveprint.reports.history import FOLLOWING_SPEED, KMH, MOST_CHANGES, TripHistory
 from driveprint.reports.page import Page
 from driveprint.reports.templates import sentence
 from driveprint.words import clock, counted
@@ -49,6 +51,16 @@ def trip_report(analyses: Sequence[Analysis]) -> Page:
         page.heading(f"Trip {n + 1}: {names[trips[n].trip.info.recording]}")
         _TripSections(page, trips[n], nested=True).write()
     return page
+
+
+def lacking_in_words(apps: Iterable[App[Any]], signals: Collection[str]) -> str:
+    """One line on all the apps that a trip's signals cannot feed. Empty if there is none."""
+    needs = [
+        f"{(app.title or app.name).lower()} (needs {', '.join(lacking).replace('_', ' ')})"
+        for app in apps
+        if (lacking := app.lacks(signals))
+    ]
+    return f"Not available with these signals: {'; '.join(needs)}." if needs else ""
 
 
 def _short_names(paths: set[str]) -> dict[str, str]:
@@ -114,25 +126,17 @@ class _TripSections:
 
     def write(self) -> None:
         self._headline()
-        details = {
-            "identity": ("Who drove", self._identity),
-            "state": ("Driving state", self._state),
-            "cruise": ("Following style", self._following),
-            "comfort": ("Cabin air", self._comfort),
-        }
-        history = self._history
-        for name in dict.fromkeys((*details, *history.decisions)):
-            if name not in history.decisions:
-                continue
-            title, detail = details.get(name, (name, None))
-            self._heading(title)
-            if summary := self._analysis.summaries.get(name):
-                words = history.apps[name].describe_summary(summary)
-                begins_with_a_name = words.startswith(tuple(history.driver_colours()))
-                self._page.paragraph(words if begins_with_a_name else sentence(words))
-            if detail:
-                detail()
-        self._moments()
+        history, signals = self._history, self._analysis.trip.info.signals
+        for name, app in history.apps.items():
+            if name in history.decisions and not app.lacks(signals):
+                self._heading(app.title or name)
+                if summary := self._analysis.summaries.get(name):
+                    self._page.paragraph(sentence(app.describe_summary(summary)))
+                for chart in app.charts:
+                    if not (timeline := history.timeline(name, chart)).is_empty:
+                        self._page.timeline(timeline, chart.caption)
+        self._following()
+        self._changes()
 
     def _headline(self) -> None:
         page, analysis = self._page, self._analysis
@@ -150,21 +154,6 @@ class _TripSections:
             averaged = f", averaged over {chart.cell_s:g} s" if chart.cell_s > 1 else ""
             page.timeline(chart, f"Speed{averaged}. Time counts from the recording's start.")
 
-    def _identity(self) -> None:
-        if (chart := self._history.evidence()).lines:
-            caption = "The evidence for each enrolled driver, from the driving so far."
-            self._page.timeline(chart, caption)
-        if (chart := self._history.strangeness()).lines:
-            self._page.timeline(chart, "How unlike every enrolled driver the driving so far is.")
-
-    def _state(self) -> None:
-        if (chart := self._history.state_scores()).lines:
-            self._page.timeline(chart, "How much the driving looks like each state.")
-        alerts = self._analysis.summaries.get("state", {}).get("alerts", [])
-        if rows := [(a["alert"], clock(a["start_s"]), clock(a["end_s"])) for a in alerts]:
-            folded, caption = len(rows) > _MOST_ROWS_UNFOLDED, counted(len(rows), "alert")
-            self._page.table(("Alert", "From", "To"), rows, caption, folded=folded)
-
     def _following(self) -> None:
         speeds_kmh, figures = self._speeds * KMH, {}
         for low, high in _SPEED_BANDS_KMH:
@@ -175,17 +164,11 @@ class _TripSections:
                 figures[f"median gap kept, {band} km/h"] = f"{time_gap_s:.1f} s"
         if figures:
             self._page.headline(figures)
-            caption = "The gap to the car ahead, beside the gaps that cruise control would choose."
-            self._page.timeline(self._history.following(), caption)
 
-    def _comfort(self) -> None:
-        if (chart := self._history.recirculation()).lines:
-            self._page.timeline(chart, "The recirculation that was chosen.")
-
-    def _moments(self) -> None:
-        moments = self._history.moments
+    def _changes(self) -> None:
+        changes = self._history.changes
         self._heading("What happened")
-        rows = ((clock(moment.t), moment.app, moment.words) for moment in moments)
-        last = f"The last {MOST_MOMENTS} changes" if len(moments) == MOST_MOMENTS else "Each change"
-        caption, folded = f"{last} in what an app decided.", len(moments) > _MOST_ROWS_UNFOLDED
+        rows = ((clock(change.t), change.app, change.words) for change in changes)
+        last = f"The last {MOST_CHANGES} changes" if len(changes) == MOST_CHANGES else "Each change"
+        caption, folded = f"{last} in what an app decided.", len(changes) > _MOST_ROWS_UNFOLDED
         self._page.table(("Time", "App", "Decision"), rows, caption, folded=folded)

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveprint.apps.state import STATES
+from driveprint.apps.state.display import COLOURS
 from driveprint.codec import Floats
 from driveprint.evaluation.state.paper_table import SPEED, YAW, PaperTable
-from driveprint.reports import look
 from driveprint.reports.page import Page
 from driveprint.study import published
 from driveprint.study.findings import Findings
@@ -81,7 +81,7 @@ def _histograms(page: Page, seconds: PaperTable, values: Floats, name: str, capt
         for row, (driver, own) in zip(panels, groups, strict=True):
             for place, (axes, state) in enumerate(zip(row, STATES, strict=True)):
                 counts, _ = np.histogram(values[own & (seconds.states == place)], edges)
-                axes.stairs(counts, edges, fill=True, color=look.STATES[state])
+                axes.stairs(counts, edges, fill=True, color=COLOURS[state])
                 axes.set_yticks([])
             row[0].set_ylabel(driver)
         for top, bottom, state in zip(panels[0], panels[-1], STATES, strict=True):

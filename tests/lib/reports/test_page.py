@@ -2,7 +2,7 @@ import base64
 import re
 
 from driveprint.reports.page import Page
-from driveprint.reports.timeline import Line, Ribbon, Timeline
+from driveprint.reports.timeline import Curve, Ribbon, Timeline
 
 NAME = '"><script>$x$ Zoë'
 
@@ -13,7 +13,7 @@ def test_whatever_a_page_is_given_stays_text():
         add(NAME)
     page.headline({NAME: NAME})
     page.table([NAME], [[NAME]], NAME)
-    lines, ribbons = [Line(NAME, "red", {0: 1})], [Ribbon(NAME, {NAME: "red"}, {0: NAME})]
+    lines, ribbons = [Curve(NAME, "red", {0: 1})], [Ribbon(NAME, {NAME: "red"}, {0: NAME})]
     page.timeline(Timeline(0, 60, 1, NAME, lines, ribbons), NAME)
     with page.chart(NAME) as figure:
         figure.subplots().set_title(NAME)

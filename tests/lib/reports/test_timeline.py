@@ -1,11 +1,11 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from driveprint.reports.timeline import Line, Ribbon, Timeline
+from driveprint.reports.timeline import Curve, Ribbon, Timeline
 
 
 def test_a_line_breaks_where_values_are_missing():
-    line = Line("speed", "", {0: 0.0, 1: 100.0, 3: 50.0})
+    line = Curve("speed", "", {0: 0.0, 1: 100.0, 3: 50.0})
     chart = Timeline(0, 4, 1, "km/h", [line])
     assert chart.value_ticks() == ["100", "75", "50", "25", "0"]
     assert chart.path(line) == "M125 1000L375 0h0M875 500h0"
@@ -27,7 +27,7 @@ def test_time_counts_from_the_recordings_start():
 
 @given(st.lists(st.integers(-(10**7), 10**7).map(lambda n: n / 1000), min_size=1))
 def test_the_axis_encloses_every_value_in_a_few_steps(values):
-    ticks = Timeline(0, 60, 1, "", [Line("", "", dict(enumerate(values)))]).value_ticks()
+    ticks = Timeline(0, 60, 1, "", [Curve("", "", dict(enumerate(values)))]).value_ticks()
     top, *_, bottom = (float(tick.replace("−", "-")) for tick in ticks)
     assert bottom <= min(values) <= max(values) <= top
     assert len(ticks) <= 6

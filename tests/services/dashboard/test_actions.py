@@ -59,11 +59,11 @@ def upload(post, files, vehicle="van"):
         ({"do": "name", **TRIP, "driver": " Zoe\u0308 "}, m.Confirm(**TRIP, driver="Zoë")),
         ({"do": "name", **TRIP, "driver": "null"}, m.Confirm(**TRIP, driver="null")),
         (
-            {"do": "label", **TRIP, "state": "drowsy", "start": 1, "to": 2.5},
+            {"do": "label", **TRIP, "app": "state", "value": "drowsy", "start": 1, "to": 2.5},
             m.LabelStretch(**TRIP, label=Label("state", 60, 150, "drowsy")),
         ),
         (
-            {"do": "label", **TRIP, "state": "normal", "last": 5, "to": 2},
+            {"do": "label", **TRIP, "app": "state", "value": "normal", "last": 5, "to": 2},
             m.LabelStretch(**TRIP, label=Label("state", 0, 120, "normal")),
         ),
         (
@@ -90,9 +90,9 @@ def test_a_form_becomes_one_request(post, form, expected):
         {},
         {"do": "explode"},
         {"do": "name", **TRIP, "driver": " "},
-        {"do": "label", **TRIP, "state": "drowsy", "start": 3, "to": 2},
-        {"do": "label", **TRIP, "state": "drowsy", "to": "nan"},
-        {"do": "label", **TRIP, "state": "cheerful", "to": 2},
+        {"do": "label", **TRIP, "app": "state", "value": "drowsy", "start": 3, "to": 2},
+        {"do": "label", **TRIP, "app": "state", "value": "drowsy", "to": "nan"},
+        {"do": "label", **TRIP, "app": "state", "value": "cheerful", "to": 2},
         {"do": "steer", "move": "fly"},
         {"do": "steer", "speed": "-1"},
     ],

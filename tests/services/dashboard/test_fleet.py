@@ -90,7 +90,7 @@ def test_a_new_trip_starts_a_new_history(watching, front):
 def test_forgetting_drops_all_that_was_decided(watching, front, recognised):
     watching.stage.drive(front.name, last=True, identity=recognised("Ada"))
     watching.until(lambda: front.ended)
-    assert front.history.moments[-1].words == "Ada is driving"
+    assert front.history.changes[-1].words == "Ada is driving"
     watching.stage.bus.publish(Forget())
     watching.until(lambda: front.history is None)
     assert front.latest == {}

@@ -37,7 +37,7 @@ def test_the_instruments_show_signals_in_everyday_units(site):
 def test_a_missing_signal_is_said_and_never_shown_as_zero(site):
     html = shown(site, "sparse", "does not measure the gap")
     assert html.count("no signal") == 3
-    assert "sends no gap" in html
+    assert "cruise control (needs gap)" in html
 
 
 def test_simulated_data_are_marked(site):
@@ -61,6 +61,20 @@ def test_the_preferred_gap_stands_beside_the_default(site, recognised):
 def test_a_stranger_is_told_with_or_without_the_alarm(site, recognised, alarm, words):
     stranger = recognised("Ben", status="unknown", alarm=alarm) | {"driver": None}
     assert "Ben is driving" not in shown(site, f"stolen-{alarm}", words, identity=stranger)
+
+
+def test_a_likely_driver_is_told_apart_from_a_known_one(site, recognised):
+    doubt = {"status": "undecided", "driver": None, "likely": "Ben", "reason": "too early"}
+    html = shown(site, "likely", "Ben is probably driving", identity=recognised("Ben") | doubt)
+    assert "Not sure yet: too early." in html
+
+
+def test_a_guests_gap_is_shown_as_learned_on_this_drive(site):
+    cruise = {"status": "personal", "time_gap_s": 1.3, "default_time_gap_s": 2.0, "driver": None}
+    cruise |= {"warning": False, "reason": None}
+    shown(
+        site, "guest", "Gap learned on this drive: 1.3 s", {"speed": 25, "gap": 30}, cruise=cruise
+    )
 
 
 def test_an_app_that_the_page_does_not_know_gets_a_card(site):

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from driveprint.apps.base import App, ConfirmedTrip, Decision, Frame, Label
+from driveprint.apps.charts import Chart, Line, Meters
 from driveprint.apps.comfort.decider import ComfortDecider, verdict
 from driveprint.apps.comfort.learner import ComfortLearner, adjustments_in
 from driveprint.apps.comfort.model import CONDITIONS, REQUIRED, SETTING, ComfortModel
@@ -23,6 +24,15 @@ class Comfort(App[ComfortModel]):
     required = REQUIRED
     reads = ("identity",)
     model_type = ComfortModel
+    title = "Cabin air"
+    charts = (
+        Chart(
+            "The recirculation that was chosen.",
+            "% of the air",
+            [Line("recirculation", "recirculated", scale=100)],
+            live=Meters("{:.0f}%", 100),
+        ),
+    )
 
     class Settings(App.Settings, frozen=True):
         neurons: Annotated[int, Meta(ge=1, le=256)] = 64

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from driveprint.apps.base import App, ConfirmedTrip, Decision, Frame, Label
+from driveprint.apps.charts import BLUE, INK, ORANGE, Band, Chart, Line, Meters
 from driveprint.apps.cruise.decider import CruiseDecider, without_advice
 from driveprint.apps.cruise.features import OTHER_SIGNALS, SPEEDS, CruiseExtractor
 from driveprint.apps.cruise.learner import (
@@ -35,6 +36,31 @@ class Cruise(App[CruiseModel]):
     summary_type = CruiseSummary
     decider_settings = ("min_time_gap_s", "default_time_gap_s")
     vss_paths = {"warning": "Vehicle.ADAS.ObstacleDetection.IsWarning"}  # noqa: RUF012
+    title = "Cruise control"
+    charts = (
+        Chart(
+            "The gap to the car ahead, beside the gaps that cruise control would choose.",
+            "time gap, s",
+            [
+                Line("time_gap_s", "personal gap", when=("status", "personal")),
+                Line("default_time_gap_s", "default gap", dashed=True),
+            ],
+            measured="time_gap",
+            colours={"personal gap": BLUE, "default gap": ORANGE},
+            live="road",
+        ),
+        Chart(
+            "The acceleration that cruise control advised.",
+            "m/s²",
+            [Line("acceleration", "advice")],
+            live=Meters("{:+.1f} m/s²", top=None),
+        ),
+    )
+    bands = (
+        Band(
+            "warning", "Alerts", "collision warning", alert=True, colours={"collision warning": INK}
+        ),
+    )
 
     class Settings(App.Settings, frozen=True):
         min_time_gap_s: Annotated[float, Meta(ge=0.5, le=3)] = 0.8

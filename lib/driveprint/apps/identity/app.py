@@ -16,6 +16,8 @@ from driveprint.apps.base import (
     Learner,
     Notable,
 )
+from driveprint.apps.charts import Headline
+from driveprint.apps.identity import display
 from driveprint.apps.identity.decider import Abstainer, without_evidence
 from driveprint.apps.identity.features import RATE_HZ
 from driveprint.apps.identity.model import Readiness
@@ -34,6 +36,7 @@ class Identity(App[Any]):
     required = ("speed",)
     history_s = 3600
     decider_settings = ("armed", "candidates")
+    title, charts, bands = "Who drives", display.CHARTS, display.BANDS
 
     MIN_DRIVING_S = 120
     """The least driving that can be enrolled. Only time in motion teaches anything."""
@@ -120,6 +123,9 @@ class Identity(App[Any]):
         reasons = [decision["reason"] for decision in since]
         reason = reasons[-1] if last["evidence_s"] else Counter(reasons).most_common()[0][0]
         return {**last, "alarm": raised, "reason": reason}
+
+    def headline(self, decision: Decision, *, ended: bool) -> Headline:
+        return display.headline(decision, ended=ended)
 
     def describe_summary(self, summary: Decision) -> str:
         if summary["status"] == "known":

@@ -4,12 +4,13 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from driveprint.apps.base import App, ConfirmedTrip, Decision, Frame, Label, Notable
+from driveprint.apps.state import display
 from driveprint.apps.state import summary as trip_summary
 from driveprint.apps.state.cues import SIGNALS
 from driveprint.apps.state.decider import StateDecider, abstention
 from driveprint.apps.state.extractor import RATE_HZ, StateExtractor
 from driveprint.apps.state.learner import StateLearner
-from driveprint.apps.state.model import StateModel
+from driveprint.apps.state.model import STATES, StateModel
 from driveprint.apps.state.settings import StateSettings
 from driveprint.apps.state.sources import choose_sources
 from driveprint.apps.state.training_set import TrainingSummary, summarize_for_training
@@ -32,6 +33,8 @@ class DrivingState(App[StateModel]):
     version = 2
     decider_settings = ("drowsy_sensitivity", "driver")
     per_vehicle = False
+    title, charts, bands = "Driving state", display.CHARTS, display.BANDS
+    label_values = STATES
 
     Settings = StateSettings
     settings: StateSettings

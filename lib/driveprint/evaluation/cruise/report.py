@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from driveprint.apps.charts import BLUE, GREY, ORANGE
 from driveprint.apps.cruise.safety_limits import RATE_HZ
 from driveprint.evaluation.cruise.safety import SafetyRows
 from driveprint.evaluation.cruise.scores import (
@@ -15,7 +16,6 @@ from driveprint.evaluation.cruise.scores import (
     CruiseResult,
     FollowerResult,
 )
-from driveprint.reports.look import BLUE, GREY, ORANGE
 from driveprint.reports.page import Page
 
 SCORE_HEADER = ("Controller", "Gap RMSE", "Collisions", "Episodes")

@@ -7,13 +7,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
+from driveprint.apps.charts import GREY
 from driveprint.evaluation.confusion import draw_confusion
 from driveprint.evaluation.identity import tables
 from driveprint.evaluation.identity.experiment import OURS, Conditions, length_name
 from driveprint.evaluation.identity.impostors import ImpostorEvaluation, TradeOff
 from driveprint.evaluation.identity.naming import Accuracy, NamingEvaluation
 from driveprint.evaluation.identity.trials import LENGTHS_S, WHOLE_TRIP
-from driveprint.reports.look import GREY
 from driveprint.reports.page import Page
 
 _HEADLINE_S = 600
