@@ -34,7 +34,7 @@ setup: $(INSTALLED)
 	$(BIN)/driveprint hdl setup
 
 $(INSTALLED): pyproject.toml uv.lock | $(UV)
-	$(UV) sync --locked --inexact --compile-bytecode --extra dask
+	$(UV) sync --locked --inexact --compile-bytecode --extra dask --extra simulator --extra mf4
 	touch $@
 
 $(UV):

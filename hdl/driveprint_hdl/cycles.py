@@ -14,7 +14,7 @@ from driveprint_hdl.stimuli import random_inputs, random_network
 if TYPE_CHECKING:
     from driveprint_hdl.sim.bus import SimulatedCore
 
-_FIXED_STAGES = 8
+_FIXED_STAGES, _DEEP_STAGES = 8, 4
 _PACKET_ROWS = 5
 
 
@@ -33,13 +33,15 @@ def cost(inputs: int, neurons: int, outputs: int) -> tuple[int, int]:
 
 
 def expected(core: Parameters, topology: Topology) -> Cycles:
+    """By formula. A deep pipeline's interval is longer if it has more stages than rows to fill."""
     rows = -(-topology.neurons // core.lanes)
     input_beats = -(-topology.inputs // core.inputs_per_beat)
     output_beats = -(-topology.outputs // core.outputs_per_beat)
     tree_levels = (core.inputs - 1).bit_length() + (core.lanes - 1).bit_length()
+    stages = tree_levels + _FIXED_STAGES + _DEEP_STAGES * core.deep_pipeline
     return Cycles(
-        latency=input_beats - 1 + rows + tree_levels + _FIXED_STAGES + output_beats - 1,
-        interval=max(rows, input_beats + 1, output_beats + 1),
+        latency=input_beats - 1 + rows + stages + output_beats - 1,
+        interval=max(rows, input_beats + 1 + core.deep_pipeline, output_beats + 1),
     )
 
 

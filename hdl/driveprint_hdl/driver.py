@@ -12,10 +12,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveprint.errors import CoreError
-from driveprint.learning.network import HiddenLayer, Network
+from driveprint.learning.network import Network
 from driveprint_hdl.limits import check_fits, check_inputs
+from driveprint_hdl.memory_layout import Columns, hidden_columns, output_columns
 from driveprint_hdl.parameters import Parameters
-from driveprint_hdl.registers import BUILD_REGISTERS, CORE_ID, Command, Mode, Register, Status
+from driveprint_hdl.registers import (
+    BUILD_REGISTERS,
+    CORE_ID,
+    EXTENDED_CORE_ID,
+    Command,
+    Mode,
+    Register,
+    Status,
+    build_names,
+)
 from driveprint_hdl.row_allocator import RowAllocator, overlap
 
 _MAX_POLLS = 100_000
@@ -34,20 +44,45 @@ Stream = Callable[[NDArray[np.int16], NDArray[Any]], None]
 """Sends the first array as a packet, and fills the second with the reply: a DMA engine."""
 
 
-class Driver:
-    """Networks stay resident until their rows are needed. Without `stream`, it polls registers."""
+def staged_registers(
+    rows: range, inputs: int, outputs: int, shift: int, mode: int
+) -> dict[Register, int]:
+    """What to write before COMMAND_START."""
+    return {
+        Register.FIRST_ROW: rows[0],
+        Register.LAST_ROW: rows[-1],
+        Register.LAST_INPUT: inputs - 1,
+        Register.LAST_OUTPUT: outputs - 1,
+        Register.SHIFT: shift,
+        Register.MODE: mode,
+    }
 
-    def __init__(self, registers: Registers, stream: Stream | None = None) -> None:
+
+class Driver:
+    """Evaluates networks on a core. They stay resident until their rows are needed.
+
+    Args:
+        registers: The core's register window.
+        stream: A DMA engine. Without one, inputs and results go through the registers.
+        verify_loads: Read each network back after loading it, if the build has READBACK.
+    """
+
+    def __init__(
+        self, registers: Registers, stream: Stream | None = None, *, verify_loads: bool = False
+    ) -> None:
         self._registers, self._stream = registers, stream
-        if (found := self._read(Register.ID)) != CORE_ID:
-            raise CoreError(f"The ID register reads {found:#x}: check the core's base address.")
-        build: dict[str, Any] = {name: self._read(at) for name, at in BUILD_REGISTERS.items()}
-        self.parameters = Parameters(**build)
+        self.parameters = self._read_build()
+        self._verify_loads = verify_loads and self.parameters.readback
         self._allocator = RowAllocator(self.parameters.rows)
-        self._layers: dict[range, NDArray[Any]] = {}
+        self._layers: dict[range, Columns] = {}
         self._staged: dict[Register, int] = {}
         self._active_rows = range(0)
         self._command(Command.STOP)
+
+    @property
+    def cycles(self) -> int:
+        """Clock cycles spent so far, which only a simulator counts."""
+        return 0
 
     def infer(self, network: Network, inputs: NDArray[np.int16]) -> NDArray[np.int64]:
         """A row of outputs for each row of inputs. Outputs beyond the core's take more passes."""
@@ -67,16 +102,36 @@ class Driver:
         self._start(network, 0, Mode.CLASSIFY.mask)
         return self._evaluate(inputs, words=1)[:, 0].astype(np.int64)
 
+    def verify(self, network: Network) -> None:
+        """Raise `CoreError` unless the memories hold `network`, which is loaded if it is not yet.
+
+        After a difference, every network is loaded again at its next use.
+        """
+        core = self.parameters
+        if not core.readback:
+            raise CoreError("This build cannot read its weights: export one with READBACK.")
+        check_fits(network, core)
+        for first in range(0, network.output_weights.shape[1], core.outputs):
+            self._start(network, first, mode=0)
+            outputs = output_columns(network.output_weights[:, first : first + core.outputs], core)
+            self._compare_columns(self._active_rows, hidden_columns(network.hidden, core) | outputs)
+
     def clear(self) -> None:
         """Erase every weight, and the inputs and results that linger in the pipeline."""
         core = self.parameters
         self._allocator, self._layers, self._staged = RowAllocator(core.rows), {}, {}
         self._command(Command.STOP)
         every_column = core.inputs + 1 + core.outputs
-        self._write_columns(every_column, range(core.rows), np.zeros((core.neurons, 1), np.int32))
+        self._write_columns(range(core.rows), {every_column: [0] * core.neurons})
         self._activate(range(1), core.inputs, core.outputs, shift=0, mode=Mode.CLASSIFY.mask)
         self._evaluate(np.zeros((1, core.inputs), np.int16), words=1)
         self._command(Command.STOP)
+
+    def _read_build(self) -> Parameters:
+        if (found := self._read(Register.ID)) not in (CORE_ID, EXTENDED_CORE_ID):
+            raise CoreError(f"The ID register reads {found:#x}: check the core's base address.")
+        build: dict[str, Any] = {n: self._read(BUILD_REGISTERS[n]) for n in build_names(found)}
+        return Parameters(**build)
 
     def _check(self, network: Network, inputs: NDArray[np.int16]) -> None:
         if (network.id, 0) not in self._allocator:
@@ -93,42 +148,46 @@ class Driver:
             rows = self._allocator.allocate(-(-len(hidden.biases) // core.lanes))
             if overlap(rows, self._active_rows):
                 self._command(Command.STOP)
-            self._load_hidden_layer(rows, hidden)
-            self._write_columns(core.inputs + 1, rows, output_weights)
+            self._load(rows, hidden_columns(hidden, core), output_columns(output_weights, core))
             self._allocator.add(key, rows)
         outputs: int = output_weights.shape[1]
         self._activate(rows, len(hidden.weights), outputs, hidden.shift, mode)
         return outputs
 
-    def _load_hidden_layer(self, rows: range, hidden: HiddenLayer) -> None:
-        """Skips a layer that the rows hold already, as they often do for a retrained model."""
-        words = np.column_stack((hidden.weights.T, hidden.biases))
-        if rows in self._layers and np.array_equal(self._layers[rows], words):
-            return
+    def _load(self, rows: range, hidden: Columns, outputs: Columns) -> None:
+        """Skips a hidden layer that the rows hold already, as they may for a retrained model."""
+        columns = outputs if self._layers.get(rows) == hidden else hidden | outputs
         self._layers = {at: held for at, held in self._layers.items() if not overlap(at, rows)}
-        self._write_columns(0, rows, words[:, :-1])
-        self._write_columns(self.parameters.inputs, rows, words[:, -1:])
-        self._layers[rows] = words
+        self._write_columns(rows, columns)
+        if self._verify_loads:
+            self._compare_columns(rows, columns)
+        self._layers[rows] = hidden
 
-    def _write_columns(self, first_column: int, rows: range, weights: NDArray[Any]) -> None:
-        lanes, write, weight = self.parameters.lanes, self._registers.write, int(Register.WEIGHT)
-        # Zero weights silence the lanes that the last row does not use.
-        padded = np.pad(weights.astype(np.int64), ((0, len(rows) * lanes - len(weights)), (0, 0)))
-        for column, words in enumerate((padded.T & _WORD).tolist(), first_column):
+    def _write_columns(self, rows: range, columns: Columns) -> None:
+        write, weight = self._registers.write, int(Register.WEIGHT)
+        for column, words in columns.items():
             self._write(Register.COLUMN, column)
-            self._write(Register.NEURON, rows.start * lanes)
+            self._write(Register.NEURON, rows.start * self.parameters.lanes)
             for word in words:
                 write(weight, word)
 
+    def _compare_columns(self, rows: range, columns: Columns) -> None:
+        self._command(Command.STOP)
+        for column, words in columns.items():
+            self._write(Register.COLUMN, column)
+            for neuron, word in enumerate(words, rows.start * self.parameters.lanes):
+                self._write(Register.NEURON, neuron)
+                if (stored := self._read(Register.WEIGHT)) != word:
+                    self._allocator, self._layers = RowAllocator(self.parameters.rows), {}
+                    raise CoreError(
+                        f"The core holds {stored:#x} and not {word:#x} in column {column} of "
+                        f"neuron {neuron}: check that the design meets its timing."
+                    )
+
     def _activate(self, rows: range, inputs: int, outputs: int, shift: int, mode: int) -> None:
-        wanted = {
-            Register.FIRST_ROW: rows[0],
-            Register.LAST_ROW: rows[-1],
-            Register.LAST_INPUT: inputs - 1,
-            Register.LAST_OUTPUT: outputs - 1,
-            Register.SHIFT: min(shift, self.parameters.largest_shift),
-            Register.MODE: mode if self._stream else mode | Mode.REGISTERS.mask,
-        }
+        shift = min(shift, self.parameters.largest_shift)
+        mode = mode if self._stream else mode | Mode.REGISTERS.mask
+        wanted = staged_registers(rows, inputs, outputs, shift, mode)
         if wanted != self._staged or not self._active_rows:
             for register, value in wanted.items() - self._staged.items():
                 self._write(register, value)

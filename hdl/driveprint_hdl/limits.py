@@ -29,8 +29,9 @@ def check_fits(network: Network, core: Parameters = SHIPPED) -> None:
         )
     if hidden.shift < 0:
         raise CoreError("The network's shift is negative: the core needs 0 or more.")
-    if core.ternary and not np.isin(hidden.weights, (-1, 0, 1)).all():
-        raise CoreError("The core is ternary: use only -1, 0 and 1 as hidden weights.")
+    if not np.isin(hidden.weights[core.multiplied_inputs :], (-1, 0, 1)).all():
+        which = f" from input {core.wide_inputs} on" if core.wide_inputs else ""
+        raise CoreError(f"The core is ternary{which}: use only -1, 0 and 1 as hidden weights.")
     _check_words("hidden weights", hidden.weights, core.hidden_weight_bits)
     _check_words("biases", hidden.biases, core.bias_bits)
     _check_words("output weights", output_weights, core.output_weight_bits)

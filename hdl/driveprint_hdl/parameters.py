@@ -20,6 +20,19 @@ class Parameters:
     ternary: bool = False
     inputs_per_beat: int = 4
     outputs_per_beat: int = 1
+    wide_inputs: int = 0
+    """In a ternary build, so many of the first inputs keep weights of `hidden_weight_bits`."""
+    ternary_per_word: int = 1
+    """Ternary weights that share a word, and so a block RAM."""
+    deep_pipeline: bool = False
+    """Four more stages and no stall signal, for a higher clock rate."""
+    readback: bool = False
+    """Whether the host can read the weights. It needs the deep pipeline."""
+
+    @property
+    def multiplied_inputs(self) -> int:
+        """The first inputs, whose weights need not be ternary."""
+        return self.wide_inputs if self.ternary else self.inputs
 
     @property
     def rows(self) -> int:
@@ -27,12 +40,12 @@ class Parameters:
 
     @property
     def multipliers(self) -> int:
-        return self.lanes * (self.outputs + (0 if self.ternary else self.inputs))
+        return self.lanes * (self.outputs + self.multiplied_inputs)
 
     @property
     def largest_shift(self) -> int:
         """Shifting a neuron's sum this far leaves only its sign."""
-        product_bits = self.input_bits + (1 if self.ternary else self.hidden_weight_bits)
+        product_bits = self.input_bits + (self.hidden_weight_bits if self.multiplied_inputs else 1)
         return max(product_bits + (self.inputs - 1).bit_length(), self.bias_bits)
 
     @property

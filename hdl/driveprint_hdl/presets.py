@@ -1,13 +1,14 @@
-"""Builds of the core for one topology, at the paper's 10 bits."""
+"""Named builds of the core. Those for one topology have the paper's 10-bit words."""
 
 import re
 from dataclasses import replace
 from typing import NamedTuple
 
 from driveprint.errors import CoreError
-from driveprint_hdl.parameters import Parameters
+from driveprint.learning.network import Network
+from driveprint_hdl.parameters import SHIPPED, Parameters
 
-PRESETS = ("small", "fast")
+PRESETS = ("small", "fast", "shipped")
 _FAST_LANES = 4
 _MIN_ROWS = 32
 """A memory made of LUTs is this deep anyway, and the spare rows hold more models."""
@@ -28,12 +29,21 @@ class Topology(NamedTuple):
                 raise CoreError(f"{text} has {count} {name}: a core takes from 1 to {limit}.")
         return topology
 
+    @classmethod
+    def of(cls, network: Network) -> "Topology":
+        return cls(len(network.hidden.weights), *network.output_weights.shape)
+
     def __str__(self) -> str:
         return "-".join(map(str, self))
 
 
 def preset(name: str, topology: Topology) -> Parameters:
-    """`small` has one lane and full hidden weights; `fast` has four lanes and ternary ones."""
+    """`small` has one lane and full hidden weights; `fast` has four lanes and ternary ones.
+
+    `shipped`, the core of the RTL back end, is the same for every topology.
+    """
+    if name == "shipped":
+        return SHIPPED
     small = Parameters(
         inputs=topology.inputs,
         neurons=max(topology.neurons, _MIN_ROWS),

@@ -1,7 +1,17 @@
 """The register map as a SystemVerilog package, a C header and Markdown tables."""
 
 from driveprint_hdl.parameters import Parameters
-from driveprint_hdl.registers import BIT_FIELDS, BUILD_REGISTERS, CORE_ID, Command, Register
+from driveprint_hdl.registers import (
+    BIT_FIELDS,
+    BUILD_REGISTERS,
+    CORE_ID,
+    EXTENDED_CORE_ID,
+    EXTENDED_PARAMETERS,
+    Command,
+    Register,
+    build_names,
+    core_id,
+)
 
 _ORIGIN = "Generated from Driveprint's register map."
 _BUILD = {f"BUILD_{name.upper()}": offset for name, offset in BUILD_REGISTERS.items()}
@@ -17,6 +27,7 @@ def systemverilog_package() -> str:
         f"// {_ORIGIN}",
         "package elm_map;",
         f"  localparam logic [31:0] CORE_ID = 32'h{CORE_ID:08X};",
+        f"  localparam logic [31:0] EXTENDED_CORE_ID = 32'h{EXTENDED_CORE_ID:08X};",
         *(f"  localparam logic [11:0] {name} = 12'h{at:03X};" for name, at in offsets.items()),
         *(f"  localparam int {name} = {number};" for name, number in numbers.items()),
         "endpackage",
@@ -24,9 +35,11 @@ def systemverilog_package() -> str:
 
 
 def c_header(core: Parameters) -> str:
+    values = ", ".join(str(int(getattr(core, name))) for name in build_names(core_id(core)))
     groups = [
-        [("CORE_ID", f"{CORE_ID:#010x}u", "")],
+        [("CORE_ID", f"{core_id(core):#010x}u", "")],
         [(name, str(value), "") for name, value in core.for_hdl().items()],
+        [("BUILD_VALUES", f"{{{values}}}", "what the BUILD registers read")],
         [(f"REG_{r.name}", f"{r:#05x}u", f"{r.access}: {r.meaning}") for r in Register],
         [(f"REG_{name}", f"{offset:#05x}u", "") for name, offset in _BUILD.items()],
         [(f"COMMAND_{c.name}", f"{c:d}u", c.meaning) for c in Command],
@@ -61,7 +74,7 @@ def markdown_tables() -> str:
         "",
         "The `BUILD` registers, in order: "
         + ", ".join(f"`{name.upper()}`" for name in BUILD_REGISTERS)
-        + ".",
+        + f". Only an extended build has the last {len(EXTENDED_PARAMETERS)}.",
     )
 
 

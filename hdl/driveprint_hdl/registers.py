@@ -5,10 +5,13 @@ from __future__ import annotations
 from dataclasses import fields
 from enum import IntEnum
 
-from driveprint_hdl.parameters import Parameters
+from driveprint_hdl.parameters import SHIPPED, Parameters
 
 CORE_ID = 0x454C4D01
 """ELM in ASCII, then the map's version."""
+EXTENDED_CORE_ID = 0x454C4D02
+"""Of a build that uses one of `EXTENDED_PARAMETERS`. No other has their BUILD registers."""
+EXTENDED_PARAMETERS = ("wide_inputs", "ternary_per_word", "deep_pipeline", "readback")
 
 
 class _DocumentedEnum(IntEnum):
@@ -24,7 +27,7 @@ class _DocumentedEnum(IntEnum):
 class Register(_DocumentedEnum):
     """Byte offsets of 32-bit registers."""
 
-    ID = 0x000, f"{CORE_ID:#010x}", "R"
+    ID = 0x000, f"{CORE_ID:#010x}, or {EXTENDED_CORE_ID:#010x} in an extended build", "R"
     STATUS = 0x004, "The STATUS bits", "R"
     COMMAND = 0x008, "One of the COMMAND values", "W"
     EVENTS = 0x00C, "The EVENT bits; writing 1 to a bit clears it", "RW"
@@ -42,7 +45,12 @@ class Register(_DocumentedEnum):
         "W",
     )
     NEURON = 0x044, "The neuron that takes the next weight: row * LANES + lane", "W"
-    WEIGHT = 0x048, "Stores a weight and moves on to the next neuron", "W"
+    WEIGHT = (
+        0x048,
+        "Stores a weight and moves on to the next neuron. With READBACK, and no model active, "
+        "a read gives the bits that are stored at COLUMN and NEURON",
+        "RW",
+    )
     BUILD = 0x080, "The parameters that the core was built with, one a register", "R"
     INPUT = 0x400, "Input i is at + 4i; writing the model's last input starts an inference", "W"
     OUTPUT = 0x800, "Output j is at + 8j, as a signed 64-bit word with its low half first", "R"
@@ -80,3 +88,15 @@ class Mode(_Bit):
 
 BIT_FIELDS = (Status, Event, Mode)
 BUILD_REGISTERS = {field.name: Register.BUILD + 4 * i for i, field in enumerate(fields(Parameters))}
+
+
+def build_names(identifier: int) -> list[str]:
+    """The parameters that have a BUILD register in a core with this ID, in their order."""
+    absent = () if identifier == EXTENDED_CORE_ID else EXTENDED_PARAMETERS
+    return [name for name in BUILD_REGISTERS if name not in absent]
+
+
+def core_id(core: Parameters) -> int:
+    """What the ID register of this build reads."""
+    extended = any(getattr(core, name) != getattr(SHIPPED, name) for name in EXTENDED_PARAMETERS)
+    return EXTENDED_CORE_ID if extended else CORE_ID

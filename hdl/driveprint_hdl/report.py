@@ -1,16 +1,20 @@
 """Size and speed of builds of the core, beside the paper's."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from os import cpu_count
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from driveprint.errors import CoreError
-from driveprint_hdl import cycles, synthesis
+from driveprint_hdl import cycles, ecp5, synthesis
+from driveprint_hdl.app_networks import virtual_networks
+from driveprint_hdl.export import read_export
 from driveprint_hdl.limits import check_fits
-from driveprint_hdl.parameters import SHIPPED, Parameters
+from driveprint_hdl.parameters import Parameters
 from driveprint_hdl.presets import PRESETS, Topology, preset
+from driveprint_hdl.sizing import size_core
 from driveprint_hdl.stimuli import random_network
 
 DRIVER_IDENTIFICATION = Topology(8, 32, 11)
@@ -38,22 +42,40 @@ PAPER = {
 
 
 class Build(NamedTuple):
-    preset: str
-    """One of `PRESETS`, or "shipped"."""
+    name: str
+    core: Parameters
     topology: Topology
+    """Whose cycles are measured."""
     routed: bool = False
 
-    @property
-    def core(self) -> Parameters:
-        return SHIPPED if self.preset == "shipped" else preset(self.preset, self.topology)
+
+def preset_build(name: str, topology: Topology, routed: bool = False) -> Build:
+    return Build(name, preset(name, topology), topology, routed)
+
+
+def apps_build(routed: bool = False) -> Build:
+    """The core that `hdl export` writes for the virtual car, in which every app has a model."""
+    networks = virtual_networks()
+    topologies = (Topology.of(network) for own in networks.values() for network in own)
+    return Build("apps", size_core(networks), _slowest(topologies), routed)
+
+
+def exported_build(folder: Path, routed: bool = False) -> Build:
+    core, topologies = read_export(folder)
+    inputs, neurons, outputs = _slowest(topologies.values())
+    return Build("exported", core, Topology(inputs, neurons, min(outputs, core.outputs)), routed)
 
 
 def standard_builds() -> list[Build]:
     return [
-        *(Build("small", topology) for topology in PAPER if topology != DRIVER_IDENTIFICATION),
-        *(Build(name, DRIVER_IDENTIFICATION, routed=True) for name in PRESETS),
-        Build("shipped", DRIVER_IDENTIFICATION),
+        *(preset_build("small", shape) for shape in PAPER if shape != DRIVER_IDENTIFICATION),
+        *(preset_build(name, DRIVER_IDENTIFICATION, name != "shipped") for name in PRESETS),
+        apps_build(routed=True),
     ]
+
+
+def _slowest(topologies: Iterable[Topology]) -> Topology:
+    return max(topologies, key=lambda topology: (topology.neurons, topology))
 
 
 def measure_all(builds: Sequence[Build]) -> Iterator[dict[str, Any]]:
@@ -67,7 +89,7 @@ def measure_all(builds: Sequence[Build]) -> Iterator[dict[str, Any]]:
 
 
 def _check(build: Build) -> None:
-    core, name = build.core, f"The {build.preset} core for {build.topology}"
+    core, name = build.core, f"The {build.name} core for {build.topology}"
     if build.topology.outputs > core.outputs:
         raise CoreError(f"{name} has {core.outputs} outputs a pass: ask for no more.")
     if core.multipliers > _MAX_MULTIPLIERS:
@@ -75,10 +97,10 @@ def _check(build: Build) -> None:
             f"{name} has {core.multipliers} multipliers, and a report takes {_MAX_MULTIPLIERS} "
             "at most: use fewer inputs or outputs."
         )
-    if build.routed and core.multipliers > synthesis.ECP5_MULTIPLIERS:
+    if build.routed and core.multipliers > ecp5.MULTIPLIERS:
         raise CoreError(
             f"{name} has {core.multipliers} multipliers, and the ECP5 has "
-            f"{synthesis.ECP5_MULTIPLIERS}: leave out --route."
+            f"{ecp5.MULTIPLIERS}: leave out --route."
         )
     check_fits(random_network(core, build.topology), core)
 
@@ -91,14 +113,15 @@ def _measure(build: Build) -> dict[str, Any]:
     paper_cycles = {"latency_cycles": topology.inputs + topology.neurons + 3}
     return {
         "topology": str(topology),
-        "preset": build.preset,
+        "preset": build.name,
         **asdict(used),
         "latency_cycles": outputs.latency,
         "interval_cycles": outputs.interval,
         "class_latency_cycles": class_.latency,
         "class_interval_cycles": class_.interval,
+        "fits_zynq_7010": used.fits(synthesis.ZYNQ_7010),
         "fits_zynq_7020": used.fits(synthesis.ZYNQ_7020),
-        "ecp5_mhz": round(synthesis.routed_mhz(core), 1) if build.routed else None,
+        "ecp5_mhz": round(ecp5.route(core).mhz, 1) if build.routed else None,
         "paper": published and published._asdict() | paper_cycles,
         "parameters": asdict(core),
     }

@@ -30,6 +30,7 @@ def ensure_built(
 
     `design` stands in for the RTL: a netlist, for example.
     """
+    toolchain.check_libraries()
     harnessed = (design or sources.rtl(core)) | sources.read(f"sim/{HARNESS}.sv")
     return compiler(harnessed, HARNESS, harness_parameters(core))
 

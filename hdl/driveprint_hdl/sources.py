@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from driveprint.learning.network import sigmoid_table
 from driveprint_hdl.parameters import Parameters
 from driveprint_hdl.register_formats import systemverilog_package
 
@@ -46,7 +47,12 @@ def ports(core: Parameters) -> list[Port]:
 
 
 def rtl(core: Parameters) -> Sources:
-    return {"elm_map.sv": systemverilog_package(), **read("rtl/*.sv"), f"{TOP}.v": _top(core)}
+    return {
+        "elm_map.sv": systemverilog_package(),
+        "elm_sigmoid_table.sv": _sigmoid_table(core.activation_bits),
+        **read("rtl/*.sv"),
+        f"{TOP}.v": _top(core),
+    }
 
 
 def read(pattern: str) -> Sources:
@@ -57,6 +63,35 @@ def write(sources: Sources, folder: Path) -> None:
     for name, text in sources.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text, encoding="utf-8")
+
+
+def _sigmoid_table(bits: int) -> str:
+    """The model's own table as constants, so that no tool has to compute with real numbers."""
+    entries = enumerate(sigmoid_table(bits)[1 << bits - 1 :].tolist())
+    cases = "".join(
+        f"      {bits - 1}'d{i}: magnitude_o = {bits - 1}'d{entry};\n" for i, entry in entries
+    )
+    return f"""\
+// Generated from Driveprint's model of the core: the positive half of sigmoid - 1/2.
+`default_nettype none
+
+module elm_sigmoid_table #(
+    parameter int BITS = {bits}
+) (
+    input  wire  [BITS-2:0] step_i,
+    output logic [BITS-2:0] magnitude_o
+);
+  if (BITS != {bits}) begin : g_other_width
+    $error("The sigmoid table was generated for ACTIVATION_BITS = {bits}");
+  end
+
+  always_comb
+    case (step_i)
+{cases}    endcase
+endmodule
+
+`default_nettype wire
+"""
 
 
 def _top(core: Parameters) -> str:

@@ -14,7 +14,8 @@ def random_network(core: Parameters, topology: Topology, seed: int = 0) -> Netwo
     inputs, neurons, outputs = topology
     weights = _words(random, core.hidden_weight_bits, (inputs, neurons))
     if core.ternary:
-        weights = random.integers(-1, 1, weights.shape, endpoint=True)
+        ternary = weights[core.wide_inputs :]
+        ternary[:] = random.integers(-1, 1, ternary.shape, endpoint=True)
     product_bits = core.input_bits + core.hidden_weight_bits - 1
     biases = _words(random, min(core.bias_bits, product_bits), (neurons,))
     shift = max(product_bits - core.activation_bits - 1, 0)

@@ -17,7 +17,7 @@ from driveprint.home import keys_folder, replacing
 
 T = TypeVar("T")
 Z85Key = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-zA-Z.\-:+=^!/*?&<>()\[\]{}@%$#]{40}\Z")]
-GuestRole = Literal["reader", "vehicle"]
+GuestRole = Literal["reader", "vehicle", "accelerator"]
 
 _log = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ class Grant(msgspec.Struct, frozen=True):
     name: str
     role: GuestRole
     vehicle: str | None = None
-    """None, for a reader alone, is every vehicle."""
+    """For a reader, None is every vehicle. An accelerator has none."""
     may_enroll: bool = False
     issued_at: float = msgspec.field(default_factory=time.time)
 

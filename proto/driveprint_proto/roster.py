@@ -8,6 +8,8 @@ from driveprint_proto.messages import Heartbeat
 
 HEARTBEAT_INTERVAL_S = 0.25
 SILENCE_S = 3.0
+REMOTE_PREFIX = "remote-"
+"""With its key's name, the instance of an accelerator on another machine."""
 SHARDED = ("features", "apps")
 
 

@@ -1,1 +1,1 @@
-"""One core: the RTL under cocotb, or its bit-exact model."""
+"""Evaluates networks on one core: simulated, modelled or on a board."""

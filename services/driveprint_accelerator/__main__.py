@@ -1,16 +1,16 @@
 import sys
 
-from driveprint.learning.network import ModelCore
+from driveprint.errors import CoreError
 from driveprint_accelerator.server import parse_options, serve
+from driveprint_hdl.backends import load_backend
 
 
 def main() -> None:
     argv = sys.argv[1:]
-    if parse_options(argv).backend == "rtl":
-        from driveprint_hdl import simulation
-
-        simulation.run(f"{serve.__module__}:{serve.__name__}", argv)
-    serve(ModelCore(), argv)
+    try:
+        load_backend(parse_options(argv).backend).run(serve, argv)
+    except CoreError as error:
+        sys.exit(f"accelerator: {error}")
 
 
 if __name__ == "__main__":

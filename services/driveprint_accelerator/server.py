@@ -1,13 +1,14 @@
 """Answers inference requests with one core, whichever back end it is."""
 
 import argparse
+import sys
 import time
 
 from prometheus_client import Counter
 
 from driveprint.errors import CoreError
 from driveprint.learning.network import Core
-from driveprint_hdl.limits import check_fits
+from driveprint_hdl.backends import load_backend
 from driveprint_proto.messages import Forget, Infer, Inference, Question
 from driveprint_proto.networks import Networks
 from driveprint_proto.service import Service, service_options
@@ -19,21 +20,25 @@ BUSY = Counter("driveprint_core_busy_seconds", "Time spent loading weights and e
 
 def parse_options(argv: list[str]) -> argparse.Namespace:
     parser = service_options("accelerator")
-    parser.add_argument("--backend", choices=("rtl", "model"), required=True)
+    parser.add_argument("--backend", required=True, help="rtl, model, board:DEVICE or a plug-in")
     return parser.parse_args(argv)
 
 
 def serve(core: Core, argv: list[str]) -> None:
     options, networks = parse_options(argv), Networks()
+    backend = load_backend(options.backend)
 
     def evaluate(question: Question) -> Inference:
         try:
             if question.weights is not None:
-                check_fits(question.weights)
+                backend.check(question.weights)
             network = networks.of(question)
             return Inference(None if network is None else core.infer(network, question.inputs))
         except CoreError as error:
             return Inference(error=str(error))
+        except OSError as error:
+            # The device is gone. Its work goes to another core, and a restart opens it again.
+            sys.exit(f"accelerator: {error}")
 
     def infer(request: Infer) -> list[Inference]:
         started, cycles = time.perf_counter(), core.cycles

@@ -29,7 +29,7 @@ def main() -> None:
     with Service(options) as service:
         router = RequestRouter(service)
         forward_topics(service.address)
-        gates = [Gate(service, options.listen)] if options.listen else []
+        gates = [Gate(service, options.listen, router)] if options.listen else []
         service.run(router.check_cores, *(gate.disconnect_revoked for gate in gates))
 
 

@@ -1,6 +1,7 @@
-"""Where guests connect: readers, and remote vehicles. They never touch the services' own sockets.
+"""Where guests connect: readers, remote vehicles and remote accelerators.
 
-Each message is checked against its sender's grant, so a revoked key stops at once.
+They never touch the services' own sockets. Each message is checked against its sender's grant,
+so a revoked key stops at once.
 """
 
 import contextlib
@@ -11,9 +12,11 @@ import zmq
 from driveprint.codec import encode
 from driveprint.errors import DriveprintError
 from driveprint_broker.permissions import readable_prefixes, refusal
+from driveprint_broker.remote_accelerators import RemoteAccelerators
+from driveprint_broker.router import RequestRouter
 from driveprint_proto.address import BusError, Channel, TcpAddress
 from driveprint_proto.keys import Grant, Keyring
-from driveprint_proto.messages import Heartbeat, Hello, Reply, Request
+from driveprint_proto.messages import Forget, Heartbeat, Hello, Message, Reply, Request
 from driveprint_proto.metrics import DROPPED, REFUSED
 from driveprint_proto.service import Service
 from driveprint_proto.sockets import Socket, connected, listener
@@ -30,7 +33,7 @@ _HEARTBEATS, _HELLOS = prefix(Heartbeat), prefix(Hello)
 
 
 class Gate:
-    def __init__(self, service: Service, address: TcpAddress) -> None:
+    def __init__(self, service: Service, address: TcpAddress, router: RequestRouter) -> None:
         self._service = service
         self._address = address
         self._keyring = Keyring()
@@ -43,6 +46,11 @@ class Gate:
         self._followed: set[bytes] = set()
         self._listening_keys: set[str] = set()
         self._pending_requests: dict[str, set[int]] = {}
+        self._accelerators = RemoteAccelerators(
+            self._keyring, self._send_to_guest, service.publish, router.on_remote_reply
+        )
+        router.send_to_remote = self._accelerators.send
+        service.on(Forget, self._accelerators.forget)
         service.watch(self._from_bus, self._forward_to_guests)
         service.watch(self._to_guests, self._on_subscription)
         service.watch(self._from_guests, self._forward_to_bus)
@@ -133,11 +141,21 @@ class Gate:
         except zmq.Again:
             DROPPED.labels("overload").inc()
 
+    def _send_to_guest(self, peer: bytes, message: Message) -> None:
+        self._requests.send_multipart([peer, pack(message)])
+
     def _on_request(self) -> None:
         guest, *_, frame = self._requests.recv_multipart(zmq.NOBLOCK, copy=False)
         request, (key, grant) = unpack(frame.bytes), self._sender(frame)
+        if grant and grant.role == "accelerator" and isinstance(request, Heartbeat | Reply):
+            self._accelerators.receive(guest.bytes, key, grant.name, request)
+            return
         if not isinstance(request, Request):
             REFUSED.labels("request").inc()
+            if isinstance(request, Heartbeat):
+                remedy = "issue one with `driveprint keys issue NAME --role accelerator`"
+                cause = "is not an accelerator's" if grant else "was revoked"
+                self._send_to_guest(guest.bytes, Reply(error=f"this key {cause}; {remedy}"))
             return
         pending = self._pending_requests.setdefault(key, set())
 

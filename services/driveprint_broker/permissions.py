@@ -14,6 +14,8 @@ _READABLE = {
 
 def readable_prefixes(grant: Grant, wanted: bytes) -> list[bytes]:
     """The parts of a subscription that the key may read, as prefixes."""
+    if grant.role == "accelerator":
+        return []
     allowed = [
         *(prefix(kind) for kind in _FOR_EVERY_KEY),
         *(prefix(kind, grant.vehicle) for kind in _READABLE[grant.role]),
@@ -28,6 +30,8 @@ def readable_prefixes(grant: Grant, wanted: bytes) -> list[bytes]:
 def refusal(grant: Grant, message: m.Message) -> str | None:
     """Why the key may not publish or ask this, if it may not."""
     key = f"the key {grant.name!r}"
+    if grant.role == "accelerator":
+        return f"{key} is an accelerator's, and can only evaluate networks"
     if grant.role == "reader":
         return f"{key} is read-only; a source needs one from `driveprint keys issue --role vehicle`"
     match message:

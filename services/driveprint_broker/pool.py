@@ -1,5 +1,6 @@
 """Shares inference between the accelerators. It has no sockets, and is told the time."""
 
+import contextlib
 import itertools
 from collections import deque
 from collections.abc import Callable, Mapping
@@ -8,13 +9,15 @@ from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
+from cachetools import LRUCache
 from numpy.typing import NDArray
 
-from driveprint.codec import decode, encode
+from driveprint.codec import encode
 from driveprint.errors import CoreError
 from driveprint.learning.network import Network
 from driveprint_proto.messages import Infer, Inference, Message, Question, Reply
 from driveprint_proto.networks import Networks, SentNetworks
+from driveprint_proto.topics import checked
 
 POOL = "pool"
 # In rows times neurons, which is about cycles: small enough that one long request spreads over the
@@ -24,6 +27,7 @@ BATCH_WORK = 1 << 16
 BATCHES_IN_FLIGHT = 2
 BATCH_TIMEOUT_S = 10.0
 MAX_WAITING_QUESTIONS = 8192
+_REFUSALS_REMEMBERED = 1024
 
 
 @dataclass(slots=True)
@@ -55,6 +59,14 @@ class _Group(NamedTuple):
         inputs = _joined([chunk.inputs for chunk in self.chunks])
         return Question(self.network.id, inputs, self.network if with_weights else None)
 
+    def accepts(self, answer: Inference) -> bool:
+        """Whether the answer's outputs, if it has any, are of the right shape and type."""
+        if (outputs := answer.outputs) is None:
+            return True
+        rows = sum(len(chunk.inputs) for chunk in self.chunks)
+        shape = rows, self.network.output_weights.shape[1]
+        return outputs.dtype == np.int64 and outputs.shape == shape
+
 
 class _Batch(NamedTuple):
     groups: list[_Group]
@@ -67,6 +79,8 @@ class _Core:
     boot: str
     batches: dict[int, _Batch] = field(default_factory=dict)
     sent: SentNetworks = field(default_factory=SentNetworks)
+    refused: LRUCache[str, bool] = field(default_factory=lambda: LRUCache(_REFUSALS_REMEMBERED))
+    """The networks that it cannot evaluate, as a small board cannot some."""
 
     def work(self) -> int:
         return sum(batch.work for batch in self.batches.values())
@@ -80,9 +94,20 @@ def _joined(parts: list[NDArray[Any]]) -> NDArray[Any]:
     return np.concatenate(parts) if len(parts) > 1 else parts[0]
 
 
+def _answers(reply: Reply, groups: list[_Group]) -> list[Inference]:
+    """One for each group. A core may be a guest's, so a malformed reply counts as a refusal."""
+    if reply.error is None:
+        with contextlib.suppress(msgspec.DecodeError):
+            answers = checked(memoryview(reply.result), list[Inference])
+            if len(answers) == len(groups) and all(map(_Group.accepts, groups, answers)):
+                return answers
+    return [Inference(error=reply.error or "an accelerator's reply was malformed")] * len(groups)
+
+
 class Pool:
     """Answers each request exactly once, whichever cores come and go meanwhile.
 
+    What one core refuses goes to another, and fails only when every core has refused it.
     `send(instance, message)` says whether the instance could be reached.
     """
 
@@ -117,20 +142,15 @@ class Pool:
         core = self._cores.get(instance)
         if core is None or (batch := core.batches.get(reply.seq)) is None:
             return
-        if reply.error is None:
-            answers = decode(memoryview(reply.result), list[Inference])
-        else:
-            answers = [Inference(error=reply.error)] * len(batch.groups)
-        answered, unknown = list(zip(batch.groups, answers, strict=True)), []
         del core.batches[reply.seq]
-        for group, answer in answered:
+        unknown = []
+        for group, answer in zip(batch.groups, _answers(reply, batch.groups), strict=True):
             if answer.outputs is not None:
                 self._split_outputs(group, answer.outputs)
             elif answer.error is None:
                 unknown.append(group)
             else:
-                for chunk in group.chunks:
-                    self._record_answer(chunk.job, chunk.position, answer)
+                self._on_refusal(core, group, answer)
         if unknown:
             self._send_batch(instance, _Batch(unknown, batch.work, now), with_weights=True)
 
@@ -146,16 +166,35 @@ class Pool:
     def dispatch(self, now: float) -> None:
         """Give the least busy core the next rows, from however many vehicles."""
         while self._waiting:
-            free = [name for name, c in self._cores.items() if len(c.batches) < BATCHES_IN_FLIGHT]
+            free = [
+                name
+                for name, core in self._cores.items()
+                if len(core.batches) < BATCHES_IN_FLIGHT
+                and any(network not in core.refused for network in self._waiting)
+            ]
             if not free:
                 return
             least_busy = min(free, key=lambda name: self._cores[name].work())
-            self._send_batch(least_busy, self._next_batch(now))
+            self._send_batch(least_busy, self._next_batch(self._cores[least_busy], now))
 
     def forget(self) -> None:
         self._networks.clear()
         for core in self._cores.values():
             core.sent.clear()
+
+    def _on_refusal(self, core: _Core, group: _Group, answer: Inference) -> None:
+        core.refused[name := group.network.id] = True
+        if any(name not in other.refused for other in self._cores.values()):
+            self._requeue(group)
+            return
+        # The fault may pass, so the next question is tried again.
+        for other in self._cores.values():
+            del other.refused[name]
+        for chunk in group.chunks:
+            self._record_answer(chunk.job, chunk.position, answer)
+
+    def _requeue(self, group: _Group) -> None:
+        self._queue(group.network).extendleft(reversed(group.chunks))
 
     def _queue(self, network: Network) -> deque[_Chunk]:
         if network.id not in self._waiting:
@@ -173,11 +212,11 @@ class Pool:
         for index, start in enumerate(starts):
             queue.append(_Chunk(job, position, outputs, index, inputs[start : start + step]))
 
-    def _next_batch(self, now: float) -> _Batch:
+    def _next_batch(self, core: _Core, now: float) -> _Batch:
         """The networks take turns: one whose rows do not all fit goes to the back."""
         groups, work = [], 0
-        while self._waiting:
-            network, queue = next(iter(self._waiting.values()))
+        while name := next((name for name in self._waiting if name not in core.refused), None):
+            network, queue = self._waiting[name]
             chunks = []
             while queue and (not work or work + _work(network, queue[0].inputs) <= BATCH_WORK):
                 chunks.append(queue.popleft())
@@ -204,7 +243,7 @@ class Pool:
     def _remove(self, instance: str) -> None:
         for batch in self._cores.pop(instance).batches.values():
             for group in batch.groups:
-                self._queue(group.network).extendleft(reversed(group.chunks))
+                self._requeue(group)
 
     def _split_outputs(self, group: _Group, outputs: NDArray[np.int64]) -> None:
         start = 0

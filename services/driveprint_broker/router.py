@@ -1,6 +1,7 @@
 """Routes requests to the service that answers them, and replies back to whoever asked."""
 
 import time
+from collections.abc import Callable
 
 import zmq
 from prometheus_client import Gauge
@@ -9,7 +10,7 @@ from driveprint_broker.pool import POOL, Pool
 from driveprint_proto.bus import NO_WAIT
 from driveprint_proto.messages import Forget, Heartbeat, Infer, Message, Reply
 from driveprint_proto.metrics import DROPPED
-from driveprint_proto.roster import Roster
+from driveprint_proto.roster import REMOTE_PREFIX, Roster
 from driveprint_proto.service import Service
 from driveprint_proto.sockets import bound
 from driveprint_proto.topics import pack, split, unpack
@@ -23,6 +24,8 @@ class RequestRouter:
         self._router = bound(zmq.ROUTER, service.address, "request")
         self._pool = Pool(self._send, first_number=time.time_ns())
         self._roster = Roster()
+        self.send_to_remote: Callable[[str, Message], bool] = lambda *_: False
+        """Set by the gate. Says whether the instance is an accelerator that it can reach."""
         QUEUE_DEPTH.set_function(lambda: self._pool.depth)
         service.watch(self._router, self._route)
         service.on(Heartbeat, self._roster.hear)
@@ -32,6 +35,9 @@ class RequestRouter:
         boots = {name: beat.boot for name, beat in self._roster.alive("accelerator").items()}
         self._pool.set_cores(boots, time.monotonic())
         self._pool.dispatch(time.monotonic())
+
+    def on_remote_reply(self, instance: str, reply: Reply) -> None:
+        self._to_pool(instance.encode(), reply)
 
     def _route(self) -> None:
         sender, frame = self._router.recv(NO_WAIT), self._router.recv()
@@ -56,6 +62,8 @@ class RequestRouter:
         self._pool.dispatch(now)
 
     def _send(self, instance: str, message: Message) -> bool:
+        if isinstance(message, Infer) and instance.startswith(REMOTE_PREFIX):
+            return self.send_to_remote(instance, message)
         return self._forward(instance.encode(), pack(message))
 
     def _forward(self, instance: bytes, frame: bytes) -> bool:

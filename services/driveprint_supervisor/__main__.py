@@ -9,12 +9,12 @@ from prometheus_client import Gauge
 
 from driveprint.errors import DriveprintError
 from driveprint_proto.messages import AskStatus, Heartbeat, InstanceStatus, Scale
-from driveprint_proto.roster import Roster
+from driveprint_proto.roster import REMOTE_PREFIX, Roster
 from driveprint_proto.service import STOP_GRACE_S, Service, service_options
 from driveprint_supervisor.health import HealthMonitor
 from driveprint_supervisor.processes import Processes
 from driveprint_supervisor.reconciler import RESTARTS, Reconciler
-from driveprint_supervisor.system import SERVICES, System, checked_scale
+from driveprint_supervisor.system import SERVICES, System
 
 INSTANCES = Gauge("driveprint_instances", "Instances, by their heartbeats.", ["watched", "health"])
 
@@ -28,7 +28,7 @@ def supervise_processes(service: Service, system_path: Path) -> None:
         processes.reap()
 
     def scale(request: Scale) -> None:
-        system.accelerators = checked_scale(request.accelerators)
+        system.scale(request.accelerators)
         system.save(system_path)
         reconcile()
 
@@ -36,7 +36,9 @@ def supervise_processes(service: Service, system_path: Path) -> None:
     service.answer(Scale, scale)
     try:
         reconcile()
-        service.run(reconcile, _serve_status(service, reconciler.statuses))
+        service.run(
+            reconcile, _serve_status(service, lambda: reconciler.statuses() + _remote(roster))
+        )
     finally:
         # Within the grace period that the supervisor itself has for stopping.
         processes.stop_all(STOP_GRACE_S / 2)
@@ -53,7 +55,7 @@ def supervise_containers(service: Service, engine: Path) -> None:
 
     service.on(Heartbeat, roster.hear)
     service.answer(Scale, _refuse_to_scale)
-    service.run(reconcile, _serve_status(service, reconciler.statuses))
+    service.run(reconcile, _serve_status(service, lambda: reconciler.statuses() + _remote(roster)))
 
 
 def report_only(service: Service) -> None:
@@ -66,6 +68,15 @@ def report_only(service: Service) -> None:
     service.on(Heartbeat, hear)
     service.answer(Scale, _refuse_to_scale)
     service.run(_serve_status(service, lambda: monitor.statuses(time.monotonic())))
+
+
+def _remote(roster: Roster) -> list[InstanceStatus]:
+    """The accelerators on other machines, which the supervisor only reports."""
+    return [
+        InstanceStatus(beat.service, name, beat.pid, healthy=True, details=beat.details)
+        for name, beat in roster.alive("accelerator").items()
+        if name.startswith(REMOTE_PREFIX)
+    ]
 
 
 def _refuse_to_scale(request: Scale) -> None:

@@ -13,12 +13,6 @@ SERVICES = ("broker", "trainer", "ingest", "features", "apps", "accelerator")
 """The services that every system needs."""
 
 
-def checked_scale(accelerators: int) -> int:
-    if not 1 <= accelerators <= MAX_ACCELERATORS:
-        raise DriveprintError(f"{accelerators} accelerators: choose 1 to {MAX_ACCELERATORS}")
-    return accelerators
-
-
 class System(msgspec.Struct):
     """Kept in a file, so that a restarted supervisor keeps the scale that the user chose."""
 
@@ -26,6 +20,16 @@ class System(msgspec.Struct):
     """For each service, beyond those that all of them take."""
     accelerators: int = 1
     dashboard: bool = False
+    min_accelerators: int = 1
+    """0 if others can join from outside."""
+    max_accelerators: int = MAX_ACCELERATORS
+
+    def scale(self, accelerators: int) -> None:
+        least, most = self.min_accelerators, self.max_accelerators
+        if not least <= accelerators <= most:
+            choice = f"choose {least} to {most}" if least < most else "a board has one core"
+            raise DriveprintError(f"{accelerators} accelerators: {choice}")
+        self.accelerators = accelerators
 
     def instances(self) -> list[Instance]:
         names = [

@@ -58,6 +58,7 @@ CASES = [
     Case("optimize drivers --report {}", "out.html", DATASET),
     Case("study drivers --report {}", "out.html", DATASET),
     Case("hdl export {}", "out"),
+    Case("hdl report --bitstream {}", "out.bit"),
 ]
 QUICK = [case for case in CASES if case.is_quick]
 

@@ -28,7 +28,17 @@ AWKWARD = Parameters(
 )
 SHALLOW = replace(SHIPPED, neurons=8)
 LEAST = Parameters(1, 2, 1, 1, 4, 2, 4, 4, 2, False, 1, 1)
-ON_ICARUS = {"small": SMALL, "fast": FAST, "awkward": AWKWARD, "least": LEAST}
+DEEP = replace(
+    AWKWARD,
+    inputs=13,
+    lanes=2,
+    ternary=True,
+    wide_inputs=2,
+    ternary_per_word=4,
+    deep_pipeline=True,
+    readback=True,
+)
+ON_ICARUS = {"small": SMALL, "fast": FAST, "awkward": AWKWARD, "least": LEAST, "deep": DEEP}
 
 
 def passes(bench, *argv, core=SHIPPED, compiler=simulators.verilator):
@@ -60,7 +70,10 @@ def test_the_presets_are_exact_on_verilator(core):
 @pytest.mark.slow
 def test_a_wrong_table_is_noticed():
     design = sources.rtl(LEAST)
-    design["elm_sigmoid.sv"] = design["elm_sigmoid.sv"].replace("(i + 0.5)", "(i + 1.0)")
+    table = design["elm_sigmoid_table.sv"]
+    design["elm_sigmoid_table.sv"] = table.replace(
+        "3'd1: magnitude_o = 3'd5", "3'd1: magnitude_o = 3'd4"
+    )
     simulator = simulation.ensure_built(LEAST, simulators.icarus, design)
     with pytest.raises(CoreError, match="The simulation failed") as caught:
         simulation.call("exactness:everything", ["1"], simulator)
@@ -88,13 +101,22 @@ def test_clearing_erases_every_weight():
     assert passes("erasure") == ["erased"]
 
 
+def test_a_changed_word_is_found_in_any_column():
+    assert passes("readback", core=DEEP, compiler=simulators.icarus) == ["verified"]
+
+
 def test_the_core_carries_on_after_a_refusal():
     assert passes("refusals") == ["exact"]
 
 
 @pytest.mark.parametrize(
     ("core", "topology"),
-    [(SHIPPED, Topology(64, 6, 2)), (AWKWARD, Topology(3, 4, 5)), (AWKWARD, Topology(9, 12, 1))],
+    [
+        (SHIPPED, Topology(64, 6, 2)),
+        (AWKWARD, Topology(3, 4, 5)),
+        (AWKWARD, Topology(9, 12, 1)),
+        (replace(DEEP, neurons=64), Topology(13, 64, 2)),
+    ],
 )
 @pytest.mark.slow
 def test_the_formula_gives_the_measured_cycles(core, topology):

@@ -25,6 +25,9 @@ def test_good_parameters_give_no_warning():
         ({"bias_bits": 8}, "BIAS_BITS must be from ACTIVATION_BITS to 32"),
         ({"output_weight_bits": 26}, "OUTPUT_WEIGHT_BITS must be from 2 to 25"),
         ({"ternary": True}, "TERNARY must be 0, or 1 with HIDDEN_WEIGHT_BITS = 2"),
+        ({"readback": True}, "READBACK needs DEEP_PIPELINE"),
+        ({"wide_inputs": 1}, "WIDE_INPUTS must be fewer than INPUTS, and need TERNARY"),
+        ({"ternary_per_word": 17}, "TERNARY_PER_WORD must be from 1 to 16"),
         ({"inputs_per_beat": 3}, "must be powers of two"),
     ],
 )

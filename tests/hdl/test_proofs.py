@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from driveprint_hdl import proofs, sources
@@ -5,8 +7,9 @@ from driveprint_hdl import proofs, sources
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1200)]
 
 
-def test_the_bus_rules_and_the_atomic_update_hold_for_all_time():
-    assert proofs.proof_failure() == ""
+@pytest.mark.parametrize("deep", [False, True], ids=["short pipeline", "deep pipeline"])
+def test_the_bus_rules_and_the_atomic_update_hold_for_all_time(deep):
+    assert proofs.proof_failure(sources.rtl(replace(proofs.PROVED_BUILD, deep_pipeline=deep))) == ""
 
 
 @pytest.mark.parametrize(

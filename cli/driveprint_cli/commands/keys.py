@@ -5,13 +5,13 @@ import stat
 import sys
 from datetime import datetime
 from functools import partial
-from typing import TextIO
+from typing import TextIO, get_args
 
 from driveprint.names import checked_name
 from driveprint_cli.options import add_json_option, add_vehicle_filter
 from driveprint_cli.output import print_json, print_table, say
 from driveprint_cli.parsing import Commands
-from driveprint_proto.keys import Grant, Keyring, KeysError
+from driveprint_proto.keys import Grant, GuestRole, Keyring, KeysError
 
 _key_name = partial(checked_name, of="key")
 
@@ -23,9 +23,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     issue.add_argument("name", type=_key_name, metavar="NAME", help="to list and revoke it by")
     issue.add_argument(
         "--role",
-        choices=("reader", "vehicle"),
+        choices=get_args(GuestRole),
         default="reader",
-        help="a reader can only listen; a vehicle sends its own trips (default: %(default)s)",
+        help="a reader can only listen; a vehicle sends its own trips; an accelerator only "
+        "evaluates networks (default: %(default)s)",
     )
     add_vehicle_filter(issue, "default: every vehicle for a reader, the key's name for a vehicle")
     issue.add_argument("--may-enroll", action="store_true", help="let a vehicle enrol drivers")
@@ -42,6 +43,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def _issue(args: argparse.Namespace) -> None:
     if args.may_enroll and args.role != "vehicle":
         raise KeysError("--may-enroll is for a vehicle's key; add --role vehicle")
+    if args.vehicle and args.role == "accelerator":
+        raise KeysError("an accelerator serves every vehicle; leave out --vehicle")
     vehicle = args.vehicle or (args.name if args.role == "vehicle" else None)
     key = Keyring().issue(Grant(args.name, args.role, vehicle, args.may_enroll))
     try:

@@ -13,6 +13,7 @@ from driveprint_cli.options import add_playing_options
 from driveprint_cli.sources import chosen_playback
 from driveprint_dashboard.listener import DEFAULT_PORT, port_number
 from driveprint_hdl import toolchain
+from driveprint_hdl.backends import Backend, ModelBackend, load_backend
 from driveprint_ingest.sources.base import (
     Source,
     chosen_live_source,
@@ -21,7 +22,7 @@ from driveprint_ingest.sources.base import (
 )
 from driveprint_proto.address import TcpAddress, claim
 from driveprint_supervisor.reconciler import Instance
-from driveprint_supervisor.system import System, checked_scale
+from driveprint_supervisor.system import MAX_ACCELERATORS, System
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -34,11 +35,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
         source.add_options(parser)
     parser.add_argument(
         "--backend",
-        choices=("rtl", "model"),
-        help="the simulated core, or its bit-exact model (default: rtl once it is set up)",
+        metavar="NAME",
+        help="rtl, the simulated core; model, its bit-exact model; board:DEVICE, a real one; or a "
+        "plug-in (default: rtl once it is set up)",
     )
     parser.add_argument(
-        "--accelerators", type=int, default=1, metavar="N", help="cores to run (default: 1)"
+        "--accelerators",
+        type=int,
+        default=1,
+        metavar="N",
+        help="cores to run here; 0 needs --listen (default: 1)",
     )
     parser.add_argument(
         "--listen",
@@ -55,13 +61,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    (source, live), accelerators = _source(args), checked_scale(args.accelerators)
+    source, live = _source(args)
+    backend_name = args.backend or ("rtl" if toolchain.is_ready() else "model")
+    backend = load_backend(backend_name)
+    system = System({}, dashboard=args.port is not None or not args.once)
+    system.min_accelerators = 0 if args.listen else 1
+    system.max_accelerators = 1 if backend.is_one_core else MAX_ACCELERATORS
+    system.scale(args.accelerators)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with claim(home_folder()) as address:
-        backend = _backend(args.backend)
+        backend.prepare()
         source_path, system_path = address.folder / "source.json", address.folder / "system.json"
         source_path.write_bytes(msgspec.json.encode(source))
-        arguments = {
+        system.arguments = {
             "ingest": [
                 "--source",
                 str(source_path),
@@ -70,11 +82,10 @@ def run(args: argparse.Namespace) -> None:
             ],
             "broker": _option("--listen", args.listen),
             "apps": [*_option("--decisions", args.decisions), *(["--force"] if args.force else [])],
-            "accelerator": ["--backend", backend],
+            "accelerator": [f"--backend={backend_name}"],
             "dashboard": _option("--port", args.port),
         }
-        dashboard = args.port is not None or not args.once
-        System(arguments, accelerators, dashboard).save(system_path)
+        system.save(system_path)
         supervisor = Instance("supervisor", "supervisor", ("--system", str(system_path)))
         launcher = Launcher(address, home_folder(), _greeting(backend, args), live)
         try:
@@ -103,18 +114,10 @@ def _option(flag: str, value: object) -> list[str]:
     return [] if value is None else [f"{flag}={value}"]
 
 
-def _backend(asked: str | None) -> str:
-    if asked == "model" or (asked is None and not toolchain.is_ready()):
-        return "model"
-    from driveprint_hdl.simulation import ensure_built
-
-    ensure_built()
-    return "rtl"
-
-
-def _greeting(backend: str, args: argparse.Namespace) -> str:
-    cores = f"Driveprint is up, with {counted(args.accelerators, 'accelerator')}"
-    if backend == "rtl":
-        return f"{cores} on the RTL back end (SystemVerilog under cocotb and Verilator)."
-    hint = "" if args.backend else " For the RTL core, run `driveprint hdl setup` once."
-    return f"{cores} on the model back end (bit-exact).{hint}"
+def _greeting(backend: Backend, args: argparse.Namespace) -> str:
+    if not args.accelerators:
+        return "Driveprint is up. It decides once an accelerator has joined from outside."
+    is_fallback = isinstance(backend, ModelBackend) and not args.backend
+    hint = " For the RTL core, run `driveprint hdl setup` once." if is_fallback else ""
+    cores = counted(args.accelerators, "accelerator")
+    return f"Driveprint is up, with {cores} on {backend.description}.{hint}"

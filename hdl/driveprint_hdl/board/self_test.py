@@ -1,35 +1,46 @@
-"""Runs the test vectors through a core. On PYNQ: python3 -m driveprint_elm.self_test ADDRESS"""
+"""Checks a core against the export's test vectors: python3 -m driveprint_elm.self_test DEVICE"""
+
+from __future__ import annotations
 
 import json
 import sys
-from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from driveprint.errors import CoreError
-from driveprint_hdl.board.model import Model
+from driveprint.learning.network import HiddenLayer, Network
+from driveprint_hdl.board.devices import DEVICE_FORMS, open_core
 from driveprint_hdl.driver import Driver
 
+EXPORT_FOLDER = Path(__file__).parents[1]
 
-def self_test(driver: Driver, folder: Path = Path(__file__).parents[1]) -> int:
+
+def load_network(saved: dict[str, Any]) -> Network:
+    """From one entry of networks.json."""
+    weights, biases = (
+        np.array(saved["hidden_weights"], np.int16),
+        np.array(saved["biases"], np.int32),
+    )
+    hidden = HiddenLayer(weights, biases, saved["shift"], saved["activation_bits"])
+    return Network(hidden, np.array(saved["output_weights"], np.int32))
+
+
+def self_test(driver: Driver, folder: Path = EXPORT_FOLDER) -> int:
     """The number of vectors, all of which passed."""
-    model = Model(folder / "model.json")
-    vectors = json.loads((folder / "vectors.json").read_bytes())
-    inputs = model.inputs(vectors["rows"])
-    outputs = driver.infer(model.network, inputs)
-    for name, found in (
-        ("inputs", inputs),
-        ("outputs", outputs),
-        ("scores", model.scores(outputs)),
-    ):
-        if not np.array_equal(found, vectors[name]):
-            raise CoreError(f"The {name} differ from those in vectors.json.")
-    return len(inputs)
+    networks = json.loads((folder / "networks.json").read_bytes())
+    for name, saved in networks.items():
+        outputs = driver.infer(load_network(saved), np.array(saved["test_inputs"], np.int16))
+        if not np.array_equal(outputs, saved["test_outputs"]):
+            raise CoreError(f"The outputs of {name} differ from those in networks.json.")
+    return sum(len(saved["test_inputs"]) for saved in networks.values())
 
 
 if __name__ == "__main__":
     if len(sys.argv) != 2:
-        sys.exit("Give the core's base address, as in 0x43C00000.")
-    window = import_module("pynq").MMIO(int(sys.argv[1], 0), 0x1000)
-    print(self_test(Driver(window)), "vectors passed.")
+        sys.exit(f"Name the core: {DEVICE_FORMS}.")
+    try:
+        print(self_test(open_core(sys.argv[1])), "vectors passed.")
+    except (CoreError, OSError) as error:
+        sys.exit(str(error))

@@ -5,10 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
-Floats = np.ndarray
-
 
 class CoreError(Exception):
     """A network does not fit the core, or the core does not answer."""

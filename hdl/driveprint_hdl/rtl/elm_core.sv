@@ -15,6 +15,10 @@ module elm_core #(
     parameter int TERNARY = 0,  // hidden weights of -1, 0 and 1 need no multipliers
     parameter int INPUTS_PER_BEAT = 1,
     parameter int OUTPUTS_PER_BEAT = 1,
+    parameter int WIDE_INPUTS = 0,  // with TERNARY, so many inputs keep their multipliers
+    parameter int TERNARY_PER_WORD = 1,  // ternary weights that share a word of memory
+    parameter int DEEP_PIPELINE = 0,  // four more stages, and no stall signal
+    parameter int READBACK = 0,  // the host can read the weights
     localparam int TOTAL_BITS = ACTIVATION_BITS + OUTPUT_WEIGHT_BITS - 1 + $clog2(NEURONS),
     localparam int WORD_BITS = TOTAL_BITS > 32 ? 64 : 32
 ) (
@@ -56,7 +60,8 @@ module elm_core #(
   localparam int ROW_BITS = index_bits(ROWS);
   localparam int INPUT_INDEX_BITS = index_bits(INPUTS);
   localparam int OUTPUT_INDEX_BITS = index_bits(OUTPUTS);
-  localparam int PRODUCT_BITS = INPUT_BITS + (TERNARY != 0 ? 1 : HIDDEN_WEIGHT_BITS);
+  localparam int MULTIPLIED_INPUTS = TERNARY != 0 ? WIDE_INPUTS : INPUTS;
+  localparam int PRODUCT_BITS = INPUT_BITS + (MULTIPLIED_INPUTS == 0 ? 1 : HIDDEN_WEIGHT_BITS);
   localparam int DOT_BITS = PRODUCT_BITS + $clog2(INPUTS);
   localparam int SUM_BITS = (DOT_BITS > BIAS_BITS ? DOT_BITS : BIAS_BITS) + 1;
 
@@ -64,7 +69,9 @@ module elm_core #(
       .INPUTS(INPUTS), .NEURONS(NEURONS), .OUTPUTS(OUTPUTS), .LANES(LANES),
       .INPUT_BITS(INPUT_BITS), .HIDDEN_WEIGHT_BITS(HIDDEN_WEIGHT_BITS), .BIAS_BITS(BIAS_BITS),
       .ACTIVATION_BITS(ACTIVATION_BITS), .OUTPUT_WEIGHT_BITS(OUTPUT_WEIGHT_BITS), .TERNARY(TERNARY),
-      .INPUTS_PER_BEAT(INPUTS_PER_BEAT), .OUTPUTS_PER_BEAT(OUTPUTS_PER_BEAT)
+      .INPUTS_PER_BEAT(INPUTS_PER_BEAT), .OUTPUTS_PER_BEAT(OUTPUTS_PER_BEAT),
+      .WIDE_INPUTS(WIDE_INPUTS), .TERNARY_PER_WORD(TERNARY_PER_WORD),
+      .DEEP_PIPELINE(DEEP_PIPELINE), .READBACK(READBACK)
   ) u_checks ();
 
   // The active model.
@@ -78,38 +85,45 @@ module elm_core #(
 
   // What the processor writes and reads.
   wire [31:0] written;
-  wire [LANES-1:0] write_lanes;
-  wire [COLUMNS-1:0] write_columns;
+  wire [LANES-1:0] write_lanes, selected_lane;
+  wire [COLUMNS-1:0] columns;
   wire [ROW_BITS-1:0] write_row;
   wire [INPUT_INDEX_BITS-1:0] input_index;
   wire [OUTPUT_INDEX_BITS-1:0] output_index;
   wire signed [WORD_BITS-1:0] output_word;
   wire input_write, release_result, output_readable, result_held, switched, done, short_packet;
   wire [elm_map::EVENT_BITS-1:0] events, interrupts;
+  wire [LANES*32-1:0] hidden_words;
+  wire [OUTPUTS*LANES*OUTPUT_WEIGHT_BITS-1:0] output_words;
+  wire [31:0] stored;
+  wire stored_valid;
 
   // The pipeline.
-  wire gathering, computing, holding, advance, restart;
-  wire inputs_valid, inputs_last, inputs_ready, totals_valid, totals_last;
+  wire gathering, computing, holding, advance, restart, accumulate;
+  wire inputs_full, inputs_valid, inputs_last, inputs_ready, totals_valid, totals_last;
   wire [ROW_BITS-1:0] hidden_row, bias_row, output_row;
   wire [INPUTS*INPUT_BITS-1:0] inputs;
   wire [LANES*ACTIVATION_BITS-1:0] activations;
   wire [OUTPUTS*WORD_BITS-1:0] totals;
 
   wire busy = gathering || computing || holding;
-  wire unused_upper_bits = ^written;
+  // In the short pipeline, what the active model does not use stands still, which saves power.
+  // The deep one does without those enables, each of which has hundreds of loads.
+  wire [INPUTS-1:0] inputs_enabled = DEEP_PIPELINE != 0 ? '1 : inputs_used;
+  wire [OUTPUTS-1:0] outputs_enabled = DEEP_PIPELINE != 0 ? '1 : outputs_used;
 
   assign s_axil_awready = s_axil_wready;
 
   elm_register_writes #(
       .INPUTS(INPUTS), .ROWS(ROWS), .OUTPUTS(OUTPUTS), .LANES(LANES), .SHIFTS(SUM_BITS),
       .ROW_BITS(ROW_BITS), .INPUT_INDEX_BITS(INPUT_INDEX_BITS),
-      .OUTPUT_INDEX_BITS(OUTPUT_INDEX_BITS)
+      .OUTPUT_INDEX_BITS(OUTPUT_INDEX_BITS), .READBACK(READBACK)
   ) u_writes (
       .clk_i, .rst_ni,
       .awaddr_i(s_axil_awaddr), .awvalid_i(s_axil_awvalid), .wdata_i(s_axil_wdata),
       .wstrb_i(s_axil_wstrb), .wvalid_i(s_axil_wvalid), .wready_o(s_axil_wready),
       .bresp_o(s_axil_bresp), .bvalid_o(s_axil_bvalid), .bready_i(s_axil_bready),
-      .busy_i(busy), .inputs_full_i(inputs_valid), .result_held_i(result_held),
+      .busy_i(busy), .inputs_full_i(inputs_full), .result_held_i(result_held),
       .done_i(done), .short_packet_i(short_packet),
       .events_o(events), .interrupts_o(interrupts), .interrupt_o,
       .running_o(running), .switching_o(switching), .switched_o(switched),
@@ -117,8 +131,8 @@ module elm_core #(
       .last_output_o(last_output), .inputs_used_o(inputs_used), .outputs_used_o(outputs_used),
       .shift_o(shift), .classify_o(classify),
       .by_registers_o(by_registers), .data_o(written), .lanes_o(write_lanes),
-      .columns_o(write_columns), .row_o(write_row), .input_write_o(input_write),
-      .input_index_o(input_index), .release_o(release_result)
+      .columns_o(columns), .selected_lane_o(selected_lane), .row_o(write_row),
+      .input_write_o(input_write), .input_index_o(input_index), .release_o(release_result)
   );
 
   elm_register_reads #(
@@ -126,6 +140,8 @@ module elm_core #(
       .INPUT_BITS(INPUT_BITS), .HIDDEN_WEIGHT_BITS(HIDDEN_WEIGHT_BITS), .BIAS_BITS(BIAS_BITS),
       .ACTIVATION_BITS(ACTIVATION_BITS), .OUTPUT_WEIGHT_BITS(OUTPUT_WEIGHT_BITS), .TERNARY(TERNARY),
       .INPUTS_PER_BEAT(INPUTS_PER_BEAT), .OUTPUTS_PER_BEAT(OUTPUTS_PER_BEAT),
+      .WIDE_INPUTS(WIDE_INPUTS), .TERNARY_PER_WORD(TERNARY_PER_WORD),
+      .DEEP_PIPELINE(DEEP_PIPELINE), .READBACK(READBACK),
       .INDEX_BITS(OUTPUT_INDEX_BITS)
   ) u_reads (
       .clk_i, .rst_ni,
@@ -134,25 +150,35 @@ module elm_core #(
       .rready_i(s_axil_rready), .running_i(running), .switching_i(switching), .busy_i(busy),
       .result_held_i(result_held), .events_i(events), .interrupts_i(interrupts),
       .output_index_o(output_index), .output_i(64'(output_word)),
-      .output_readable_i(output_readable)
+      .output_readable_i(output_readable), .stored_i(stored), .stored_valid_i(stored_valid)
+  );
+
+  elm_readback #(.OUTPUTS(OUTPUTS), .LANES(LANES), .WEIGHT_BITS(OUTPUT_WEIGHT_BITS)) u_readback (
+      .clk_i, .moving_i(s_axil_wready || switched), .lane_i(selected_lane),
+      .hidden_words_i(hidden_words), .output_words_i(output_words), .word_o(stored),
+      .valid_o(stored_valid)
   );
 
   elm_inputs #(
-      .INPUTS(INPUTS), .PER_BEAT(INPUTS_PER_BEAT), .BITS(INPUT_BITS), .INDEX_BITS(INPUT_INDEX_BITS)
+      .INPUTS(INPUTS), .PER_BEAT(INPUTS_PER_BEAT), .BITS(INPUT_BITS), .INDEX_BITS(INPUT_INDEX_BITS),
+      .DEEP_PIPELINE(DEEP_PIPELINE)
   ) u_inputs (
       .clk_i, .rst_ni, .last_input_i(last_input), .used_i(inputs_used),
       .streaming_i(running && !by_registers),
       .switching_i(switching), .clear_i(switched),
       .tdata_i(s_axis_tdata), .tlast_i(s_axis_tlast), .tvalid_i(s_axis_tvalid),
       .tready_o(s_axis_tready), .write_i(input_write), .index_i(input_index),
-      .word_i(written[INPUT_BITS-1:0]), .valid_o(inputs_valid), .last_o(inputs_last),
-      .ready_i(inputs_ready), .inputs_o(inputs), .busy_o(gathering), .short_packet_o(short_packet)
+      .word_i(written[INPUT_BITS-1:0]), .full_o(inputs_full), .valid_o(inputs_valid),
+      .last_o(inputs_last), .ready_i(inputs_ready), .inputs_o(inputs), .busy_o(gathering),
+      .short_packet_o(short_packet)
   );
 
   elm_sequencer #(
-      .ROW_BITS(ROW_BITS), .DOT_STAGES(1 + $clog2(INPUTS)), .LANE_STAGES(1 + $clog2(LANES))
+      .ROW_BITS(ROW_BITS), .DOT_STAGES(1 + $clog2(INPUTS)), .LANE_STAGES(1 + $clog2(LANES)),
+      .DEEP_PIPELINE(DEEP_PIPELINE)
   ) u_sequencer (
       .clk_i, .rst_ni, .first_row_i(first_row), .last_row_i(last_row),
+      .reading_back_i(READBACK != 0 && !running), .accumulate_o(accumulate),
       .inputs_valid_i(inputs_valid), .inputs_last_i(inputs_last), .inputs_ready_o(inputs_ready),
       .advance_o(advance), .hidden_row_o(hidden_row), .bias_row_o(bias_row),
       .output_row_o(output_row), .restart_o(restart), .totals_valid_o(totals_valid),
@@ -161,14 +187,15 @@ module elm_core #(
 
   for (genvar lane = 0; lane < LANES; lane++) begin : g_lane
     elm_hidden_lane #(
-        .INPUTS(INPUTS), .ROWS(ROWS), .ROW_BITS(ROW_BITS), .INPUT_BITS(INPUT_BITS),
-        .WEIGHT_BITS(HIDDEN_WEIGHT_BITS), .PRODUCT_BITS(PRODUCT_BITS), .BIAS_BITS(BIAS_BITS),
-        .SUM_BITS(SUM_BITS), .ACTIVATION_BITS(ACTIVATION_BITS), .TERNARY(TERNARY)
+        .INPUTS(INPUTS), .WIDE_INPUTS(MULTIPLIED_INPUTS), .TERNARY_PER_WORD(TERNARY_PER_WORD),
+        .ROWS(ROWS), .ROW_BITS(ROW_BITS), .INPUT_BITS(INPUT_BITS), .WEIGHT_BITS(HIDDEN_WEIGHT_BITS),
+        .BIAS_BITS(BIAS_BITS), .SUM_BITS(SUM_BITS), .ACTIVATION_BITS(ACTIVATION_BITS),
+        .DEEP_PIPELINE(DEEP_PIPELINE)
     ) u_lane (
-        .clk_i, .write_i(write_lanes[lane]), .write_columns_i(write_columns[INPUTS:0]),
-        .write_row_i(write_row), .weight_i(written[HIDDEN_WEIGHT_BITS-1:0]),
-        .bias_i(written[BIAS_BITS-1:0]), .advance_i(advance), .row_i(hidden_row),
-        .bias_row_i(bias_row), .inputs_i(inputs), .used_i(inputs_used), .shift_i(shift),
+        .clk_i, .write_i(write_lanes[lane]), .columns_i(columns[INPUTS:0]), .write_row_i(write_row),
+        .word_i(written), .stored_o(hidden_words[32*lane+:32]), .advance_i(advance),
+        .row_i(hidden_row), .bias_row_i(bias_row), .inputs_i(inputs), .used_i(inputs_enabled),
+        .shift_i(shift),
         .activation_o(activations[lane*ACTIVATION_BITS+:ACTIVATION_BITS])
     );
   end
@@ -178,11 +205,12 @@ module elm_core #(
 
     elm_output_neuron #(
         .LANES(LANES), .ROWS(ROWS), .ROW_BITS(ROW_BITS), .ACTIVATION_BITS(ACTIVATION_BITS),
-        .WEIGHT_BITS(OUTPUT_WEIGHT_BITS), .TOTAL_BITS(TOTAL_BITS)
+        .WEIGHT_BITS(OUTPUT_WEIGHT_BITS), .TOTAL_BITS(TOTAL_BITS), .DEEP_PIPELINE(DEEP_PIPELINE)
     ) u_neuron (
-        .clk_i, .write_lanes_i(write_lanes), .write_column_i(write_columns[INPUTS+1+i]),
+        .clk_i, .write_lanes_i(write_lanes), .column_i(columns[INPUTS+1+i]),
         .write_row_i(write_row), .weight_i(written[OUTPUT_WEIGHT_BITS-1:0]),
-        .advance_i(advance && outputs_used[i]),  // a spare output stands still
+        .stored_o(output_words[i*LANES*OUTPUT_WEIGHT_BITS+:LANES*OUTPUT_WEIGHT_BITS]),
+        .advance_i(advance && outputs_enabled[i]), .accumulate_i(accumulate && outputs_enabled[i]),
         .row_i(output_row), .activations_i(activations), .restart_i(restart), .total_o(total)
     );
     assign totals[i*WORD_BITS+:WORD_BITS] = WORD_BITS'(total);

@@ -6,7 +6,8 @@ module elm_inputs #(
     parameter int INPUTS = 8,
     parameter int PER_BEAT = 1,
     parameter int BITS = 10,
-    parameter int INDEX_BITS = 3
+    parameter int INDEX_BITS = 3,
+    parameter int DEEP_PIPELINE = 0
 ) (
     input  wire                    clk_i,
     input  wire                    rst_ni,
@@ -22,10 +23,11 @@ module elm_inputs #(
     input  wire                    write_i,
     input  wire  [ INDEX_BITS-1:0] index_i,
     input  wire  [       BITS-1:0] word_i,
+    output wire                    full_o,
     output logic                   valid_o,
     output wire                    last_o,
     input  wire                    ready_i,
-    output logic [INPUTS*BITS-1:0] inputs_o,  // from the cycle after the handshake
+    output logic [INPUTS*BITS-1:0] inputs_o,  // 1 + DEEP_PIPELINE cycles after the handshake
     output wire                    busy_o,
     output wire                    short_packet_o
 );
@@ -40,8 +42,27 @@ module elm_inputs #(
   wire final_beat = beat_q == last_input_i >> BEAT_SHIFT;
   wire taken = valid_o && ready_i;
   wire unused_upper_bits = ^tdata_i;
+  wire [INPUTS-1:0] copy, empty;  // for each input: pass it on, and make it 0
 
-  assign tready_o = streaming_i && !valid_o && (in_packet_q || !switching_i);
+  if (DEEP_PIPELINE != 0) begin : g_late_copy
+    logic copying_q;
+
+    always_ff @(posedge clk_i) copying_q <= taken || clear_i;
+    assign full_o = valid_o || copying_q;
+
+    // Each input has a flip-flop of its own, so that no signal drives them all.
+    for (genvar i = 0; i < INPUTS; i++) begin : g_input
+      (* keep = "true" *) logic copy_q;
+      (* keep *) always_ff @(posedge clk_i) copy_q <= taken || clear_i;
+      assign {copy[i], empty[i]} = {2{copy_q}};
+    end
+  end else begin : g_direct_copy
+    assign full_o = valid_o;
+    assign copy = {INPUTS{taken}};
+    assign empty = {INPUTS{taken || clear_i}};
+  end
+
+  assign tready_o = streaming_i && !full_o && (in_packet_q || !switching_i);
   assign last_o = !in_packet_q;
   assign busy_o = valid_o || in_packet_q;
   assign short_packet_o = beat && tlast_i && !final_beat;
@@ -52,8 +73,10 @@ module elm_inputs #(
         if (streaming_i ? beat_q == INDEX_BITS'(i / PER_BEAT) && used_i[i]
                         : index_i == INDEX_BITS'(i))
           gathered_q[i*BITS+:BITS] <= streaming_i ? tdata_i[16*(i%PER_BEAT)+:BITS] : word_i;
-    if (taken) inputs_o <= gathered_q;
-    if (taken || clear_i) gathered_q <= '0;
+    for (int i = 0; i < INPUTS; i++) begin
+      if (copy[i]) inputs_o[i*BITS+:BITS] <= gathered_q[i*BITS+:BITS];
+      if (empty[i]) gathered_q[i*BITS+:BITS] <= '0;
+    end
   end
 
   always_ff @(posedge clk_i) begin

@@ -13,7 +13,11 @@ module elm_parameter_checks #(
     parameter int OUTPUT_WEIGHT_BITS = 10,
     parameter int TERNARY = 0,
     parameter int INPUTS_PER_BEAT = 1,
-    parameter int OUTPUTS_PER_BEAT = 1
+    parameter int OUTPUTS_PER_BEAT = 1,
+    parameter int WIDE_INPUTS = 0,
+    parameter int TERNARY_PER_WORD = 1,
+    parameter int DEEP_PIPELINE = 0,
+    parameter int READBACK = 0
 );
   function automatic logic between(input int value, input int least, input int most);
     between = least <= value && value <= most;
@@ -43,11 +47,21 @@ module elm_parameter_checks #(
   if (!between(OUTPUT_WEIGHT_BITS, 2, 25)) begin : g_output_weights
     $error("OUTPUT_WEIGHT_BITS must be from 2 to 25");
   end
-  if (TERNARY != 0 && (TERNARY != 1 || HIDDEN_WEIGHT_BITS != 2)) begin : g_ternary
-    $error("TERNARY must be 0, or 1 with HIDDEN_WEIGHT_BITS = 2");
+  if (TERNARY != 0 && (TERNARY != 1 || (WIDE_INPUTS == 0 && HIDDEN_WEIGHT_BITS != 2)))
+  begin : g_ternary
+    $error("TERNARY must be 0, or 1 with HIDDEN_WEIGHT_BITS = 2 or with WIDE_INPUTS");
   end
   if (!power_of_two(INPUTS_PER_BEAT, 64) || !power_of_two(OUTPUTS_PER_BEAT, 16)) begin : g_beats
     $error("INPUTS_PER_BEAT and OUTPUTS_PER_BEAT must be powers of two, at most 64 and 16");
+  end
+  if (!between(DEEP_PIPELINE, 0, 1) || !between(READBACK, 0, DEEP_PIPELINE)) begin : g_pipeline
+    $error("DEEP_PIPELINE and READBACK must be 0 or 1, and READBACK needs DEEP_PIPELINE");
+  end
+  if (!between(WIDE_INPUTS, 0, TERNARY * DEEP_PIPELINE * (INPUTS - 1))) begin : g_wide_inputs
+    $error("WIDE_INPUTS must be fewer than INPUTS, and need TERNARY and DEEP_PIPELINE");
+  end
+  if (!between(TERNARY_PER_WORD, 1, 16)) begin : g_ternary_words
+    $error("TERNARY_PER_WORD must be from 1 to 16");
   end
 endmodule
 

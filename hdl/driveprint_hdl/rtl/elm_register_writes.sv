@@ -12,7 +12,8 @@ module elm_register_writes #(
     parameter int SHIFTS = 24,
     parameter int ROW_BITS = 5,
     parameter int INPUT_INDEX_BITS = 3,
-    parameter int OUTPUT_INDEX_BITS = 4
+    parameter int OUTPUT_INDEX_BITS = 4,
+    parameter int READBACK = 0
 ) (
     input  wire                            clk_i,
     input  wire                            rst_ni,
@@ -48,6 +49,7 @@ module elm_register_writes #(
     output logic [                   31:0] data_o,
     output logic [              LANES-1:0] lanes_o,  // the weight's lane, for one cycle
     output logic [       INPUTS+OUTPUTS:0] columns_o,
+    output wire  [              LANES-1:0] selected_lane_o,
     output wire  [           ROW_BITS-1:0] row_o,
     output logic                           input_write_o,
     output wire  [   INPUT_INDEX_BITS-1:0] input_index_o,
@@ -109,6 +111,7 @@ module elm_register_writes #(
 
   assign bresp_o = {refused_q, 1'b0};
   assign row_o = neuron_q[LANE_BITS+:ROW_BITS];
+  assign selected_lane_o = LANES'(1) << (32'(neuron_q) % LANES);
   assign input_index_o = address_q[2+:INPUT_INDEX_BITS];
   assign release_o = commanded && command == 2'(elm_map::COMMAND_RELEASE);
 
@@ -116,7 +119,7 @@ module elm_register_writes #(
     wready_o <= arriving;
     accepted_q <= accepting;
     input_write_o <= accepting && to_input;
-    lanes_o <= LANES'(accepting && awaddr_i == elm_map::WEIGHT) << (32'(neuron_q) % LANES);
+    lanes_o <= accepting && awaddr_i == elm_map::WEIGHT ? selected_lane_o : '0;
     if (arriving) {address_q, data_o} <= {awaddr_i, wdata_i};
     if (bready_i) bvalid_o <= 1'b0;
     if (wready_o) {bvalid_o, refused_q} <= {1'b1, !accepted_q};
@@ -154,6 +157,7 @@ module elm_register_writes #(
       switching_o <= 1'b1;
       starting_q <= command == 2'(elm_map::COMMAND_START);
     end
+    if (READBACK != 0 && !running_o) first_row_o <= row_o;  // the row that the memories read
     if (switched_o) begin
       {switching_o, running_o} <= {1'b0, starting_q};
       {first_row_o, last_row_o, shift_o} <= {first_row_q, last_row_q, shift_q};

@@ -44,8 +44,10 @@ class HarnessBus:
         if len(self._posted) >= self._max_transfer_bytes:
             self._transfer(b"")
 
-    def read(self, offset: int) -> int:
-        return int.from_bytes(self._transfer(_COMMAND.pack(_READ | offset, 0)), "little")
+    def read(self, offset: int, times: int = 1) -> int:
+        """The last of so many reads in a row."""
+        words = self._transfer(_COMMAND.pack(_READ | offset, 0) * times)
+        return int.from_bytes(words[-4:], "little")
 
     def stream(self, packet: NDArray[np.int16], reply: NDArray[Any]) -> None:
         if self._posted:

@@ -9,8 +9,10 @@ import pytest
 from driveprint.errors import CoreError
 from driveprint.learning.network import HiddenLayer, Network
 from driveprint_hdl.driver import Driver
+from driveprint_hdl.memory_layout import hidden_columns, output_columns
 from driveprint_hdl.presets import Topology
 from driveprint_hdl.registers import Command, Register
+from driveprint_hdl.row_allocator import RowAllocator
 from driveprint_hdl.stimuli import random_inputs, random_network
 
 
@@ -39,6 +41,27 @@ def briefly(core, argv):
     print("exact")
 
 
+def in_every_part_of_the_memories(core, argv):
+    """For a large netlist: a few neurons at rows that set each address bit, with every column."""
+    build = core.parameters
+    firsts = [0, *(1 << bit for bit in range(3, (build.rows - 1).bit_length())), build.rows - 4]
+    loaded = []
+    for seed, first in enumerate(firsts):
+        # Taking the rows before `first` makes the driver load the next network there.
+        core._allocator = RowAllocator(build.rows)
+        core._allocator.add("taken", range(first))
+        network = random_network(build, Topology(build.inputs, 4, build.outputs), seed)
+        core.infer(network, random_inputs(build, 0, build.inputs))
+        loaded.append((network, range(first, first + 4)))
+    for seed, (network, rows) in enumerate(loaded):
+        core._allocator.add((network.id, 0), rows)
+        inputs = random_inputs(build, 2, build.inputs, seed) >> np.array([[0], [seed]], np.int16)
+        np.testing.assert_array_equal(core.infer(network, inputs), network.evaluate(inputs))
+    core.verify(network)
+    agree(Driver(core.bus), random_network(build, Topology(3, 3, 2)), inputs[:, :3])
+    print("exact")
+
+
 def random_topologies(core, count):
     """Several times what the memories hold, so that networks are evicted and loaded again."""
     build, random = core.parameters, np.random.default_rng(1)
@@ -59,7 +82,8 @@ def extremes(core):
 
     inputs = np.repeat([*ends(build.input_bits), 0], build.inputs).reshape(3, -1).astype(np.int16)
     output_weights = np.resize(ends(build.output_weight_bits), build.outputs).astype(np.int32)
-    weights = (-1, 1) if build.ternary else ends(build.hidden_weight_bits)
+    wide = (np.arange(build.inputs) < build.multiplied_inputs)[:, None]
+    weights = [np.where(wide, end, np.sign(end)) for end in ends(build.hidden_weight_bits)]
     shifts = 0, build.largest_shift - build.activation_bits, build.largest_shift, 63
     for (weight, bias), shift in zip(
         itertools.product(weights, ends(build.bias_bits)), shifts, strict=True
@@ -177,3 +201,26 @@ def stopped_core(core, argv):
 def leave(core, argv):
     print(*argv)
     sys.exit(int(argv[0]))
+
+
+def readback(core, argv):
+    """Any one changed word is found, in every column that the network uses."""
+    build, bus = core.parameters, core.bus
+    shape = Topology(build.inputs, min(build.neurons, 11), build.outputs)
+    network, inputs = random_network(build, shape), random_inputs(build, 2, build.inputs)
+    columns = hidden_columns(network.hidden, build) | output_columns(network.output_weights, build)
+    for column, words in columns.items():
+        core.verify(network)
+        neuron = column % shape.neurons
+        bus.write(Register.COLUMN, column)
+        bus.write(Register.NEURON, neuron)
+        bus.write(Register.WEIGHT, words[neuron] ^ 1)
+        with pytest.raises(CoreError, match=f"in column {column} of neuron {neuron}:"):
+            core.verify(network)
+    agree(core, network, inputs)
+    with pytest.raises(CoreError, match="refused an access"):
+        bus.read(Register.WEIGHT)  # while a model is active
+    core.clear()
+    bus.write(Register.NEURON, 1)
+    assert bus.read(Register.WEIGHT) == 0  # of every column
+    print("verified")

@@ -2,6 +2,7 @@ import random
 
 import msgspec
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -169,3 +170,44 @@ def test_new_weights_reach_a_core_with_their_first_question_and_not_again():
         assert (bench.inboxes["a"][0].questions[0].weights is not None) == has_weights
         bench.answer("a")
     assert len(bench.replies) == 2
+
+
+def test_what_a_small_core_refuses_goes_to_another_and_is_not_offered_again():
+    bench, net = Bench("board", "large"), network(0)
+    bench.submit(request(0, net))
+    bench.answer("board", error="too many neurons")
+    bench.submit(request(1, net))
+    bench.submit(request(2, network(1)))
+    assert [len(inbox) for inbox in bench.inboxes.values()] == [1, 2]
+    bench.drain()
+    assert [answers_in(reply)[0].error for reply in bench.replies] == [None] * 3
+
+
+def test_a_network_that_every_core_refuses_fails_and_is_tried_again_later():
+    bench, net = Bench("a", "b"), network(0)
+    bench.submit(request(0, net))
+    for core in "ab":
+        bench.answer(core, error="too many neurons")
+    bench.submit(request(1, net))
+    bench.drain()
+    assert [answers_in(reply)[0].error for reply in bench.replies] == ["too many neurons", None]
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        "text",
+        [],
+        [Inference(np.zeros((2, 2), np.int64))],
+        [Inference(np.zeros((1, 2), np.float64))],
+    ],
+)
+def test_a_malformed_reply_never_reaches_the_asker(result):
+    bench, asked = Bench("guest", "own"), request(0, network(0))
+    bench.submit(asked)
+    reply = Reply(seq=bench.inboxes["guest"].pop().seq, result=msgspec.Raw(encode(result)))
+    bench.pool.on_reply("guest", reply, 0)
+    bench.look()
+    bench.drain()
+    ((answer,),), (question,) = map(answers_in, bench.replies), asked.questions
+    assert np.array_equal(answer.outputs, question.weights.evaluate(question.inputs))
