@@ -1,6 +1,5 @@
 import argparse
 import logging
-import os
 import time
 from pathlib import Path
 from typing import Any
@@ -15,9 +14,9 @@ from driveprint_ingest.relay import Relay
 from driveprint_ingest.sources.base import (
     Source,
     chosen_live_source,
-    flag,
     source_classes,
 )
+from driveprint_proto.environment import environment_options
 from driveprint_proto.messages import PlayRecording, Steer
 from driveprint_proto.service import Service, service_options
 
@@ -79,22 +78,12 @@ def source_options(path: Path | None) -> dict[str, Any]:
     """From the file that `up` writes, or else from variables such as DRIVEPRINT_OBD."""
     if path:
         return msgspec.json.decode(path.read_bytes(), type=dict[str, Any])
-    parser = argparse.ArgumentParser(exit_on_error=False)
+    parser = argparse.ArgumentParser()
     for name in ("vehicle", "dbc", "mapping"):
         parser.add_argument(f"--{name}")
     for source in source_classes().values():
         source.add_options(parser)
-    words = []
-    for name, default in vars(parser.parse_args([])).items():
-        value = os.environ.get(f"DRIVEPRINT_{name.upper()}", "")
-        if default is False:
-            words += [flag(name)] * (value.lower() in ("1", "true", "yes"))
-        elif value:
-            words.append(f"{flag(name)}={value}")
-    try:
-        return {name: value for name, value in vars(parser.parse_args(words)).items() if value}
-    except argparse.ArgumentError as error:
-        raise DriveprintError(f"in the environment, {error}") from None
+    return environment_options(parser)
 
 
 def main() -> None:
