@@ -1,9 +1,12 @@
 """A real system, started as a user starts it, and recordings to feed it."""
 
 import contextlib
+import getpass
 import json
 import os
+import shutil
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -141,6 +144,51 @@ def run():
         return done
 
     return command
+
+
+class Mosquitto:
+    """Debian's MQTT broker on loopback. It keeps sessions and retained messages over a restart."""
+
+    def __init__(self, folder, port, settings):
+        self.port, self.url, self._config = port, f"mqtt://127.0.0.1:{port}", folder / "broker.conf"
+        self._config.write_text(
+            f"user {getpass.getuser()}\npersistence true\npersistence_location {folder}/\n"
+            f"autosave_interval 1\nautosave_on_changes true\nlistener {port} 127.0.0.1\n{settings}\n"
+        )
+        self.start()
+
+    def start(self):
+        program = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
+        if not program:
+            pytest.skip("Mosquitto is not installed")
+        self._process = subprocess.Popen([program, "-c", self._config], stderr=subprocess.DEVNULL)
+
+        def listens():
+            with socket.socket() as probe:
+                return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+        wait_for(listens)
+
+    def stop(self):
+        self._process.kill()
+        self._process.wait(PATIENCE_S)
+
+
+@pytest.fixture
+def start_mosquitto(tmp_path_factory, free_ports):
+    with contextlib.ExitStack() as running:
+
+        def start(settings="allow_anonymous true"):
+            broker = Mosquitto(tmp_path_factory.mktemp("mosquitto"), free_ports(1), settings)
+            running.callback(broker.stop)
+            return broker
+
+        yield start
+
+
+@pytest.fixture
+def mosquitto(start_mosquitto):
+    return start_mosquitto()
 
 
 @pytest.fixture
