@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from driveprint.errors import RecordingError
 from driveprint.recordings.can.dbc import Dbc
-from driveprint.recordings.can.decoding import CanDecoder
+from driveprint.recordings.can.decoding import SHORT_FRAME, CanDecoder
 from driveprint.recordings.can.frames import ERROR_FRAME, CanFrames, join_frames
 from driveprint.recordings.can.reader import check_dbc_matches, why_undecoded
 from driveprint.recordings.mapping import Mapping, load_mapping
@@ -32,7 +32,7 @@ STALE = prometheus_client.Gauge("driveprint_can_stale_signals", "Signals that ha
 _FAULT_KINDS = {
     ERROR_FRAME: "error_frame",
     OVERFLOW: "overflow",
-    "signal past the end of its frame": "short_frame",
+    SHORT_FRAME: "short_frame",
     **{f"{name} out of range": "out_of_range" for name in CATALOGUE},
 }
 # Long enough to hear each message once. OBD-II replies come only as fast as a tool asks.

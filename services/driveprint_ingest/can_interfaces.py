@@ -8,6 +8,7 @@ import json
 import re
 import shutil
 import subprocess
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,6 +30,7 @@ _SILENT: dict[str, dict[str, Any]] = {
 _WITHOUT_WIRES = ("virtual", "udp_multicast")
 _VIRTUAL_LINKS = ("vcan", "vxcan")
 _BITRATES = range(5_000, 1_000_001)
+_SLCAN_REPLY_S = 0.5
 _OR_ALLOW = "or give --allow-ack if it may acknowledge frames"
 
 
@@ -69,6 +71,11 @@ class Interface:
                 )
             if self.bitrate is None and self.backend not in ("serial", "socketcand"):
                 raise self._refusal("the bit rate is missing; give it, as in --bitrate 500000")
+            if (offered := _offered_bitrates(self.backend)) and self.bitrate not in offered:
+                listed = ", ".join(map(str, offered))
+                raise self._refusal(
+                    f"it cannot be set to {self.bitrate} bit/s; give one of {listed}"
+                )
 
     def open(self) -> can.BusABC:
         self.check()
@@ -84,12 +91,48 @@ class Interface:
         except Exception as error:  # Back ends raise what their vendors' libraries do.
             cause = " ".join(str(error).split()) or type(error).__name__
             raise self._refusal(f"{cause}; check the adapter and its driver") from None
-        if not self.allow_ack and not _has_gone_silent(self.backend, bus):
-            bus.shutdown()
+        try:
+            self._confirm_silence(bus)
+        except (DriveprintError, OSError) as error:
+            with suppress(can.CanError, OSError):
+                bus.shutdown()
+            if isinstance(error, OSError):
+                raise self._refusal(f"{error}; check the adapter and its cable") from None
+            raise
+        return bus
+
+    def check_attached(self, bus: Any) -> None:
+        """Raises `OSError` once a Seeed adapter is unplugged, which python-can takes for quiet."""
+        if self.backend == "seeedstudio":
+            _ = bus.ser.in_waiting
+
+    def _confirm_silence(self, bus: Any) -> None:
+        if self.backend == "slcan":
+            self._start_slcan(bus.serialPortOrig)
+        elif not self.allow_ack and not _has_gone_silent(self.backend, bus):
             raise self._refusal(
                 f"it did not go silent; close other programs that use it, {_OR_ALLOW}"
             )
-        return bus
+
+    def _start_slcan(self, port: Any) -> None:
+        """python-can sends `L` and reads no answer. The CANable's own firmware lacks that command.
+
+        It answers nothing but `V`, and listens after `M1` and `O`. To other firmware `M` sets a
+        filter, so that `O` would open the adapter in active mode.
+        """
+        _slcan_reply(port, b"C", until=b"\0")  # Waits out the answers to python-can's commands.
+        reply = _slcan_reply(port, b"L")
+        if reply.endswith(b"\r") and b"\a" not in reply:
+            return
+        version = _slcan_reply(port, b"V").lower()
+        if b"normaldotcom/can" in version:
+            port.write(b"M1\rO\r")
+        elif self.allow_ack:
+            port.write(b"O\r")
+        elif not reply and not version:
+            raise self._refusal("nothing answers; check that this port is an slcan adapter's")
+        else:
+            raise self._refusal(f"its firmware did not confirm silent mode; update it, {_OR_ALLOW}")
 
     def _check_link(self) -> None:
         """SocketCAN's mode and bit rate belong to the link. python-can ignores both arguments."""
@@ -126,6 +169,28 @@ class Interface:
 
     def _refusal(self, cause: str) -> DriveprintError:
         return DriveprintError(f"{self.name}: {cause}")
+
+
+def _offered_bitrates(backend: str) -> list[int]:
+    """Where python-can does not refuse the others itself. PCAN would run at 500 kbit/s instead."""
+    if backend == "pcan":
+        from can.interfaces.pcan.basic import PCAN_BITRATES
+
+        return sorted(PCAN_BITRATES)
+    if backend == "seeedstudio":
+        from can.interfaces.seeedstudio import SeeedBus
+
+        return sorted(SeeedBus.BITRATE)
+    return []
+
+
+def _slcan_reply(port: Any, command: bytes, until: bytes = b"\r") -> bytes:
+    usual_s, port.timeout = port.timeout, _SLCAN_REPLY_S
+    port.reset_input_buffer()
+    port.write(command + b"\r")
+    reply: bytes = port.read_until(until)
+    port.timeout = usual_s
+    return reply
 
 
 def _link(name: str) -> dict[str, Any] | None:

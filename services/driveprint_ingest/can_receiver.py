@@ -77,9 +77,11 @@ class Receiver:
 
     def _receive(self, bus: can.BusABC) -> None:
         while not self._closing.is_set():
-            if (message := bus.recv(_POLL_S)) is None or message.is_remote_frame:
+            if (message := bus.recv(_POLL_S)) is None:
+                self._interface.check_attached(bus)
+            elif message.is_remote_frame:
                 continue
-            if message.is_error_frame:
+            elif message.is_error_frame:
                 self.events[ERROR_FRAME] += 1
             elif len(self._waiting) < MAX_WAITING_FRAMES:
                 self._waiting.append((host_time_us(), message))

@@ -1,7 +1,13 @@
 import inspect
 import json
+import os
+import select
+import threading
+import time
+import tty
 from importlib import import_module
 from types import SimpleNamespace
+from unittest import mock
 
 import can
 import pytest
@@ -9,6 +15,7 @@ import pytest
 from driveprint.errors import DriveprintError
 from driveprint_ingest import can_interfaces
 from driveprint_ingest.can_interfaces import Interface
+from driveprint_ingest.can_receiver import Receiver
 
 FIX = (
     "sudo ip link set can0 down && sudo ip link set can0 up type can bitrate 250000 listen-only on"
@@ -39,8 +46,11 @@ def opened(monkeypatch):
     def bus(channel, backend, **options):
         calls.append((backend, channel, options))
         driver = SimpleNamespace(GetValue=lambda *_: (0, calls[-1][1] != "REFUSES"))
+        port = mock.Mock(**{"read_until.return_value": b"\r"})
         masks = {"mask": 1, "permission_mask": int(channel != "REFUSES")}
-        return SimpleNamespace(m_objPCANBasic=driver, m_PcanHandle=0, shutdown=calls.pop, **masks)
+        return SimpleNamespace(
+            m_objPCANBasic=driver, m_PcanHandle=0, shutdown=calls.pop, serialPortOrig=port, **masks
+        )
 
     monkeypatch.setattr(can, "Bus", bus)
     return calls
@@ -111,8 +121,95 @@ def test_a_back_end_without_a_silent_mode_needs_consent(opened):
         ("pcan", 500_000, "channel is missing"),
         ("pcan:PCAN_USBBUS1", None, "--bitrate"),
         ("pcan:PCAN_USBBUS1", 500, "bits a second"),
+        ("pcan:PCAN_USBBUS1", 83_333, "one of 5000, 10000"),
         ("-h", None, "no interface's name"),
     ],
 )
 def test_a_mistyped_interface_is_named(opened, name, bitrate, cause):
     assert cause in refusal(name, bitrate)
+
+
+class Slcan:
+    """An adapter on a pseudo-terminal. It sends one frame when it is opened."""
+
+    def __init__(self, version, acknowledges, opens_with):
+        self.mode, self.modes = None, set()
+        self._version, self._acknowledges, self._opens_with = version, acknowledges, opens_with
+        self._silent, self._stopped = False, False
+        self._own, self._other = os.openpty()
+        tty.setraw(self._other)
+        self.name = f"slcan:{os.ttyname(self._other)}"
+        self._thread = threading.Thread(target=self._serve)
+        self._thread.start()
+
+    def close(self):
+        self._stopped = True
+        self._thread.join(30)
+        os.close(self._own)
+        os.close(self._other)
+
+    def _serve(self):
+        waiting = b""
+        while not self._stopped:
+            if select.select([self._own], [], [], 0.02)[0]:
+                *commands, waiting = (waiting + os.read(self._own, 99)).split(b"\r")
+                os.write(self._own, b"".join(self._reply(x.decode()) for x in commands))
+
+    def _reply(self, command):
+        if command == "V":
+            return self._version
+        if command == "M1" and "normaldotcom" in self._version.decode():
+            self._silent = True
+        elif command == "C":
+            self.mode = None
+        elif command in self._opens_with:
+            self.mode = "silent" if command == "L" or self._silent else "active"
+            self.modes.add(self.mode)
+            return b"\r" * self._acknowledges + b"t0AA10F\r"
+        return (b"\a" if command == "L" else b"\r") * self._acknowledges
+
+
+@pytest.fixture
+def slcan(request, monkeypatch):
+    monkeypatch.setitem(can_interfaces._SILENT["slcan"], "sleep_after_open", 0)
+    adapter = Slcan(*request.param)
+    yield adapter
+    adapter.close()
+
+
+LAWICEL = b"V1013\r", True, ("L", "O")
+CANABLE = b"16e7497 github.com/normaldotcom/canable2.git\r", False, ("O",)
+ACTIVE_ONLY = b"V0101\r", True, ("O",)
+NO_ADAPTER = b"", False, ()
+
+
+@pytest.mark.parametrize("slcan", [LAWICEL, CANABLE], indirect=True)
+def test_each_slcan_firmware_is_opened_in_its_own_silent_mode(slcan):
+    with Interface(slcan.name, 500_000, allow_ack=False).open() as bus:
+        assert (bus.recv(30).arbitration_id, slcan.mode) == (0xAA, "silent")
+    assert slcan.modes == {"silent"}
+
+
+@pytest.mark.parametrize(
+    ("slcan", "cause"),
+    [(ACTIVE_ONLY, "--allow-ack"), (NO_ADAPTER, "nothing answers")],
+    indirect=["slcan"],
+)
+def test_an_slcan_port_that_cannot_listen_is_refused_unopened(slcan, cause):
+    assert cause in refusal(slcan.name, 500_000)
+    assert not slcan.modes
+
+
+def test_an_unplugged_seeed_adapter_is_noticed():
+    own, other = os.openpty()
+    receiver = Receiver(Interface(f"seeedstudio:{os.ttyname(other)}", 500_000, allow_ack=False))
+    try:
+        assert receiver.is_connected
+        os.close(own)
+        deadline = time.monotonic() + 30
+        while receiver.is_connected and time.monotonic() < deadline:
+            time.sleep(0.02)
+        assert not receiver.is_connected
+    finally:
+        receiver.close()
+        os.close(other)

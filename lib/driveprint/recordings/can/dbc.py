@@ -9,10 +9,13 @@ import msgspec
 
 from driveprint.errors import RecordingError
 from driveprint.recordings.can.frames import EXTENDED, MAX_EXTENDED_ID, MAX_STANDARD_ID
+from driveprint.recordings.streams import decode_text
 
 MAX_BYTES = 100_000_000
 _NUMBER = r"\s*+([-+]?+(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?\d++)?+)\s*+"
-_STATEMENT = re.compile(r"^[ \t]*(BO_|SG_|SIG_VALTYPE_|SG_MUL_VAL_|BA_)[ \t]+(\S.*)", re.MULTILINE)
+_STATEMENT = re.compile(
+    r"^[ \t]*(BO_|SG_|SIG_VALTYPE_|SG_MUL_VAL_|BA_|VAL_)[ \t]+(\S.*)", re.MULTILINE
+)
 _MESSAGE = re.compile(r"(\d{1,10})\s+([^\s:]+)\s*:\s*(\d{1,4})\b")
 _SIGNAL = re.compile(
     r"([^\s:]+)\s*(?:m(\d{1,19}))?([Mm])?\s*:\s*(\d{1,4})\s*\|\s*(\d{1,4})\s*@\s*([01])\s*([-+])\s*"
@@ -21,6 +24,10 @@ _SIGNAL = re.compile(
 _VALUE_TYPE = re.compile(r"(\d{1,10})\s+([^\s:]+)\s*:?\s*([12])")
 _PAGES = re.compile(r"(\d{1,10})\s+(\S+)\s+(\S+)\s+([-\d\s,]+)")
 _CYCLE_TIME = re.compile(r'"GenMsgCycleTime"\s+BO_\s+(\d{1,10})\s+(\d{1,9})')
+_LONG_NAME = re.compile(
+    r'"System(?:Signal|Message)LongSymbol"\s+(?:SG|BO)_\s+(\d{1,10})\s+(?:([^\s"]+)\s+)?"(\w+)"'
+)
+_NUMBERED = re.compile(r"(\d{1,10})\s+(\S+)(.*)")
 _J1939 = re.compile(
     r'^\s*BA_(?:DEF_DEF_)?\s+"(?:ProtocolType|VFrameFormat)"\s+"J1939', re.MULTILINE
 )
@@ -44,6 +51,8 @@ class Signal(msgspec.Struct):
     selector: str | None = None
     pages: tuple[tuple[int, int], ...] = ()
     """The ranges of its selector's values for which a frame holds this signal."""
+    value_table: str = ""
+    """As the DBC has it: codes, each with its meaning in quotes."""
 
 
 @dataclass
@@ -54,6 +63,7 @@ class Message:
     length: int
     signals: dict[str, Signal] = field(default_factory=dict)
     rate_hz: float = 0.0
+    short_name: str | None = None
 
     @property
     def frame_id(self) -> int:
@@ -75,11 +85,19 @@ class Dbc:
         try:
             if Path(path).stat().st_size > MAX_BYTES:
                 raise RecordingError(f"{path}: a DBC may have {MAX_BYTES // 10**6} MB; trim it")
-            text = Path(path).read_text(encoding="utf-8-sig", errors="replace")
+            text = decode_text(Path(path).read_bytes()).replace("\r", "\n")
         except OSError as error:
             raise RecordingError(f"{path}: {error.strerror}; check the path of the DBC") from None
         self.is_j1939 = "J1939" in text and bool(_J1939.search(text))
         self._parse(text)
+        # Names of over 32 characters are cut short, and given in full by an attribute.
+        self._full_names = {
+            f"{owner}.{short}": f"{message.name}.{signal.name}"
+            for message in self.messages
+            for short, signal in message.signals.items()
+            for owner in (message.name, message.short_name or message.name)
+            if (owner, short) != (message.name, signal.name)
+        }
         self.signals = {
             f"{message.name}.{signal.name}": (message, signal)
             for message in self.messages
@@ -96,8 +114,13 @@ class Dbc:
     def named(self, source: str) -> list[str]:
         """What `MESSAGE.SIGNAL`, or a signal's name alone, may stand for."""
         if "." in source:
+            source = self._full_names.get(source, source)
             return [source] * (source in self.signals)
-        return [name for name, (_, signal) in self.signals.items() if signal.name == source]
+        return [
+            name
+            for name, (message, signal) in self.signals.items()
+            if source == signal.name or message.signals.get(source) is signal
+        ]
 
     def find(self, source: str) -> tuple[Message, Signal]:
         names = self.named(source)
@@ -121,8 +144,10 @@ class Dbc:
             elif keyword == "BO_":
                 if message := self._add_message(rest):
                     by_number[rest.split()[0]] = message
-            elif owner := by_number.get(_owner_number(keyword, rest)):
-                _amend(owner, keyword, rest)
+            elif keyword == "BA_":
+                _apply_attribute(by_number, rest)
+            elif (found := _NUMBERED.match(rest)) and (owner := by_number.get(found[1])):
+                _amend(owner, keyword, found)
         for message in self.messages:
             self._link_selectors(message)
 
@@ -166,24 +191,31 @@ class Dbc:
         signals = message.signals
         if not (paged := [signal for signal in signals.values() if signal.pages]):
             return
-        roots = [s.name for s in signals.values() if s.is_selector and not s.pages]
+        roots = [name for name, s in signals.items() if s.is_selector and not s.pages]
         for signal in paged:
             signal.selector = signal.selector or (roots[0] if len(roots) == 1 else None)
-        for name in [signal.name for signal in paged if not _has_root(signal, signals)]:
+        for name in [n for n, s in signals.items() if s.pages and not _has_root(s, signals)]:
             del signals[name]
             self.unloaded.append(f"{message.name}.{name}")
 
 
-def _owner_number(keyword: str, line: str) -> str:
-    found = (_CYCLE_TIME if keyword == "BA_" else re.compile(r"(\d+)")).match(line)
-    return found[1] if found else ""
-
-
-def _amend(message: Message, keyword: str, line: str) -> None:
-    if keyword == "BA_" and (found := _CYCLE_TIME.match(line)):
+def _apply_attribute(messages: dict[str, Message], line: str) -> None:
+    if (found := _CYCLE_TIME.match(line)) and (message := messages.get(found[1])):
         message.rate_hz = 1000 / int(found[2]) if int(found[2]) else 0.0
-    elif keyword == "SIG_VALTYPE_" and (found := _VALUE_TYPE.match(line)):
-        if signal := message.signals.get(found[2]):
+    elif (found := _LONG_NAME.match(line)) and (message := messages.get(found[1])):
+        if found[2] is None:
+            message.short_name, message.name = message.name, found[3]
+        elif signal := message.signals.get(found[2]):
+            signal.name = found[3]
+
+
+def _amend(message: Message, keyword: str, statement: re.Match[str]) -> None:
+    line = statement[0]
+    if keyword == "VAL_":
+        if signal := message.signals.get(statement[2]):
+            signal.value_table = statement[3]
+    elif keyword == "SIG_VALTYPE_":
+        if (found := _VALUE_TYPE.match(line)) and (signal := message.signals.get(found[2])):
             signal.is_float = signal.length in (32, 64)
     elif (found := _PAGES.match(line)) and (signal := message.signals.get(found[2])):
         ranges = re.findall(r"(\d{1,19})\s*-\s*(\d{1,19})", found[4])

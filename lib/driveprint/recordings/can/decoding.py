@@ -1,5 +1,6 @@
 """From batches of CAN frames to signals: the one decoder, for logs and for live data."""
 
+import dataclasses
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,8 +14,9 @@ from driveprint.errors import RecordingError
 from driveprint.recordings.builder import within_range
 from driveprint.recordings.can.dbc import Dbc
 from driveprint.recordings.can.fields import Field, Payloads
-from driveprint.recordings.can.frames import EXTENDED, CanFrames
+from driveprint.recordings.can.frames import EXTENDED, CanFrames, distinct, no_value_reason
 from driveprint.recordings.can.obd import ObdDecoder
+from driveprint.recordings.can.senders import SenderChoice
 from driveprint.recordings.can.signal_selection import SignalSelection, choose, is_standalone
 from driveprint.recordings.can.survey import Survey
 from driveprint.recordings.mapping import Mapping, Rule, ask_for_unit, load_mapping
@@ -22,6 +24,9 @@ from driveprint.recordings.recording import MICROSECONDS, Origin, Samples
 from driveprint.signals import CATALOGUE
 
 Rows = NDArray[np.intp]
+
+SHORT_FRAME = "signal past the end of its frame"
+_SOURCE_ADDRESS = 0xFF
 
 
 @dataclass(eq=False)
@@ -35,7 +40,13 @@ class _Stream:
     rate_hz: float
     buses_heard: list[str] = field(default_factory=list)
 
-    def rows(self, frames: CanFrames, keys: NDArray[np.int64]) -> Rows:
+    def arrivals(self, frames: CanFrames, keys: NDArray[np.int64]) -> "_Arrivals":
+        rows = self._rows(frames, keys)
+        lengths = frames.lengths[rows]
+        shortest = int(lengths.min()) if len(rows) else 0
+        return _Arrivals(rows, frames.data.take(rows, 0), lengths, shortest)
+
+    def _rows(self, frames: CanFrames, keys: NDArray[np.int64]) -> Rows:
         mask = self.group_mask
         rows = np.flatnonzero(keys & mask == self.key & mask if mask else keys == self.key)
         if not len(rows):
@@ -60,15 +71,24 @@ class _Input:
     factor: float
     latest: float = np.nan
     latest_us: int = 0
-    sender: int | None = None
+    senders: SenderChoice | None = None
+    """For a J1939 parameter, which any unit may send."""
+    keys_decoded: set[int] = dataclasses.field(default_factory=set)
 
-    def from_one_sender(
-        self, keys: NDArray[np.int64], available: NDArray[np.bool_]
-    ) -> NDArray[np.bool_]:
-        """Which frames come from the first J1939 unit that sent a value for this parameter."""
-        if self.sender is None and available.any():
-            self.sender = int(keys[available.argmax()])
-        return np.asarray(available & (keys & 0xFF == (self.sender or 0) & 0xFF))
+    def read(self, arrivals: "_Arrivals") -> tuple[Rows, Floats, int]:
+        """The rows that hold it, its values there, and how many frames were too short for it."""
+        rows, payloads, short = arrivals.rows, arrivals.payloads, 0
+        if len(rows) and arrivals.shortest < self.field.bytes_needed:
+            whole = arrivals.lengths >= self.field.bytes_needed
+            rows, payloads, short = rows[whole], payloads[whole], int((~whole).sum())
+        if not len(rows):
+            return rows, np.empty(0), short
+        carried = self.field.carried_by(payloads)
+        if self.senders:
+            carried = self.field.available(payloads) & (True if carried is None else carried)
+        if carried is not None:
+            rows, payloads = rows[carried], payloads[carried]
+        return rows, self.field.values(payloads), short
 
     def held(
         self, rows: Rows, values: Floats, at: Rows, times_us: NDArray[np.int64], stale_us: float
@@ -101,8 +121,14 @@ class CanDecoder:
                 signal: [self._compile(dbc, signal, rule, source) for source in rule.inputs]
                 for signal, rule in self.choice.rules.items()
             }
-        others = CATALOGUE.keys() - self._inputs.keys() - mapping.ignored
+        others = (CATALOGUE.keys() - self._inputs.keys() | {"speed"}) - mapping.ignored
         self._obd = None if dbc and is_standalone(mapping) else ObdDecoder(others)
+        self.replied_speed: Samples | None = None
+        """The last batch's speed by OBD-II, where the DBC gives the speed that is used."""
+        if self._obd:
+            self._obd.skipped = self.skipped
+        if heard is not None:
+            self._preview(heard)
 
     @classmethod
     def load(cls, dbc_path: str | Path, mapping_path: str | Path | None = None) -> "CanDecoder":
@@ -120,10 +146,9 @@ class CanDecoder:
 
     @property
     def keys_decoded(self) -> set[int]:
-        keys = {each.sender for inputs in self._inputs.values() for each in inputs}
-        return {key for key in keys if key is not None} | (
-            self._obd.keys_decoded if self._obd else set()
-        )
+        inputs = (each for inputs in self._inputs.values() for each in inputs)
+        replies = self._obd.keys_decoded if self._obd else set()
+        return replies.union(*(each.keys_decoded for each in inputs))
 
     @property
     def ambiguous_buses(self) -> dict[str, list[str]]:
@@ -141,21 +166,17 @@ class CanDecoder:
         times_us = np.maximum.accumulate(np.maximum(frames.times_us, self._latest_us))
         self._latest_us = int(times_us[-1])
         keys = frames.keys()
-        arrivals = {}
-        for stream in self._streams.values():
-            rows = stream.rows(frames, keys)
-            lengths = frames.lengths[rows]
-            shortest = int(lengths.min()) if len(rows) else 0
-            arrivals[stream] = _Arrivals(
-                rows, keys[rows], frames.data.take(rows, 0), lengths, shortest
-            )
+        arrivals = {stream: stream.arrivals(frames, keys) for stream in self._streams.values()}
         decoded = self._obd.decode(frames, keys, times_us) if self._obd else {}
+        self.replied_speed = decoded.pop("speed", None) if "speed" in self._inputs else None
         # Signals of one message share their times, which halves the memory of a long log.
         shared_us = {id(each.rows): times_us[each.rows] for each in arrivals.values()}
         # A float field can hold any bits, infinities among them.
         with np.errstate(invalid="ignore", over="ignore"):
             for signal, inputs in self._inputs.items():
-                readings = [self._read(each, arrivals[each.stream]) for each in inputs]
+                readings = [
+                    self._read(signal, x, arrivals[x.stream], keys, times_us) for x in inputs
+                ]
                 if any(len(rows) for rows, _ in readings):
                     at, values = self._combine(signal, readings, times_us)
                     at_us = shared_us[id(at)] if id(at) in shared_us else times_us[at]
@@ -171,27 +192,41 @@ class CanDecoder:
         mask = message.group_mask if is_j1939 else None
         stream = _Stream(message.name, message.key, mask, rule.bus, message.rate_hz)
         stream = self._streams.setdefault((message.key, rule.bus), stream)
-        return _Input(stream, Field(message, dbc_signal), factor)
+        dbc_field = Field(message, dbc_signal, meant=[old for old, _ in rule.replace])
+        return _Input(stream, dbc_field, factor, senders=SenderChoice() if is_j1939 else None)
 
-    def _read(self, source: _Input, arrivals: "_Arrivals") -> tuple[Rows, Floats]:
-        rows, keys, payloads, dbc_field = *arrivals[:3], source.field
-        if len(rows) and arrivals.shortest < dbc_field.bytes_needed:
-            whole = arrivals.lengths >= dbc_field.bytes_needed
-            self.skipped["signal past the end of its frame"] += int((~whole).sum())
-            rows, keys, payloads = rows[whole], keys[whole], payloads[whole]
-        if not len(rows):
-            return rows, np.empty(0)
-        carried = dbc_field.carried_by(payloads)
-        if source.stream.group_mask:
-            available = dbc_field.available(payloads)
-            carried = source.from_one_sender(
-                keys, available & (True if carried is None else carried)
-            )
-        else:
-            source.sender = source.stream.key
-        if carried is not None:
-            rows, payloads = rows[carried], payloads[carried]
-        return rows, dbc_field.values(payloads)
+    def _preview(self, heard: CanFrames) -> None:
+        keys = heard.keys()
+        if self._obd:
+            self._obd.preview(heard, keys)
+        for source in (each for inputs in self._inputs.values() for each in inputs):
+            if source.senders:
+                with np.errstate(invalid="ignore", over="ignore"):
+                    rows, values, _ = source.read(source.stream.arrivals(heard, keys))
+                source.senders.preview(keys[rows] & _SOURCE_ADDRESS, np.nan_to_num(values))
+
+    def _read(
+        self,
+        signal: str,
+        source: _Input,
+        arrivals: "_Arrivals",
+        keys: NDArray[np.int64],
+        times_us: NDArray[np.int64],
+    ) -> tuple[Rows, Floats]:
+        rows, values, short = source.read(arrivals)
+        if short:
+            self.skipped[SHORT_FRAME] += short
+        if source.senders:
+            senders = keys[rows] & _SOURCE_ADDRESS
+            taken = source.senders.select(senders, times_us[rows], np.nan_to_num(values))
+            if taken is not None:
+                rows, values = rows[taken], values[taken]
+            source.keys_decoded.update(distinct(keys[rows]))
+        elif len(arrivals.rows) > short:
+            source.keys_decoded.add(source.stream.key)
+        if source.field.has_codes and (codes := np.count_nonzero(np.isnan(values))):
+            self.skipped[no_value_reason(signal)] += int(codes)
+        return rows, values
 
     def _combine(
         self, signal: str, readings: list[tuple[Rows, Floats]], times_us: NDArray[np.int64]
@@ -215,7 +250,6 @@ class _Arrivals(NamedTuple):
     """One stream's frames in one batch."""
 
     rows: Rows
-    keys: NDArray[np.int64]
     payloads: Payloads
     lengths: NDArray[np.integer]
     shortest: int

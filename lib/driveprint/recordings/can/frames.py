@@ -56,6 +56,11 @@ def distinct(numbers: NDArray[np.integer]) -> list[int]:
     return [*ordered[:1].tolist(), *ordered[1:][ordered[1:] != ordered[:-1]].tolist()]
 
 
+def no_value_reason(signal: str) -> str:
+    """What codes for "error" or "not available" are counted under."""
+    return f"code for no {signal}"
+
+
 def key_text(key: int) -> str:
     return f"{key - EXTENDED:08X}" if key & EXTENDED else f"{key:03X}"
 

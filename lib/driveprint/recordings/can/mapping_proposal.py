@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -64,13 +64,14 @@ def propose(dbc: Dbc, survey: Survey) -> tuple[dict[str, Rule], dict[str, Ambigu
     for name, patterns in _names()["signals"].items():
         allowed = [each for each in heard if not re.search(patterns.get("unless", "$^"), each[0])]
         named = [each for each in allowed if re.search(patterns["named"], each[0])]
-        candidates, least_agreeing = _with_wheels_averaged(list(_plausible(name, named, survey))), 1
+        readable = list(_readable(name, named, survey))
+        candidates, least_agreeing = _with_wheels_averaged(_plausible(name, readable)), 1
         if name == "speed" and not candidates:
             # Whatever their names, several signals in km/h that move together are the speed.
-            candidates, least_agreeing = list(_plausible(name, allowed, survey)), 2
+            candidates, least_agreeing = _plausible(name, _readable(name, allowed, survey)), 2
         if best := _consensus(name, candidates[:_MOST_CANDIDATES], least_agreeing):
             chosen[name] = best
-        elif ambiguity := _ambiguity(name, candidates, named):
+        elif ambiguity := _ambiguity(name, candidates, named) or _impossible(name, readable):
             ambiguities[name] = ambiguity
     rules = {name: candidate.rule for name, candidate in chosen.items()}
     speed, forward = chosen.get("speed"), chosen.get("acceleration_x")
@@ -99,7 +100,30 @@ def _ambiguity(name: str, candidates: list[_Candidate], named: list[_Named]) -> 
     return Ambiguity(ask_for_unit(name, unitless[0]), lines)
 
 
-def _plausible(name: str, named: list[_Named], survey: Survey) -> Iterator[_Candidate]:
+def _impossible(name: str, readable: list[_Candidate]) -> Ambiguity | None:
+    if not readable or CATALOGUE[name].discrete:
+        return None
+    rule, values = readable[0].rule, readable[0].samples.values
+    return Ambiguity(
+        f"{rule.description} is named like {name}, but its values are impossible: they reach "
+        f"{values[np.abs(values).argmax()]:.4g} {CATALOGUE[name].unit}; check its scale and unit "
+        "in the DBC, and that the DBC is this car's",
+        [rule_line(name, rule)],
+    )
+
+
+def _plausible(name: str, candidates: Iterable[_Candidate]) -> list[_Candidate]:
+    most = _USUAL_MOST.get(name, CATALOGUE[name].high) * 1.01
+    least = max(CATALOGUE[name].low, -most) - 0.01 * most
+    return [
+        each
+        for each in candidates
+        if ((each.samples.values >= least) & (each.samples.values <= most)).mean() > 0.9
+    ]
+
+
+def _readable(name: str, named: list[_Named], survey: Survey) -> Iterator[_Candidate]:
+    """Those with a fitting unit and length, of which values came."""
     known = CATALOGUE[name]
     for words, message, signal in named:
         unit = "rpm" if not signal.unit and "rpm" in words.split() and signal.scale != 1 else None
@@ -109,9 +133,7 @@ def _plausible(name: str, named: list[_Named], survey: Survey) -> Iterator[_Cand
             continue
         heard = survey.values(message, signal)
         values = heard.values * np.float32(factor)
-        most = _USUAL_MOST.get(name, known.high) * 1.01
-        usual = (values >= max(known.low, -most) - 0.01 * most) & (values <= most)
-        if len(values) and usual.mean() > 0.9:
+        if len(values):
             if known.discrete and signal.unit:
                 rule = msgspec.structs.replace(rule, unit="1")
             is_wheel = name == "speed" and bool(re.search(_names()["wheel"], words))

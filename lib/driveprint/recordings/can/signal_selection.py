@@ -60,7 +60,7 @@ def is_standalone(given: Mapping) -> bool:
 
 def _without_mapping(dbc: Dbc, survey: Survey | None) -> SignalSelection:
     if preset := _preset_for(dbc, survey):
-        heard = {s: _first_heard(s, rule, dbc, survey) for s, rule in preset.rules.items()}
+        heard = {s: _first_in_use(s, rule, dbc, survey) for s, rule in preset.rules.items()}
         rules = {signal: rule for signal, rule in heard.items() if rule}
         if survey and survey.has_obd:
             rules = {signal: rule for signal, rule in rules.items() if _is_heard(rule, dbc, survey)}
@@ -79,6 +79,16 @@ def _preset_for(dbc: Dbc, survey: Survey | None) -> Mapping | None:
         if speed and (not survey or _is_heard(speed, dbc, survey)):
             return preset
     return None
+
+
+def _first_in_use(signal: str, rule: Rule, dbc: Dbc, survey: Survey | None) -> Rule | None:
+    """One DBC serves many models, and each sends a constant for the signals of the others."""
+    for choice in rule.choices if survey and rule.otherwise and signal != "speed" else ():
+        if survey and _first_heard(signal, choice, dbc, survey) and _is_heard(choice, dbc, survey):
+            heard = (survey.values(*dbc.find(source)).values for source in choice.sources)
+            if any(len(values) and values.min() < values.max() for values in heard):
+                return choice
+    return _first_heard(signal, rule, dbc, survey)
 
 
 def _first_heard(signal: str, rule: Rule, dbc: Dbc, survey: Survey | None) -> Rule | None:

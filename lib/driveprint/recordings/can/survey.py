@@ -84,7 +84,7 @@ class Survey:
         return best
 
     def values(self, message: Message, signal: Signal) -> Samples:
-        """In the DBC's own unit."""
+        """In the DBC's own unit, and without the codes for "no value"."""
         field, frames = Field(message, signal), self._frames
         rows = self._rows(message, max(self._carriers(message), key=self._fit.__getitem__))
         rows = rows[frames.lengths[rows] >= field.bytes_needed]
@@ -94,7 +94,8 @@ class Survey:
             rows = rows[field.available(frames.data[rows])]
         with np.errstate(invalid="ignore", over="ignore"):
             values = field.values(frames.data[rows]) if len(rows) else np.empty(0)
-            return Samples(np.maximum.accumulate(frames.times_us[rows]), values.astype(np.float32))
+            times_us, known = np.maximum.accumulate(frames.times_us[rows]), ~np.isnan(values)
+            return Samples(times_us[known], values[known].astype(np.float32))
 
     def _keys_of(self, message: Message) -> list[int]:
         if not (message.key & EXTENDED and self.is_j1939):

@@ -30,7 +30,10 @@ class Layout(NamedTuple):
     id_width: int = 0
     length_end: int = 0
     length_width: int = 0
+    bits_end: int = 0
+    bits_width: int = 0
     is_extended: int = 0
+    is_negative: int = 0
     data_start: int = 0
     data_end: int = 0
     byte_count: int = 0
@@ -81,7 +84,11 @@ class Lines:
             starts = self._starts + (self.layout("fraction_end") - widths)
             word = self._words[starts] & ~_LAST_BYTES.take(8 - widths, mode="clip")
             times_us += (self._value(word, 10) * unit_us + 50_000_000) // 100_000_000
-        return times_us
+        return (
+            times_us * (1 - 2 * self.layout("is_negative"))
+            if self._most["is_negative"]
+            else times_us
+        )
 
     def buses(self, known: BusNames) -> Int64s:
         """Each line's bus, told by the last 16 characters of its name."""

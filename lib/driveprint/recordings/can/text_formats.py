@@ -1,4 +1,4 @@
-"""candump, Vector ASC, PEAK TRC and SavvyCAN logs, as patterns for the shapes of their lines.
+"""candump, Vector ASC, PEAK TRC, SavvyCAN and CRTD logs, as patterns for their lines' shapes.
 
 In a shape, and so in these patterns, 0 stands for any hexadecimal digit, also inside a word.
 """
@@ -20,7 +20,9 @@ SHAPES = bytes(
     ord("0") if chr(c) in hexdigits else ord(" ") if c == 9 else bytes([c]).lower()[0]
     for c in range(256)
 )
-_TIME = r"(?P<whole>0{1,12})(?:[.,](?P<fraction>0+))?"
+_TIME = r"(?P<minus>-)?(?P<whole>0{1,12})(?:[.,](?P<fraction>0+))?"
+_HEADER_CHARACTERS = 4000
+"""Headers are looked for no further, since every table passes through here too."""
 _BYTES = r"(?P<data>(?: +00(?![^ ]))*)"
 
 
@@ -31,8 +33,9 @@ def shape_of(word: str) -> str:
 @dataclass(frozen=True)
 class LineFormat:
     frames: tuple[str, ...]
-    """Patterns for the shapes of data frames. Their groups are `whole` and `fraction` (the time),
-    `bus`, `id`, `extended` (matches only then), `length` and `data`; some may be left out."""
+    """Patterns for the shapes of data frames. Their groups are `minus`, `whole` and `fraction`
+    (the time), `bus`, `id`, `extended` (matches only then) or `bits` (the id's), `length` and
+    `data`; some may be left out."""
     others: Mapping[str, str]
     """Patterns for other shapes, by the reason to count them under."""
     unit_us: int = 1_000_000
@@ -56,20 +59,35 @@ def recognise(head: str, builder: RecordingBuilder) -> TextLog | None:
             "this is a CANHacker trace, not a PEAK one, and its format is not read; "
             "open it in SavvyCAN and save it as a GVRET log"
         )
-    for kind in (_candump, _savvycan, _trc, _asc):
+    for kind in (_candump, _savvycan, _trc, _asc, _crtd):
         if log := kind(head):
             return log
-    if re.search(r"(?m)^\s*(?:\(.*\)\s+)?\S+\s+[0-9A-F]{3,8}\s+\[\d+\]\s+[0-9A-F]{2} ", head):
+    untimed = r"(?m)^\s*(?:\(.*\)\s+)?\S+\s+[0-9A-F]{3,8}\s+\[\d+\]\s+[0-9A-F]{2} "
+    if re.search(r"\[\d+\]", head) and re.search(untimed, head):
         raise builder.error("this candump output has no times in seconds; record with candump -l")
+    if any(map(_is_header_of_frames, head[:_HEADER_CHARACTERS].splitlines()[:20])):
+        raise builder.error(
+            "this is a table of raw CAN frames, in a format that is not read; save the log as "
+            "candump, ASC, BLF, TRC, CRTD or GVRET, which SavvyCAN and python-can convert to"
+        )
     return None
+
+
+def _is_header_of_frames(line: str) -> bool:
+    words = set(re.findall(r"[a-z]+", line.lower()))
+    columns = ({"id", "canid", "identifier"}, {"dlc", "len", "length"}, {"data", "databytes"})
+    return all(words & names for names in columns) and not words & {"speed", "rpm"}
+
+
+_CANDUMP_FRAME = r"\(-?\d+\.\d+\)\s+\S+\s+(?:[TR]X [-BE ]+)?[0-9A-Fa-f]+(?:#|\s+\[\d+\])"
 
 
 def _candump(head: str) -> TextLog | None:
     """`candump -l`, and the terminal's output of `candump -ta` or `-tz`."""
-    if not re.search(r"\(\d+\.\d+\)\s+\S+\s+(?:[TR]X [-BE ]+)?[0-9A-Fa-f]+(?:#|\s+\[\d+\])", head):
+    if not re.search(_CANDUMP_FRAME, head):
         return None
     start = rf"[^ (]{{0,3}} *\({_TIME}\) +(?P<bus>[^ ]{{1,32}}) +"
-    identifier = "(?P<id>000|(?P<extended>0{8}))"
+    identifier = "(?P<id>0{1,3}|(?P<extended>0{4,8}))"
     shown = rf"{start}(?:[tr]x [-0] [-0] +)?{identifier} +\[(?P<length>00?)\]"
     frames = (
         rf"{start}{identifier}#(?P<data>(?:00){{0,8}})(?:(?<=0{{16}})_0)?(?: [rt])? *$",
@@ -82,12 +100,12 @@ def _candump(head: str) -> TextLog | None:
 def _savvycan(head: str) -> TextLog | None:
     """Its times are microseconds. GVRET's older header has no direction."""
     header = r'Time Stamp[\s",;]+ID[\s",;]+Extended'
-    if not re.search(header, head, re.IGNORECASE):
+    if not re.search(header, head[:_HEADER_CHARACTERS], re.IGNORECASE):
         return None
     comma, true, false = r'"?(?: *[,;] *| +)"?', shape_of("true"), shape_of("false")
     frame = comma.join(
         (
-            '[ "]*(?P<whole>0{1,16})',
+            '[ "]*(?P<minus>-)?(?P<whole>0{1,16})',
             "(?:0x)?(?P<id>0{1,8})",
             rf"(?:(?P<extended>{true})|{false})(?:{comma}[rt]x)?",
             "(?P<bus>0{1,3})",
@@ -119,6 +137,8 @@ _TRC_FIELDS = {
 
 
 def _trc(head: str) -> TextLog | None:
+    if not head.startswith(";") and "\n;" not in head and "\r;" not in head:
+        return None
     version = re.search(r"(?m)^;\$FILEVERSION=(\d\.\d)", head)
     if not version and not re.search(r"(?m)^;.*\s+\d+\)\s+[\d.]+\s+[0-9A-F]{4,8}\s+\d ", head):
         return None
@@ -140,8 +160,10 @@ def _trc(head: str) -> TextLog | None:
 
 
 def _asc(head: str) -> TextLog | None:
-    header = re.search(r"(?im)^base\s+(hex|dec)\b(?:\s+timestamps\s+(relative))?", head)
-    if not header and not re.search(r"(?m)^\s*\d+\.\d+\s+\d+\s+\w+\s+[RT]x\s+d\s+\d", head):
+    base = r"(?im)^base\s+(hex|dec)\b(?:\s+timestamps\s+(relative))?"
+    header = re.search(base, head[:_HEADER_CHARACTERS])
+    frame = r"(?m)^\s*-?\d+\.\d+\s+\d+\s+\w+\s+[RT]x\s+d\s+\d"
+    if not header and not (("Rx" in head or "Tx" in head) and re.search(frame, head)):
         return None
     is_decimal = bool(header and header[1].lower() == "dec")
     data = r"(?P<data>(?: +0{1,3}(?![^ ])){0,64})" if is_decimal else _BYTES
@@ -160,9 +182,26 @@ def _asc(head: str) -> TextLog | None:
     }
     # Some writers say "relative" of times that count from the start all the same.
     stamps = [float(stamp) for stamp in re.findall(r"(?m)^\s*(\d+\.\d+)\s", head)]
-    are_steps = bool(header and header[2]) and stamps != sorted(stamps)
+    third = max(len(stamps) // 3, 1)
+    keep_growing = min(stamps[-third:], default=0) > max(stamps[: -2 * third or 1], default=0)
+    are_steps = bool(header and header[2]) and not keep_growing
     lines = LineFormat(frames, others, base=10 if is_decimal else 16, times_are_steps=are_steps)
     return TextLog("asc", lines, _asc_start(head))
+
+
+def _crtd(head: str) -> TextLog | None:
+    """The log of the Open Vehicle Monitoring System. Records that start with C are comments."""
+    if not ("R11 " in head or "R29 " in head or " CXX " in head) or not re.search(
+        r"(?m)^\d+\.\d+ \d?(?:[RT](?:11|29) [0-9A-Fa-f]+|CXX)\s", head
+    ):
+        return None
+    start = rf"[^ 0]{{0,3}}{_TIME} +"
+    frame = rf"{start}(?P<bus>0?)[rt](?P<bits>00) +(?P<id>0{{1,8}})(?P<data>(?: +00?){{0,64}}) *$"
+    others = {
+        ERROR_FRAME: rf"{start}0?{shape_of('CER')} ",
+        NO_FRAME: rf"{start}0?0[^ rt][^ ](?: |$)",
+    }
+    return TextLog("crtd", LineFormat((frame,), others))
 
 
 _ASC_HEADINGS = "|".join(

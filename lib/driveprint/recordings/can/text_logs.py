@@ -125,6 +125,8 @@ class LineReader:
         times_us = lines.times_us(form.unit_us) if times_us is None else times_us
         ids = lines.number("id", form.base)
         extended = np.broadcast_to(lines.layout("is_extended") > 0, ids.shape)
+        if np.any(lines.layout("bits_width")):
+            extended = lines.number("bits", 10) == 29
         data, present = (
             lines.payloads(form.base),
             np.broadcast_to(lines.layout("byte_count"), ids.shape),
@@ -202,7 +204,8 @@ def _frame_layout(found: re.Match[bytes], base: int) -> Layout:
     is_regular = base == 16 and not strides and stride <= 3 and all(c[0] == b"00" for c in cells)
     return Layout(
         is_frame=1,
-        **_places(found, "whole", "fraction", "bus", "id", "length"),
+        **_places(found, "whole", "fraction", "bus", "id", "bits", "length"),
+        is_negative=int(bool(found.groupdict().get("minus"))),
         is_extended=int(bool(found.groupdict().get("extended"))),
         data_start=start + (cells[0].start() if cells else 0),
         data_end=end,
