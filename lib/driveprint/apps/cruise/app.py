@@ -35,7 +35,7 @@ class Cruise(App[CruiseModel]):
     model_type = CruiseModel
     summary_type = CruiseSummary
     decider_settings = ("min_time_gap_s", "default_time_gap_s")
-    vss_paths = {"warning": "Vehicle.ADAS.ObstacleDetection.IsWarning"}  # noqa: RUF012
+    vss_paths = {"warning": "Vehicle.ADAS.ObstacleDetection.Front.Center.IsWarning"}  # noqa: RUF012
     title = "Cruise control"
     charts = (
         Chart(

@@ -79,7 +79,7 @@ class SenderChoice:
             return False
         if before is None:
             return self._on_request
+        if before.time_us - current.time_us > _SILENCE_US:
+            return True
         is_due = silence_us >= _DUE_SHARE * min(current.period_us, before.period_us)
-        return before.time_us >= current.time_us or (
-            self._on_request and before.was_taken and is_due
-        )
+        return self._on_request and before.was_taken and is_due and bool(value or not current.value)
