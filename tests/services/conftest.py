@@ -153,7 +153,8 @@ class Mosquitto:
         self.port, self.url, self._config = port, f"mqtt://127.0.0.1:{port}", folder / "broker.conf"
         self._config.write_text(
             f"user {getpass.getuser()}\npersistence true\npersistence_location {folder}/\n"
-            f"autosave_interval 1\nautosave_on_changes true\nlistener {port} 127.0.0.1\n{settings}\n"
+            f"autosave_interval 1\nautosave_on_changes true\n"
+            f"listener {port} 127.0.0.1\n{settings}\n"
         )
         self.start()
 
