@@ -17,10 +17,10 @@ from system import new_home, run
 from timing import Figure, real_data
 
 import driveprint
-from driveprint.api.enroll import learn
 from driveprint.recordings.trip import SignalBlock, Trip, digest, join_blocks
 from driveprint.store.enrolment import enroll_trips
 from driveprint.store.store import STORE_FILE, open_store
+from driveprint.training.models import Training
 
 FEW, MANY = 60, 600
 _PIECE_US, _PIECES = 45_000_000, 40
@@ -66,7 +66,7 @@ def _enrol(home: Path, real: Sequence[Trip], seeds: range) -> None:
     with open_store(home) as store:
         for seed in seeds:
             (added,) = enroll_trips(store, f"Driver {seed % 4}", [spliced(real, seed)]).added
-            learn(store, [added])
+            Training(store).summarize([added])
 
 
 def _one_more(home: Path, enrolled: Path, analyzed: Path) -> float:

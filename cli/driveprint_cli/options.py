@@ -31,6 +31,13 @@ def add_vehicle_filter(parser: argparse.ArgumentParser, explanation: str) -> Non
     parser.add_argument("--vehicle", type=vehicle_name, metavar="NAME", help=explanation)
 
 
+def add_trip_filters(parser: argparse.ArgumentParser) -> None:
+    add_vehicle_filter(parser, "default: every real vehicle")
+    parser.add_argument("--driver", metavar="NAME", help="only their trips, confirmed or inferred")
+    parser.add_argument("--since", metavar="DAY", help="the first day, such as 2025-03-14")
+    parser.add_argument("--until", metavar="DAY", help="the last day")
+
+
 def add_recording_options(parser: argparse.ArgumentParser) -> None:
     add_vehicle_option(parser)
     parser.add_argument("--dbc", type=Path, metavar="FILE", help="describes a CAN log's frames")

@@ -22,10 +22,13 @@ if TYPE_CHECKING:
     from driveprint.api.drivers import import_driver as import_driver
     from driveprint.api.drivers import remove_trips as remove_trips
     from driveprint.api.drivers import rename_driver as rename_driver
-    from driveprint.api.drivers import trips as trips
     from driveprint.api.drivers import ungroup_vehicles as ungroup_vehicles
     from driveprint.api.enroll import enroll as enroll
     from driveprint.api.enroll import enroll_dataset as enroll_dataset
+    from driveprint.api.journal import add_trips as add_trips
+    from driveprint.api.journal import dismiss_alarms as dismiss_alarms
+    from driveprint.api.journal import scorecard as scorecard
+    from driveprint.api.journal import trips as trips
     from driveprint.api.settings import configure as configure
     from driveprint.api.settings import settings as settings
     from driveprint.api.train_state import train_state as train_state
@@ -60,7 +63,10 @@ _MODULES = {
     "import_driver": "api.drivers",
     "remove_trips": "api.drivers",
     "rename_driver": "api.drivers",
-    "trips": "api.drivers",
+    "add_trips": "api.journal",
+    "dismiss_alarms": "api.journal",
+    "scorecard": "api.journal",
+    "trips": "api.journal",
     "ungroup_vehicles": "api.drivers",
     "configure": "api.settings",
     "settings": "api.settings",

@@ -12,7 +12,7 @@ from driveprint.apps.registry import load_apps
 from driveprint.apps.state import DrivingState
 from driveprint.errors import RecordingError
 from driveprint.names import checked_name
-from driveprint.parallel import in_parallel
+from driveprint.parallel import WORTH_PROCESSES_S, in_parallel
 from driveprint.pipeline import decide_trip, unpacked_models
 from driveprint.recordings.reading import read_recording, recordings_in
 from driveprint.recordings.recording import MICROSECONDS, Recording
@@ -20,9 +20,6 @@ from driveprint.recordings.segmenting import driving_seconds, trips_by_recording
 from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
 from driveprint.store.store import open_store
 from driveprint.training.models import Training
-
-# Starting a worker takes about as long as deciding on several hours of driving.
-_WORTH_PROCESSES_S = 12 * 3600
 
 
 @dataclass(frozen=True)
@@ -167,7 +164,7 @@ def analyze_trips(
                 settings = settings | {"identity": identity}
             jobs.append(_Job(trip, settings, models, every_decision))
             trained_on.append(training.learned_from(trip))
-    brief = sum(trip.duration_s for trip in trips) < _WORTH_PROCESSES_S
+    brief = sum(trip.duration_s for trip in trips) < WORTH_PROCESSES_S
     decided = in_parallel(_decide, jobs, brief=brief)
     for trip, (decisions, summaries), trained in zip(trips, decided, trained_on, strict=True):
         yield TripAnalysis(trip, decisions, summaries, trained)

@@ -12,6 +12,8 @@ ItemT = TypeVar("ItemT")
 ResultT = TypeVar("ResultT")
 
 EVERY_CORE = -1
+WORTH_PROCESSES_S = 12 * 3600
+"""Starting a worker takes about as long as deciding on several hours of driving."""
 _CONNECT_TIMEOUT_S = 10
 
 _jobs: ContextVar[int] = ContextVar("jobs", default=1)

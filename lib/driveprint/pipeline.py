@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Generator, Mapping, Sequence
 from functools import partial
+from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
@@ -10,7 +11,17 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from driveprint.apps.base import Answer, App, ConfirmedTrip, Decision, Frame, Label, Query
+from driveprint.apps.base import (
+    ALARM,
+    Alert,
+    Answer,
+    App,
+    ConfirmedTrip,
+    Decision,
+    Frame,
+    Label,
+    Query,
+)
 from driveprint.apps.registry import load_app
 from driveprint.codec import content_id, decode, encode
 from driveprint.recordings.recording import MICROSECONDS
@@ -143,6 +154,19 @@ def decide_trip(trip: Trip, apps: Sequence[App[Any]], models: Mapping[str, Any])
     for block in trip.blocks():
         decisions += on_model(decider.push(extractor.push(block)))
     return decisions
+
+
+def by_app(decisions: Sequence[Decision]) -> dict[str, list[Decision]]:
+    grouped: dict[str, list[Decision]] = {}
+    for decision in decisions:
+        grouped.setdefault(decision["app"], []).append(decision)
+    return grouped
+
+
+def alarms_in(app: App[Any], decisions: Sequence[Decision]) -> list[Alert]:
+    """The stretches in which an app's decisions have "alarm" true, in recording seconds."""
+    runs = (list(run) for on, run in groupby(decisions, lambda d: d.get(ALARM) is True) if on)
+    return [Alert(app.name, ALARM, run[0]["t"], run[-1]["t"] + 1 / app.rate_hz) for run in runs]
 
 
 def whole_frame(app: App[Any], trip: Trip) -> Frame:

@@ -14,7 +14,15 @@ from driveprint.learning.network import Network
 from driveprint.pipeline import FeatureBlock
 from driveprint.recordings.recording import check_declarations
 from driveprint.recordings.trip import TripInfo
-from driveprint.store.listing import DriverEntry, TripEntry
+from driveprint.store.entries import (
+    DriverEntry,
+    Period,
+    Scorecards,
+    Totals,
+    TripEntry,
+    TripFilter,
+    TripRecord,
+)
 from driveprint.training.plan import Plan
 from driveprint_proto.blocks import PackedBlock, check_span
 
@@ -129,6 +137,10 @@ class Kept(Message, frozen=True, kw_only=True):
     refusal: str | None = None
 
 
+class Result(Message, frozen=True, kw_only=True):
+    entry: TripEntry
+
+
 class Resend(Message, frozen=True, kw_only=True):
     service: str
     fault: str | None = None
@@ -237,7 +249,36 @@ class AskDrivers(Request[list[DriverEntry]], frozen=True, kw_only=True):
 
 
 class AskTrips(Request[list[TripEntry]], frozen=True, kw_only=True):
-    """Of the header's vehicle; if that is empty, of every real one."""
+    """The header's vehicle, if it has one, takes the place of the filter's."""
+
+    filter: TripFilter = TripFilter()
+    limit: Count | None = None
+    offset: Count = 0
+    newest_first: bool = False
+
+
+class AskTotals(Request[Totals], frozen=True, kw_only=True):
+    filter: TripFilter = TripFilter()
+
+
+class AskTrip(Request[TripRecord], frozen=True, kw_only=True):
+    """The header's trip, with its timeline."""
+
+
+class AskScorecards(Request[Scorecards], frozen=True, kw_only=True):
+    filter: TripFilter = TripFilter()
+    by: Period | None = None
+
+
+class ConfirmTrips(Request[list[TripEntry]], frozen=True, kw_only=True):
+    """Name the driver of stored trips, or with None take that back."""
+
+    ids: list[str]
+    driver: str | None
+
+
+class DismissAlarms(Request[list[TripEntry]], frozen=True, kw_only=True):
+    ids: list[str]
 
 
 class Confirm(Request[str], frozen=True, kw_only=True):

@@ -20,6 +20,7 @@ _PLAIN = {
     inspect.IntType: "int",
     inspect.FloatType: "float",
     inspect.StrType: "str",
+    inspect.DateType: "str, as 2025-03-14",
     inspect.BytesType: "bytes",
     inspect.CustomType: "array",
 }

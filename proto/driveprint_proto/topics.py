@@ -6,7 +6,13 @@ from typing import Any, TypeVar
 import msgspec
 
 from driveprint.codec import decode, encode
-from driveprint.store.listing import DriverEntry, TripEntry
+from driveprint.store.entries import (
+    DriverEntry,
+    Scorecards,
+    Totals,
+    TripEntry,
+    TripRecord,
+)
 from driveprint.training.plan import Plan
 from driveprint_proto import messages as m
 
@@ -34,6 +40,7 @@ TOPICS = (
     Topic("features", m.Features, "Each app's features for a block."),
     Topic("decisions", m.Decisions, "Every decision in a block. Also acknowledges the block."),
     Topic("kept", m.Kept, "The trainer has a block. After the last, the trip is in the store."),
+    Topic("results", m.Result, "A trip has ended, with this result. Sent also if it is not kept."),
     Topic("resend", m.Resend, "A service lost a block, or failed on it: send the trip again."),
     Topic("notice", m.Notice, "A line for people, such as which trip begins."),
     Topic("forget", m.Forget, "Something was erased: drop the models and names held in memory."),
@@ -51,6 +58,11 @@ TOPICS = (
     Topic("scale", m.Scale, "Run this many accelerators.", "supervisor", type(None)),
     Topic("drivers", m.AskDrivers, "Who is enrolled.", "trainer", list[DriverEntry]),
     Topic("trips", m.AskTrips, "The trips in the store.", "trainer", list[TripEntry]),
+    Topic("totals", m.AskTotals, "What those trips add up to.", "trainer", Totals),
+    Topic("trip", m.AskTrip, "One stored trip, with its timeline.", "trainer", TripRecord),
+    Topic("scorecards", m.AskScorecards, "The journal, summed up.", "trainer", Scorecards),
+    Topic("assign", m.ConfirmTrips, "Name the driver of stored trips.", "trainer", list[TripEntry]),
+    Topic("dismiss", m.DismissAlarms, "Mark trips' alarms as seen.", "trainer", list[TripEntry]),
     Topic("confirm", m.Confirm, "Name the driver of a trip, stored or under way.", "trainer", str),
     Topic("label", m.LabelStretch, "Label a stretch of such a trip.", "trainer", type(None)),
     Topic("erase", m.ForgetDriver, "Forget a driver, in every vehicle.", "trainer", type(None)),

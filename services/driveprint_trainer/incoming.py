@@ -1,37 +1,49 @@
 """One trip on its way into the store."""
 
 import contextlib
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence, Sized
+from functools import partial
 
 from msgspec.structs import replace
 from prometheus_client import Counter
 
+from driveprint.apps.base import Alert, Decision
+from driveprint.apps.registry import app_classes, load_app
 from driveprint.errors import DriveprintError, ProfileError
+from driveprint.pipeline import alarms_in, by_app
 from driveprint.recordings.recording import MICROSECONDS
 from driveprint.recordings.trip import Trip
 from driveprint.store.changes import Changes
 from driveprint.store.enrolment import known_spelling, obstacle
 from driveprint.store.erasure import discard_under_way
 from driveprint.store.intake import Saved, save_trip
+from driveprint.store.journal import record_alarms
+from driveprint.store.retention import retention
 from driveprint.store.store import Store, StoredTrip
 from driveprint_proto.bus import Bus
 from driveprint_proto.messages import Kept, Named, Notice, Signals
+from driveprint_trainer.results import Results
 from driveprint_trainer.spool import Spool
 
 TRIPS_ENROLLED = Counter("driveprint_trips_enrolled", "Enrolment drives stored.")
 ERASED = "this trip is not kept, since it or its driver was erased while it was under way"
 # A car's power goes without warning, and a live trip cannot be sent again.
-_SAVE_INTERVAL_US = 120 * MICROSECONDS
+_LEAST_INTERVAL_US, _MOST_INTERVAL_US = 10 * MICROSECONDS, 120 * MICROSECONDS
+# Trips that are played faster than they were driven would keep the disk busy.
+_LEAST_PAUSE_S = 2
 
 
 class IncomingTrip:
-    """Stored when it ends, and also every two minutes once a person has named or labelled it."""
+    """Stored now and then while it is driven, at once on an alarm, and when it ends."""
 
     def __init__(
         self,
         first: Signals,
         bus: Bus,
         store: Store,
+        results: Results,
+        under_way: Sized,
         on_end: Callable[["IncomingTrip", StoredTrip | None], None],
     ) -> None:
         self.latest = first
@@ -40,7 +52,11 @@ class IncomingTrip:
         """Whom a person has named, with every correction since."""
         self._bus = bus
         self._store = store
+        self._results = results
+        self._under_way = under_way
         self._on_end = on_end
+        self._alarms: list[Alert] = []
+        self._saved_at = time.monotonic()
         self._spool = Spool(store.path.parent, first.block.start_us)
         self._saved_us: int | None = None
         self._has_ended = False
@@ -55,15 +71,34 @@ class IncomingTrip:
         self._spool.push(signals.block)
         if signals.last:
             self._finish()
-        elif not signals.setup.live:
+            return
+        if not signals.setup.live:
             self._bus.publish(Kept(**signals.header()))
-        elif (self.driver or self._saved_us) and signals.block.until_us > self._next_save_us():
-            with contextlib.suppress(ProfileError):  # The disk is full. The trip's end will say so.
-                self.save()
+        if self._is_save_due():
+            self._save_in_passing()
+
+    def note_alarms(self, decisions: Sequence[Decision]) -> None:
+        """An alarm is on record from its first second, in case the power goes."""
+        known = len(self._alarms)
+        for name, own in by_app(decisions).items():
+            for raised in alarms_in(load_app(name), own) if name in app_classes() else ():
+                alarm = raised.shifted(-self.info.offset_us / MICROSECONDS)
+                if self._alarms and self._alarms[-1].is_continued_by(alarm):
+                    alarm = replace(alarm, start_s=self._alarms.pop().start_s)
+                self._alarms.append(alarm)
+        if len(self._alarms) > known:
+            self._save_in_passing()
 
     def save(self, *, ended: bool = False) -> Saved | None:
         """Store what has come so far. None if the trip was erased while under way."""
-        self._saved_us = self.latest.block.until_us
+        self._saved_us, self._saved_at = self.latest.block.until_us, time.monotonic()
+        labels = self.latest.setup.labels if ended else ()
+        with self._store.transaction():
+            saved = save_trip(self._store, self._so_far(), labels, ended=ended)
+            record_alarms(self._store, self.info.vehicle, self.info.id, self._alarms)
+        return saved
+
+    def _so_far(self) -> Trip:
         info, signals = replace(self.info, driver=self.driver), self._spool.so_far()
         samples = {
             name: signals.samples[name] for name in self.info.signals if name in signals.samples
@@ -72,8 +107,7 @@ class IncomingTrip:
             raise ProfileError(f"{self.info.recording}: no sample has come yet; try again shortly")
         if not signals.start_us:  # A source may declare a signal that never comes.
             info = replace(info, signals={name: info.signals[name] for name in samples})
-        trip = Trip(info, replace(signals, samples=samples))
-        return save_trip(self._store, trip, self.latest.setup.labels if ended else (), ended=ended)
+        return Trip(info, replace(signals, samples=samples))
 
     def follow(self, changes: Changes) -> None:
         """Take over a rename, a correction or an erasure of the driver, by whichever process."""
@@ -105,17 +139,35 @@ class IncomingTrip:
 
     def interrupt(self) -> None:
         """The service stops. A live trip is saved, and goes on if the service comes back."""
-        if self.latest.setup.live:
+        if not self.latest.setup.live:
+            self._save_in_passing()
+        elif self._is_to_be_kept():
             with contextlib.suppress(ProfileError):
                 saved = self.save()
                 # Ending it would take the name off a trip that is too short so far.
                 if saved and not (self.driver and obstacle(self.info, saved.trip.driving_s)):
                     self._finish()
 
-    def _next_save_us(self) -> int:
-        """Each save writes the whole trip, so they thin out as it grows."""
+    def _is_to_be_kept(self) -> bool:
+        is_spoken_for = self.driver or self._saved_us or self.latest.setup.labels
+        return bool(is_spoken_for) or not retention(self._store).keeps_nothing
+
+    def _is_save_due(self) -> bool:
+        """Each save writes the whole trip, so they thin out as it grows, and in a large fleet."""
         saved_us = self._saved_us or 0
-        return saved_us + max(_SAVE_INTERVAL_US, saved_us // 10)
+        unsaved_us = self.latest.block.until_us - saved_us
+        if self.latest.setup.live and unsaved_us > max(_MOST_INTERVAL_US, saved_us // 10):
+            return True
+        share_us = len(self._under_way) * max(saved_us // 60, MICROSECONDS)
+        has_paused = time.monotonic() - self._saved_at > _LEAST_PAUSE_S
+        return has_paused and unsaved_us > max(_LEAST_INTERVAL_US, share_us)
+
+    def _save_in_passing(self) -> None:
+        """A replayed enrolment is stored whole or not at all."""
+        self._saved_at = time.monotonic()
+        with contextlib.suppress(ProfileError):  # The disk is full. The trip's end will say so.
+            if (self.latest.setup.live or not self.info.driver) and self._is_to_be_kept():
+                self.save()
 
     def _end(self, stored: StoredTrip | None) -> None:
         self._has_ended = True
@@ -125,18 +177,25 @@ class IncomingTrip:
     def _finish(self) -> None:
         if self._has_ended:
             return
-        saved = refusal = None
+        saved = refusal = unkept = None
         try:
-            saved = self.save(ended=True)
+            if self._is_to_be_kept():
+                saved = self.save(ended=True)
+            else:
+                unkept = self._so_far()
         except DriveprintError as error:
             refusal = str(error)
         finally:
             self._end(saved.trip if saved else None)
         if saved and saved.refusal and self.info.driver and not self.latest.setup.live:
             refusal = saved.refusal  # The command that plays it must fail.
-        elif not refusal:
+        elif not (refusal or unkept):
             self._tell_outcome(saved)
-        self._bus.publish(Kept(**self.latest.header(), refusal=refusal))
+        acknowledge = partial(self._bus.publish, Kept(**self.latest.header(), refusal=refusal))
+        if ended := saved.trip if saved else unkept:
+            self._results.make(ended, self.latest, then=acknowledge)
+        else:
+            acknowledge()
         if refusal and self.latest.setup.live:
             self._tell(refusal)
 

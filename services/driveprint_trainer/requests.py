@@ -11,18 +11,26 @@ from driveprint.apps.base import check_label_end
 from driveprint.apps.registry import load_app
 from driveprint.errors import ProfileError
 from driveprint.names import checked_name
+from driveprint.reports.scorecard import scorecards
 from driveprint.store.corrections import assign_trips
 from driveprint.store.enrolment import known_spelling
+from driveprint.store.entries import TripEntry, TripFilter
 from driveprint.store.erasure import forget_driver
-from driveprint.store.listing import list_drivers, list_trips
+from driveprint.store.journal import dismiss_alarms, trip_page
+from driveprint.store.listing import entries_of, list_drivers, list_trips, trip_totals
 from driveprint.store.merging import add_labels
 from driveprint.store.store import Store
 from driveprint_proto.bus import Bus
 from driveprint_proto.messages import (
     AskDrivers,
+    AskScorecards,
+    AskTotals,
+    AskTrip,
     AskTrips,
     Configure,
     Confirm,
+    ConfirmTrips,
+    DismissAlarms,
     ForgetDriver,
     LabelStretch,
 )
@@ -33,12 +41,37 @@ from driveprint_trainer.trainer import Trainer
 def answer_requests(bus: Bus, trainer: Trainer) -> None:
     store, worker = trainer.store, trainer.worker
     bus.answer(AskDrivers, lambda request: list_drivers(store, request.vehicle or None))
-    bus.answer(AskTrips, lambda request: list_trips(store, request.vehicle or None))
+    bus.answer(AskTrips, partial(_list, store))
+    bus.answer(AskTotals, lambda request: trip_totals(store, _filter(request)))
+    bus.answer(AskTrip, lambda request: trip_page(store, request.vehicle, request.trip))
+    bus.answer(AskScorecards, lambda request: scorecards(store, _filter(request), request.by))
+    bus.answer(DismissAlarms, lambda ask: dismiss_alarms(store, ask.ids, ask.vehicle or None))
+    bus.answer(ConfirmTrips, partial(_confirm_stored, trainer))
     bus.answer(Confirm, partial(_confirm, trainer))
     bus.answer(LabelStretch, partial(_label, trainer))
     bus.answer(ForgetDriver, partial(_forget, trainer), once=True)
     # Whether an alarm can fire depends on a model, which may have to be fitted.
     bus.answer(Configure, lambda request: worker.submit(partial(_configure, worker.store, request)))
+
+
+def _filter(request: AskTrips | AskTotals | AskScorecards) -> TripFilter:
+    vehicle = request.vehicle or request.filter.vehicle
+    return msgspec.structs.replace(request.filter, vehicle=vehicle)
+
+
+def _list(store: Store, request: AskTrips) -> list[TripEntry]:
+    limit, offset, newest_first = request.limit, request.offset, request.newest_first
+    return list_trips(
+        store, _filter(request), limit=limit, offset=offset, newest_first=newest_first
+    )
+
+
+def _confirm_stored(trainer: Trainer, request: ConfirmTrips) -> list[TripEntry]:
+    trips = assign_trips(trainer.store, request.ids, request.driver, request.vehicle or None)
+    for trip in trips:
+        trainer.learn(trip)
+    trainer.follow_store()
+    return entries_of(trainer.store, trips)
 
 
 def _confirm(trainer: Trainer, request: Confirm) -> str:
@@ -55,6 +88,8 @@ def _confirm(trainer: Trainer, request: Confirm) -> str:
         trip.set_driver(driver)
         return f"Learning {driver} until this trip ends. It counts from the next trip on."
     trainer.learn(stored)
+    if not stored.teaches:
+        return f"This trip is {driver}'s. It is too short or too old to learn from."
     return f"This trip is {driver}'s, and counts from the next trip on."
 
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -37,7 +38,8 @@ class Worker:
             except Exception:
                 _log.exception("a job failed")
 
-        self.submit(logged)
+        with suppress(RuntimeError):  # The service is stopping.
+            self.submit(logged)
 
     def close(self) -> None:
         self._thread.shutdown(wait=False, cancel_futures=True)

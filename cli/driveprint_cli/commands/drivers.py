@@ -4,8 +4,9 @@ from pathlib import Path
 from driveprint.api import drivers as api
 from driveprint.api.alarm import AlarmStatus, alarm_status
 from driveprint.progress import progress
+from driveprint.store.entries import DriverEntry
 from driveprint.store.groups import list_groups
-from driveprint.store.listing import DriverEntry, list_drivers
+from driveprint.store.listing import list_drivers
 from driveprint.store.store import open_store
 from driveprint.words import counted
 from driveprint_cli.commands.enroll import print_enrolment

@@ -4,6 +4,7 @@ from typing import Any
 
 from driveprint.api import settings
 from driveprint.apps.registry import load_app
+from driveprint.store.retention import SECTION
 from driveprint_cli.options import add_json_option, add_vehicle_option
 from driveprint_cli.output import print_json, print_table
 
@@ -23,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    if args.app or args.reset:
+    if (args.app or args.reset) and args.app != SECTION:
         load_app(args.app or "")
     if args.reset or args.changes:
         settings.configure(

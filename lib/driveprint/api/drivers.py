@@ -6,10 +6,12 @@ from pathlib import Path
 from driveprint.api.alarm import AlarmStatus, alarm_status
 from driveprint.api.enroll import learn
 from driveprint.api.settings import change_settings
+from driveprint.journal import Journal
 from driveprint.names import checked_name
 from driveprint.recordings.trip import DEFAULT_VEHICLE
 from driveprint.store import corrections, erasure, groups, listing, transfer
-from driveprint.store.enrolment import Enrolment
+from driveprint.store.enrolment import Enrolment, trips_of_person
+from driveprint.store.entries import DriverEntry, TripEntry
 from driveprint.store.store import open_store
 
 Place = str | Path | None
@@ -17,7 +19,7 @@ Place = str | Path | None
 
 def drivers(
     *, vehicle: str | None = None, reference: bool = False, home: Place = None
-) -> list[listing.DriverEntry]:
+) -> list[DriverEntry]:
     """The drivers, or the reference population, of a vehicle; by default of every real one."""
     with open_store(home) as store:
         return listing.list_drivers(store, _vehicle(vehicle), reference=reference)
@@ -32,6 +34,8 @@ def rename_driver(old: str, new: str, *, merge: bool = False, home: Place = None
 def forget_driver(name: str, *, home: Place = None) -> erasure.Forgotten:
     """Erase a person from every vehicle, with the unconfirmed trips that may be theirs."""
     with open_store(home) as store:
+        if trips_of_person(store, name):
+            Journal(store).catch_up()  # The results tell which unconfirmed trips are not theirs.
         return erasure.forget_driver(store, name)
 
 
@@ -45,6 +49,7 @@ def export_driver(
 ) -> Path:
     """Write a driver's trips and labels to a file, by default named after them, and return it."""
     with open_store(home) as store:
+        Journal(store).catch_up()
         target = None if path is None else Path(path)
         return transfer.export_driver(store, name, target, _vehicle(vehicle), force=force)
 
@@ -59,19 +64,13 @@ def import_driver(
     return enrolment
 
 
-def trips(*, vehicle: str | None = None, home: Place = None) -> list[listing.TripEntry]:
-    """The stored trips of a vehicle, confirmed or not; by default of every real one."""
-    with open_store(home) as store:
-        return listing.list_trips(store, _vehicle(vehicle))
-
-
 def assign_trips(
     *ids: str,
     driver: str | None,
     vehicle: str | None = None,
     home: Place = None,
     on_note: Callable[[str], object] = lambda _: None,
-) -> list[listing.TripEntry]:
+) -> list[TripEntry]:
     """Say who drove stored trips. None makes them unconfirmed again.
 
     `on_note` is told what that changes for recognition and for an armed alarm.
@@ -80,16 +79,13 @@ def assign_trips(
         assigned = corrections.assign_trips(store, ids, driver, _vehicle(vehicle))
         for note in learn(store, assigned):
             on_note(note)
-    return [listing.TripEntry.of(trip) for trip in assigned]
+        return listing.entries_of(store, assigned)
 
 
-def remove_trips(
-    *ids: str, vehicle: str | None = None, home: Place = None
-) -> list[listing.TripEntry]:
+def remove_trips(*ids: str, vehicle: str | None = None, home: Place = None) -> list[TripEntry]:
     """Erase stored trips, and all that was learned from them."""
     with open_store(home) as store:
-        removed = corrections.remove_trips(store, ids, _vehicle(vehicle))
-    return [listing.TripEntry.of(trip) for trip in removed]
+        return corrections.remove_trips(store, ids, _vehicle(vehicle))
 
 
 def group_vehicles(*vehicles: str, home: Place = None) -> list[str]:

@@ -2,19 +2,25 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from driveprint.api.alarm import enrolment_notes
 from driveprint.errors import ProfileError
+from driveprint.journal import Journal
 from driveprint.names import checked_name
 from driveprint.recordings.datasets import load_dataset
 from driveprint.recordings.reading import read_recording, recordings_in
 from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
+from driveprint.store.database import UnwritableError
 from driveprint.store.enrolment import Enrolment, enroll_trips, role_in, trips_driven_by
+from driveprint.store.journal import without_result
 from driveprint.store.store import Store, StoredTrip, open_store
 from driveprint.training.models import Training
 
 Place = str | Path | None
+# Enrolling must not take longer with every stored trip. The next list names the older ones.
+_TRIPS_RENAMED_AT_ONCE = 40
 
 
 def enroll(
@@ -71,11 +77,21 @@ def enroll_dataset(
 
 
 def learn(store: Store, trips: Sequence[StoredTrip]) -> list[str]:
-    """Summarise trips that were just confirmed. Returns what they change for the alarm."""
-    trips = store.by_keys(trip.key for trip in trips)
-    Training(store).summarize(trips)
-    driven = [trip.info for trip in trips if trip.info.driver]
-    return [
+    """Summarise trips that were just confirmed, and update the journal. Returns what changed."""
+    trips, training = store.by_keys(trip.key for trip in trips), Training(store)
+    training.summarize(trips)
+    with suppress(UnwritableError):
+        journal = Journal(store, training)
+        journal.record(without_result(store, among=trips))
+        journal.update_names(_TRIPS_RENAMED_AT_ONCE)
+    unlearned = [
+        f"{trip.source}: this trip counts in the journal, but teaches nothing, since "
+        + ("it is too short" if trip.has_signals else "its signals are no longer kept")
+        for trip in trips
+        if trip.person and not (trip.teaches or trip.under_way)
+    ]
+    driven = [trip.info for trip in trips if trip.info.driver and trip.teaches]
+    return unlearned + [
         note
         for vehicle in sorted({info.vehicle for info in driven})
         for note in enrolment_notes(store, vehicle, [i for i in driven if i.vehicle == vehicle])

@@ -8,8 +8,10 @@ import msgspec
 
 from driveprint.api.alarm import check_settings, settings_in_force
 from driveprint.apps.registry import load_app, load_apps
+from driveprint.journal import Journal
 from driveprint.names import checked_name
 from driveprint.recordings.trip import DEFAULT_VEHICLE
+from driveprint.store import retention
 from driveprint.store.store import Store, open_store
 
 
@@ -20,6 +22,7 @@ def settings(
     with open_store(home) as store:
         apps = load_apps(store.settings(vehicle := checked_name(vehicle, of="vehicle")))
         chosen = {app.name: msgspec.to_builtins(app.settings) for app in apps}
+        chosen[retention.SECTION] = msgspec.to_builtins(retention.retention(store))
         return settings_in_force(store, vehicle, chosen)
 
 
@@ -39,6 +42,10 @@ def configure(
 def change_settings(
     store: Store, vehicle: str, app: str, changes: Mapping[str, Any] | None
 ) -> None:
+    if app == retention.SECTION:
+        _change_retention(store, changes)
+        return
+
     def chosen() -> dict[str, Any]:
         # Only what was chosen is kept, so that a later release's better defaults still apply.
         given = {} if changes is None else {**store.settings(vehicle).get(app, {}), **changes}
@@ -49,3 +56,12 @@ def change_settings(
     check_settings(store, vehicle, load_app(app, chosen()), changes or {})
     with store.transaction():
         store.set_settings(vehicle, app, chosen())
+
+
+def _change_retention(store: Store, changes: Mapping[str, Any] | None) -> None:
+    """It holds for every vehicle, and for the trips that are stored already."""
+    held = store.settings(retention.EVERY_VEHICLE).get(retention.SECTION, {})
+    given = {} if changes is None else {**held, **changes}
+    checked = msgspec.to_builtins(retention.Retention.of(given))
+    store.set_settings(retention.EVERY_VEHICLE, retention.SECTION, {k: checked[k] for k in given})
+    Journal(store).catch_up()

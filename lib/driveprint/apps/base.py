@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, Protocol, TypeVar
 
 import msgspec
 import numpy as np
@@ -45,6 +45,40 @@ class Label(msgspec.Struct, frozen=True):
 
     def covers(self, times_s: NDArray[Any]) -> NDArray[np.bool_]:
         return (self.start_s <= times_s) & (times_s < self.end_s)
+
+
+class Alert(msgspec.Struct, frozen=True):
+    """A stretch of a trip that an app called attention to, such as an alarm or drowsy driving."""
+
+    app: str
+    kind: str
+    start_s: float
+    end_s: float
+
+    def shifted(self, seconds: float) -> "Alert":
+        start_s, end_s = round(self.start_s + seconds, 3), round(self.end_s + seconds, 3)
+        return Alert(self.app, self.kind, start_s, end_s)
+
+    def is_continued_by(self, later: "Alert") -> bool:
+        return (self.app, self.kind) == (later.app, later.kind) and later.start_s <= self.end_s + 1
+
+
+ALARM = "alarm"
+"""The key of a decision that raises an alarm, and the `kind` of that alert."""
+
+
+class Column(msgspec.Struct, frozen=True):
+    """A number that the journal keeps of each trip, and that tables and scorecards show."""
+
+    key: str
+    title: str
+    unit: str = ""
+    total: Literal["sum", "per_100km", "mean"] = "sum"
+    """How a scorecard adds it up over the trips that measured it. A mean is by distance."""
+
+    @property
+    def total_key(self) -> str:
+        return f"{self.key}_per_100km" if self.total == "per_100km" else self.key
 
 
 def check_label_end(end_s: float, duration_s: float) -> None:
@@ -186,6 +220,13 @@ class App(ABC, Generic[ModelT]):
     When an erasure replaces its model, the new decider first gets this much of the trip's features
     again, without other apps' decisions. Its decider also lives on when live blocks go missing.
     """
+    identifies: ClassVar[bool] = False
+    """Whether its summary's "driver" names a trip, and its "status" is "unknown" for a stranger.
+
+    The journal runs such an app again over unconfirmed trips, after a later enrolment.
+    """
+    journal_columns: ClassVar[Sequence[Column]] = ()
+    """What `journal_values` gives. No two apps may share a key."""
     per_vehicle: bool = True
     """Whether a model learns from one vehicle's trips only."""
 
@@ -253,8 +294,15 @@ class App(ABC, Generic[ModelT]):
         return decision
 
     def summarize(self, decisions: Sequence[Decision]) -> Decision:
-        """What `analyze` says of a whole trip, from at least one decision."""
+        """What `analyze` says of a whole trip, from at least one decision.
+
+        The journal lists its "alerts", if it has any: each with "alert", "start_s" and "end_s".
+        """
         return {key: value for key, value in decisions[-1].items() if key not in STAMP_KEYS}
+
+    def journal_values(self, summary: Decision) -> dict[str, float | None]:
+        """A trip's value in each of `journal_columns`, or None where it was not measured."""
+        return {column.key: summary.get(column.key) for column in self.journal_columns}
 
     def describe(self, decision: Decision) -> str:
         """A decision in a few words. The terminal shows a line each time that they change."""

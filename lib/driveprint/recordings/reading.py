@@ -64,6 +64,17 @@ def recordings_in(paths: Iterable[str | Path]) -> list[str | Path]:
     return found
 
 
+def recordings_under(paths: Iterable[str | Path]) -> list[str | Path]:
+    """Like `recordings_in`, but at any depth. A link to a folder is followed only at the top."""
+    found: list[str | Path] = []
+    for path in paths:
+        inside = recordings_in([path])
+        for entry in inside:
+            is_deeper = entry is not path and not Path(entry).is_symlink()
+            found += recordings_under([entry]) if is_deeper else [entry]
+    return found
+
+
 def is_one_recording(folder: Path) -> bool:
     from driveprint.recordings.phones.reader import is_phone_export
     from driveprint.recordings.uah import is_uah

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 
 import msgspec
 import numpy as np
@@ -16,6 +17,15 @@ VIRTUAL_VEHICLE = "virtual-car"
 
 def is_simulated(vehicle: str) -> bool:
     return vehicle.startswith(VIRTUAL_VEHICLE)
+
+
+def local_time(written: str | None) -> datetime | None:
+    """An ISO 8601 time as the clock on the wall showed it. UTC becomes this machine's zone."""
+    try:
+        time = datetime.fromisoformat(written or "")
+        return time.astimezone() if time.utcoffset() == timedelta(0) else time
+    except (ValueError, OverflowError):
+        return None
 
 
 class TripInfo(msgspec.Struct, frozen=True):
@@ -33,6 +43,10 @@ class TripInfo(msgspec.Struct, frozen=True):
     """Who a person says is driving; never the system's own guess."""
     not_a_car: str | None = None
     """What most of a recorded trip looks like instead, such as "a walk"."""
+
+    @property
+    def local_start(self) -> datetime | None:
+        return local_time(self.started_at)
 
     @property
     def caution(self) -> str | None:

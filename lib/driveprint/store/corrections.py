@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from driveprint.errors import ProfileError
 from driveprint.names import checked_name, name_key
+from driveprint.store import results
 from driveprint.store.enrolment import (
     known_spelling,
     not_enrolled,
@@ -11,10 +12,16 @@ from driveprint.store.enrolment import (
     role_in,
     trips_of_person,
 )
-from driveprint.store.erasure import erase_trips, replace_mentions, sweep, unlearn
+from driveprint.store.entries import TripEntry
+from driveprint.store.erasure import (
+    drop_unused_names,
+    erase_trips,
+    replace_mentions,
+    sweep,
+    unlearn,
+)
+from driveprint.store.listing import entries_of
 from driveprint.store.store import Store, StoredTrip
-
-_SHORTEST_ID = 4
 
 
 def assign_trips(
@@ -25,30 +32,32 @@ def assign_trips(
     The same driving has one driver, so the enrolled copies of these trips change with them.
     """
     with store.database.amendment():
-        chosen = find_trips(store, ids, vehicle)
+        chosen = store.find_all(ids, vehicle)
         name = None if name is None else known_spelling(store, name)
         if name and store.with_id(name):
             raise ProfileError(f"{name} is a trip's id; give the driver's name after the trips")
         changed = [trip for trip in _with_named_copies(store, chosen) if trip.person != name]
         for trip in changed:
-            if name and not trip.under_way and (reason := obstacle(trip.info, trip.driving_s)):
-                raise ProfileError(reason)
+            if name and trip.info.not_a_car:
+                raise ProfileError(obstacle(trip.info, trip.driving_s))
             role = role_in(store, name, trip.info.vehicle) if name else None
             store.set_person(trip, name, role or "driver")
         if mistaken := [trip for trip in changed if trip.person]:
             unlearn(store, mistaken)
+            drop_unused_names(store, mistaken)
         assigned = [store.refreshed(trip) for trip in chosen]
     sweep(store)
     return assigned
 
 
-def remove_trips(store: Store, ids: Sequence[str], vehicle: str | None = None) -> list[StoredTrip]:
+def remove_trips(store: Store, ids: Sequence[str], vehicle: str | None = None) -> list[TripEntry]:
     """Erase trips with their labels, and all that was learned from them."""
     with store.database.amendment():
-        if chosen := find_trips(store, ids, vehicle):
+        chosen = store.find_all(ids, vehicle)
+        if removed := entries_of(store, chosen):
             erase_trips(store, chosen)
     sweep(store)
-    return chosen
+    return removed
 
 
 def rename_driver(store: Store, old: str, new: str, *, merge: bool = False) -> str:
@@ -70,29 +79,10 @@ def rename_driver(store: Store, old: str, new: str, *, merge: bool = False) -> s
                 trip, new, role_in(store, new, trip.info.vehicle) or trip.role or "driver"
             )
         replace_mentions(store, old, new)
+        results.replace_name(store.database, old, new)
         unlearn(store, trips)
     sweep(store)
     return new
-
-
-def find_trips(store: Store, ids: Sequence[str], vehicle: str | None) -> list[StoredTrip]:
-    """The trips that a user means by these ids or beginnings of ids, in one vehicle or in any."""
-    found = {}
-    for given in ids:
-        start = given.strip().casefold()
-        matches = [trip for trip, _ in store.with_id(start)]
-        if not matches and len(start) >= _SHORTEST_ID:
-            matches = store.select("id BETWEEN ? AND ?", start, start + "\U0010ffff")
-        matches = [trip for trip in matches if vehicle in (None, trip.info.vehicle)]
-        if not matches:
-            raise ProfileError(f"no stored trip has the id {given!r}; see `driveprint trips list`")
-        if len(vehicles := {trip.info.vehicle: trip for trip in matches}) < len(matches):
-            raise ProfileError(f"several trips' ids begin with {given!r}; give the whole id")
-        if len(matches) > 1:
-            places = " and ".join(vehicles)
-            raise ProfileError(f"trip {given} is stored in {places}; say which with --vehicle")
-        found[matches[0].key] = matches[0]
-    return list(found.values())
 
 
 def _with_named_copies(store: Store, trips: Sequence[StoredTrip]) -> list[StoredTrip]:

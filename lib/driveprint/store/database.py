@@ -1,7 +1,7 @@
 """The SQLite file under the store: opening and upgrading it, its transactions and its failures."""
 
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 
@@ -53,6 +53,13 @@ class Database:
     def write(self, statement: str, *values: object) -> sqlite3.Cursor:
         with self._explained():
             return self._connect().execute(statement, values)
+
+    def insert(self, table: str, columns: Mapping[str, object]) -> int:
+        """Returns the new row's key."""
+        statement = (
+            f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
+        )
+        return self.write(statement, *columns.values()).lastrowid or 0
 
     def write_many(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
         with self.transaction():
@@ -124,8 +131,7 @@ class Database:
             old.execute("COMMIT")
             is_locked = True
         if _version(old) < FORMAT_VERSION:  # Another process may have been first.
-            new = _open(":memory:")
-            _create_tables(new)
+            new = in_memory()
             self._convert(*(Database(self.path, self._convert, each) for each in (old, new)))
             if is_locked:
                 with suppress(UnwritableError), self._explained():
@@ -147,6 +153,12 @@ class Database:
             remedy = _REMEDIES.get(kind, "check that the file is yours and is a Driveprint store")
             failure = UnwritableError if kind in _REMEDIES_IF_UNWRITABLE else ProfileError
             raise failure(f"{self.path}: {error}; {remedy}") from None
+
+
+def in_memory() -> sqlite3.Connection:
+    """An empty database of the current format."""
+    _create_tables(connection := _open(":memory:"))
+    return connection
 
 
 def _open(path: Path | str) -> sqlite3.Connection:

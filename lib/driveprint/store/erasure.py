@@ -16,7 +16,9 @@ from driveprint.codec import content_id, encode
 from driveprint.errors import ProfileError
 from driveprint.names import FORGOTTEN, name_key
 from driveprint.recordings.trip import TripInfo
+from driveprint.store import results
 from driveprint.store.enrolment import known_spelling, not_enrolled, trips_of_person
+from driveprint.store.journal import enrolment_stamp
 from driveprint.store.store import Store, StoredTrip
 
 _LONGEST_TRIP_S = 24 * 3600
@@ -65,9 +67,17 @@ def erase_trips(store: Store, trips: Sequence[StoredTrip]) -> None:
     with store.transaction():
         unlearn(store, trips)
         store.database.write_many("DELETE FROM trips WHERE key = ?", ([t.key] for t in trips))
+        drop_unused_names(store, trips)
         for trip in trips:
             if trip.under_way:
                 discard_under_way(store, trip.info)
+
+
+def drop_unused_names(store: Store, trips: Sequence[StoredTrip]) -> None:
+    """Take the former people of these trips out of the journal, if they have no trip left."""
+    for name in {trip.person for trip in trips if trip.person}:
+        if not store.database.read("SELECT 1 FROM trips WHERE person_key = ?", name_key(name)):
+            results.replace_name(store.database, name, None)
 
 
 def discard_under_way(store: Store, trip: TripInfo) -> None:
@@ -165,13 +175,24 @@ def _hash(trip: TripInfo) -> str:
 
 
 def _perhaps_theirs(store: Store, name: str, own: list[StoredTrip]) -> list[StoredTrip]:
-    """Nameless copies of their trips, and what waits for a name where they drive."""
+    """Nameless copies of their trips, and what is not known to be another's where they drive."""
     copies, holds_name = {key for trip in own for key in trip.overlaps}, name_finder(name)
     vehicles = store.with_groups([trip.info.vehicle for trip in own])
+    stamps = {vehicle: enrolment_stamp(store, vehicle) for vehicle in vehicles}
+    query = "SELECT trip, stamp, inferred_key, is_stranger FROM results"
+    verdicts = {key: verdict for key, *verdict in store.database.read(query)}
+    alarmed = {key for (key,) in store.database.read("SELECT trip FROM alarms")}
 
     def is_doubtful(trip: StoredTrip) -> bool:
-        near = trip.info.vehicle in vehicles or holds_name(trip.info.recording)
-        return trip.key in copies or (near and not trip.labels)
+        stamp, inferred, is_stranger = verdicts.get(trip.key, (None, None, False))
+        if trip.key in copies or (inferred == name_key(name) and not trip.labels):
+            return True
+        if trip.labels or holds_name(trip.info.recording):
+            return not trip.labels
+        # Somebody may have been a stranger only because they had not enrolled yet.
+        is_stranger = is_stranger and stamp == stamps.get(trip.info.vehicle)
+        is_anothers = inferred or is_stranger or trip.key in alarmed
+        return trip.info.vehicle in vehicles and not (is_anothers or trip.under_way)
 
     return list(filter(is_doubtful, store.select("person IS NULL")))
 

@@ -60,12 +60,15 @@ def _store_signals(store: Store, trip: Trip, *, ended: bool) -> Addition:
     earlier, start_us = next(found, (None, 0))
     if earlier:
         is_whole = earlier.info.id != info.id or earlier.duration_us >= signals.until_us
+        if not earlier.has_signals:
+            # Only its result is left. A replay brings its signals back, once it has them all.
+            is_whole = is_whole and not (ended and info.id == earlier.info.id)
         if is_whole and not (ended and earlier.under_way_until):
             named = [t for t in (earlier, *store.by_keys(earlier.overlaps)) if t.person]
             return Addition(earlier, "repeated", -start_us, named)
         if is_whole:
             signals = store.load(earlier).signals
-        elif signals.start_us:
+        elif signals.start_us and earlier.has_signals:
             before = store.load(earlier).signals.between(0, signals.start_us)
             signals = join_blocks([before, signals])
     trip = Trip(info, replace(signals, start_us=0))

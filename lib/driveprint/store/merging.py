@@ -54,7 +54,8 @@ def add_trip(store: Store, trip: Trip, part: StoredTrip | None = None) -> Additi
         if own and (is_disputed or not all(_improves_on(trip, copy) for copy in own)):
             stored, start_us = own[0].trip, -own[0].start_us
         else:
-            whole, start_us, merged = _joined(store, trip, [c for c in own if not c.trip.under_way])
+            ended = [c for c in own if not c.trip.under_way or c.trip.info.id == trip.info.id]
+            whole, start_us, merged = _joined(store, trip, ended)
             replaced += merged
             stored = store.put(whole, instead_of=replaced[0].trip if replaced else None)
         outcome: Literal["new", "extended", "repeated"] = "new"
@@ -93,6 +94,8 @@ def relabel(store: Store, trip: Trip, app: str, labels: Sequence[Label]) -> Stor
 def _improves_on(trip: Trip, copy: Copy) -> bool:
     """Whether it holds more driving than a stored copy, or as much with more signals."""
     stored = copy.trip
+    if not stored.has_signals:
+        return trip.duration_s > stored.duration_s * (1 - _SLACK_SHARE) - _SLACK_S
     if _same_logger(trip, stored) and any(_beyond(trip, copy.start_us, stored.duration_us)):
         return True
     gain_s = driving_seconds(trip.signals) - stored.driving_s
@@ -111,6 +114,9 @@ def _joined(store: Store, trip: Trip, copies: Sequence[Copy]) -> tuple[Trip, int
     info, merged, until_us = trip.info, [], trip.signals.until_us
     for stored, start_us in copies:
         end_us = start_us + stored.duration_us
+        if not stored.has_signals:
+            merged.append(Copy(stored, start_us))
+            continue
         if _same_logger(trip, stored):
             held = _moved(store.load(stored).signals, start_us)
             if start_us < min([-_half_step_us(trip), *(block.start_us for block in before)]):
@@ -143,6 +149,11 @@ def _absorb(store: Store, stored: StoredTrip, replaced: Sequence[Copy]) -> None:
             "UPDATE OR REPLACE aliases SET trip = ?, start_us = start_us + ? WHERE trip = ?",
             *(stored.key, start_us, old.key),
         )
+        database.write(
+            "UPDATE alarms SET trip = ?, start_s = start_s + ?, end_s = end_s + ? WHERE trip = ?",
+            *(stored.key, *[start_us / MICROSECONDS] * 2, old.key),
+        )
+        database.write("UPDATE trips SET kept = 1 WHERE key = ? AND ?", stored.key, old.is_kept)
         if old.info.id != stored.info.id:
             _add_alias(store, old.info.id, stored, start_us)
         if old.key != stored.key:

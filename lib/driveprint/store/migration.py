@@ -9,16 +9,18 @@ import zlib
 
 import msgspec
 
-from driveprint.codec import decode, encode
+from driveprint.codec import decode
 from driveprint.errors import ProfileError
 from driveprint.names import name_key, visible
 from driveprint.progress import progress
 from driveprint.recordings.recording import Samples
 from driveprint.recordings.trip import TripInfo
 from driveprint.store.database import DAMAGED, Database
+from driveprint.store.schema import description_columns
 from driveprint.store.signals import find_copies, link_copies, write_signals
 
 _REFERENCE_LABEL = "identity"
+_UNCHANGED_COLUMNS = ("key", "digest", "duration_us", "driving_s", "added_at")
 _TRIPS = f"""
 SELECT *, (SELECT value FROM labels WHERE trip = key AND app = '{_REFERENCE_LABEL}') AS reference
 FROM trips ORDER BY key
@@ -62,12 +64,9 @@ def _copy_trips(old: Database, new: Database) -> dict[str, str]:
             info = msgspec.structs.replace(decode(row["info"], TripInfo), vehicle=vehicle)
         except (ValueError, TypeError, msgspec.DecodeError):
             raise ProfileError(f"{old.path}: {DAMAGED}") from None
-        new.write(
-            "INSERT INTO trips (key, vehicle, id, digest, person, person_key, role, duration_us,"
-            " driving_s, added_at, info) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            *(row["key"], vehicle, row["id"], row["digest"], person, key, role),
-            *(row["duration_us"], row["driving_s"], row["added_at"], encode(info)),
-        )
+        copied = {name: row[name] for name in _UNCHANGED_COLUMNS}
+        named = {"person": person, "person_key": key, "role": role}
+        new.insert("trips", copied | named | description_columns(info, row["added_at"]))
     return spellings
 
 

@@ -2,9 +2,10 @@
 
 import json
 import time
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
@@ -12,7 +13,8 @@ import msgspec
 from msgspec.structs import replace
 
 from driveprint.apps.base import Label
-from driveprint.codec import decode, encode
+from driveprint.apps.identity import Identity
+from driveprint.codec import decode
 from driveprint.errors import ProfileError
 from driveprint.home import home_folder
 from driveprint.names import name_key
@@ -20,15 +22,17 @@ from driveprint.recordings.recording import MICROSECONDS
 from driveprint.recordings.segmenting import driving_seconds
 from driveprint.recordings.trip import SignalBlock, Trip, TripInfo, digest
 from driveprint.store import migration, signals
-from driveprint.store.database import DAMAGED, Database, UnwritableError
+from driveprint.store.database import DAMAGED, Database, in_memory
+from driveprint.store.schema import description_columns
 
 STORE_FILE = "profiles.sqlite"
-UNCONFIRMED_KEPT_S = 7 * 24 * 3600
+_SHORTEST_ID = 4
+_LONGEST_TRIP_S = 24 * 3600
 
 Role = Literal["driver", "reference"]
 """A driver is named in decisions. The reference population only shows how other people drive."""
 
-_AMONG = "IN (SELECT value FROM json_each(?))"
+AMONG = "IN (SELECT value FROM json_each(?))"
 _GROUP = """SELECT vehicle FROM groups
 WHERE first_member = (SELECT first_member FROM groups WHERE vehicle = ?) ORDER BY vehicle"""
 
@@ -45,6 +49,10 @@ class StoredTrip:
     driving_s: float
     added_at: float
     under_way_until: float | None
+    is_kept: bool
+    """A user added it, so it stays whole even if nobody confirms it."""
+    has_signals: bool
+    """False once only its result is left."""
     labels: tuple[Label, ...]
     overlaps: frozenset[int]
     """The keys of the other stored trips that hold some of its driving."""
@@ -72,8 +80,10 @@ class StoredTrip:
         return (self.under_way_until or 0) > time.time()
 
     @property
-    def expires_at(self) -> float | None:
-        return None if self.is_confirmed else self.added_at + UNCONFIRMED_KEPT_S
+    def teaches(self) -> bool:
+        """A name on a trip that is too short, or has lost its signals, serves only the journal."""
+        is_long = self.driving_s >= Identity.MIN_DRIVING_S
+        return self.has_signals and bool(self.labels or (self.person and is_long))
 
 
 class Copy(NamedTuple):
@@ -106,6 +116,13 @@ class Store:
         self.database = Database(self.path, migration.convert)
         self._confirmed: tuple[int, list[StoredTrip]] = 0, []
 
+    @classmethod
+    def in_memory(cls) -> Self:
+        """An empty store that writes nothing to disk."""
+        store = cls(Path())
+        store.database = Database(store.path, migration.convert, in_memory())
+        return store
+
     def __enter__(self) -> Self:
         return self
 
@@ -127,9 +144,17 @@ class Store:
         """How often something was erased or renamed."""
         return sum(count for (count,) in self.database.read("SELECT erasures FROM counters"))
 
-    def trips(self, vehicle: str | None = None) -> list[StoredTrip]:
+    def check_writable(self) -> None:
+        """Raise `UnwritableError` now, before work is done whose result could not be stored."""
+        self.database.write("UPDATE counters SET writes = writes + 1")
+
+    def trips(
+        self, vehicle: str | None = None, *, confirmed: bool | None = None
+    ) -> list[StoredTrip]:
         """In the order of their arrival; of every vehicle unless one is named."""
-        return self.select("1") if vehicle is None else self.select("vehicle = ?", vehicle)
+        given = {"vehicle = ?": vehicle, "confirmed = ?": confirmed}
+        chosen = {condition: value for condition, value in given.items() if value is not None}
+        return self.select(" AND ".join(chosen) or "1", *chosen.values())
 
     def confirmed(self) -> list[StoredTrip]:
         """Every trip that has a person or labels, copies included."""
@@ -140,10 +165,12 @@ class Store:
     def confirmed_in_group(self, vehicle: str) -> list[StoredTrip]:
         """What a vehicle's models learn from: each driving of its group once."""
         group = set(self.group(vehicle))
-        return distinct([trip for trip in self.confirmed() if trip.info.vehicle in group])
+        return distinct(
+            [trip for trip in self.confirmed() if trip.info.vehicle in group and trip.teaches]
+        )
 
     def by_keys(self, keys: Iterable[int]) -> list[StoredTrip]:
-        return self.select(f"key {_AMONG}", json.dumps(list(keys)))
+        return self.select(f"key {AMONG}", json.dumps(list(keys)))
 
     def refreshed(self, trip: StoredTrip) -> StoredTrip:
         return self.select("key = ?", trip.key)[0]
@@ -159,10 +186,33 @@ class Store:
     def find(self, vehicle: str, trip_id: str) -> StoredTrip | None:
         return next((t for t, _ in self.with_id(trip_id) if t.info.vehicle == vehicle), None)
 
+    def find_all(self, ids: Sequence[str], vehicle: str | None) -> list[StoredTrip]:
+        """The trips that a user means by ids or their beginnings, in one vehicle or in any."""
+        found = {}
+        for given in ids:
+            start = given.strip().casefold()
+            matches = [trip for trip, _ in self.with_id(start)]
+            if not matches and len(start) >= _SHORTEST_ID:
+                matches = self.select("id BETWEEN ? AND ?", start, start + "\U0010ffff")
+            matches = [trip for trip in matches if vehicle in (None, trip.info.vehicle)]
+            if not matches:
+                raise ProfileError(
+                    f"no stored trip has the id {given!r}; see `driveprint trips list`"
+                )
+            if len(vehicles := {trip.info.vehicle: trip for trip in matches}) < len(matches):
+                raise ProfileError(f"several trips' ids begin with {given!r}; give the whole id")
+            if len(matches) > 1:
+                places = " and ".join(vehicles)
+                raise ProfileError(f"trip {given} is stored in {places}; say which with --vehicle")
+            found[matches[0].key] = matches[0]
+        return list(found.values())
+
     def copies(self, trip: Trip) -> list[Copy]:
         """The stored trips that hold some of the same driving, in whichever vehicles."""
         starts = signals.find_copies(self.database, trip.signals.samples)
         found = {each.key: Copy(each, starts[each.key]) for each in self.by_keys(starts)}
+        if not found and (start := trip.info.local_start):
+            found = {copy.trip.key: copy for copy in self._results_at(trip, start.timestamp())}
         found |= {copy.trip.key: copy for copy in self.with_id(digest(trip.signals.samples))}
         return list(found.values())
 
@@ -184,24 +234,24 @@ class Store:
 
         In the place of another, it keeps that one's key, person and labels.
         """
-        columns = {
-            "vehicle": trip.info.vehicle,
-            "id": trip.info.id,
+        now = time.time()
+        columns = description_columns(trip.info, now) | {
             "digest": digest(trip.signals.samples),
             "duration_us": trip.signals.until_us,
             "driving_s": driving_seconds(trip.signals),
-            "added_at": time.time(),
-            "info": encode(replace(trip.info, driver=None)),
+            "added_at": now,
+            "under_way_until": None,
         }
-        names, marks = f"({', '.join(columns)})", f"({', '.join('?' * len(columns))})"
         with self.transaction():
             if instead_of:
                 key = instead_of.key
-                update = f"UPDATE trips SET {names} = {marks} WHERE key = ?"
+                if not columns["day"]:
+                    del columns["began_at"]  # It keeps its place in the list.
+                changes = ", ".join(f"{name} = ?" for name in columns)
+                update = f"UPDATE trips SET {changes} WHERE key = ?"
                 self.database.write(update, *columns.values(), key)
             else:
-                insert = f"INSERT INTO trips {names} VALUES {marks}"
-                key = self.database.write(insert, *columns.values()).lastrowid or 0
+                key = self.database.insert("trips", columns)
             signals.write_signals(self.database, key, trip.signals.samples)
             return self.by_keys([key])[0]
 
@@ -221,16 +271,6 @@ class Store:
             rows = ((trip.key, app, label.start_s, label.end_s, label.value) for label in labels)
             self.database.write_many("REPLACE INTO labels VALUES (?, ?, ?, ?, ?)", rows)
             self._note_confirmation(trip)
-
-    def expire(self, now: float) -> None:
-        """Drop the trips whose driver nobody confirmed in time, if the disk allows a change."""
-        for overdue, limit in (
-            ("FROM trips WHERE confirmed = 0 AND added_at < ?", now - UNCONFIRMED_KEPT_S),
-            ("FROM erased_under_way WHERE until < ?", now),
-        ):
-            if self.database.read(f"SELECT 1 {overdue} LIMIT 1", limit):
-                with suppress(UnwritableError):
-                    self.database.write(f"DELETE {overdue}", limit)
 
     def group(self, vehicle: str) -> list[str]:
         """The vehicle and those declared to be like it, in alphabetical order."""
@@ -258,11 +298,11 @@ class Store:
         keys = json.dumps([row["key"] for row in rows])
         labels: dict[int, list[Label]] = {}
         for key, *label in self.database.read(
-            f"SELECT * FROM labels WHERE trip {_AMONG} ORDER BY trip, app, start_s", keys
+            f"SELECT * FROM labels WHERE trip {AMONG} ORDER BY trip, app, start_s", keys
         ):
             labels.setdefault(key, []).append(Label(*label))
         overlaps: dict[int, set[int]] = {}
-        for key, other in self.database.read(f"SELECT * FROM overlaps WHERE trip {_AMONG}", keys):
+        for key, other in self.database.read(f"SELECT * FROM overlaps WHERE trip {AMONG}", keys):
             overlaps.setdefault(key, set()).add(other)
         return [
             StoredTrip(
@@ -270,11 +310,24 @@ class Store:
                 self._info(row["info"], row["person"] if row["role"] == "driver" else None),
                 *(row["digest"], row["person"], row["role"], row["duration_us"]),
                 *(row["driving_s"], row["added_at"], row["under_way_until"]),
+                *(bool(row["kept"]), bool(row["has_signals"])),
                 tuple(labels.get(row["key"], ())),
                 frozenset(overlaps.get(row["key"], ())),
             )
             for row in rows
         ]
+
+    def _results_at(self, trip: Trip, start: float) -> Iterator[Copy]:
+        """Trips without signals can only be matched by their vehicle and time."""
+        end = start + trip.duration_s
+        for stored in self.select(
+            "vehicle = ? AND began_at BETWEEN ? AND ? AND day NOTNULL AND NOT has_signals",
+            *(trip.info.vehicle, start - _LONGEST_TRIP_S, end),
+        ):
+            lead_s = (stored.info.local_start or datetime.min).timestamp() - start
+            shared_s = min(trip.duration_s, lead_s + stored.duration_s) - max(0, lead_s)
+            if shared_s > min(trip.duration_s, stored.duration_s) / 2:
+                yield Copy(stored, round(lead_s * MICROSECONDS))
 
     def _note_confirmation(self, trip: StoredTrip) -> None:
         self.database.write(

@@ -96,7 +96,7 @@ class Training:
 
     def summarize(self, trips: Iterable[StoredTrip]) -> None:
         """Store the summaries of trips that were just confirmed, so that no later fit must."""
-        for stored in trips:
+        for stored in (trip for trip in trips if trip.teaches):
             load = cache(partial(self._store.load, stored))
             for app in load_apps(self._store.settings(stored.info.vehicle)):
                 if app.model_type and app.learns_from(self._confirmed(app, stored)):
@@ -107,7 +107,7 @@ class Training:
         group = self._store.group(trip.info.vehicle)
         everywhere = {name for name, app in app_classes().items() if not app.per_vehicle}
         return any(
-            (stored.is_confirmed and stored.info.vehicle in group)
+            (stored.teaches and stored.info.vehicle in group)
             or any(label.app in everywhere for label in stored.labels)
             for stored, _ in self._store.copies(trip)
         )
@@ -162,7 +162,8 @@ class Training:
             usable = [
                 stored
                 for stored in self._store.confirmed()
-                if is_simulated(stored.info.vehicle) == is_simulated(vehicle)
+                if stored.teaches
+                and is_simulated(stored.info.vehicle) == is_simulated(vehicle)
                 and (group is None or stored.info.vehicle in members)
                 and app.learns_from(self._confirmed(app, stored))
             ]

@@ -1,10 +1,13 @@
 import time
 
 import pytest
+from msgspec.structs import replace
 
 import driveprint
 from driveprint.errors import ProfileError
-from driveprint.store.store import UNCONFIRMED_KEPT_S
+from driveprint.recordings.trip import Trip
+
+WEEK_S = 7 * 24 * 3600
 
 
 @pytest.fixture
@@ -65,22 +68,23 @@ def test_a_waiting_trip_teaches_only_while_it_has_a_driver(logs, store, model_id
     store.database.write("UPDATE trips SET added_at = 0")
     driveprint.assign_trips(waiting.info.id, driver=None)
     assert model_ids() == before
-    assert driveprint.trips()[1].expires_at > time.time() + UNCONFIRMED_KEPT_S / 2
+    assert driveprint.trips()[1].expires_at > time.time() + WEEK_S / 2
 
 
 def test_only_unconfirmed_trips_expire(logs, store):
     driveprint.enroll("Anna", logs[0])
     driveprint.enroll("Ben", logs[1], reference=True)
     store.put(*driveprint.read_trips([logs[2]]))
-    store.database.write("UPDATE trips SET added_at = added_at - ?", UNCONFIRMED_KEPT_S + 1)
-    assert [trip.driver or trip.reference for trip in driveprint.trips()] == ["Anna", "Ben"]
+    store.database.write("UPDATE trips SET added_at = added_at - ?", WEEK_S + 1)
+    assert [trip.has_signals for trip in driveprint.trips()] == [True, True, False]
 
 
 def test_one_bad_trip_refuses_the_whole_correction(logs, made_up_log, store):
-    good, short = map(store.put, driveprint.read_trips([logs[0], made_up_log("s.csv", seconds=50)]))
+    good, (walk,) = store.put(*driveprint.read_trips([logs[0]])), driveprint.read_trips([logs[1]])
+    walk = store.put(Trip(replace(walk.info, not_a_car="a walk"), walk.signals))
     before = driveprint.trips()
-    with pytest.raises(ProfileError, match="too short"):
-        driveprint.assign_trips(good.info.id, short.info.id, driver="Anna")
+    with pytest.raises(ProfileError, match="looks like a walk"):
+        driveprint.assign_trips(good.info.id, walk.info.id, driver="Anna")
     for bad in ("ffffffff", "", good.info.id[:3], "%"):
         with pytest.raises(ProfileError, match="no stored trip"):
             driveprint.remove_trips(good.info.id, bad)

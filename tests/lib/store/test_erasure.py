@@ -38,13 +38,13 @@ def test_no_byte_of_the_home_tells_of_them(made_up_log, model_ids, store, stored
     driveprint.enroll("Ben", made_up_log("ben.csv", 1))
     store.set_settings("quirinus-van", "identity", {"armed": False})
     store.set_settings("default", "seats", {"owner": "Zoë Quirinus", "row": {"Zoë Quirinus": 1}})
-    store.set_labels(store.trips()[0], "state", [Label("state", 0, 9, "drowsy")])
+    store.set_labels(store.trips()[0], "state", [Label("state", 0, 9, "sleepy")])
     (copy,) = driveprint.read_trips([own], vehicle="lorry")
-    store.set_labels(add_trip(store, copy).trip, "state", [Label("state", 0, 9, "drowsy")])
+    store.set_labels(add_trip(store, copy).trip, "state", [Label("state", 0, 9, "sleepy")])
     store.put(*driveprint.read_trips([made_up_log("waiting.csv", 2, 2)]))
     model_ids()
     theirs = [trip for trip in store.trips() if trip.info.driver not in ("Anna", "Ben")]
-    traces = [b"quirinus", "zoë".encode(), b"zoe_", b"drowsy", b"waiting"]
+    traces = [b"quirinus", "zoë".encode(), b"zoe_", b"sleepy", b"waiting"]
     traces += [trip.digest.encode() for trip in theirs]
     for trip in theirs:
         rows = store.database.read("SELECT data FROM signals WHERE trip = ?", trip.key)

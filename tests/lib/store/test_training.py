@@ -91,7 +91,7 @@ def test_the_last_plan_fits_nothing_and_keeps_the_last_model(store, probe, made_
     driveprint.enroll("Ada", made_up_log("a.csv"))
     first = training.plan(probe)
     assert training.last_plan(probe) == first
-    driveprint.enroll("Ben", made_up_log("b.csv", 2))
+    enroll_trips(store, "Ben", driveprint.read_trips([made_up_log("b.csv", 2)]))
     meanwhile = training.last_plan(probe)
     assert (meanwhile.models, "identity" in meanwhile.pending) == (first.models, True)
     assert training.plan(probe) == training.last_plan(probe) != first
@@ -112,7 +112,7 @@ def test_a_model_of_someone_forgotten_during_its_fit_is_not_used(
     store, probe, made_up_log, model_ids, stored_bytes, monkeypatch
 ):
     driveprint.enroll("Ada", made_up_log("a.csv"))
-    driveprint.enroll("Quirinus", made_up_log("q.csv", 2))
+    enroll_trips(store, "Quirinus", driveprint.read_trips([made_up_log("q.csv", 2)]))
     put_model = Cache.put_model
 
     def forget_first(*arguments):

@@ -35,6 +35,7 @@ class Identity(App[Any]):
     version = 2
     required = ("speed",)
     history_s = 3600
+    identifies = True
     decider_settings = ("armed", "candidates")
     title, charts, bands = "Who drives", display.CHARTS, display.BANDS
 

@@ -35,6 +35,7 @@ class DrivingState(App[StateModel]):
     per_vehicle = False
     title, charts, bands = "Driving state", display.CHARTS, display.BANDS
     label_values = STATES
+    journal_columns = trip_summary.COLUMNS
 
     Settings = StateSettings
     settings: StateSettings
@@ -71,6 +72,10 @@ class DrivingState(App[StateModel]):
 
     def summarize(self, decisions: Sequence[Decision]) -> Decision:
         return trip_summary.summarize(decisions)
+
+    def journal_values(self, summary: Decision) -> dict[str, float | None]:
+        seconds = {f"{state}_s": count for state, count in summary["seconds"].items()}
+        return {**seconds, **summary["events"]}
 
     def describe(self, decision: Decision) -> str:
         return trip_summary.describe(decision)

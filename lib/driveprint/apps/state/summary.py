@@ -5,11 +5,16 @@ from collections.abc import Sequence
 from itertools import groupby
 from operator import itemgetter
 
-from driveprint.apps.base import Decision
+from driveprint.apps.base import Column, Decision
 from driveprint.apps.state.decider import STANDING
 from driveprint.apps.state.events import LIMITS
 from driveprint.apps.state.model import STATES
 from driveprint.words import clock, counted
+
+COLUMNS = (
+    *(Column(f"{state}_s", f"{state.capitalize()} driving", "s") for state in STATES),
+    *(Column(event, event.replace("_", " ").capitalize(), "", "per_100km") for event in LIMITS),
+)
 
 
 def summarize(decisions: Sequence[Decision]) -> Decision:

@@ -1,0 +1,201 @@
+"""What `trips add`, `trips list` and `scorecard` do, for Python."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+
+from driveprint.errors import DriveprintError, RecordingError
+from driveprint.journal import Journal
+from driveprint.names import checked_name
+from driveprint.progress import progress
+from driveprint.recordings.reading import read_recording, recordings_under
+from driveprint.recordings.segmenting import trips_of
+from driveprint.recordings.trip import DEFAULT_VEHICLE
+from driveprint.reports.scorecard import scorecards
+from driveprint.store import journal
+from driveprint.store.entries import Period, Scorecards, TripEntry, TripFilter
+from driveprint.store.listing import entries_of, list_trips
+from driveprint.store.merging import add_trip
+from driveprint.store.store import Store, open_store
+from driveprint.training.models import Training
+from driveprint.words import counted
+
+Place = str | Path | None
+Day = date | str | None
+
+
+@dataclass(frozen=True)
+class AddedTrips:
+    added: list[TripEntry] = field(default_factory=list)
+    extended: list[TripEntry] = field(default_factory=list)
+    """Trips that were stored already, and are now longer."""
+    repeated: list[TripEntry] = field(default_factory=list)
+    """Trips that were stored already, and have not changed."""
+    warnings: list[str] = field(default_factory=list)
+    errors: list[RecordingError] = field(default_factory=list)
+    """Why each unreadable file was left out."""
+
+    def describe(self) -> str:
+        km = sum(trip.distance_km or 0 for trip in self.added)
+        parts = [f"{counted(len(self.added), 'new trip')}, {km:.1f} km"]
+        parts += [f"{len(self.extended)} extended"] if self.extended else []
+        parts += [f"{len(self.repeated)} stored already"] if self.repeated else []
+        alarms = sum(trip.alarm for trip in (*self.added, *self.extended))
+        return "; ".join([*parts, f"{alarms} with an ALARM"] if alarms else parts)
+
+
+def add_trips(
+    *recordings: str | Path,
+    vehicle: str = DEFAULT_VEHICLE,
+    dbc: Place = None,
+    mapping: Place = None,
+    home: Place = None,
+) -> AddedTrips:
+    """Put the trips of recordings into the journal, with their results. It names nobody.
+
+    Args:
+        recordings: Logs, phone exports, or folders with them at any depth.
+        vehicle: The car that they were driven in.
+        dbc: The DBC file, for CAN logs.
+        mapping: A TOML file that says which column or CAN signal is which.
+        home: The folder of the store; by default the user's.
+
+    Raises:
+        RecordingError: If no recording can be read. Otherwise bad ones are listed in `errors`.
+
+    >>> import driveprint, pathlib
+    >>> rows = "".join(f"{second},54\\n" for second in range(201))
+    >>> _ = pathlib.Path("errand.csv").write_text("time (s),speed (km/h)\\n" + rows)
+    >>> driveprint.add_trips("errand.csv", vehicle="van").added[0].distance_km
+    3.0
+    """
+    vehicle = checked_name(vehicle, of="vehicle")
+    with open_store(home) as store:
+        outcome = add_recordings(store, recordings_under(recordings), vehicle, dbc, mapping)
+    if not (outcome.added or outcome.extended or outcome.repeated) and len(outcome.errors) == 1:
+        raise outcome.errors[0]
+    return outcome
+
+
+def add_recordings(
+    store: Store, paths: Iterable[str | Path], vehicle: str, dbc: Place, mapping: Place
+) -> AddedTrips:
+    outcome, read, paths = AddedTrips(), [], list(paths)
+    for path in progress(paths, "Reading", len(paths)):
+        try:
+            read.append(recording := read_recording(path, dbc=dbc, mapping=mapping))
+            outcome.warnings.extend(f"{recording.name}: {text}" for text in recording.warnings)
+        except RecordingError as error:
+            outcome.errors.append(error)
+    kinds: dict[int, str] = {}
+    for trip in progress(trips := trips_of(read, vehicle), "Storing", len(trips)):
+        outcome.warnings.extend(filter(None, [trip.info.caution]))
+        with store.transaction():
+            added = add_trip(store, trip)
+            journal.keep_signals(store, added.trip)
+        if kinds.get(added.trip.key, "repeated") == "repeated":
+            kinds[added.trip.key] = added.outcome
+    training, stored = Training(store), store.by_keys(kinds)
+    training.summarize(trip for trip in stored if kinds[trip.key] == "extended")
+    Journal(store, training).record(journal.without_result(store, among=stored))
+    lists = {"new": outcome.added, "extended": outcome.extended, "repeated": outcome.repeated}
+    for each, entry in zip(stored, entries_of(store, stored), strict=True):
+        lists[kinds[each.key]].append(entry)
+    return outcome
+
+
+def trips(
+    *,
+    vehicle: str | None = None,
+    driver: str | None = None,
+    since: Day = None,
+    until: Day = None,
+    alarm: bool | None = None,
+    confirmed: bool | None = None,
+    home: Place = None,
+) -> list[TripEntry]:
+    """The stored trips with their results, in the order in which they were driven.
+
+    Args:
+        vehicle: Only this vehicle and its group; by default every real vehicle.
+        driver: Only this person's trips, confirmed or inferred.
+        since: The first day, as a date or as "2025-03-14". Undated trips are then left out.
+        until: The last day, likewise.
+        alarm: Only the trips with an alarm on record, or only those without.
+        confirmed: Only the trips whose driver a person has given, or only the others.
+        home: The folder of the store; by default the user's.
+
+    >>> import driveprint
+    >>> driveprint.trips(alarm=True, since="2025-01-01")
+    []
+    """
+    chosen = trip_filter(vehicle, driver, since, until, alarm=alarm, confirmed=confirmed)
+    with open_store(home) as store:
+        Journal(store).catch_up()
+        return list_trips(store, chosen)
+
+
+def scorecard(
+    *,
+    by: Period | None = None,
+    vehicle: str | None = None,
+    driver: str | None = None,
+    since: Day = None,
+    until: Day = None,
+    home: Place = None,
+) -> Scorecards:
+    """How far and how each driver has driven, and each vehicle.
+
+    Args:
+        by: "week" or "month", to give each card its `periods` too.
+        vehicle, driver, since, until, home: As for `trips`.
+
+    >>> import driveprint
+    >>> [(card.name, card.distance_km) for card in driveprint.scorecard(driver="Dora").drivers]
+    []
+    """
+    if by not in (None, "week", "month"):
+        raise DriveprintError(f"{by!r} is no period; use 'week' or 'month'")
+    chosen = trip_filter(vehicle, driver, since, until)
+    with open_store(home) as store:
+        Journal(store).catch_up()
+        return scorecards(store, chosen, by)
+
+
+def dismiss_alarms(*ids: str, vehicle: str | None = None, home: Place = None) -> list[TripEntry]:
+    """Mark the alarms of stored trips as seen. They stay on record.
+
+    Args:
+        ids: The trips' ids, or their first four or more characters.
+        vehicle: Which vehicle is meant, where a trip is stored in several.
+        home: The folder of the store; by default the user's.
+
+    >>> import driveprint
+    >>> driveprint.dismiss_alarms(*(trip.id for trip in driveprint.trips(alarm=True)))
+    []
+    """
+    with open_store(home) as store:
+        return journal.dismiss_alarms(store, ids, trip_filter(vehicle).vehicle)
+
+
+def trip_filter(
+    vehicle: str | None = None,
+    driver: str | None = None,
+    since: Day = None,
+    until: Day = None,
+    **flags: bool | None,
+) -> TripFilter:
+    first, last = _day(since), _day(until)
+    if first and last and first > last:
+        raise DriveprintError(f"{first} is after {last}; give the earlier day first")
+    vehicle = None if vehicle is None else checked_name(vehicle, of="vehicle")
+    driver = None if driver is None else checked_name(driver, of="driver")
+    return TripFilter(vehicle, driver, first, last, **flags)
+
+
+def _day(given: Day) -> date | None:
+    try:
+        return None if given is None else date.fromisoformat(str(given).strip()[:10])
+    except ValueError:
+        raise DriveprintError(f"{given!r} is no day; write it as in 2025-03-14") from None

@@ -1,0 +1,209 @@
+"""Makes each stored trip's result once, so that lists and scorecards never run the apps.
+
+Only the apps that name the driver run again, on unconfirmed trips, after a later enrolment.
+"""
+
+import time
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
+from functools import cache
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from driveprint import travel
+from driveprint.apps.base import ALARM, STAMP_KEYS, Alert, Column, Decision
+from driveprint.apps.registry import app_classes, load_apps
+from driveprint.errors import ProfileError
+from driveprint.parallel import WORTH_PROCESSES_S, in_parallel
+from driveprint.pipeline import alarms_in, by_app, decide_trip, unpacked_models
+from driveprint.progress import progress
+from driveprint.recordings.recording import MICROSECONDS
+from driveprint.recordings.trip import Trip
+from driveprint.signals import CATALOGUE
+from driveprint.store import journal
+from driveprint.store.database import UnwritableError
+from driveprint.store.results import Outcome, Result
+from driveprint.store.retention import expire
+from driveprint.store.store import Store, StoredTrip
+from driveprint.training.models import Training
+from driveprint.training.plan import Plan
+
+# With these, the four apps' timelines of a phone's trip take about 5 kB.
+_TIMELINE_POINTS = 100
+_TIMELINE_DIGITS = 3
+_TRIPS_IN_MEMORY = 32
+
+
+def journal_columns() -> list[Column]:
+    """The travel measures, and then what each app declares."""
+    return [*travel.COLUMNS, *(c for app in app_classes().values() for c in app.journal_columns)]
+
+
+class _Job(NamedTuple):
+    trip: Trip
+    settings: dict[str, dict[str, Any]]
+    packed_models: dict[str, bytes]
+    earlier: Result | None
+    """If given, only the driver is judged again, and `alarms` stand as they are."""
+    alarms: list[Alert]
+
+
+class Journal:
+    def __init__(self, store: Store, training: Training | None = None) -> None:
+        self._store = store
+        self._training = training or Training(store)
+
+    def catch_up(self) -> None:
+        """Make what results are missing, bring names up to date, and drop what is overdue.
+
+        On a full or read-only disk the journal stays as it is.
+        """
+        with suppress(UnwritableError):
+            self.record(journal.without_result(self._store))
+            self.update_names()
+        expire(self._store, time.time())
+
+    def steps(self, is_under_way: Callable[[StoredTrip], bool]) -> Iterator[StoredTrip]:
+        """`catch_up` for a service, which has other work between one trip and the next."""
+        for trip in journal.without_result(self._store):
+            if not is_under_way(trip):
+                self.record(journal.without_result(self._store, among=[trip]))
+                yield trip
+        for trip in journal.with_old_name(self._store):
+            self._judge(self._store.by_keys([trip.key]), "", None, names_only=True)
+            yield trip
+        expire(self._store, time.time())
+
+    def record(self, trips: Sequence[StoredTrip], plan: Plan | None = None) -> None:
+        """Judge trips with every app and store their results; with a `plan`, by its models."""
+        self._judge(trips, "Analysing trips", plan, names_only=False)
+
+    def update_names(self, limit: int | None = None) -> None:
+        """Name the unconfirmed trips by the present enrolments, or the newest `limit` of them."""
+        trips = journal.with_old_name(self._store, limit)
+        self._judge(trips, "Naming trips", None, names_only=True)
+
+    def _judge(
+        self, trips: Sequence[StoredTrip], title: str, plan: Plan | None, *, names_only: bool
+    ) -> None:
+        brief = sum(trip.duration_s for trip in trips) < WORTH_PROCESSES_S
+
+        def judged() -> Iterator[StoredTrip]:
+            for first in range(0, len(trips), _TRIPS_IN_MEMORY):
+                batch = trips[first : first + _TRIPS_IN_MEMORY]
+                yield from self._judge_batch(batch, plan, names_only=names_only, brief=brief)
+
+        for _ in progress(judged(), title, len(trips)) if len(trips) > 1 else judged():
+            pass
+
+    def _judge_batch(
+        self, trips: Sequence[StoredTrip], plan: Plan | None, *, names_only: bool, brief: bool
+    ) -> list[StoredTrip]:
+        store, erasures = self._store, self._store.erasures()
+        store.check_writable()
+        stamps = {v: journal.enrolment_stamp(store, v) for v in {t.info.vehicle for t in trips}}
+        jobs = dict(self._jobs(trips, plan, names_only=names_only))
+        made = list(in_parallel(_result, list(jobs.values()), brief=brief))
+        judged = [trip for trip in trips if trip.key in jobs]
+        outdated = {trip.key for trip in judged if plan and not self._names_alike(plan, trip)}
+        with store.transaction():
+            if store.erasures() == erasures:
+                for trip, (result, alarms) in zip(judged, made, strict=True):
+                    stamp = stamps[trip.info.vehicle] if trip.key not in outdated else ""
+                    journal.save_result(store, trip, result, alarms, stamp)
+                return judged
+        # Somebody may have been forgotten meanwhile, whom these results name.
+        trips = store.by_keys(jobs)
+        return self._judge_batch(trips, None, names_only=names_only, brief=brief)
+
+    def _names_alike(self, plan: Plan, trip: StoredTrip) -> bool:
+        """Whether nobody has enrolled since a trip was planned."""
+        return self._training.plan(trip.info, _naming_apps()).models.items() <= plan.models.items()
+
+    def _jobs(
+        self, trips: Sequence[StoredTrip], plan: Plan | None, *, names_only: bool
+    ) -> Iterator[tuple[int, _Job]]:
+        store, training = self._store, self._training
+        packed_model = cache(training.packed_model)
+        if plan and not all(map(training.has_model, plan.models.values())):
+            plan = None
+        for stored in trips:
+            # A trip that is damaged, or was removed meanwhile, must not hold up the others.
+            with suppress(ProfileError):
+                trip = store.load(stored)
+                own = plan or training.plan(trip.info, _naming_apps() if names_only else None)
+                models = {app: packed_model(model_id) for app, model_id in own.models.items()}
+                earlier = journal.result_of(store, stored) if names_only else None
+                alarms = journal.alarms_of(store, stored)
+                yield stored.key, _Job(trip, own.settings, models, earlier, alarms)
+
+
+def _naming_apps() -> list[str]:
+    return [name for name, app in app_classes().items() if app.identifies]
+
+
+def _result(job: _Job) -> tuple[Result, list[Alert]]:
+    """A trip's result, and the alarms to put on record."""
+    trip, earlier = job.trip, job.earlier
+    apps = [app for app in load_apps(job.settings) if app.identifies or not earlier]
+    decisions = by_app(decide_trip(trip, apps, unpacked_models(apps, job.packed_models)))
+    offset_s = trip.info.offset_us / MICROSECONDS
+    result = earlier or Result(Outcome({}, []), travel.travel(trip), _speeds(trip), None, False)
+    alarms = []
+    for app in (app for app in apps if app.name in decisions):
+        own = decisions[app.name]
+        _set_alarms(
+            own, [a.shifted(offset_s) for a in job.alarms if a.app == app.name], bool(earlier)
+        )
+        summary = result.outcome.summaries[app.name] = msgspec.to_builtins(app.summarize(own))
+        result.values |= app.journal_values(summary)
+        result.timeline[app.name] = _thinned(own, offset_s)
+        if app.identifies:
+            result.inferred, result.is_stranger = summary["driver"], summary["status"] == "unknown"
+        if not earlier:
+            alarms += [alarm.shifted(-offset_s) for alarm in alarms_in(app, own)]
+            result.outcome.alerts += [
+                Alert(app.name, each["alert"], each["start_s"], each["end_s"]).shifted(-offset_s)
+                for each in summary.get("alerts") or ()
+                if isinstance(each, dict) and each.keys() >= {"alert", "start_s", "end_s"}
+            ]
+    return result, alarms
+
+
+def _set_alarms(decisions: list[Decision], recorded: Collection[Alert], only_those: bool) -> None:
+    """A trip that is judged again keeps the alarms that it had, and in hindsight gets no others."""
+    if not (recorded or only_those):
+        return
+    for decision in decisions:
+        if ALARM in decision:
+            is_recorded = any(a.start_s <= decision["t"] < a.end_s for a in recorded)
+            decision[ALARM] = is_recorded or (decision[ALARM] and not only_those)
+
+
+def _thinned(decisions: Sequence[Decision], offset_s: float) -> dict[str, list[Any]]:
+    places = np.linspace(0, len(decisions) - 1, min(len(decisions), _TIMELINE_POINTS)).round()
+    rows = [decisions[place] for place in places.astype(int)]
+    keys = dict.fromkeys(key for row in rows for key in row if key not in STAMP_KEYS)
+    columns = {key: [_rounded(row.get(key)) for row in rows] for key in keys}
+    return {"t": [round(row["t"] - offset_s, 1) for row in rows], **columns}
+
+
+def _rounded(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _rounded(inner) for key, inner in value.items()}
+    return float(f"{value:.{_TIMELINE_DIGITS}g}") if isinstance(value, float) else value
+
+
+def _speeds(trip: Trip) -> dict[str, dict[str, list[Any]]]:
+    if "speed" not in trip.signals.samples or not len(trip.signals.samples["speed"].values):
+        return {}
+    times_us = np.linspace(0, trip.signals.until_us - 1, _TIMELINE_POINTS).astype(np.int64)
+    speeds = trip.signals.samples["speed"].held_at(times_us, CATALOGUE["speed"].stale_after_s)
+    return {
+        "speed": {
+            "t": (times_us / MICROSECONDS).round(1).tolist(),
+            "speed": [None if np.isnan(v) else round(v, 1) for v in speeds.tolist()],
+        }
+    }
