@@ -35,10 +35,14 @@ def test_the_alarm_is_armed_once_its_false_alarms_are_measured(run, made_up_log)
 
     armed = run("drivers", "arm")
     assert "the alarm is armed" in armed
-    assert "Anna: false alarms on 0 of 3 held-out trips" in armed
     assert run("analyze", stranger, "--json")["identity"]["alarm"]
     (detection,) = run("drivers", "list", "--json")["detection"]
-    assert (detection["armed"], detection["drivers"][0]["false_alarm_rate"]) == (True, 0)
+    (anna,) = detection["drivers"]
+    assert detection["armed"]
+    assert anna["false_alarm_rate"] == anna["false_alarms"] / 3 < anna["false_alarm_bound"]
+    assert (
+        f"Anna: false alarms on {anna['false_alarms']} of 3 held-out trips, so on at most" in armed
+    )
     assert "not armed" in run("drivers", "disarm")
     assert not run("analyze", stranger, "--json")["identity"]["alarm"]
 

@@ -51,7 +51,7 @@ def state_fold_tests(labelled: LabelledSet) -> Iterator[FoldTest]:
 
 def _driving_inputs(app: Identity, model: IdentityModel, trip: Trip) -> NDArray[np.int16]:
     features = whole_frame(app, trip).features
-    return FeatureReader(trip.info, model.signals).read(features).usable_inputs()
+    return FeatureReader(trip.info, model.periods_s).read(features).usable_inputs()
 
 
 def _score_identity(

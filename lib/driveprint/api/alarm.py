@@ -103,7 +103,8 @@ def enrolment_notes(store: Store, vehicle: str, added: Sequence[TripInfo]) -> li
 def enrolled_model(store: Store, vehicle: str, app: Identity | None = None) -> Any:
     """The identity model for a trip that has every signal of the enrolled ones, or None."""
     app = app or _identity(store, vehicle)
-    signals = {name: o for trip in _enrolled(store, vehicle) for name, o in trip.signals.items()}
+    origins = (pair for trip in _enrolled(store, vehicle) for pair in trip.signals.items())
+    signals = dict(sorted(origins, key=lambda pair: pair[1].rate_hz))  # The fastest of each stays.
     if app.lacks(signals):
         return None
     return Training(store).model(app, TripInfo("", vehicle, signals))

@@ -9,7 +9,7 @@ CORE_IS_LATE = "the core did not answer in time"
 
 
 def drivers_at_the_wheel(named: str | None, frame: Frame) -> list[str | None]:
-    """For each row, whom a person has named, or else whom the identity app knows."""
+    """For each row, whom a person has named, or else whom the identity app thinks likely."""
     return [occupant.name for occupant in CurrentDriver(named).occupants(frame)]
 
 
@@ -43,7 +43,10 @@ class CurrentDriver:
 
     def _follow(self, identity: Decision | None) -> Occupant:
         self._identity, said = identity, identity or {}
-        name, changes = said.get("driver"), said.get("driver_changes", self._changes)
+        name, changes = (
+            said.get("driver") or said.get("likely"),
+            said.get("driver_changes", self._changes),
+        )
         turn = self._occupant.turn
         if changes > self._changes or (name and self._last_name not in (None, name)):
             turn, self._last_name = turn + 1, None

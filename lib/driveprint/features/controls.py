@@ -50,8 +50,16 @@ CONTROLS = {
     "brake_pressure": Scale(0, 4e6, 3e5, share=1.5),
     "pedal_pressure": Scale(0, 4e5, 3e4, share=1.5),
     "yaw_rate": Scale(-0.4, 0.4, 0.03, share=1),
+    "engine_load": Scale(0, 1, 0.1, share=1),
+    "power": Scale(-3e4, 6e4, 5e3, share=2),
+    "motor_torque": Scale(-80, 160, 15, share=2),
+    "acceleration_x_jitter": Scale(0, 2, 0.4, share=1),
+    "acceleration_y_jitter": Scale(0, 2, 0.4, share=1),
+    "yaw_rate_jitter": Scale(0, 0.1, 0.02, share=1),
 }
 """The signals that a driver's hands and feet move, the most useful first."""
+JITTERS = {name: name.removesuffix("_jitter") for name in CONTROLS if name.endswith("_jitter")}
+"""What happens within a second: a signal's mean absolute change in half of one. They come last."""
 _OWN_CONTROL = Scale(-0.6, 0.6, 0.05, share=1.5)
 """For a control that the user declared, as a share of the larger end of its range."""
 

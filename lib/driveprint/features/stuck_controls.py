@@ -28,6 +28,8 @@ _CUES = {
     # A car does not lose speed so quickly by coasting.
     **dict.fromkeys(("brake", "brake_pressure"), _Cues(-1.2, inf, 12)),
     **dict.fromkeys(("engine_speed", "acceleration_x"), _Cues(-0.5, 0.5, 4)),
+    # From GPS it comes in coarse steps, and is 0 for miles of a straight road.
+    "yaw_rate": _Cues(-0.5, 0.5, 120),
 }
 
 
@@ -38,28 +40,30 @@ class StuckControls:
     then a dead sensor would have passed for a driver with a very steady foot.
     """
 
-    def __init__(self, signals: Sequence[str], *, fresh: bool = False) -> None:
-        """The first of `signals` is a speed. `fresh` says that each second should be a new sample.
+    def __init__(self, signals: Sequence[str], *, lively: bool = False) -> None:
+        """The first of `signals` is a speed. `lively` says that some of them never rest for long.
 
-        A row that only repeats the last one then shows that the logger has fallen behind.
+        Three equal rows then show that the logger has fallen behind.
         """
-        self._fresh = fresh
+        self._lively = lively
         cues = [
             _CUES.get(name, _ANY_CONTROL) if name in CATALOGUE else _NO_CUES for name in signals
         ]
         self._below, self._above, self._most_missed = np.transpose(cues)
-        self._history = History(1, len(signals))
+        self._history = History(2, len(signals))
         self._missed = np.zeros(len(signals), dtype=np.int64)
 
     def blank(self, rows: Floats) -> Floats:
         """`rows`, one a second, with NaN in place of what is stuck."""
         recent = self._history.extend(rows)
-        changes, moving = recent[1:] - recent[:-1], rows[:, :1] > 0
+        every_change = recent[1:] - recent[:-1]
+        changes, moving = every_change[1:], rows[:, :1] > 0
         cued = (changes[:, :1] < self._below) | (changes[:, :1] > self._above)
         cues = (cued & moving).cumsum(axis=0) + self._missed
         missed = cues - np.maximum.accumulate(cues * (changes != 0), axis=0)
         self._missed = missed[-1]
         stuck = missed > self._most_missed
-        if self._fresh:
-            stuck |= ~changes.any(axis=1, keepdims=True)
+        if self._lively:
+            changed = np.asarray(every_change.any(axis=1, keepdims=True))
+            stuck |= ~(changed[1:] | changed[:-1])
         return np.where(stuck & moving, np.nan, rows)

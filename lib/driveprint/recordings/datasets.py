@@ -59,16 +59,20 @@ def load_dataset(
     vehicle: str = DEFAULT_VEHICLE,
     dbc: str | Path | None = None,
     mapping: str | Path | None = None,
+    sole_driver: str | None = None,
 ) -> Dataset:
     """Read a folder with a folder of recordings for each driver, or a table that names them.
 
     Files that are no recordings, very short trips and copies are left out. The data set's
     `warnings` say so, and also hold every warning of the readers, after the file's name.
+    With `sole_driver`, a folder that holds the recordings itself is taken as that one person's.
     """
     path, left_out = Path(path), list[str]()
     if path.is_dir():
         by_driver: dict[str, list[Recording]] = {}
-        for driver, file in progress(files := _files_by_driver(path), "Reading", len(files)):
+        for driver, file in progress(
+            files := _files_by_driver(path, sole_driver), "Reading", len(files)
+        ):
             try:
                 read = read_recording(file, dbc=dbc, mapping=mapping)
                 by_driver.setdefault(driver, []).append(read)
@@ -102,8 +106,10 @@ def _entries(folder: Path) -> list[Path]:
     return sorted(visible, key=lambda e: re.sub(r"\d+", lambda n: n[0].zfill(20), e.name.lower()))
 
 
-def _files_by_driver(folder: Path) -> list[tuple[str, Path]]:
+def _files_by_driver(folder: Path, sole_driver: str | None) -> list[tuple[str, Path]]:
     files = {own: _entries(own) for own in _entries(folder) if own.is_dir()}
+    if sole_driver and all(map(is_one_recording, files)):
+        return [(sole_driver, file) for file in _entries(folder)]
     for own in filter(is_one_recording, files):
         raise DatasetError(f"{own}: this is one recording, not a driver's folder; {_LAYOUT}")
     return [(checked_name(own.name, of="driver"), file) for own in files for file in files[own]]

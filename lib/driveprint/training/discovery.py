@@ -15,7 +15,7 @@ from driveprint.apps.identity.network import hidden_layer
 from driveprint.apps.identity.training_set import Offer, best_signals
 from driveprint.codec import Floats
 from driveprint.errors import DriveprintError
-from driveprint.features.controls import CONTROLS
+from driveprint.features.controls import CONTROLS, JITTERS
 from driveprint.learning.network import SIGMOID_SPAN, HiddenLayer
 from driveprint.pipeline import training_summary
 from driveprint.recordings.overlap import originals
@@ -156,7 +156,7 @@ def _common_signals(trips: Iterable[TripFeatures]) -> tuple[str, ...]:
         for trip in trips
         if trip.features is not None and not _obstacle(trip)
     )
-    return best_signals(CONTROLS, offers, model_signals)
+    return best_signals(CONTROLS.keys() - JITTERS, offers, model_signals)
 
 
 def _obstacle(trip: TripFeatures) -> str | None:
@@ -183,7 +183,11 @@ def _activations(
             entry.reason = f"it lacks {', '.join(lacking)}, which the other trips have"
             continue
         if hidden and working:
-            inputs = FeatureReader(trip.info, signals).read(trip.features).usable_inputs()
+            inputs = (
+                FeatureReader(trip.info, dict.fromkeys(signals, 1))
+                .read(trip.features)
+                .usable_inputs()
+            )
             if len(inputs) >= _LEAST_USABLE_S:
                 yield _step_means(hidden, whole_steps(inputs))
                 continue

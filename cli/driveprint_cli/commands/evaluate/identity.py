@@ -4,6 +4,7 @@ from pathlib import Path
 
 from driveprint.evaluation.identity import tables
 from driveprint.evaluation.identity.experiment import Conditions
+from driveprint.evaluation.identity.history import HistoryEvaluation
 from driveprint.evaluation.identity.naming import HOUSEHOLD_SIZES, evaluate_identity
 from driveprint.evaluation.splits import with_shuffled_drivers
 from driveprint.recordings.datasets import Dataset, load_dataset
@@ -25,7 +26,13 @@ def run(args: argparse.Namespace) -> None:
         from driveprint.evaluation.identity.report import naming_page
 
         naming_page(found).write(args.report)
-    show(found, (tables.accuracy_table(found), tables.naming_table(found)), as_json=args.json)
+    shown = (
+        tables.accuracy_table,
+        tables.naming_table,
+        tables.likely_table,
+        tables.calibration_table,
+    )
+    show(found, [table(found) for table in shown], as_json=args.json)
 
 
 def add_experiment_options(parser: argparse.ArgumentParser, sizes: Sequence[int]) -> None:
@@ -50,18 +57,26 @@ def add_experiment_options(parser: argparse.ArgumentParser, sizes: Sequence[int]
     add_recording_options(parser)
 
 
-def chosen_dataset(args: argparse.Namespace) -> Dataset:
-    dataset = load_dataset(args.dataset, vehicle=args.vehicle, dbc=args.dbc, mapping=args.mapping)
+def chosen_dataset(args: argparse.Namespace, sole_driver: str | None = None) -> Dataset:
+    dataset = load_dataset(
+        args.dataset,
+        vehicle=args.vehicle,
+        dbc=args.dbc,
+        mapping=args.mapping,
+        sole_driver=sole_driver,
+    )
     return with_shuffled_drivers(dataset) if args.shuffle else dataset
 
 
-def show(found: Conditions, shown: Sequence[tables.Table], *, as_json: bool) -> None:
+def show(
+    found: Conditions | HistoryEvaluation, shown: Sequence[tables.Table], *, as_json: bool
+) -> None:
     for note in found.notes:
         say(note)
     if as_json:
         print_json(found)
         return
-    for table in shown:
+    for table in (table for table in shown if table[1]):
         print_table(*table)
         print()
     print(found.protocol)

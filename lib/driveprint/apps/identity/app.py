@@ -18,7 +18,7 @@ from driveprint.apps.base import (
 )
 from driveprint.apps.charts import Headline
 from driveprint.apps.identity import display
-from driveprint.apps.identity.decider import Abstainer, without_evidence
+from driveprint.apps.identity.decider import OTHER_CAR, Abstainer, without_evidence
 from driveprint.apps.identity.features import RATE_HZ
 from driveprint.apps.identity.model import Readiness
 from driveprint.apps.identity.presets import DefaultPreset, Preset
@@ -32,7 +32,7 @@ class Identity(App[Any]):
 
     name = "identity"
     rate_hz = RATE_HZ
-    version = 2
+    version = 3
     required = ("speed",)
     history_s = 3600
     identifies = True
@@ -87,11 +87,23 @@ class Identity(App[Any]):
     def revise(self, decision: Decision, previous: Decision | None, driver: str | None) -> Decision:
         """Only a name, from a person or from the new model, ends an alarm that was raised."""
         if driver is not None:
-            named = {"status": "known", "driver": driver, "confidence": 1.0, "alarm": False}
+            named = {
+                "status": "known",
+                "driver": driver,
+                "likely": driver,
+                "confidence": 1.0,
+                "alarm": False,
+            }
             return {**decision, **named, "reason": "a person has confirmed it"}
         if previous and previous["alarm"] and not (decision["alarm"] or decision["driver"]):
             reason = "the alarm was raised before the profiles changed"
-            return {**decision, "status": "unknown", "alarm": True, "reason": reason}
+            return {
+                **decision,
+                "status": "unknown",
+                "likely": None,
+                "alarm": True,
+                "reason": reason,
+            }
         return decision
 
     def describe(self, decision: Decision) -> str:
@@ -99,6 +111,8 @@ class Identity(App[Any]):
             return f"{decision['driver']} is driving"
         if decision["status"] == "unknown":
             return "ALARM: a stranger is driving" if decision["alarm"] else "a stranger is driving"
+        if decision.get("likely"):
+            return f"{decision['likely']} is probably driving"
         return f"not sure who is driving: {decision['reason']}"
 
     def notable(self, decision: Decision) -> list[Notable]:
@@ -123,7 +137,7 @@ class Identity(App[Any]):
         since = takewhile(lambda d: d["evidence_s"] == last["evidence_s"], reversed(decisions))
         reasons = [decision["reason"] for decision in since]
         reason = reasons[-1] if last["evidence_s"] else Counter(reasons).most_common()[0][0]
-        return {**last, "alarm": raised, "reason": reason}
+        return {**last, "alarm": raised, "reason": OTHER_CAR if last["other_car"] else reason}
 
     def headline(self, decision: Decision, *, ended: bool) -> Headline:
         return display.headline(decision, ended=ended)
@@ -134,9 +148,11 @@ class Identity(App[Any]):
             said = f"{summary['driver']} ({sure} sure)"
         else:
             said = "a stranger" if summary["status"] == "unknown" else "not sure"
-            if summary["best_match"]:
+            if summary.get("likely"):
+                said += f", probably {summary['likely']}"
+            elif summary["best_match"]:
                 said += f", most like {summary['best_match']}"
-            if summary["status"] == "undecided":
+            if summary["status"] == "undecided" or summary.get("other_car"):
                 said += f": {summary['reason']}"
         if summary["driver_changes"]:
             said += "; the driver changed at a stop"

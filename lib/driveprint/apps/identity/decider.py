@@ -11,24 +11,28 @@ from driveprint.apps.base import Answer, Decider, Decision, Frame, Query
 from driveprint.apps.identity.driver_change import SWAP_S, ChangeDetector, Verdict
 from driveprint.apps.identity.evidence import Evidence, Scorer, step_evidence
 from driveprint.apps.identity.features import (
+    REPORTED_CRUISE,
     STEP_S,
-    WINDOW_STEPS,
     FeatureReader,
+    Steps,
     step_sums,
     whole_steps,
 )
 from driveprint.apps.identity.model import IdentityModel
 from driveprint.apps.identity.novelty import LEAST_UNKNOWN_S, first_neurons
-from driveprint.apps.identity.rates import rate_doubts
-from driveprint.features.controls import INPUTS_PER_CONTROL
+from driveprint.features.controls import INPUTS_PER_CONTROL, JITTERS
 from driveprint.recordings.trip import TripInfo
 
 TOO_LITTLE = "too little driving so far"
+OTHER_CAR = "the gear ratios look like another car's; check the vehicle"
 
 _NO_STEPS = np.empty((0, 0), np.int64)
-_UNTOLD_LOSS_S = 3
+_UNTOLD_LOSS_S, _UNTOLD_START_S = 3, 20
 """Loggers drop a row now and then, which is not worth a word."""
-_LEAST_KNOWN_S = 60
+_LEAST_LIKELY_S, _LEAST_KNOWN_S = 32, 60
+_LIKELY_AT, _KEEP_LIKELY_AT = 0.92, 0.6
+_FAMILIAR_AT, _KEEP_FAMILIAR_AT = 0.0, -0.7
+"""Of the chance among the enrolled drivers, and of the log odds that it is one of them."""
 _NAME_AT, _KEEP_NAME_AT = 0.9, 0.75
 _UNKNOWN_AT, _KEEP_UNKNOWN_AT = 1.0, 0.85
 """A status is kept more easily than gained, so that it does not flicker."""
@@ -38,10 +42,12 @@ def without_evidence(reason: str) -> Decision:
     return {
         "status": "undecided",
         "driver": None,
+        "likely": None,
         "best_match": None,
         "confidence": 0.0,
         "strangeness": None,
         "alarm": False,
+        "other_car": False,
         "evidence": {},
         "evidence_s": 0,
         "driver_changes": 0,
@@ -50,6 +56,7 @@ def without_evidence(reason: str) -> Decision:
 
 
 def missing_reason(signals: Sequence[str]) -> str:
+    signals = [name for name in signals if JITTERS.get(name) not in signals]
     return f"{', '.join(signals)} {'is' if len(signals) == 1 else 'are'} missing"
 
 
@@ -75,33 +82,34 @@ class IdentityDecider(Decider):
         self._admits_nobody = not candidates
         candidates = candidates or range(len(model.drivers))
         self._names = [model.drivers[place].name for place in candidates]
-        self._reader = FeatureReader(trip, model.signals)
+        self._reader = FeatureReader(trip, model.periods_s)
         self._novelty_layer = first_neurons(model.network.hidden)
-        self._no_name, self._no_stranger = _lasting_doubts(trip, model, candidates)
+        self._no_name, self._no_stranger = _lasting_doubts(model, self._names)
         self._changes = ChangeDetector(Scorer(model, candidates), strangers=not self._no_stranger)
-        self._waiting = self._asked = np.empty((0, len(self._novelty_layer.weights)), np.int16)
-        self._recent: NDArray[np.integer] = np.empty((0, len(self._novelty_layer.biases)), np.int16)
+        # The inputs of the seconds that do not yet make a step, and each one's gear bin.
+        self._waiting = np.empty((0, len(self._novelty_layer.weights) + 1), np.int16)
         self._counted_s = self._stood_s = self._lost_s = 0
         self._latest = without_evidence(self._no_name or TOO_LITTLE)
 
     def ask(self, frame: Frame) -> list[Query]:
         self._seconds = seconds = self._reader.read(frame.features)
-        self._counting = seconds.usable_up_to(self._model.top_speed)
-        new = seconds.inputs[self._counting].astype(np.int16)
-        inputs = np.concatenate((self._waiting, new))
-        self._asked = whole_steps(inputs)
-        self._waiting = inputs[len(self._asked) :]
-        return [Query(self._model.network, self._asked)] if len(self._asked) else []
+        new = np.column_stack((seconds.usable_inputs(), seconds.gear_bins[seconds.usable]))
+        rows = np.concatenate((self._waiting, new))
+        asked = whole_steps(rows)
+        self._inputs, self._gear_bins = np.ascontiguousarray(asked[:, :-1]), asked[:, -1]
+        self._waiting = rows[len(asked) :]
+        return [Query(self._model.network, self._inputs)] if len(asked) else []
 
     def decide(self, frame: Frame, answers: Sequence[Answer]) -> list[Decision]:
         steps = self._evidence(answers[0]) if answers and answers[0] is not None else _NO_STEPS
         # Verdict n holds once n of the steps have ended.
         verdicts, ended = [self._latest], 0
         seconds: list[tuple[int, str | None]] = []
-        states = zip(self._seconds.moving.tolist(), self._counting.tolist(), strict=True)
+        states = zip(self._seconds.moving.tolist(), self._seconds.usable.tolist(), strict=True)
         for second, (moving, counts) in enumerate(states):
             if moving and self._stood_s >= SWAP_S:
-                verdicts += map(self._decision, self._changes.add(steps[len(verdicts) - 1 : ended]))
+                passed = steps[len(verdicts) - 1 : ended]
+                verdicts += map(self._decision, self._changes.add(passed))
                 self._changes.stopped()
             self._stood_s = 0 if moving else self._stood_s + 1
             self._counted_s += counts
@@ -117,41 +125,50 @@ class IdentityDecider(Decider):
         return [{**verdicts[n], "reason": why} if why else verdicts[n] for n, why in seconds]
 
     def _evidence(self, outputs: NDArray[np.int64]) -> Evidence:
-        new = step_sums(self._novelty_layer.activate(self._asked), np.int16)
-        activations = np.concatenate((self._recent, new))
-        self._recent = activations[1 - WINDOW_STEPS :]
-        return step_evidence(self._model, step_sums(outputs, np.int64), activations)
+        steps = Steps.of(self._inputs, self._gear_bins, self._novelty_layer)
+        return step_evidence(self._model, steps, step_sums(outputs, np.int64))
 
     def _obstacle(self, second: int) -> str | None:
         """Why a second gives no evidence, where that is more than a car at rest."""
-        if self._seconds.cruising[second]:
-            return "cruise control is driving"
-        if self._seconds.usable[second]:
-            return "this is faster than the enrolled trips"
+        if cruise := self._seconds.cruise[second]:
+            return f"cruise control {'is' if cruise == REPORTED_CRUISE else 'seems to be'} driving"
         levels = self._seconds.inputs[second, ::INPUTS_PER_CONTROL].tolist()
-        lost = list(compress(self._model.signals, map(math.isnan, levels)))
+        lost = list(compress(self._model.periods_s, map(math.isnan, levels)))
         self._lost_s = self._lost_s + 1 if lost else 0
-        return missing_reason(lost) if self._lost_s > _UNTOLD_LOSS_S else None
+        # A trip's first rows are empty too, since they describe a moment before its start.
+        told_after_s = _UNTOLD_LOSS_S if self._counted_s else _UNTOLD_START_S
+        return missing_reason(lost) if self._lost_s > told_after_s else None
 
     def _decision(self, verdict: Verdict) -> Decision:
         status, reason = self._status(verdict)
         best_match, chances = self._names[verdict.best], [round(x, 3) for x in verdict.chances]
         judged = verdict.seconds >= LEAST_UNKNOWN_S and not self._no_stranger
+        is_likely = status == "known" or (status == "undecided" and self._is_likely(verdict))
         self._latest = {
             "status": status,
             "driver": best_match if status == "known" else None,
+            "likely": best_match if is_likely else None,
             "best_match": best_match,
-            "confidence": 0.0 if self._no_name else chances[verdict.best],
+            "confidence": 0.0 if self._no_name or verdict.other_car else chances[verdict.best],
             "strangeness": round(verdict.strangeness, 2) if judged else None,
             "alarm": self._armed and status == "unknown",
+            "other_car": verdict.other_car,
             "evidence": dict(zip(self._names, chances, strict=True)),
             "evidence_s": verdict.seconds,
             "driver_changes": self._changes.changes,
-            "reason": reason,
+            "reason": OTHER_CAR if verdict.other_car else reason,
         }
         if self._admits_nobody:
-            self._latest |= {"best_match": None, "confidence": 0.0, "evidence": {}}
+            self._latest |= {"likely": None, "best_match": None, "confidence": 0.0, "evidence": {}}
         return self._latest
+
+    def _is_likely(self, verdict: Verdict) -> bool:
+        if self._no_name or self._changes.suspect or verdict.other_car:
+            return False
+        if self._latest["likely"] == self._names[verdict.best]:
+            return verdict.lead >= _KEEP_LIKELY_AT and verdict.familiarity >= _KEEP_FAMILIAR_AT
+        is_clear = verdict.lead >= _LIKELY_AT and verdict.familiarity >= _FAMILIAR_AT
+        return is_clear and verdict.seconds >= _LEAST_LIKELY_S
 
     def _status(self, verdict: Verdict) -> tuple[str, str | None]:
         if self._admits_nobody:
@@ -168,19 +185,16 @@ class IdentityDecider(Decider):
         if self._changes.suspect and verdict.confidence >= _KEEP_NAME_AT:
             return "undecided", "the driver may have changed at a stop"
         was_named = self._latest["driver"] == self._names[verdict.best]
-        if verdict.confidence >= (_KEEP_NAME_AT if was_named else _NAME_AT):
+        is_sure = verdict.confidence >= (_KEEP_NAME_AT if was_named else _NAME_AT)
+        if is_sure and not verdict.other_car:
             return "known", None
         return "undecided", "no driver stands out yet"
 
 
-def _lasting_doubts(
-    trip: TripInfo, model: IdentityModel, candidates: Sequence[int]
-) -> tuple[str | None, str | None]:
-    """Why no amount of this trip's driving can justify a name, and why none can an alarm."""
-    no_name, no_stranger = rate_doubts(trip, model.rates_hz)
-    if not any(driver.held_out_trips for driver in model.drivers):
-        untested = [model.drivers[place].name for place in candidates]
-        no_stranger = no_stranger or f"more trips of {', '.join(untested)} are needed"
-        if len(model.intercepts) == 1:
-            no_name = no_name or f"another trip of {untested[0]} is needed to compare with"
-    return no_name, no_stranger
+def _lasting_doubts(model: IdentityModel, names: Sequence[str]) -> tuple[str | None, str | None]:
+    """Why no amount of driving can justify a name, and why none can an alarm."""
+    if any(driver.held_out_trips for driver in model.drivers):
+        return None, None
+    alone = len(model.intercepts) == 1
+    no_name = f"another trip of {names[0]} is needed to compare with" if alone else None
+    return no_name, f"more trips of {', '.join(names)} are needed"

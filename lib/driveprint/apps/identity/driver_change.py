@@ -26,8 +26,10 @@ class Verdict(NamedTuple):
     seconds: int
     best: int
     chances: list[float]
+    lead: float
     strangeness: float
     familiarity: float
+    other_car: bool
 
     @property
     def confidence(self) -> float:

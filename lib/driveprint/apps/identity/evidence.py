@@ -1,7 +1,8 @@
 """Turns summed scores into each driver's probability and novelty score.
 
-The evidence of any stretch of a trip is one row of integers, the sum of its steps' rows: the
-seconds, the windows, each person's score, and the residual from each driver's centre.
+The evidence of any stretch of a trip is one row of integers, the sum of its steps' rows. It has
+the seconds, the seconds in and out of the car's gears, the steps' weight and each person's weighted
+score. Then come the number of steps and their summed places, for each speed band.
 """
 
 from collections.abc import Sequence
@@ -10,50 +11,52 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from driveprint.apps.identity.features import STEP_S, WINDOW_S, window_sums
-from driveprint.apps.identity.model import IdentityModel
+from driveprint.apps.identity import gearing
+from driveprint.apps.identity.features import BANDS, STEP_S, Steps
+from driveprint.apps.identity.model import FULL_WEIGHT, IdentityModel
 from driveprint.apps.identity.network import softmax
-from driveprint.apps.identity.novelty import USUAL_RESIDUAL, allowance
+from driveprint.apps.identity.novelty import allowance, novelty_scores
 from driveprint.codec import Floats
 
 Evidence = NDArray[np.int64]
-SECONDS, _WINDOWS, _FIRST_SCORE = range(3)
+SECONDS, _IN_GEAR, _OUT_OF_GEAR, _WEIGHT, _FIRST_SCORE = range(5)
 _TINY = 1e-9
 
-# These constants were tuned on the KIA trips.
-_SHARPNESS, _HALF_SHARP_S = 16.0, 1500
+# These constants were tuned on held-out trips of five data sets at once (docs/identity.md).
+_SHARPNESS, _HALF_SHARP_S = 7.5, 450
 """Log odds grow with time at first, then level off: no trip averages out that day's traffic."""
-_TRUST_IN_ONE_TRIP = 0.5
-"""A single trip cannot tell a driver's habits from that day's traffic."""
-_LONGEST_S = 1600
-"""Beyond this, an owner's mean residual shrinks no further, for the same reason."""
-_LEAST_CENTRE_S = 1200
-"""Less driving earns a driver no more tolerance, or one short trip would shelter any stranger."""
+_USUAL_MARGIN, _MARGIN_POWER = 1.8, 1.0
+"""A household whose held-out trips were told apart less clearly gets less confidence."""
+_TAIL = 4.0
+"""Log odds beyond this grow only as a logarithm, since now and then a whole trip misleads."""
 _USUAL_SURPRISE = 0.45
 _RIVALRY, _HALF_RIVALRY_S = 0.7, 100
 """How much it adds to a driver's novelty score that somebody else's output is higher."""
 _FAMILIAR_ODDS = 0.7
 """The log odds, before any driving, that it is nobody new. They are low, because calling a thief
 by the owner's name is worse than calling the owner nothing."""
-_FAMILIAR_SLOPE, _HALF_FAMILIAR_S = 12.0, 600
-_EVEN_ODDS_AT = -0.2
+_FAMILIAR_SLOPE, _HALF_FAMILIAR_STEPS = 12.0, 80
+_EVEN_ODDS_AT = 0.0
 
 
-def step_evidence(
-    model: IdentityModel, outputs: NDArray[np.integer], activations: NDArray[np.integer]
-) -> Evidence:
-    """A row for each step, from its sums of the core's outputs and of the novelty neurons.
+def weighted_scores(
+    model: IdentityModel, bands: NDArray[np.intp], outputs: NDArray[np.integer]
+) -> NDArray[np.int64]:
+    """Each person's score in each step, from the step's sums of the core's outputs."""
+    return np.asarray((outputs + STEP_S * model.intercepts) * model.band_weights[bands, None])
 
-    `activations` may begin with earlier steps, which then complete the first windows.
-    """
-    steps, people = outputs.shape
-    residuals = model.novelty.residuals(window_sums(activations))
-    rows = np.zeros((steps, _FIRST_SCORE + people + model.novelty.centres.size), dtype=np.int64)
-    rows[:, SECONDS] = STEP_S
-    rows[:, _FIRST_SCORE : _FIRST_SCORE + people] = outputs + STEP_S * model.intercepts
-    if ended := len(residuals):
-        rows[-ended:, _WINDOWS] = 1
-        rows[-ended:, _FIRST_SCORE + people :] = residuals.reshape(ended, -1)
+
+def step_evidence(model: IdentityModel, steps: Steps, outputs: NDArray[np.integer]) -> Evidence:
+    """A row for each step."""
+    places, gears = model.novelty.project(steps.activations), model.gears[steps.gear_bins]
+    first_band, width = _FIRST_SCORE + outputs.shape[1], 1 + places.shape[1]
+    rows = np.zeros((len(places), first_band + BANDS * width), dtype=np.int64)
+    rows[:, SECONDS], rows[:, _WEIGHT] = STEP_S, model.band_weights[steps.bands]
+    rows[:, _IN_GEAR], rows[:, _OUT_OF_GEAR] = (gears > 0).sum(axis=1), (gears < 0).sum(axis=1)
+    rows[:, _FIRST_SCORE:first_band] = weighted_scores(model, steps.bands, outputs)
+    each, starts = np.arange(len(rows)), first_band + steps.bands * width
+    rows[each, starts] = 1
+    rows[each[:, None], starts[:, None] + np.arange(1, width)] = places
     return rows
 
 
@@ -64,56 +67,63 @@ class Verdicts(NamedTuple):
     best: NDArray[np.intp]
     chances: Floats
     """That each candidate is driving, allowing that it may be somebody new."""
+    lead: Floats
+    """The chance that the best is driving, if it is somebody whom the model has learned."""
     strangeness: Floats
     """1 where the driving has just passed every candidate's limit."""
     familiarity: Floats
     """The log odds that it is the nearest candidate rather than somebody new."""
+    other_car: NDArray[np.bool_]
 
 
 class Scorer:
     def __init__(self, model: IdentityModel, candidates: Sequence[int]) -> None:
         """`candidates` are the places, among the model's drivers, of those who may be named."""
         self._candidates = np.array(candidates)
-        drivers = [model.drivers[place] for place in candidates]
-        self._limits = np.array([driver.limit for driver in drivers])
-        self._centres_shape = model.novelty.centres.shape
+        self._limits = np.array([model.drivers[place].limit for place in candidates])
+        self._centres = model.novelty.centres[self._candidates].astype(np.float64)
+        # Or one short trip of a newcomer would be too vague to rule any stranger out.
+        enrolled = model.novelty.band_steps.astype(np.float64)
+        if (tested := np.array([d.held_out_trips > 0 for d in model.drivers])).any():
+            enrolled[~tested] = np.maximum(enrolled[~tested], enrolled[tested].mean(axis=0))
+        self._enrolled = enrolled[self._candidates]
         self._scores = slice(_FIRST_SCORE, _FIRST_SCORE + len(model.intercepts))
-        trust = np.mean([1 if d.trips > 1 else _TRUST_IN_ONE_TRIP for d in model.drivers])
-        self._sharpness = _SHARPNESS * trust
-        self._unit = 2.0**-model.shift
+        self._sharpness = _SHARPNESS * (model.margin / _USUAL_MARGIN) ** _MARGIN_POWER
+        self._unit = 2.0**-model.shift / FULL_WEIGHT
         # An owner's usual chance in a single window lies between a guess and certainty.
         self._usual_surprise = _USUAL_SURPRISE * np.log(len(model.intercepts))
-        # A centre is itself a mean of windows, and as uncertain.
-        tested = any(driver.held_out_trips for driver in model.drivers)
-        least_s = [_LEAST_CENTRE_S * (tested and not d.held_out_trips) for d in drivers]
-        self._centre_drift = WINDOW_S / np.maximum([d.driving_s for d in drivers], least_s)
 
-    def novelty(self, evidence: Evidence) -> Floats:
-        """For each candidate, a logarithm: near 0 for their own trips, and more for another's."""
-        seconds, ended = evidence[:, SECONDS, None], evidence[:, _WINDOWS, None]
-        totals = evidence[:, self._scores] * self._unit
-        surprise = -np.log(self._chances(totals / (seconds + _HALF_RIVALRY_S)) + _TINY)
-        residuals = evidence[:, self._scores.stop :].reshape(-1, *self._centres_shape)
-        squares = np.square(residuals[:, self._candidates], dtype=np.float64).sum(axis=2)
-        drift = squares / np.square(np.maximum(ended, 1) * float(USUAL_RESIDUAL))
-        by_chance = WINDOW_S / seconds.clip(WINDOW_S, _LONGEST_S) + self._centre_drift
-        return np.asarray(
-            np.log(drift / by_chance + _TINY) + _RIVALRY * (surprise - self._usual_surprise)
-        )
+    def novelty(self, evidence: Evidence) -> tuple[Floats, Floats]:
+        """For each candidate: a logarithm that is higher for another's driving, and its steps."""
+        bands = evidence[:, self._scores.stop :].reshape(len(evidence), BANDS, -1)
+        scores, steps = novelty_scores(bands[..., 0], bands[..., 1:], self._centres, self._enrolled)
+        surprise = -np.log(self._chances(self._mean_scores(evidence, _HALF_RIVALRY_S)) + _TINY)
+        return scores + _RIVALRY * (surprise - self._usual_surprise), steps
 
     def verdicts(self, evidence: Evidence) -> Verdicts:
-        seconds, scores = evidence[:, SECONDS], evidence[:, self._scores]
-        sharpness = self._sharpness / (seconds[:, None] + _HALF_SHARP_S)
-        excess = self.novelty(evidence) - self._limits
-        slope = _FAMILIAR_SLOPE * seconds / (seconds + _HALF_FAMILIAR_S)
-        log_odds = _FAMILIAR_ODDS - slope[:, None] * (excess - _EVEN_ODDS_AT)
+        seconds, (novelty, steps) = evidence[:, SECONDS], self.novelty(evidence)
+        log_odds = self._mean_scores(evidence, _HALF_SHARP_S) * self._sharpness
+        behind = log_odds - log_odds.max(axis=1, keepdims=True)
+        shares = self._chances(_TAIL * np.arcsinh(behind / _TAIL))
+        excess = novelty - self._limits
+        slope = _FAMILIAR_SLOPE * steps / (steps + _HALF_FAMILIAR_STEPS)
+        familiarity = _FAMILIAR_ODDS - slope * (excess - _EVEN_ODDS_AT)
+        geared = evidence[:, _IN_GEAR] + evidence[:, _OUT_OF_GEAR]
+        foreign = evidence[:, _OUT_OF_GEAR] > gearing.MOST_FOREIGN_SHARE * geared
         return Verdicts(
             seconds,
-            scores.take(self._candidates, axis=1).argmax(axis=1),
-            self._chances(scores * self._unit * sharpness) / (1 + np.exp(-log_odds)),
+            evidence[:, self._scores].take(self._candidates, axis=1).argmax(axis=1),
+            shares / (1 + np.exp(-familiarity)),
+            shares.max(axis=1),
             np.exp(excess.min(axis=1) - allowance(seconds)),
-            log_odds.max(axis=1),
+            familiarity.max(axis=1),
+            foreign & (geared >= gearing.LEAST_IN_GEAR_S),
         )
+
+    def _mean_scores(self, evidence: Evidence, prior_s: float) -> Floats:
+        """Log odds for a window, as if `prior_s` seconds had favoured nobody."""
+        weighted_s = evidence[:, _WEIGHT, None] * (STEP_S / FULL_WEIGHT)
+        return np.asarray(evidence[:, self._scores] * self._unit / (weighted_s + prior_s))
 
     def _chances(self, log_odds: Floats) -> Floats:
         return softmax(log_odds.T).T[:, self._candidates]

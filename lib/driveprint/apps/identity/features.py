@@ -1,74 +1,115 @@
 """The identity app's features: the controls each second, and the inputs that a model makes of them.
 
-A row has a column for each control that the trip records, and then whether cruise control is on.
-A model reads only the controls that it was fitted on.
+A row has a column for each of `trip_controls`, and then whether cruise control is on. A model reads
+only the controls that it was fitted on, at the rate that it was fitted on.
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from driveprint.apps.identity.gearing import NO_GEAR, GearRatios
 from driveprint.codec import Floats
-from driveprint.features.controls import CONTROLS, SPEEDS, ControlInputs
+from driveprint.features.controls import CONTROLS, JITTERS, SPEEDS, ControlInputs, speed_level
+from driveprint.features.cruise_control import CruiseDetector
+from driveprint.features.interpolation import Column, Downsampler, Interpolator
 from driveprint.features.stuck_controls import StuckControls
-from driveprint.learning.network import ACTIVATION_BITS
-from driveprint.recordings.recording import Origin
-from driveprint.recordings.resampling import Resampler
+from driveprint.learning.network import ACTIVATION_BITS, HiddenLayer
 from driveprint.recordings.trip import SignalBlock, TripInfo
 from driveprint.signals import CATALOGUE, STANDSTILL_SPEED
 
 RATE_HZ = 1
 STEP_S = 8
 """Evidence comes in steps of this many usable seconds."""
+STEP_SCALE = STEP_S << ACTIVATION_BITS
+"""A step's sum of activations, divided by this, is the mean of sigmoid - 1/2."""
 WINDOW_STEPS = 4
 WINDOW_S = WINDOW_STEPS * STEP_S
 """Models are fitted on the mean activations of windows of this length."""
-WINDOW_SCALE = WINDOW_S << ACTIVATION_BITS
-"""A window's sum of activations, divided by this, is the mean of sigmoid - 1/2."""
+_BAND_EDGES = STEP_S * np.array([speed_level(speed) for speed in (3, 6, 9, 12, 16, 21, 27)])
+BANDS = len(_BAND_EDGES) + 1
+"""A step's speed band stands for its kind of road, from a car park to a motorway."""
+ALIKE_PERIODS = 1.25
+"""Loggers whose sampling periods differ by less than this factor give the same features."""
+REPORTED_CRUISE, NOTICED_CRUISE = 1, 2
 
 _MOST_CONTROLS = 8
 """More would leave too few neurons for each."""
+_LEAST_JITTER_HZ = 1.8
+_LEAST_HEADING_SPEED = 4
+"""Below it, GPS has no heading and so no yaw rate. The other controls must still count there."""
+_UNKNOWN_PERIOD_S = 3
+"""A live OBD-II adapter does not know its rate when a trip starts."""
+_CHUNK_S = 8 * STEP_S
+"""So many seconds' activations stay in the processor's cache."""
 
 
-def controls_among(origins: Mapping[str, Origin]) -> list[str]:
-    """A trip's controls: the catalogue's, and then those that the user declared."""
-    own = (name for name, origin in origins.items() if origin.signal(name).control)
-    return [name for name in CONTROLS if name in origins] + sorted(own)
+def trip_controls(trip: TripInfo) -> dict[str, float]:
+    """A trip's controls, each with its sampling period in seconds, of at least 1.
+
+    The catalogue's come first, then those that the user declared, then the jitters.
+    """
+    origins = trip.signals
+    own = sorted(name for name, origin in origins.items() if origin.signal(name).control)
+    recorded = [name for name in CONTROLS if name in origins and name not in JITTERS] + own
+    periods_s = {name: max(1 / (origins[name].rate_hz or RATE_HZ), 1) for name in recorded}
+    fast = [name for name in recorded if origins[name].rate_hz >= _LEAST_JITTER_HZ]
+    return periods_s | {jitter: 1 for jitter, name in JITTERS.items() if name in fast}
 
 
 def model_signals(controls: Collection[str]) -> tuple[str, ...]:
     """One speed, the user's own controls, then the most useful others. Empty without a speed."""
     speeds = [name for name in SPEEDS if name in controls]
-    others = sorted(name for name in controls if name not in CATALOGUE)
+    others = sorted(name for name in controls if name not in CATALOGUE and name not in CONTROLS)
     others += [name for name in CONTROLS if name in controls and name not in SPEEDS]
     return (speeds[0], *others)[:_MOST_CONTROLS] if speeds else ()
 
 
-def _is_fresh(trip: TripInfo, controls: Sequence[str]) -> bool:
-    """A speed and a brake switch alone often repeat, however quick the logger."""
-    lively = (name for name in controls if name not in (*SPEEDS, "brake"))
-    return any(trip.signals[name].rate_hz >= RATE_HZ for name in lively)
-
-
 class IdentityExtractor:
-    """Resamples the controls, with NaN while one is stuck or cruise control is on."""
+    """Interpolates the controls, with NaN while one is stuck or cruise control is on."""
 
     def __init__(self, trip: TripInfo) -> None:
-        controls = controls_among(trip.signals)
-        self._resampler = Resampler([*controls, "cruise_active"], RATE_HZ, trip.signals)
-        own = (trip.signals[name].declared for name in controls)
-        self._units = np.array([max(-each.low, each.high) if each else 1.0 for each in own])
-        self._stuck = StuckControls(controls, fresh=_is_fresh(trip, controls))
+        controls = trip_controls(trip)
+        recorded = [name for name in controls if name not in JITTERS]
+        jittery = [JITTERS[name] for name in controls if name in JITTERS]
+        columns = [
+            Column(name, controls[name] if trip.signals[name].rate_hz else _UNKNOWN_PERIOD_S)
+            for name in recorded
+        ]
+        columns += [Column(name, 1, earlier_s) for earlier_s in (0.5, 1) for name in jittery]
+        self._interpolator = Interpolator([*columns, Column("cruise_active", 1)])
+        self.delay_s = self._interpolator.delay_s
+        self._recorded = len(recorded)
+        declared = (trip.signals[name].declared for name in recorded)
+        self._units = np.array([max(-own.low, own.high) if own else 1.0 for own in declared])
+        self._jittery = [recorded.index(name) for name in jittery]
+        self._yaw = recorded.index("yaw_rate") if "yaw_rate" in recorded else None
+        self._cruise = None if "cruise_active" in trip.signals else CruiseDetector(recorded)
+        # A speed and a brake switch alone often repeat, however quick the logger.
+        lively = any(name not in (*SPEEDS, "brake") for name in recorded)
+        self._stuck = StuckControls(recorded, lively=lively)
 
     def push(self, block: SignalBlock) -> NDArray[np.float32]:
-        rows = self._resampler.push(block)
+        rows = self._interpolator.push(block)
+        features = np.empty((len(rows), self._recorded + len(self._jittery) + 1), np.float32)
         if not len(rows):
-            return rows.astype(np.float32)
-        cruising = rows[:, -1:] > 0
-        controls = self._stuck.blank(np.where(cruising, np.nan, rows[:, :-1] / self._units))
-        return np.concatenate((controls, cruising), axis=1, dtype=np.float32)
+            return features
+        now = rows[:, : self._recorded] / self._units
+        if self._cruise:
+            features[:, -1] = self._cruise.push(now) * NOTICED_CRUISE
+        else:
+            features[:, -1] = (rows[:, -1] > 0) * REPORTED_CRUISE
+        now = self._stuck.blank(np.where(features[:, -1:] > 0, np.nan, now))
+        if self._yaw is not None:
+            now[np.isnan(now[:, self._yaw]) & (now[:, 0] < _LEAST_HEADING_SPEED), self._yaw] = 0
+        features[:, : self._recorded] = now
+        if self._jittery:
+            halfway, before = np.split(rows[:, self._recorded : -1], 2, axis=1)
+            travel = np.abs(now[:, self._jittery] - halfway) + np.abs(halfway - before)
+            features[:, self._recorded : -1] = travel / 2
+        return features
 
 
 class Seconds(NamedTuple):
@@ -76,31 +117,67 @@ class Seconds(NamedTuple):
 
     inputs: Floats
     """The network's inputs. The first column is the speed's level."""
+    gear_bins: NDArray[np.int16]
     moving: NDArray[np.bool_]
     """Under cruise control too, but not while the speed is missing."""
-    cruising: NDArray[np.bool_]
+    cruise: Floats
+    """0, `REPORTED_CRUISE` or `NOTICED_CRUISE`."""
     usable: NDArray[np.bool_]
     """Whether a person drives, the car moves, and no input is missing."""
-
-    def usable_up_to(self, top_speed: int) -> NDArray[np.bool_]:
-        return self.usable & (self.inputs[:, 0] <= top_speed)
 
     def usable_inputs(self) -> NDArray[np.int16]:
         return self.inputs[self.usable].astype(np.int16)
 
 
 class FeatureReader:
-    """Follows a trip's features, and makes the inputs for `signals`. The first is a speed."""
+    """Follows a trip's features, and makes a model's inputs."""
 
-    def __init__(self, trip: TripInfo, signals: Sequence[str]) -> None:
-        self._columns = [controls_among(trip.signals).index(name) for name in signals]
+    def __init__(self, trip: TripInfo, periods_s: Mapping[str, float]) -> None:
+        """`periods_s` has the model's signals, a speed first, and the period of each."""
+        own, signals = trip_controls(trip), list(periods_s)
+        self._columns = [*map(list(own).index, signals), -1]
+        slower = [s if s > ALIKE_PERIODS * own[name] else 1 for name, s in periods_s.items()]
+        self._downsampler = Downsampler([*slower, 1]) if max(slower) > 1 else None
+        self.delay_s = self._downsampler.delay_s if self._downsampler else 0
         self._inputs = ControlInputs(signals)
+        self._engine = signals.index("engine_speed") if "engine_speed" in signals else None
+        self._gears = GearRatios()
 
     def read(self, features: Floats) -> Seconds:
-        controls, cruising = features[:, self._columns].astype(np.float64), features[:, -1] > 0
-        inputs = self._inputs.push(controls).reshape(len(features), -1)
-        driven = controls[:, 0] >= STANDSTILL_SPEED
-        return Seconds(inputs, driven | cruising, cruising, driven & ~np.isnan(inputs.sum(axis=1)))
+        rows: Floats = features[:, self._columns].astype(np.float64)
+        if self._downsampler:
+            rows = self._downsampler.push(rows)
+        inputs = self._inputs.push(rows[:, :-1]).reshape(len(rows), -1)
+        if self._engine is None:
+            gear_bins = np.full(len(rows), NO_GEAR, np.int16)
+        else:
+            gear_bins = self._gears.push(rows[:, 0], rows[:, self._engine])
+        driven, cruise = rows[:, 0] >= STANDSTILL_SPEED, np.nan_to_num(rows[:, -1])
+        usable = driven & ~np.isnan(inputs.sum(axis=1))
+        return Seconds(inputs, gear_bins, driven | (cruise > 0), cruise, usable)
+
+
+class Steps(NamedTuple):
+    """Usable seconds in groups of `STEP_S`, with a row for each group."""
+
+    bands: NDArray[np.intp]
+    activations: NDArray[np.integer]
+    """The sum of each neuron's."""
+    gear_bins: NDArray[np.int16]
+
+    @classmethod
+    def of(
+        cls, inputs: NDArray[np.int16], gear_bins: NDArray[np.int16], layer: HiddenLayer
+    ) -> "Steps":
+        """Seconds that are left over at the end are ignored."""
+        whole = whole_steps(inputs)
+        chunks = np.split(whole, range(_CHUNK_S, len(whole), _CHUNK_S))
+        sums = np.concatenate([step_sums(layer.activate(chunk), np.int16) for chunk in chunks])
+        return cls(speed_bands(whole), sums, whole_steps(gear_bins).reshape(-1, STEP_S))
+
+    @property
+    def driving_s(self) -> int:
+        return len(self.bands) * STEP_S
 
 
 def whole_steps(seconds: NDArray[np.int16]) -> NDArray[np.int16]:
@@ -108,15 +185,24 @@ def whole_steps(seconds: NDArray[np.int16]) -> NDArray[np.int16]:
     return seconds[: len(seconds) - len(seconds) % STEP_S]
 
 
+def speed_bands(inputs: NDArray[np.int16]) -> NDArray[np.intp]:
+    """Each step's band, from the inputs of whole steps."""
+    return np.asarray(_BAND_EDGES.searchsorted(inputs[:, 0].reshape(-1, STEP_S).sum(axis=1)))
+
+
 def step_sums(seconds: NDArray[np.integer], dtype: type[np.integer]) -> NDArray[np.integer]:
     sums: NDArray[np.integer] = seconds.reshape(-1, STEP_S, seconds.shape[1]).sum(1, dtype)
     return sums
 
 
-def window_sums(steps: NDArray[np.integer], hop: int = 1) -> NDArray[np.int32]:
-    """The sums over each run of `WINDOW_STEPS` rows, with one run starting every `hop` rows."""
-    count = max(len(steps) - WINDOW_STEPS + 1, 0)
-    sums = steps[:count:hop].astype(np.int32)
-    for later in range(1, WINDOW_STEPS):
-        sums += steps[later : later + count : hop]
-    return sums
+def window_means(
+    trips: Sequence[NDArray[Any]], hop: int, length: int = WINDOW_STEPS
+) -> NDArray[np.float32]:
+    """The mean activations of each run of `length` steps, with one starting every `hop` steps."""
+    windows = []
+    for steps in trips:
+        count = max(len(steps) - length + 1, 0)
+        windows.append(steps[:count:hop].astype(np.float32))
+        for later in range(1, length):
+            windows[-1] += steps[later : later + count : hop]
+    return np.concatenate(windows) / np.float32(length * STEP_SCALE)

@@ -1,11 +1,12 @@
 """The two layers of the identity network: a random hidden layer, and a softmax regression."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from driveprint.features.controls import INPUTS_PER_CONTROL, UNIT, scale_of
+from driveprint.features.controls import INPUTS_PER_CONTROL, JITTERS, UNIT, scale_of
 from driveprint.learning.network import HiddenLayer
 from driveprint.learning.normal_equations import LinearModel
 
@@ -13,13 +14,14 @@ _FEWEST_INPUTS, _MOST_INPUTS = 2, 3
 _LEVELS = 2
 _SAME_CONTROL_ODDS = 3
 """A habit shows most in how one control moves from second to second."""
-_PASSES = 20
+_PASSES = 12
 _CURVATURE = 0.5
 _LABEL_SMOOTHING = 0.1
 """This much of each target is spread over everybody: many half minutes could be anybody's."""
 
 
-def hidden_layer(signals: Sequence[str], neurons: int, seed: int) -> HiddenLayer:
+@lru_cache(maxsize=8)
+def hidden_layer(signals: tuple[str, ...], neurons: int, seed: int) -> HiddenLayer:
     """Each neuron adds or subtracts a few inputs, and asks whether they pass a threshold.
 
     Its mean over a minute is thus the share of time spent in one corner of the driver's habits,
@@ -38,8 +40,10 @@ def hidden_layer(signals: Sequence[str], neurons: int, seed: int) -> HiddenLayer
         odds[controls[:, None] == controls[chosen]] *= _SAME_CONTROL_ODDS
     weights = connected * random.choice((-1, 1), shape)
     biases = -(weights * np.rint(random.normal(0, UNIT, shape))).sum(axis=0)
-    # To novelty detection, which reads the first neurons, a new road's speeds must not look new.
-    order = np.argsort(connected[:_LEVELS].any(axis=0), kind="stable")
+    # Novelty detection reads the first neurons. Speeds and vibration tell more of road and mount.
+    circumstantial = np.isin(signals, list(JITTERS))[controls]
+    circumstantial[:_LEVELS] = True
+    order = np.argsort(connected[circumstantial].any(axis=0), kind="stable")
     return HiddenLayer(weights.take(order, 1).astype(np.int16), biases[order].astype(np.int32), 0)
 
 
@@ -49,8 +53,6 @@ def fit_softmax(people: Sequence[NDArray[np.float32]], ridge: float) -> LinearMo
     The first pass is the ELM's ridge solution. Each later one solves the same normal equations
     for what is still wrong (Böhning's bound on the Hessian, with Nesterov's momentum).
     """
-    from scipy.linalg import cho_factor, cho_solve
-
     count, width = len(people), people[0].shape[1]
     weights = np.zeros((width + 1, count), dtype=np.float32)
     mean = np.mean([own.mean(axis=0) for own in people], axis=0)
@@ -62,18 +64,35 @@ def fit_softmax(people: Sequence[NDArray[np.float32]], ridge: float) -> LinearMo
         rows *= roots[:, None]
         targets = np.repeat(np.eye(count, dtype=np.float32), sizes, axis=1)
         targets = targets * (1 - _LABEL_SMOOTHING) + _LABEL_SMOOTHING / count
-        gram = rows.T @ rows
-        gram[np.diag_indices_from(gram)] += ridge / _CURVATURE
-        factor = cho_factor(gram.T, overwrite_a=True, check_finite=False)
-        previous = weights
-        for done in range(_PASSES):
-            ahead = weights + done / (done + 3) * (weights - previous)
-            errors = (targets - softmax(ahead.T @ rows.T / roots)) * roots
-            slope = (errors @ rows).T - ridge * ahead
-            previous = weights
-            weights = ahead + cho_solve(factor, slope, check_finite=False) / _CURVATURE
+        weights = _minimise(rows, roots, targets, ridge)
     solved = weights.astype(np.float64)
     return LinearModel(solved[:-1], solved[-1] - mean @ solved[:-1])
+
+
+def _minimise(
+    rows: NDArray[np.float32],
+    roots: NDArray[np.float32],
+    targets: NDArray[np.float32],
+    ridge: float,
+) -> NDArray[np.float32]:
+    """With fewer rows than neurons, it solves the smaller dual problem: a coefficient a row."""
+    from scipy.linalg import cho_factor, cho_solve
+
+    is_dual = len(rows) < rows.shape[1]
+    gram = rows @ rows.T if is_dual else rows.T @ rows
+    design = gram.copy() if is_dual else rows
+    gram[np.diag_indices_from(gram)] += ridge / _CURVATURE
+    factor = cho_factor(gram.T, overwrite_a=True, check_finite=False)
+    weights = previous = np.zeros((len(gram), len(targets)), dtype=np.float32)
+    for done in range(_PASSES):
+        ahead = weights + done / (done + 3) * (weights - previous)
+        errors = (targets - softmax(ahead.T @ design.T / roots)) * roots
+        slope = (errors if is_dual else errors @ rows).T - ridge * ahead
+        previous, weights = (
+            weights,
+            ahead + cho_solve(factor, slope, check_finite=False) / _CURVATURE,
+        )
+    return rows.T @ weights if is_dual else weights
 
 
 def softmax(log_odds: NDArray[np.floating]) -> NDArray[np.floating]:

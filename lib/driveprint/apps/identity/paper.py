@@ -1,6 +1,7 @@
 """The method of del Campo et al., sections 4.2 and 4.3, as a preset of the identity app."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import msgspec
@@ -9,11 +10,11 @@ import numpy as np
 from driveprint.apps.base import ConfirmedTrip, Decider
 from driveprint.apps.identity import paper_inputs, paper_model
 from driveprint.apps.identity.decider import Abstainer, missing_reason
+from driveprint.apps.identity.features import ALIKE_PERIODS
 from driveprint.apps.identity.model import Readiness
 from driveprint.apps.identity.paper_decider import PaperDecider
 from driveprint.apps.identity.paper_inputs import WindowReader, signal_of, signals_for
 from driveprint.apps.identity.paper_model import PaperModel, Windows
-from driveprint.apps.identity.rates import unlike_rates
 from driveprint.apps.identity.settings import IdentitySettings
 from driveprint.apps.identity.training_set import best_signals, driving_rows, offers_of, sample
 from driveprint.codec import Floats
@@ -56,7 +57,9 @@ class PaperPreset:
         def narrow(signals: Collection[str]) -> list[str]:
             return [] if self.lacks(signals) else [name for name in self.signals if name in signals]
 
-        return best_signals(self._extracted(trip), offers_of(confirmed), narrow)
+        return best_signals(
+            self._extracted(trip), offers_of(confirmed, attrgetter("signals")), narrow
+        )
 
     def learner(self, signals: tuple[str, ...]) -> "PaperLearner":
         wanted = self.settings.features or paper_inputs.FEATURES
@@ -73,7 +76,7 @@ class PaperPreset:
     def readiness(self, model: PaperModel) -> Readiness:
         """This preset holds no trips out, so it measures no false alarms."""
         needs = "the paper's preset needs a reference population; see `driveprint enroll --help`"
-        obstacle = None if model.has_others else needs
+        obstacle = _unlike_rates(model.rates_hz) if model.has_others else needs
         return Readiness(obstacle, signals_for(model.features), model.drivers, [])
 
     def _extracted(self, trip: TripInfo) -> list[str]:
@@ -95,12 +98,13 @@ class PaperLearner:
 
     def add(self, confirmed: ConfirmedTrip[Floats]) -> None:
         """A trip without a driver is of the reference population, and teaches "others"."""
-        self._trips.append(confirmed)
+        if all(name in confirmed.info.signals for name in signals_for(self._features)):
+            self._trips.append(confirmed)
 
     def model(self) -> PaperModel | None:
         taught = [
             _TripWindows(t.info, self._preset.reader(t.info, self._features).read(t.summary))
-            for t in sample(self._trips, signals_for(self._features))
+            for t in sample(self._trips)
             if self._features
         ]
         windows: Windows = {
@@ -133,5 +137,11 @@ def _complete_in(windows: Windows, columns: Sequence[int]) -> Windows:
 def _lasting_doubt(trip: TripInfo, model: PaperModel) -> str | None:
     if len(model.intercepts) == 1:
         return "only one driver is enrolled, and there is no reference population to compare with"
-    # The steps of a held signal fill its spectrum, so a logger's rate would pass for a habit.
-    return unlike_rates(trip, model.rates_hz, RATE_HZ)
+    spans = model.rates_hz.items()
+    return _unlike_rates({name: (*span, trip.signals[name].rate_hz) for name, span in spans})
+
+
+def _unlike_rates(rates_hz: Mapping[str, Sequence[float]]) -> str | None:
+    """The steps of a held signal fill its spectrum, so a logger's rate would pass for a habit."""
+    unlike = [n for n, hz in rates_hz.items() if min(max(hz), RATE_HZ) > ALIKE_PERIODS * min(hz)]
+    return f"the trips record {', '.join(unlike)} at different rates" if unlike else None

@@ -54,6 +54,7 @@ class PaperDecider(Decider):
             **without_evidence(""),
             "status": status,
             "driver": drivers[best] if status == "known" else None,
+            "likely": drivers[best] if status == "known" else None,
             "best_match": drivers[best],
             "confidence": round(votes[best] / windows, 3) if len(votes) > 1 else 0.0,
             "alarm": self._armed and status == "unknown",

@@ -5,14 +5,18 @@ from typing import Any, Protocol
 
 from driveprint.apps.base import ConfirmedTrip, Decider, Extractor, Learner
 from driveprint.apps.identity.decider import Abstainer, IdentityDecider, missing_reason
-from driveprint.apps.identity.features import IdentityExtractor, controls_among, model_signals
+from driveprint.apps.identity.features import IdentityExtractor, model_signals, trip_controls
 from driveprint.apps.identity.learner import IdentityLearner
 from driveprint.apps.identity.model import IdentityModel, Readiness
-from driveprint.apps.identity.rates import from_other_loggers
 from driveprint.apps.identity.settings import IdentitySettings
-from driveprint.apps.identity.training_set import best_signals, driving_rows, offers_of
+from driveprint.apps.identity.training_set import (
+    best_periods,
+    best_signals,
+    driving_rows,
+    offers_of,
+)
 from driveprint.codec import Floats
-from driveprint.features.controls import CONTROLS
+from driveprint.features.controls import CONTROLS, JITTERS
 from driveprint.recordings.trip import TripInfo
 from driveprint.signals import STANDSTILL_SPEED
 
@@ -41,7 +45,7 @@ class Preset(Protocol):
 
 
 class DefaultPreset:
-    signals: Sequence[str] = (*CONTROLS, "cruise_active")
+    signals: Sequence[str] = (*(name for name in CONTROLS if name not in JITTERS), "cruise_active")
     model_type: type[Any] = IdentityModel
 
     def __init__(self, settings: IdentitySettings) -> None:
@@ -60,18 +64,20 @@ class DefaultPreset:
     def choose_signals(
         self, trip: TripInfo, confirmed: Sequence[ConfirmedTrip[Any]]
     ) -> tuple[str, ...]:
-        controls = [
-            name
-            for name in controls_among(trip.signals)
-            if name in CONTROLS or _is_declared_alike(name, trip, confirmed)
-        ]
-        return best_signals(controls, offers_of(confirmed), model_signals)
+        """A signal that is sampled more slowly than each second is written as in "pedal@2.5"."""
+        own = trip_controls(trip)
+        controls = [n for n in own if n in CONTROLS or _is_declared_alike(n, trip, confirmed)]
+        offers = offers_of(confirmed, trip_controls)
+        signals = best_signals(controls, offers, model_signals)
+        periods_s = best_periods(trip, signals, confirmed)
+        return tuple(f"{name}@{s}" if s > 1 else name for name, s in periods_s.items())
 
     def learner(self, signals: tuple[str, ...]) -> IdentityLearner:
-        return IdentityLearner(signals, self._settings)
+        parts = (signal.partition("@") for signal in signals)
+        return IdentityLearner({name: float(s or 1) for name, _, s in parts}, self._settings)
 
     def decider(self, trip: TripInfo, model: IdentityModel) -> Decider:
-        if absent := [name for name in model.signals if name not in trip.signals]:
+        if absent := [name for name in model.signals if name not in trip_controls(trip)]:
             return Abstainer(missing_reason(absent))
         armed = self._settings.is_armed_on(trip)
         return IdentityDecider(trip, model, self._candidates(model), armed=armed)
@@ -79,9 +85,7 @@ class DefaultPreset:
     def readiness(self, model: IdentityModel) -> Readiness:
         drivers = [model.drivers[place].readiness() for place in self._candidates(model)]
         obstacle = None
-        if unlike := from_other_loggers(model.rates_hz):
-            obstacle = f"the enrolled trips record {', '.join(unlike)} at different rates"
-        elif not any(driver.held_out_trips for driver in model.drivers):
+        if not any(driver.held_out_trips for driver in model.drivers):
             needs = (f"{d.name} needs {d.readiness().needs}" for d in model.drivers)
             obstacle = ", and ".join(needs)
         return Readiness(obstacle, model.signals, model.names, drivers)

@@ -5,16 +5,18 @@ with a dongle, is left out of the models of better trips instead of reducing the
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from operator import attrgetter
-from statistics import fmean
+from statistics import fmean, median_low
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from driveprint.apps.base import ConfirmedTrip
+from driveprint.apps.identity.features import ALIKE_PERIODS, trip_controls
 from driveprint.features.controls import ACCELERATORS, CONTROLS
+from driveprint.recordings.trip import TripInfo
 
 T = TypeVar("T")
 
@@ -26,6 +28,7 @@ _MOST_SUMMARY_S = 2700
 _MOST_TRIPS = 32
 _TRIPS_A_PERSON = range(4, 16 + 1)
 """These three bound the time of a fit to about half a second."""
+_SLOWEST_TEACHING = 1.5
 _HALF_WORTH_TRIPS = 1.5
 """So many trips teach half of what could be learned of a driver."""
 _SECOND_ACCELERATOR_SHARE = 0.75
@@ -46,9 +49,11 @@ class Offer(NamedTuple):
     is_long: bool
 
 
-def offers_of(trips: Iterable[ConfirmedTrip[Any]]) -> list[Offer]:
+def offers_of(
+    trips: Iterable[ConfirmedTrip[Any]], signals_of: Callable[[TripInfo], Collection[str]]
+) -> list[Offer]:
     return [
-        Offer(trip.info.driver, frozenset(trip.info.signals), trip.driving_s >= LONG_TRIP_S)
+        Offer(trip.info.driver, frozenset(signals_of(trip.info)), trip.driving_s >= LONG_TRIP_S)
         for trip in trips
         if trip.info.driver
     ]
@@ -106,16 +111,42 @@ def _worth(trips: int) -> float:
     return trips / (trips + _HALF_WORTH_TRIPS)
 
 
-def sample(trips: Iterable[ConfirmedTrip[T]], signals: Collection[str]) -> list[ConfirmedTrip[T]]:
-    """A bounded number of each person's trips that have `signals`, in a fixed order.
+def best_periods(
+    trip: TripInfo, signals: Sequence[str], confirmed: Iterable[ConfirmedTrip[Any]]
+) -> dict[str, float]:
+    """The sampling period of each signal in the model for `trip`, in steps of half a second.
+
+    A faster log can be made to look like a slower one, but not the reverse. So the period is that
+    of the trip, or the usual one of the driver with the slowest logger, whichever is longer.
+    """
+    drivers: dict[str, list[dict[str, float]]] = {}
+    for each in confirmed:
+        if each.info.driver and (own := trip_controls(each.info)).keys() >= set(signals):
+            drivers.setdefault(each.info.driver, []).append(own)
+    counted = [own for own in drivers.values() if len(own) >= LEAST_LONG_TRIPS] or drivers.values()
+    periods_s = {}
+    for name in signals:
+        usual = max((median_low(own[name] for own in trips) for trips in counted), default=1)
+        now = trip_controls(trip)[name]
+        periods_s[name] = round(2 * (now if now > ALIKE_PERIODS * usual else usual)) / 2
+    return periods_s
+
+
+def can_teach(trip: TripInfo, periods_s: Mapping[str, float]) -> bool:
+    """Whether a trip has a model's signals, and not much more slowly than the model expects."""
+    own = trip_controls(trip)
+    return all(own.get(name, np.inf) <= _SLOWEST_TEACHING * s for name, s in periods_s.items())
+
+
+def sample(trips: Iterable[ConfirmedTrip[T]]) -> list[ConfirmedTrip[T]]:
+    """A bounded number of each person's trips, in a fixed order.
 
     Half are the latest, so that a newly confirmed trip counts and slow changes are followed. The
     others are spread evenly over the earlier history. No summary is read.
     """
     people: dict[tuple[str, str], list[ConfirmedTrip[T]]] = {}
     for trip in sorted(trips, key=_time_order):
-        if all(name in trip.info.signals for name in signals):
-            people.setdefault((trip.info.driver or "", trip.reference or ""), []).append(trip)
+        people.setdefault((trip.info.driver or "", trip.reference or ""), []).append(trip)
     most = int(np.clip(_MOST_TRIPS // (len(people) or 1), _TRIPS_A_PERSON[0], _TRIPS_A_PERSON[-1]))
     return [trip for _, own in sorted(people.items()) for trip in _spread(own, most)]
 

@@ -1,15 +1,25 @@
-"""The identity app on trial: its own learner, its model in fixed point, and its own decider."""
+"""The identity app as a contestant: its own learner, its model in fixed point, and its decider."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from itertools import groupby
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from driveprint.apps.base import ConfirmedTrip, Decision, Frame
 from driveprint.apps.identity import Identity, IdentityModel
-from driveprint.apps.identity.evidence import Scorer, step_evidence
-from driveprint.apps.identity.features import STEP_S, WINDOW_STEPS, FeatureReader, step_sums
+from driveprint.apps.identity.evidence import Scorer, step_evidence, weighted_scores
+from driveprint.apps.identity.features import (
+    STEP_S,
+    FeatureReader,
+    IdentityExtractor,
+    Seconds,
+    Steps,
+    speed_bands,
+)
 from driveprint.apps.identity.learner import IdentityLearner, StepCache
 from driveprint.apps.identity.novelty import NEURONS
 from driveprint.codec import Floats
@@ -18,13 +28,12 @@ from driveprint.evaluation.identity.trials import (
     Outcome,
     Roles,
     Scores,
+    Split,
     Tester,
     running_totals,
     stretches,
 )
-from driveprint.evaluation.splits import Fold
 from driveprint.features.controls import LOOKBACK_S
-from driveprint.pipeline import FeatureBlock, TripDecider, on_model
 from driveprint.recordings.datasets import DatasetError, driven_by, driver_of
 from driveprint.recordings.segmenting import driving_seconds
 from driveprint.recordings.trip import Trip
@@ -37,7 +46,7 @@ def all_features(app: Identity, trip: Trip) -> Floats:
 
 
 def as_confirmed(
-    app: Identity, trip: Trip, features: Floats, roles: Roles
+    app: Identity, trip: Trip, roles: Roles, features: Floats
 ) -> ConfirmedTrip[Floats]:
     """As an owner's trip, or as one of the reference population."""
     reference = None if driver_of(trip) in roles.owners else driver_of(trip)
@@ -46,21 +55,34 @@ def as_confirmed(
     return ConfirmedTrip(info, (), driving_seconds(trip.signals), summary, reference)
 
 
-class AppTrial:
-    def __init__(self, signals: Sequence[str], settings: Mapping[str, Any] | None = None) -> None:
-        self._signals = signals
-        self._app = Identity(settings)
-        self._features: dict[str, Floats] = {}
-        self._steps: StepCache = {}
+class _Activated(NamedTuple):
+    """A test trip, as far as it is the same for every household."""
 
-    def prepare(self, fold: Fold) -> None:
-        trips = (*fold.training, *fold.test)
-        self._features = {trip.info.id: all_features(self._app, trip) for trip in trips}
+    seconds: Seconds
+    activations: Floats
+    """For each usable second."""
+    bands: NDArray[np.intp]
+    """Of the step that starts at each usable second."""
+    warm_up_s: int
+    """How long after a trip's start its first inputs are complete."""
+
+
+class AppTrial:
+    def __init__(self, settings: Mapping[str, Any] | None = None) -> None:
+        self._app = Identity(settings)
+        self._steps: StepCache = {}
+        self._activated: dict[tuple[object, ...], _Activated] = {}
+
+    def prepare(self, split: Split) -> None:
+        self._periods_s = split.periods_s
+        self._features = {
+            t.info.id: all_features(self._app, t) for t in split.training + split.test
+        }
 
     def model(self, roles: Roles, trips: Sequence[Trip]) -> IdentityModel:
-        learner = IdentityLearner(self._signals, self._app.settings, self._steps)
+        learner = IdentityLearner(self._periods_s, self._app.settings, self._steps)
         for trip in trips:
-            learner.add(as_confirmed(self._app, trip, self._features[trip.info.id], roles))
+            learner.add(as_confirmed(self._app, trip, roles, self._features[trip.info.id]))
         model = learner.model()
         if untaught := sorted(set(roles.owners) - set(model.names if model else ())):
             raise DatasetError(
@@ -71,58 +93,96 @@ class AppTrial:
         return model
 
     def fit(self, roles: Roles, trips: Sequence[Trip]) -> Tester:
-        return partial(self._test, self.model(roles, trips))
+        return partial(self._test, self.model(roles, trips), bool(roles.impostors))
 
-    def _test(self, model: IdentityModel, trip: Trip) -> tuple[dict[int, Scores], Outcome]:
-        name = self._app.name
-        block = FeatureBlock(0, trip.signals.until_us, {name: self._features[trip.info.id]})
-        decisions = on_model(TripDecider(trip.info, [self._app], {name: model}).push(block))
-        return self.scores(model, trip), _outcome(decisions, driver_of(trip))
+    def _test(
+        self, model: IdentityModel, with_familiarity: bool, trip: Trip
+    ) -> tuple[dict[int, Scores], Outcome]:
+        features, own = self._features[trip.info.id], self._activate(model, trip)
+        # What `Network.evaluate` gives, without computing the hidden layer for each household.
+        outputs = (own.activations @ model.network.output_weights.astype(np.float64)).astype(
+            np.int64
+        )
+        decider, frame = self._app.decider(trip.info, model), Frame(range(len(features)), features)
+        decisions = decider.decide(frame, [outputs[: len(q.inputs)] for q in decider.ask(frame)])
+        outcome = _outcome(list(filter(None, decisions)), own.seconds.moving, driver_of(trip))
+        return _stretch_scores(model, own, outputs, with_familiarity=with_familiarity), outcome
 
-    def scores(self, model: IdentityModel, trip: Trip) -> dict[int, Scores]:
-        """As in a trip of its own, only whole steps count, and nothing from before a stretch."""
-        seconds = FeatureReader(trip.info, model.signals).read(self._features[trip.info.id])
-        counted = np.flatnonzero(seconds.usable_up_to(model.top_speed))
-        activations = model.network.hidden.activate(seconds.inputs[counted].astype(np.int16))
-        outputs = (activations.astype(np.float64) @ model.network.output_weights).astype(np.int64)
-        totals = running_totals(outputs + model.intercepts)[:, : len(model.drivers)]
-
-        whole = len(counted) - len(counted) % STEP_S
-        output_sums = step_sums(outputs[:whole], np.int64)
-        sums = step_sums(activations[:whole, :NEURONS], np.int16)
-        of_seconds = running_totals(step_evidence(model, output_sums, sums[:0]))
-        of_windows = running_totals(step_evidence(model, output_sums, sums)) - of_seconds
-        scorer = Scorer(model, range(len(model.drivers)))
-
-        scores = {}
-        for length_s in LENGTHS_S:
-            starts, ends = stretches(len(seconds.inputs), length_s)
-            first, last = counted.searchsorted(starts + LOOKBACK_S), counted.searchsorted(ends)
-            length = (last - first) // STEP_S * STEP_S
-            owners = np.where(length[:, None] > 0, totals[first + length] - totals[first], np.nan)
-            last = last // STEP_S
-            first = np.minimum(-(-first // STEP_S), last)
-            windowed = np.minimum(first + WINDOW_STEPS - 1, last)
-            evidence = (
-                of_seconds[last] - of_seconds[first] + of_windows[last] - of_windows[windowed]
+    def _activate(self, model: IdentityModel, trip: Trip) -> _Activated:
+        if (key := (trip.info.id, *model.signals)) not in self._activated:
+            reader = FeatureReader(trip.info, model.periods_s)
+            seconds = reader.read(self._features[trip.info.id])
+            inputs = seconds.usable_inputs()
+            self._activated[key] = _Activated(
+                seconds,
+                model.network.hidden.activate(inputs).astype(np.float64),
+                speed_bands(_every_step(inputs[:, 0]).reshape(-1, 1)),
+                IdentityExtractor(trip.info).delay_s + reader.delay_s + LOOKBACK_S,
             )
-            familiarity = scorer.verdicts(evidence).familiarity
-            scores[length_s] = Scores(owners, np.where(windowed < last, familiarity, np.nan))
-        return scores
+        return self._activated[key]
 
 
-def _outcome(decisions: Sequence[Decision], driver: str) -> Outcome:
-    first, last = decisions[0], decisions[-1]
-    alike = (d for d in decisions if (d["status"], d["driver"]) == (last["status"], last["driver"]))
+def _every_step(seconds: NDArray[np.int16]) -> NDArray[np.int16]:
+    """A row for the step that starts at each second."""
+    if len(seconds) < STEP_S:
+        return np.empty((0, STEP_S), np.int16)
+    return sliding_window_view(seconds, STEP_S)
+
+
+def _every_step_sum(seconds: NDArray[Any]) -> NDArray[np.int64]:
+    totals = running_totals(seconds).astype(np.int64)
+    return totals[STEP_S:] - totals[:-STEP_S]
+
+
+def _stretch_scores(
+    model: IdentityModel, trip: _Activated, outputs: NDArray[np.int64], *, with_familiarity: bool
+) -> dict[int, Scores]:
+    """The evidence that a decider would hold, had the trip begun where each stretch begins.
+
+    The decider's own functions score a step starting at every second. A stretch is then the sum of
+    every eighth, which is hundreds of times quicker than running a decider for each stretch.
+    """
+    counted, output_sums = np.flatnonzero(trip.seconds.usable), _every_step_sum(outputs)
+    rows = weighted_scores(model, trip.bands, output_sums)[:, : len(model.drivers)]
+    if with_familiarity:
+        gear_bins = _every_step(trip.seconds.gear_bins[counted])
+        steps = Steps(trip.bands, _every_step_sum(trip.activations[:, :NEURONS]), gear_bins)
+        rows = np.column_stack((rows, step_evidence(model, steps, output_sums)))
+    padded = np.pad(rows, ((STEP_S, STEP_S - len(rows) % STEP_S), (0, 0)))
+    totals = padded.reshape(-1, STEP_S, rows.shape[1]).cumsum(axis=0).reshape(padded.shape)
+    scorer, scores = Scorer(model, range(len(model.drivers))), {}
+    for length_s in LENGTHS_S:
+        starts, ends = stretches(len(trip.seconds.usable), length_s)
+        first, last = counted.searchsorted(starts + trip.warm_up_s), counted.searchsorted(ends)
+        counted_s = (last - first).clip(0) // STEP_S * STEP_S
+        owners, evidence = np.hsplit(
+            totals[first + counted_s] - totals[first], [len(model.drivers)]
+        )
+        familiarity = np.full(len(starts), np.nan)
+        if with_familiarity and counted_s.any():
+            familiarity[counted_s > 0] = scorer.verdicts(evidence[counted_s > 0]).familiarity
+        scores[length_s] = Scores(np.where(counted_s[:, None] > 0, owners, np.nan), familiarity)
+    return scores
+
+
+def _outcome(decisions: Sequence[Decision], moving: NDArray[np.bool_], driver: str) -> Outcome:
+    """Each of `decisions` is a second's. A verdict that holds is the same object each second."""
+    changes = [next(run) for _, run in groupby(enumerate(decisions), lambda pair: id(pair[1]))]
+    last = decisions[-1]
+    ending = (last["status"], last["driver"])
+    settled_s = next(second for second, d in changes if (d["status"], d["driver"]) == ending)
+    likely = next(((second, d["likely"]) for second, d in changes if d["likely"]), None)
     return Outcome(
         status=last["status"],
         named=last["driver"],
-        ever_unknown=any(decision["status"] == "unknown" for decision in decisions),
-        settled_s=None if last["status"] == "undecided" else next(alike)["t"] - first["t"],
+        ever_unknown=any(decision["status"] == "unknown" for _, decision in changes),
+        settled_s=None if last["status"] == "undecided" else settled_s,
         changes=last["driver_changes"],
         claims=[
             (decision["confidence"], decision["best_match"] == driver)
             for decision in decisions[::_CLAIM_EVERY_S]
             if decision["best_match"]
         ],
+        first_likely=likely[1] if likely else None,
+        likely_after_s=float(moving[: likely[0]].sum()) if likely else np.inf,
     )

@@ -1,6 +1,7 @@
 """What both evaluations begin with: the trips, the methods, and what a reader should know."""
 
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -8,19 +9,21 @@ from typing import Any
 import msgspec
 
 from driveprint.apps.identity import Identity
-from driveprint.apps.identity.features import controls_among, model_signals
+from driveprint.apps.identity.features import model_signals, trip_controls
 from driveprint.apps.identity.learner import working_controls
+from driveprint.apps.identity.training_set import best_periods, can_teach
 from driveprint.apps.registry import load_app
 from driveprint.errors import DriveprintError
 from driveprint.evaluation.identity.app_trial import AppTrial, all_features
 from driveprint.evaluation.identity.baselines import baselines
-from driveprint.evaluation.identity.trials import WHOLE_TRIP, Contestant
+from driveprint.evaluation.identity.trials import WHOLE_TRIP, Contestant, Split
 from driveprint.evaluation.splits import FOLDS, Fold, comparable, trip_folds
-from driveprint.features.controls import CONTROLS
-from driveprint.recordings.datasets import Dataset, DatasetError
+from driveprint.pipeline import confirmed
+from driveprint.recordings.datasets import Dataset, DatasetError, driver_of
 
 OURS = "driveprint"
 _FEW_TRIPS = 20
+_MOST_TRIPS = 0.8
 
 
 class Conditions(msgspec.Struct, frozen=True):
@@ -37,7 +40,7 @@ class Conditions(msgspec.Struct, frozen=True):
 @dataclass(frozen=True)
 class Experiment:
     conditions: Conditions
-    folds: list[Fold]
+    splits: list[Split]
     methods: dict[str, Callable[[], Contestant]]
 
     @property
@@ -45,21 +48,24 @@ class Experiment:
         return list(self.conditions.trips)
 
 
-def set_up(dataset: Dataset, settings: Mapping[str, Any], *, with_baselines: bool) -> Experiment:
+def evaluated_app(settings: Mapping[str, Any]) -> Identity:
     app = load_app(Identity.name, settings)
     assert isinstance(app, Identity)
     if app.settings.preset != "default" or app.settings.candidates:
         raise DriveprintError("an evaluation chooses the preset and the candidates itself")
-    dataset = comparable(dataset)
+    return app
+
+
+def set_up(dataset: Dataset, settings: Mapping[str, Any], *, with_baselines: bool) -> Experiment:
+    app, dataset = evaluated_app(settings), comparable(dataset)
     controls = _working_controls(dataset, app)
-    signals = [name for name in dataset.signals if name in controls or name not in CONTROLS]
-    methods: dict[str, Callable[[], Contestant]] = {OURS: partial(AppTrial, controls, settings)}
+    methods: dict[str, Callable[[], Contestant]] = {OURS: partial(AppTrial, settings)}
     notes = list(dataset.warnings)
-    recorded = {name for trip in dataset.trips for name in controls_among(trip.info.signals)}
+    recorded = {name for trip in dataset.trips for name in trip_controls(trip.info)}
     if unused := [name for name in model_signals(recorded) if name not in controls]:
-        notes.append(f"no method uses {', '.join(unused)}, missing or stuck in some trips")
+        notes.append(f"no method uses {', '.join(unused)}, missing or stuck in many trips")
     if with_baselines:
-        methods |= baselines(signals, controls)
+        methods |= baselines()
         if "minirocket" not in methods:
             notes.append("for MiniRocket as a baseline: pip install 'driveprint[minirocket]'")
     if len(dataset.trips) < _FEW_TRIPS:
@@ -72,17 +78,46 @@ def set_up(dataset: Dataset, settings: Mapping[str, Any], *, with_baselines: boo
     )
     trips = {name: len(own) for name, own in dataset.drivers.items()}
     conditions = Conditions(dataset.name, trips, controls, protocol, notes)
-    return Experiment(conditions, trip_folds(dataset), methods)
+    splits = [split for fold in trip_folds(dataset) for split in _splits(app, fold, controls)]
+    return Experiment(conditions, splits, methods)
 
 
 def _working_controls(dataset: Dataset, app: Identity) -> tuple[str, ...]:
-    controls = set(dataset.signals)
-    if model_signals(controls):
-        for trip in dataset.trips:
-            controls &= working_controls(trip.info, all_features(app, trip)) or controls
-    if not model_signals(controls):
+    """Those that work in most trips, and in two of each driver's, so that every fold has one."""
+    if not all(model_signals(trip.info.signals) for trip in dataset.trips):
+        raise DatasetError(f"{dataset.name}: not every trip has a speed; remove those")
+    drivers = [
+        Counter(
+            name for trip in own for name in working_controls(trip.info, all_features(app, trip))
+        )
+        for own in dataset.drivers.values()
+    ]
+    controls = model_signals([
+        name
+        for name, trips in sum(drivers, Counter()).items()
+        if trips >= _MOST_TRIPS * len(dataset.trips) and all(own[name] > 1 for own in drivers)
+    ])  # fmt: skip
+    if not controls or any(controls[0] not in trip.info.signals for trip in dataset.trips):
         raise DatasetError(f"{dataset.name}: not every trip has a working speed; remove those")
-    return model_signals(controls)
+    return controls
+
+
+def _splits(app: Identity, fold: Fold, controls: Sequence[str]) -> list[Split]:
+    """As in use, a test trip is judged on the controls that it has, at the rates that it has."""
+    taught = [confirmed(app, trip) for trip in fold.training]
+    splits: dict[tuple[object, ...], Split] = {}
+    for trip in fold.test:
+        own = [name for name in controls if name in trip_controls(trip.info)]
+        periods_s = best_periods(trip.info, own, taught)
+        training = [each for each in fold.training if can_teach(each.info, periods_s)]
+        if set(map(driver_of, training)) != set(map(driver_of, fold.training)):
+            training = fold.training
+            every = [trip_controls(each.info) for each in (trip, *training)]
+            shared = (name for name in own if all(name in has for has in every))
+            periods_s = {name: max(has[name] for has in every) for name in shared}
+        split = splits.setdefault(tuple(periods_s.items()), Split(periods_s, training, []))
+        split.test.append(trip)
+    return list(splits.values())
 
 
 def length_name(length_s: int) -> str:

@@ -71,7 +71,7 @@ def evaluate_impostor(
     role_sets = {**dict.fromkeys(experiment.methods, with_reference), OURS: with_reference + alone}
     trade_offs: list[TradeOff] = []
     defaults = []
-    for method, results in run_trials(experiment.methods, experiment.folds, role_sets).items():
+    for method, results in run_trials(experiment.methods, experiment.splits, role_sets).items():
         for kind in dict.fromkeys(_kind(result.roles) for result in results):
             own = [result for result in results if _kind(result.roles) == kind]
             trade_offs += _trade_offs(method, own)

@@ -73,7 +73,7 @@ def evaluate_identity(
     role_sets = {**smaller, len(experiment.drivers): [everyone]}
     every_set = [roles for own in role_sets.values() for roles in own]
     results = run_trials(
-        experiment.methods, experiment.folds, dict.fromkeys(experiment.methods, every_set)
+        experiment.methods, experiment.splits, dict.fromkeys(experiment.methods, every_set)
     )
     accuracy: list[Accuracy] = []
     for method, own in results.items():

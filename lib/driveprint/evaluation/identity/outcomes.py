@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from math import inf
 from statistics import median
 
 import msgspec
@@ -33,6 +34,10 @@ class OwnerOutcomes(msgspec.Struct, frozen=True):
     """At any time during the trip."""
     false_changes: Rate
     median_s_to_name: float | None
+    first_likely_wrong: Rate
+    """Of the trips that got a `likely` name."""
+    median_s_to_likely: float | None
+    """Of motion, over all trips. None if half of them never got one."""
 
 
 class ImpostorOutcomes(msgspec.Struct, frozen=True):
@@ -46,12 +51,16 @@ class ImpostorOutcomes(msgspec.Struct, frozen=True):
 def owner_outcomes(results: Iterable[Result]) -> OwnerOutcomes:
     own = [result for result in results if result.driver in result.roles.owners]
     named = [result for result in own if _outcome(result).named]
+    likely = [result for result in own if _outcome(result).first_likely]
+    to_likely_s = median([_outcome(result).likely_after_s for result in own] or [inf])
     return OwnerOutcomes(
         named=_rate(own, lambda result: _outcome(result).status == "known"),
         named_wrongly=_rate(named, lambda result: _outcome(result).named != result.driver),
         called_unknown=_rate(own, lambda result: _outcome(result).ever_unknown),
         false_changes=_rate(own, lambda result: _outcome(result).changes > 0),
         median_s_to_name=_median_s(own, "known"),
+        first_likely_wrong=_rate(likely, lambda r: _outcome(r).first_likely != r.driver),
+        median_s_to_likely=to_likely_s if to_likely_s < inf else None,
     )
 
 
@@ -71,10 +80,15 @@ def _outcome(result: Result) -> Outcome:
 
 
 def _rate(results: Sequence[Result], holds: Callable[[Result], bool]) -> Rate:
-    if not results:
+    return trip_rate([(result.trip, holds(result)) for result in results])
+
+
+def trip_rate(cases: Sequence[tuple[str, bool]]) -> Rate:
+    """How often something holds, given each case's trip."""
+    if not cases:
         return Rate(0, 0, None, None, None)
-    totals = Counter(result.trip for result in results)
-    hits = Counter(result.trip for result in results if holds(result))
+    totals = Counter(trip for trip, _ in cases)
+    hits = Counter(trip for trip, holds in cases if holds)
     estimate = rate_interval([hits[trip] for trip in totals], list(totals.values()))
     return Rate(hits.total(), totals.total(), *estimate)
 

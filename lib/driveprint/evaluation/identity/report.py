@@ -11,6 +11,7 @@ from driveprint.apps.charts import GREY
 from driveprint.evaluation.confusion import draw_confusion
 from driveprint.evaluation.identity import tables
 from driveprint.evaluation.identity.experiment import OURS, Conditions, length_name
+from driveprint.evaluation.identity.history import HistoryEvaluation
 from driveprint.evaluation.identity.impostors import ImpostorEvaluation, TradeOff
 from driveprint.evaluation.identity.naming import Accuracy, NamingEvaluation
 from driveprint.evaluation.identity.trials import LENGTHS_S, WHOLE_TRIP
@@ -55,6 +56,7 @@ def naming_page(found: NamingEvaluation) -> Page:
 
     page.heading("What a user is told")
     page.table(*tables.naming_table(found), "Whole trips, with Driveprint's own thresholds.")
+    page.table(*tables.likely_table(found), "The provisional name, from each trip's start.")
     with page.chart("A decision each minute. Above the line, the confidence is modest.") as figure:
         axes = figure.subplots()
         axes.plot((0, 1), (0, 1), color=GREY, linestyle=":")
@@ -86,6 +88,25 @@ def impostor_page(found: ImpostorEvaluation) -> Page:
             _trade_off_lines(figure.subplots(), [row for row in curves if row.owners == owners])
             figure.legend(loc="outside right upper")
     page.table(*tables.error_rate_table(found), "Where misses are as common as false alarms.")
+    return page
+
+
+def history_page(found: HistoryEvaluation) -> Page:
+    page = Page("Is the owner left in peace?", Path(found.dataset).resolve().name)
+    rates = {"alarms": found.alarms, "unwatched": found.unwatched}
+    page.headline({name: f"{rate.count} of {rate.of}" for name, rate in rates.items()})
+    page.paragraph(found.protocol)
+    for note in found.notes:
+        page.caution(f"Note: {note}.")
+    page.table(*tables.history_table(found))
+    with page.chart("Each later trip's highest strangeness. The alarm is raised at 1.") as figure:
+        axes = figure.subplots()
+        peaks = np.array([trip.strangeness for trip in found.later_trips], dtype=float)
+        axes.plot(np.arange(len(peaks)) + 1, peaks, marker="o", linestyle="")
+        axes.axhline(1, color=GREY, linestyle=":")
+        axes.set(xlabel="later trips, in order", ylabel="strangeness", ylim=(0, None))
+    if (table := tables.alarms_table(found))[1]:
+        page.table(*table)
     return page
 
 

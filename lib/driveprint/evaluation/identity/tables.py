@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from driveprint.evaluation.identity.experiment import length_name
+from driveprint.evaluation.identity.history import HistoryEvaluation
 from driveprint.evaluation.identity.impostors import ImpostorEvaluation
 from driveprint.evaluation.identity.naming import NamingEvaluation
 from driveprint.evaluation.identity.trials import WHOLE_TRIP, WINDOW_S
@@ -33,6 +34,38 @@ def naming_table(found: NamingEvaluation) -> Table:
             _minutes(own.median_s_to_name),
         )
         for size, own in reversed(found.outcomes.items())
+    ]
+
+
+def likely_table(found: NamingEvaluation) -> Table:
+    return ("drivers", "median motion until likely", "first likely name wrong"), [
+        (size, _minutes(own.median_s_to_likely), own.first_likely_wrong.text())
+        for size, own in reversed(found.outcomes.items())
+    ]
+
+
+def calibration_table(found: NamingEvaluation) -> Table:
+    return ("stated confidence", "right", "decisions"), [
+        (f"{row.confidence:.0%}", f"{row.right:.0%}", row.decisions) for row in found.calibration
+    ]
+
+
+def history_table(found: HistoryEvaluation) -> Table:
+    promised = f"at most {found.promised.false_alarm_bound:.0%}"
+    return ("later trips", ""), [
+        ("with an alarm", found.alarms.text()),
+        ("promised by drivers arm", promised),
+        ("unwatched", found.unwatched.text()),
+        ("named", found.named.text()),
+    ]
+
+
+def alarms_table(found: HistoryEvaluation) -> Table:
+    """The trips with an alarm, and those that were unwatched."""
+    return ("recording", "trip", "outcome"), [
+        (own.recording, own.trip, "alarm" if own.alarm else f"unwatched: {own.reason}")
+        for own in found.later_trips
+        if own.alarm or own.strangeness is None
     ]
 
 

@@ -1,5 +1,6 @@
 """One method's models on one fold, and what they say of the fold's test trips."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -9,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveprint.codec import Floats
-from driveprint.evaluation.splits import Fold
 from driveprint.evaluation.trials import run_all
 from driveprint.recordings.datasets import driver_of
 from driveprint.recordings.trip import Trip
@@ -18,8 +18,7 @@ WINDOW_S = 128
 HOP_S = 4
 WHOLE_TRIP = 0
 LENGTHS_S = (WINDOW_S, 300, 600, 1200, WHOLE_TRIP)
-# Each job prepares its fold anew, so a fold is divided only where cores would otherwise be idle.
-_LEAST_JOBS, _LEAST_ROLE_SETS_A_JOB = 12, 12
+_LEAST_ROLE_SETS_A_JOB = 12
 
 
 def stretches(ticks: int, length_s: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -32,6 +31,15 @@ def stretches(ticks: int, length_s: int) -> tuple[NDArray[np.intp], NDArray[np.i
 def running_totals(rows: NDArray[Any]) -> NDArray[Any]:
     """Row k is the sum of the first k."""
     return np.pad(rows.cumsum(axis=0), ((1, 0), (0, 0)))
+
+
+class Split(NamedTuple):
+    """The test trips of one fold that have the same signals, and the trips that teach for them."""
+
+    periods_s: dict[str, float]
+    """The controls that a contestant may use, and the sampling period of each."""
+    training: list[Trip]
+    test: list[Trip]
 
 
 class Roles(NamedTuple):
@@ -62,6 +70,9 @@ class Outcome(NamedTuple):
     changes: int
     claims: list[tuple[float, bool]]
     """Each minute's confidence, and whether the best match was right."""
+    first_likely: str | None
+    likely_after_s: float
+    """The seconds of motion before the first `likely`; infinite if none came."""
 
 
 class Result(NamedTuple):
@@ -76,8 +87,8 @@ Tester = Callable[[Trip], tuple[dict[int, Scores], Outcome | None]]
 
 
 class Contestant(Protocol):
-    def prepare(self, fold: Fold) -> None:
-        """Work out once whatever all of the fold's households share."""
+    def prepare(self, split: Split) -> None:
+        """Work out once whatever all of the split's households share."""
 
     def fit(self, roles: Roles, trips: Sequence[Trip]) -> Tester:
         """`trips` are the owners' and the reference population's."""
@@ -86,17 +97,17 @@ class Contestant(Protocol):
 @dataclass(frozen=True)
 class _Job:
     method: Callable[[], Contestant]
-    fold: Fold
+    split: Split
     role_sets: Sequence[Roles]
 
     def run(self) -> list[Result]:
         method, results = self.method(), list[Result]()
-        method.prepare(self.fold)
+        method.prepare(self.split)
         for roles in self.role_sets:
-            tested = _trips_of(self.fold.test, roles.owners + roles.impostors)
+            tested = _trips_of(self.split.test, roles.owners + roles.impostors)
             if tested:
                 test = method.fit(
-                    roles, _trips_of(self.fold.training, roles.owners + roles.reference)
+                    roles, _trips_of(self.split.training, roles.owners + roles.reference)
                 )
                 results += (Result(roles, t.info.id, driver_of(t), *test(t)) for t in tested)
         return results
@@ -113,14 +124,17 @@ def _divided(role_sets: Sequence[Roles], pieces: int) -> list[Sequence[Roles]]:
 
 def run_trials(
     methods: Mapping[str, Callable[[], Contestant]],
-    folds: Sequence[Fold],
+    splits: Sequence[Split],
     role_sets: Mapping[str, Sequence[Roles]],
 ) -> dict[str, list[Result]]:
     """Each method on the sets of roles under its name."""
-    pieces = max(_LEAST_JOBS // (len(methods) * len(folds)), 1)
+    # Each job prepares its split anew, so one is divided only where cores would otherwise be idle.
+    pieces = max((os.cpu_count() or 1) // (len(methods) * len(splits)), 1)
     jobs = {
         name: [
-            _Job(method, fold, own) for fold in folds for own in _divided(role_sets[name], pieces)
+            _Job(method, split, own)
+            for split in splits
+            for own in _divided(role_sets[name], pieces)
         ]
         for name, method in methods.items()
         if role_sets[name]

@@ -49,12 +49,12 @@ def standing(seconds, like):
     return {name: np.full(10 * seconds, values[-1]) for name, values in like.items()}
 
 
-def fitted(trips, reference=(), **settings):
+def fitted(trips, reference=(), for_trip=None, **settings):
     """`reference` pairs a person with a trip that names no driver."""
     app = Identity({"neurons": 256, **settings})
     taught = [confirmed(app, trip) for trip in trips]
     taught += [confirmed(app, trip, reference=person) for person, trip in reference]
-    return fit_model(app, taught, taught[0].info)
+    return fit_model(app, taught, (for_trip or taught[0]).info)
 
 
 def decided(trip, model, **settings):
@@ -81,4 +81,5 @@ def town(moody):
         standing=standing,
         fitted=fitted,
         decided=decided,
+        judged=lambda trip, enrolled: decided(trip, fitted(enrolled, for_trip=trip), armed=True),
     )

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from driveprint.apps.base import Frame
+from driveprint.apps.current_driver import CurrentDriver
 from driveprint.apps.identity import Identity
 from driveprint.codec import encode
 from driveprint.pipeline import TripDecider, TripExtractor, on_model
@@ -183,3 +184,26 @@ def test_a_dropped_second_is_passed_over_in_silence(town):
     signals["engine_speed"][2000:2010] = np.nan
     decisions = town.decided(town.trip_of(signals), town.model(*FAMILY))
     assert not any("missing" in (decision["reason"] or "") for decision in decisions)
+
+
+@pytest.mark.parametrize("person", FAMILY)
+def test_a_likely_name_comes_before_the_known_one(town, person):
+    decisions = town.decided(town.trip(person, 9), town.model(*FAMILY))
+    likely, known = ([d[key] for d in decisions].index(person) for key in ("likely", "driver"))
+    assert likely < min(known, 150)
+    assert {decision["likely"] for decision in decisions[likely:]} == {person}
+
+
+def test_a_likely_name_is_withdrawn_when_the_evidence_turns(town):
+    before = town.signals("Ada", 9, seconds=120)
+    trip = town.trip_of(town.joined(before, town.signals("Rex", 8)))
+    decisions = town.decided(trip, town.model(*FAMILY))
+    assert decisions[120]["likely"] == "Ada"
+    assert decisions[-1]["likely"] is None
+
+
+def test_other_apps_follow_the_likely_name(town):
+    decisions = town.decided(town.trip("Ben", 9), town.model(*FAMILY))
+    frame = Frame(range(len(decisions)), np.empty(0), {"identity": decisions})
+    followed = [occupant.name for occupant in CurrentDriver(None).occupants(frame)]
+    assert followed == [decision["likely"] for decision in decisions]

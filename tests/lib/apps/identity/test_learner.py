@@ -3,9 +3,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
+from scipy.stats import binomtest
 
 from driveprint.apps.base import ConfirmedTrip
 from driveprint.apps.identity import Identity
+from driveprint.apps.identity.model import false_alarm_bound
 from driveprint.apps.identity.network import fit_softmax, softmax
 from driveprint.apps.identity.novelty import false_alarms, limit
 from driveprint.codec import encode
@@ -17,7 +19,7 @@ from driveprint.pipeline import confirmed, fit_model
 def test_a_model_does_not_depend_on_the_order_of_its_trips(town, order):
     trips = [town.trip(name, seed, enrolled=True) for name in ("Ada", "Ben") for seed in (0, 1)]
     app = Identity({"neurons": 256})
-    learner = app.learner(tuple(trips[0].info.signals))
+    learner = app.learner(town.model("Ada", "Ben").signals)
     for trip in (trips[place] for place in order):
         learner.add(confirmed(app, trip))
         learner.model()
@@ -32,7 +34,7 @@ def test_a_control_is_given_up_if_that_lets_another_driver_in(town):
     dead = town.signals("Ben", 0)
     dead["pedal"][:] = 0
     model = town.fitted([town.trip("Ada", 0, enrolled=True), town.trip_of(dead, driver="Ben")])
-    assert model.signals == ("speed", "brake", "acceleration_x", "engine_speed")
+    assert model.signals[:4] == ("speed", "brake", "acceleration_x", "engine_speed")
 
 
 def test_parking_teaches_nothing(town):
@@ -47,7 +49,9 @@ def test_readiness_says_what_each_driver_still_needs(town):
     trips += [town.trip("Ben", 0, enrolled=True), town.trip("Cleo", 0, enrolled=True, seconds=150)]
     ada, ben, cleo = Identity().readiness(town.fitted(trips)).drivers
     assert (ada.needs, ada.false_alarm_rate) == (None, 0)
-    assert ada.describe() == "false alarms on 0 of 3 held-out trips"
+    assert (
+        ada.describe() == "false alarms on 0 of 3 held-out trips, so on at most 64% of later ones"
+    )
     assert ben.describe() == "needs 1 more trip with at least 4 minutes on the move"
     assert (cleo.needs[:7], cleo.false_alarm_rate) == ("2 trips", None)
 
@@ -105,3 +109,22 @@ def test_a_fit_reads_a_bounded_sample_with_the_latest_trip(town, preset):
     assert fit_model(app, [copy(number) for number in range(600)], one.info)
     assert len(read) == 16
     assert {0, 599} <= set(read)
+
+
+def test_a_slow_trip_leaves_the_model_of_faster_ones_as_it_was(town):
+    trips = [town.trip(name, seed, enrolled=True) for name in ("Ada", "Ben") for seed in (0, 1)]
+    slow = town.trip_of(town.signals("Ben", 5), driver="Ben", rates_hz={"pedal": 0.3})
+    assert encode(town.fitted([*trips, slow])) == encode(town.model("Ada", "Ben"))
+
+
+def test_a_diesels_throttle_is_not_taken_for_the_drivers_foot(town):
+    signals = town.signals("Ada", 0)
+    for rest, used in ((0.05, True), (0.8, False)):
+        trip = town.trip_of({**signals, "throttle": rest + signals["pedal"] / 5}, driver="Ada")
+        assert ("throttle" in town.fitted([trip]).signals) == used
+
+
+@pytest.mark.parametrize(("alarms", "trips"), [(0, 2), (0, 10), (1, 8), (3, 16), (2, 2)])
+def test_the_promised_bound_is_clopper_and_pearsons(alarms, trips):
+    exact = binomtest(alarms, trips, alternative="less").proportion_ci().high
+    assert exact <= false_alarm_bound(alarms, trips) <= exact + 0.01

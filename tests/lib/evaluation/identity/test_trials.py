@@ -1,13 +1,31 @@
 import pytest
 
+from driveprint.apps.base import Frame
+from driveprint.apps.identity import Identity
 from driveprint.evaluation.identity.app_trial import AppTrial
+from driveprint.evaluation.identity.baselines import WindowClassifier, ridge
+from driveprint.evaluation.identity.experiment import set_up
+from driveprint.evaluation.identity.history import evaluate_history
 from driveprint.evaluation.identity.impostors import draw_roles, evaluate_impostor
 from driveprint.evaluation.identity.naming import evaluate_identity, households
 from driveprint.evaluation.identity.trials import HOP_S, Roles, run_trials
-from driveprint.evaluation.splits import trip_folds, with_shuffled_drivers
+from driveprint.evaluation.splits import with_shuffled_drivers
 from driveprint.recordings.datasets import Dataset, driver_of, load_dataset
+from driveprint.recordings.recording import MICROSECONDS, Samples
+from driveprint.recordings.trip import SignalBlock, Trip
 
 SMALL = {"neurons": 64}
+
+
+@pytest.fixture
+def made_up_log(made_up_log):
+    """With a throttle. A pedal is measured from its lowest reading so far, and these never rest."""
+
+    def write(*arguments):
+        path = made_up_log(*arguments)
+        path.write_text(path.read_text().replace("Accelerator pedal", "Throttle position"))
+
+    return write
 
 
 @pytest.fixture
@@ -28,29 +46,58 @@ def test_no_model_learns_from_a_tested_trip_or_from_an_impostor(dataset):
         def fit(self, roles, trips):
             return lambda trip: (seen.append((roles, trips, trip)), None)
 
-    run_trials({"spy": Spy}, trip_folds(dataset), {"spy": list(draw_roles("ABCD", 1, 4))})
+    run_trials(
+        {"spy": Spy},
+        set_up(dataset, {}, with_baselines=False).splits,
+        {"spy": list(draw_roles("ABCD", 1, 4))},
+    )
     assert len(seen) == 4 * 3 * 3
     for roles, taught, tested in seen:
         assert tested.info.id not in {trip.info.id for trip in taught}
         assert set(map(driver_of, taught)) == set("ABCD") - set(roles.impostors)
 
 
-def test_a_stretch_scores_the_same_whatever_happens_outside_it(dataset):
-    fold, start = trip_folds(dataset)[0], 100
-    trial, trip = AppTrial(dataset.signals, SMALL), fold.test[0]
+@pytest.mark.parametrize("start", [0, 100, 204])
+def test_a_stretch_scores_as_the_live_decider_does_on_that_stretch_alone(dataset, start):
+    split = set_up(dataset, SMALL, with_baselines=False).splits[0]
+    trial, trip, roles = AppTrial(SMALL), split.test[0], Roles(tuple("ABC"), impostors=("D",))
+    trial.prepare(split)
+    taught = [own for own in split.training if driver_of(own) != "D"]
+    scores, model = trial.fit(roles, taught)(trip)[0][128], trial.model(roles, taught)
 
-    def scores():
-        trial.prepare(fold)
-        own = trial.scores(trial.model(Roles(tuple("ABCD")), fold.training), trip)[128]
-        return [(own.owners[i].tolist(), own.familiarity[i]) for i in (start // HOP_S, 0)]
+    start_us, length_us = start * MICROSECONDS, 128 * MICROSECONDS
+    cut = trip.signals.between(start_us, start_us + length_us).samples
+    samples = {name: Samples(own.times_us - start_us, own.values) for name, own in cut.items()}
+    alone = Trip(trip.info, SignalBlock(0, length_us, samples))
+    features = Identity().extractor(alone.info).push(alone.signals)
+    decider, frame = Identity().decider(alone.info, model), Frame(range(128), features)
+    decider.decide(frame, [network.evaluate(inputs) for network, inputs in decider.ask(frame)])
+    live = decider._changes._verdict
+    assert scores.owners[start // HOP_S].argmax() == live.best
+    assert scores.familiarity[start // HOP_S] == live.familiarity
 
-    before = scores()
-    revs = trip.signals.samples["engine_speed"].values
-    revs[:start] *= 2
-    revs[start + 128 :] *= 2
-    after = scores()
-    assert after[0] == before[0]
-    assert after[1] != before[1]
+
+def test_a_sole_owners_alarms_are_counted_over_the_later_trips(made_up_log, tmp_path):
+    for number, habit in enumerate([0, 0, 0, 0, 3, 0]):
+        made_up_log(f"own/trip{number}.csv", habit, number)
+    found = evaluate_history(load_dataset(tmp_path / "own", sole_driver="owner"), SMALL)
+    assert [trip.alarm for trip in found.later_trips] == [False, True, False]
+    assert (found.enrolled, found.alarms.count, found.unwatched.count) == (3, 1, 0)
+    assert found.promised.false_alarm_bound == 0.64
+
+
+def test_a_baselines_penalty_is_chosen_on_its_training_trips(dataset):
+    def learn(penalty, rows, classes):
+        seen.append(len(rows))
+        score = ridge(0.03, rows, classes)
+        return lambda new: score(new) * (1 if penalty == 2 else -1)
+
+    seen, split = [], set_up(dataset, SMALL, with_baselines=False).splits[0]
+    baseline = WindowClassifier(lambda _: lambda windows: windows.mean(axis=2), learn, (1, 2, 3))
+    baseline.prepare(split)
+    scores, _ = baseline.fit(Roles(tuple("ABCD")), split.training)(split.test[0])
+    assert scores[0].owners.argmax() == 0
+    assert max(seen[:-1]) < seen[-1]
 
 
 def test_shuffled_drivers_bring_the_score_down_to_chance(dataset):
