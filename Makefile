@@ -3,14 +3,30 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+QUICK := -n auto -m "not slow and not docker"
 
-.PHONY: demo test test-slow test-docker lint bench setup clean
+.PHONY: demo test test-lowest test-newest test-slow test-docker lint bench setup clean
 
 demo: setup
 	$(BIN)/driveprint up --backend rtl $(ARGS)
 
 test: setup
-	$(BIN)/pytest -n auto -m "not slow and not docker" $(ARGS)
+	$(BIN)/pytest $(QUICK) $(ARGS)
+
+# The quick tests on the oldest Python, with each dependency at its lower bound.
+test-lowest: setup
+	$(UV) venv --quiet --clear --python 3.11 .tools/lowest
+	$(UV) pip compile --quiet --python .tools/lowest --resolution lowest-direct --extra dask \
+		pyproject.toml > .tools/lowest/requirements.txt
+	$(UV) pip install --quiet --python .tools/lowest --compile-bytecode --editable . --group dev \
+		--requirements .tools/lowest/requirements.txt
+	.tools/lowest/bin/pytest $(QUICK) $(ARGS)
+
+# The quick tests on the newest Python, with the locked dependencies.
+test-newest: setup
+	UV_PROJECT_ENVIRONMENT=.tools/newest \
+		$(UV) sync --quiet --locked --python 3.13 --compile-bytecode --extra dask
+	.tools/newest/bin/pytest $(QUICK) $(ARGS)
 
 test-slow: setup
 	$(BIN)/pytest -n auto -m "slow and not docker" $(ARGS)
