@@ -50,6 +50,7 @@ services:
       dockerfile: deploy/Dockerfile
       args:
         BASE: ${DRIVEPRINT_BASE_IMAGE:-python:3.11-slim-bookworm}
+        SIMULATOR: ${DRIVEPRINT_SIMULATOR:-yes}
     command: [python, -m, driveprint_broker, --bus, "tcp://0.0.0.0:5550", --listen, "0.0.0.0:5560"]
     # A host name, unlike a service's name, outlasts `docker network disconnect`.
     hostname: broker

@@ -43,3 +43,14 @@ def test_the_virtual_car_runs_at_once_and_on_rtl_after_setup(origin, tmp_path):
     told = run(driveprint, *up, "--scenario", short, cwd=tmp_path, env={"DRIVEPRINT_HOME": "rtl"})
     assert "RTL back end" in told
     assert "is driving" in told
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(UV is None, reason="needs uv, which `make setup` installs")
+@pytest.mark.parametrize("python", ["3.11", "3.13"])
+@pytest.mark.parametrize("platform", ["aarch64-manylinux_2_28", "aarch64-apple-darwin"])
+def test_a_plain_install_needs_no_compiler(platform, python):
+    target = "--python-platform", platform, "--python-version", python
+    resolved = run(UV, "pip", "compile", ROOT / "pyproject.toml", "--only-binary", ":all:", *target)
+    assert "numpy==" in resolved
+    assert "cocotb==" not in resolved

@@ -54,3 +54,15 @@ def test_a_product_is_made_once_and_a_failure_leaves_none(tmp_path, monkeypatch)
         toolchain.cached("thing", 1, make)
     assert [toolchain.cached("thing", 1, make).read_text() for _ in range(2)] == ["whole"] * 2
     assert len(made) == 2
+
+
+@pytest.mark.parametrize(
+    ("platform", "message"), [("linux", r"driveprint\[simulator\]"), ("darwin", "Linux only")]
+)
+def test_without_cocotb_setup_says_what_is_needed(platform, message, monkeypatch):
+    monkeypatch.setitem(sys.modules, "cocotb", None)
+    monkeypatch.setattr(sys, "platform", platform)
+    assert not toolchain.is_ready()
+    for step in (simulation.setup, simulation.ensure_built):
+        with pytest.raises(CoreError, match=message):
+            step()

@@ -280,3 +280,56 @@ def test_a_remote_vehicle_gets_the_offline_decisions(
     assert "--vehicle" in run(*replay, "--vehicle", "taxi", status=2).stderr
     run("keys", "revoke", "default")
     assert "refuses" in run(*replay, status=2).stderr
+
+
+def beat(**fields):
+    usual = {"service": "trainer", "instance": "trainer", "boot": "1", "pid": 1, "metrics_url": "x"}
+    return m.Heartbeat(**usual | fields)
+
+
+def received(broker, socket, kind):
+    """The next message of this kind."""
+
+    def next_one():
+        while socket.poll(0):
+            if isinstance(message := unpack(socket.recv()), kind):
+                return [message]
+        return None
+
+    return broker.until(next_one)[0]
+
+
+def test_an_accelerators_key_joins_under_its_own_name_and_can_do_nothing_else(broker):
+    address = broker.issue("zynq", "accelerator")
+    listener = broker.socket(zmq.SUB, address, "subscribe")
+    broker.socket(zmq.PUSH, address, "publish").send(pack(notice("van")))
+    agent = broker.socket(zmq.DEALER, address, "request")
+    agent.send(pack(beat(details={"state": "failed", "inferences": 3})))
+    received(broker, agent, m.Forget)
+    (heard,) = broker.until(lambda: broker.heard)
+    assert (heard.service, heard.instance, heard.metrics_url) == ("accelerator", "remote-zynq", "")
+    assert heard.details == {"backend": "remote", "inferences": 3, "cycles": 0, "busy_s": 0}
+
+    for request in (m.PlanTrip(info=trip("van")), m.FetchModel(model="a"), m.AskDrivers()):
+        agent.send(pack(request))
+        assert "can only evaluate networks" in received(broker, agent, m.Reply).error
+    broker.inside.publish(notice("van", "private"))
+    broker.inside.publish(m.Forget())
+    received(broker, agent, m.Forget)
+    assert not listener.poll(200)
+    assert notice("van") not in broker.heard
+
+
+def test_no_other_key_joins_the_pool_and_a_newer_agent_replaces_the_older(broker):
+    reader = broker.socket(zmq.DEALER, broker.issue("screen"), "request")
+    reader.send(pack(beat()))
+    assert "is not an accelerator's" in received(broker, reader, m.Reply).error
+    assert not broker.heard
+
+    address = broker.issue("zynq", "accelerator")
+    older, newer = (broker.socket(zmq.DEALER, address, "request") for _ in range(2))
+    for agent in (older, newer):
+        agent.send(pack(beat()))
+        received(broker, agent, m.Hello)
+    older.send(pack(beat()))
+    assert "another agent has joined" in received(broker, older, m.Reply).error
