@@ -1,4 +1,5 @@
 import contextlib
+import os
 import shutil
 import subprocess
 import sys
@@ -72,7 +73,8 @@ def board_python(tmp_path_factory):
     folder = tmp_path_factory.mktemp("board-python")
     uv = shutil.which("uv") or Path(__file__).parents[2] / ".tools/bin/uv"
     with contextlib.suppress(OSError, subprocess.CalledProcessError):
-        subprocess.run([uv, "venv", "-q", "--no-python-downloads", "-p3.10", folder], check=True)
+        command = uv, "venv", "-q", "--no-python-downloads", "-p3.10", folder
+        subprocess.run(command, check=True, env=os.environ | {"PYENV_VERSION": "3.10"})
         packages = "numpy==1.21.5", "pyzmq==22.3.0", "msgpack==1.0.3"  # as in Ubuntu 22.04
         subprocess.run([uv, "pip", "install", "-q", "-p", folder, *packages], check=True)
         return folder / "bin/python", "-E"
