@@ -3,8 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from driveprint.recordings.builder import within_range
-from driveprint.recordings.recording import Samples
+from driveprint.recordings.plausibility.samples import SampleCheck
 from driveprint.recordings.trip import SignalBlock
 from driveprint_ingest.live import LiveVehicle
 from driveprint_ingest.sources.base import SourceBlock
@@ -13,17 +12,6 @@ from driveprint_proto.gaps import Gaps
 from driveprint_proto.messages import Decisions, Heartbeat
 from driveprint_proto.metrics import MISSED
 from driveprint_proto.roster import Roster
-
-
-class SampleCheck:
-    def __init__(self, skipped: Counter[str]) -> None:
-        self._skipped = skipped
-
-    def push(self, samples: dict[str, Samples]) -> dict[str, Samples]:
-        return {
-            name: Samples(part.times_us, within_range(name, part.values, self._skipped))
-            for name, part in samples.items()
-        }
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 from numpy.typing import NDArray
 
-from driveprint.recordings.recording import MICROSECONDS
+from driveprint.recordings.recording import LONG_GAP_US, MICROSECONDS
 from driveprint.words import counted
 
 DAY_US = 86_400 * MICROSECONDS
@@ -14,6 +14,14 @@ _RESTART_US = 60 * MICROSECONDS
 _SET_US = 366 * DAY_US
 # Seconds since midnight, and microseconds in 32 bits.
 _PERIODS_US = (DAY_US, 2**32)
+# Other counters that loop: a second, minute or hour, and s, ms or µs in 8 to 32 bits. These are
+# short or rare, so a fall counts as a loop only if it leaves a usual step.
+_EXACT_PERIODS_US = (
+    *(MICROSECONDS * seconds for seconds in (1, 60, 256, 3600, 2**16)),
+    *(1000 * 2**bits for bits in (15, 16, 24, 32)),
+    *(2**bits for bits in (24, 31)),
+)
+_HOUR_US = 3600 * MICROSECONDS
 _YEAR_2000_US, _YEAR_2100_US = 946_684_800 * MICROSECONDS, 4_102_444_800 * MICROSECONDS
 # How months begin in English, German, French, Spanish, Italian, Portuguese, Dutch, Polish, Turkish
 # and Russian.
@@ -35,6 +43,42 @@ _MONTH_PREFIXES = (
 
 def is_unix_time(time_us: float) -> bool:
     return _YEAR_2000_US <= time_us < _YEAR_2100_US
+
+
+def without_daylight_saving(local_us: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Local times that run on where the clocks were changed by an hour during a trip.
+
+    The change shows as one usual step plus or minus an hour, as a night's hour ends. After the next
+    long pause the times are local again, so that later trips keep their own time of day.
+    """
+    steps = np.diff(local_us)
+    near = np.flatnonzero(np.abs(np.abs(steps) - _HOUR_US) < LONG_GAP_US)
+    if not len(near):
+        return local_us
+    mended, slack_us = local_us.copy(), 3 * np.median(np.abs(steps)) + 2 * MICROSECONDS
+    for row in near[:100].tolist():
+        shift_us = -int(np.sign(steps[row])) * _HOUR_US
+        before_us, after_us = local_us[row], local_us[row + 1] + shift_us
+        is_on_the_hour = after_us // _HOUR_US > before_us // _HOUR_US
+        is_night = (after_us // _HOUR_US + 2) % 24 <= 6
+        if is_on_the_hour and is_night and after_us - before_us < slack_us:
+            pauses = np.flatnonzero(steps[row + 1 :] > LONG_GAP_US + max(shift_us, 0))
+            mended[row + 1 : row + 2 + pauses[0] if len(pauses) else None] += shift_us
+    return mended
+
+
+def _loops_us(stamps_us: NDArray[np.int64], steps: NDArray[np.int64]) -> NDArray[np.int64]:
+    """For each step, the period of the counter if it looped there, and otherwise 0."""
+    loops_us, falls = np.zeros_like(steps), np.flatnonzero(steps < -_JITTER_US // 2)
+    before_us, after_us = stamps_us[falls] - steps[falls], stamps_us[falls]
+    usual_us = np.median(steps[steps > 0]) if (steps > 0).any() else 0
+    for period_us in (*_EXACT_PERIODS_US, *_PERIODS_US):
+        slack_us = min(max(2.5 * usual_us, min(period_us / 50, 300_000)), period_us / 2)
+        is_loop = (before_us < period_us) & (after_us >= 0) & (steps[falls] < slack_us - period_us)
+        if period_us in _PERIODS_US:
+            is_loop = (before_us <= period_us) & (steps[falls] < _RESTART_US - period_us)
+        loops_us[falls[is_loop]] = period_us
+    return loops_us
 
 
 class Clock:
@@ -68,11 +112,10 @@ class Clock:
             self._previous_us = self._first_us = int(stamps_us[0])
         steps = np.diff(stamps_us, prepend=self._previous_us)
         times = stamps_us + self._shift_us
-        if steps.min() < -_JITTER_US or steps.max() > _SET_US:
-            for period_us in _PERIODS_US:
-                wraps = (stamps_us - steps <= period_us) & (steps < _RESTART_US - period_us)
-                steps += wraps * period_us
-                times += wraps.cumsum() * period_us
+        if steps.min() < -_JITTER_US // 2 or steps.max() > _SET_US:
+            loops_us = _loops_us(stamps_us, steps)
+            steps += loops_us
+            times += loops_us.cumsum()
             backs = np.flatnonzero((steps < -_JITTER_US) | (steps > _SET_US))
             times += self._shifts_past_jumps(steps, backs)
             restarted = (abs(steps[backs]) > _RESTART_US) | (stamps_us[backs] <= self._first_us)

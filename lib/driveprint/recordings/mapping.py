@@ -14,11 +14,14 @@ import numpy as np
 
 from driveprint.codec import Floats
 from driveprint.errors import RecordingError
+from driveprint.recordings.text import decode_text
 from driveprint.recordings.units import factor_to, usual_units
 from driveprint.signals import CATALOGUE
 from driveprint.words import fault
 
 T = TypeVar("T")
+MAX_MAPPING_BYTES = 100_000
+_MAX_ALTERNATIVES = 50
 
 
 class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -36,6 +39,7 @@ class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     above: float | None = None
     unit: str | None = None
     warm_up_s: float = 0.0
+    when: str | None = None
     otherwise: "Rule | None" = None
     """For a recording that lacks this rule's sources."""
 
@@ -54,7 +58,7 @@ class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def choices(self) -> Iterator["Rule"]:
-        yield msgspec.structs.replace(self, otherwise=None)
+        yield msgspec.structs.replace(self, otherwise=None) if self.otherwise else self
         if self.otherwise:
             yield from self.otherwise.choices
 
@@ -94,10 +98,12 @@ class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class TimeRule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     source: str
     unit: str | None = None
+    steps: bool = False
+    """Each cell holds the time since the row before."""
 
 
-class Dropout(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """A row in which this column holds this value is a failed reading of every signal."""
+class RowFilter(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Picks the rows in which this column holds this value."""
 
     source: str
     value: float
@@ -119,7 +125,11 @@ class Mapping(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     time: TimeRule | None = None
     date_format: str | None = None
     decimal: Literal[".", ","] | None = None
-    dropout: Dropout | None = None
+    dropout: RowFilter | None = None
+    only: RowFilter | None = None
+    vehicle: str | None = None
+    sort: bool = False
+    utc: bool = False
     driver: str | None = None
     readings: Readings | None = None
     calendar: str | None = None
@@ -129,6 +139,8 @@ class Mapping(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     recognised_by: tuple[str, ...] = ()
     may_lack: int = 0
     title: str | None = None
+    entries: dict[str, Any] = {}
+    """As they were written."""
 
     def over(self, preset: "Mapping") -> "Mapping":
         """The preset, with whatever this mapping says in place of its own."""
@@ -140,16 +152,28 @@ class Mapping(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         )
 
 
-_SETTINGS = [key for key in Mapping.__struct_fields__ if key not in ("rules", "ignored")]
+_SETTINGS = [key for key in Mapping.__struct_fields__ if key not in ("rules", "ignored", "entries")]
 
 
 def load_mapping(path: str | Path) -> Mapping:
+    """Read a mapping from a TOML file, or raise `RecordingError`."""
     try:
-        entries = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+        with Path(path).open("rb") as file:
+            content = file.read(MAX_MAPPING_BYTES + 1)
+        if len(content) > MAX_MAPPING_BYTES:
+            raise RecordingError(f"{path}: a mapping may have {MAX_MAPPING_BYTES:,} bytes")
+        entries = tomllib.loads(decode_text(content))
     except OSError as error:
         raise RecordingError(f"{path}: {error.strerror}; check the path of the mapping") from None
     except ValueError as error:
-        raise RecordingError(f"{path}: {error}; a mapping is a TOML file in UTF-8") from None
+        raise RecordingError(f"{path}: {error}; a mapping is a TOML file") from None
+    except RecursionError:
+        raise RecordingError(f"{path}: its brackets are nested too deeply for a mapping") from None
+    return mapping_from(entries, str(path))
+
+
+def mapping_from(entries: dict[str, Any], path: str) -> Mapping:
+    """The mapping that these keys and values describe. Messages call it `path`."""
     if not entries:
         raise RecordingError(f"{path}: the mapping is empty; add a line such as {_EXAMPLE}")
     rules, ignored, settings = {}, set(), {}
@@ -166,19 +190,23 @@ def load_mapping(path: str | Path) -> Mapping:
             rules[key] = _rule(entry, CATALOGUE[key].unit, f"{path}: {key}")
     if isinstance(settings.get("time"), str):
         settings["time"] = {"source": settings["time"]}
-    mapping = _convert(_with_named_bus(settings), Mapping, str(path))
+    mapping = _convert(_with_named_bus(settings), Mapping, path)
     try:
         re.compile(mapping.title or "")
-    except re.error as error:
+    except (re.error, RecursionError, OverflowError) as error:
         raise RecordingError(f"{path}: title: {error}; write a regular expression") from None
     if mapping.time:
         _check_unit(mapping.time.unit, "s", f"{path}: time")
-    return msgspec.structs.replace(mapping, rules=rules, ignored=frozenset(ignored))
+    return msgspec.structs.replace(
+        mapping, rules=rules, ignored=frozenset(ignored), entries=entries
+    )
 
 
 def _rule(entry: Any, si_unit: str, place: str) -> Rule:
     """A list holds alternatives, of which the first that a recording has is used."""
     first, *others = entry if isinstance(entry, list) and entry else [entry]
+    if len(others) >= _MAX_ALTERNATIVES:
+        raise RecordingError(f"{place}: a list may hold {_MAX_ALTERNATIVES} alternatives")
     fields = {"source": first} if isinstance(first, str) else _with_named_bus(first)
     rule = _convert(fields, Rule, place)
     _check_unit(rule.unit, si_unit, place)
@@ -196,7 +224,7 @@ def _with_named_bus(fields: Any) -> Any:
 def _convert(fields: Any, kind: type[T], place: str) -> T:
     try:
         return msgspec.convert(fields, kind)
-    except msgspec.ValidationError as error:
+    except (msgspec.ValidationError, RecursionError) as error:
         raise RecordingError(f"{place}: {fault(error)}; write lines such as {_EXAMPLE}") from None
 
 
@@ -219,13 +247,26 @@ def mapping_line(signal: str, source: str, unit: str | None = None) -> str:
 
 
 def rule_line(signal: str, rule: Rule) -> str:
+    return toml_line(signal, rule_entry(rule))
+
+
+def rule_entry(rule: Rule) -> dict[str, Any]:
+    """The rule as a mapping writes it, without its defaults and its alternatives."""
     plain = msgspec.structs.asdict(Rule("any")) | {"source": None}
-    fields = (
-        f"{name} = {json.dumps(value, ensure_ascii=False)}"
-        for name, value in msgspec.structs.asdict(rule).items()
-        if value != plain[name] and name != "otherwise"
-    )
-    return f"{signal} = {{ {', '.join(fields)} }}"
+    fields = msgspec.structs.asdict(rule) | {"otherwise": None}
+    return {name: value for name, value in fields.items() if value != plain[name]}
+
+
+def toml_line(key: str, value: Any) -> str:
+    return f"{key} = {_toml(value)}"
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"{{ {', '.join(toml_line(*entry) for entry in value.items())} }}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_toml, value))}]"
+    return str(value) if isinstance(value, float) else json.dumps(value, ensure_ascii=False)
 
 
 def likeliest_unit(signal: str) -> str:

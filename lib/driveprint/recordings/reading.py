@@ -4,6 +4,7 @@ Each family's reader is imported when a file needs it, because their libraries a
 """
 
 import os
+import re
 import zipfile
 import zlib
 from collections.abc import Iterable
@@ -11,14 +12,25 @@ from pathlib import Path
 
 from driveprint.recordings.builder import RecordingBuilder
 from driveprint.recordings.mapping import Mapping, load_mapping
+from driveprint.recordings.other_formats import why_unsupported
 from driveprint.recordings.recording import Recording
 from driveprint.recordings.segmenting import trips_of
-from driveprint.recordings.streams import FilePath, entries, open_stream
+from driveprint.recordings.streams import (
+    FilePath,
+    check_expansion,
+    entries,
+    open_stream,
+    read_text,
+    read_whole,
+)
 from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
 
 _HEAD_BYTES = 16384
 _MAX_ARCHIVE_ENTRIES = 10_000
 _ZIP, _BLF, _PARQUET, _MF4 = b"PK\x03\x04", b"LOGG", b"PAR1", (b"MDF     ", b"UnFinMF ")
+_OLD_EXCEL, _FIT = b"\xd0\xcf\x11\xe0", b".FIT"
+_NMEA = re.compile(r"\$[A-Z]{2}(?:RMC|GGA|GS[AV]|GLL|VTG),")
+_CONTROLS = re.compile(r"(?s)(?:[\x01-\x08\x0e-\x19].*?){3}")
 _FOLDERS = "Sensor Logger, phyphox or UAH-DriveSet"
 _BESIDE_RECORDINGS = (".dbc", ".toml", ".html", ".md", ".jsonl")
 
@@ -28,7 +40,7 @@ def read_recording(
 ) -> Recording:
     """Read a file or folder, whose format is told by its content, or raise `RecordingError`."""
     builder, path = RecordingBuilder(os.fsencode(path).decode(errors="replace")), Path(path)
-    given = load_mapping(mapping) if mapping else Mapping()
+    builder.given = given = load_mapping(mapping) if mapping else Mapping()
     try:
         if path.is_dir():
             return _read_folder(path, dbc, given, builder)
@@ -95,13 +107,17 @@ def _collected_in(folder: Path) -> list[Path]:
 def _read_folder(
     folder: FilePath, dbc: str | Path | None, mapping: Mapping, builder: RecordingBuilder
 ) -> Recording:
-    from driveprint.recordings.phones.reader import is_phone_export, read_phone_export
+    from driveprint.recordings.phones.reader import is_phone_export, read_phone_folder
     from driveprint.recordings.uah import is_uah, read_uah
 
     if is_uah(folder):
+        if mapping.rules:
+            raise builder.error(
+                "a UAH-DriveSet folder has no columns to map; leave the mapping out"
+            )
         return read_uah(folder, builder)
     if is_phone_export(folder):
-        return read_phone_export(folder, mapping, builder)
+        return read_phone_folder(folder, mapping, builder)
     inside = entries(folder)
     if isinstance(folder, zipfile.Path) and len(inside) == 1:
         read = _read_folder if inside[0].is_dir() else _read_file
@@ -121,7 +137,9 @@ def _read_archive(
         with zipfile.ZipFile(path) as archive:
             names = archive.namelist()
             if "[Content_Types].xml" in names or "mimetype" in names:
-                raise builder.error("this is a spreadsheet; save it as CSV")
+                unpacked = sum(entry.file_size for entry in archive.infolist())
+                check_expansion(unpacked, path.stat().st_size, builder)
+                return _read_workbook(path, mapping, builder)
             if len(names) > _MAX_ARCHIVE_ENTRIES or any(name.count("/") > 32 for name in names):
                 raise builder.error(f"an archive may hold {_MAX_ARCHIVE_ENTRIES} files; unpack it")
             if any(entry.flag_bits & 1 for entry in archive.infolist()):
@@ -140,10 +158,8 @@ def _read_file(
         raise builder.error("the file is empty; check that the logger was recording")
     if head.startswith(_ZIP):
         return _read_archive(path, dbc, mapping, builder)
-    if head.startswith(_PARQUET):
-        from driveprint.recordings.tables.files import read_parquet
-
-        return read_parquet(path, mapping, builder)
+    if head.startswith(_OLD_EXCEL):
+        return _read_workbook(path, mapping, builder)
     if head.startswith(_MF4):
         from driveprint.recordings.can.mf4 import read_mf4
 
@@ -152,29 +168,71 @@ def _read_file(
         from driveprint.recordings.can.blf import read_blf
 
         return read_blf(path, dbc, mapping, builder)
-    return _read_text(path, head.decode("utf-8-sig", "replace"), dbc, mapping, builder)
+    if not head.startswith(_PARQUET) and head[8:12] != _FIT:
+        from driveprint.recordings.can.text_formats import recognise
+
+        if log := recognise(head.decode("utf-8-sig", "replace"), builder):
+            from driveprint.recordings.can.text_logs import read_text_log
+
+            return read_text_log(path, log, dbc, mapping, builder)
+    return _read_table_file(path, head, mapping, builder)
+
+
+def _read_table_file(
+    path: FilePath, head: bytes, mapping: Mapping, builder: RecordingBuilder
+) -> Recording:
+    """Every other format becomes a table, so that one reader and one mapping serve them all."""
+    from driveprint.recordings import tracks
+    from driveprint.recordings.tables.files import parquet_sheet
+    from driveprint.recordings.tables.reader import read_table
+
+    if head.startswith(_PARQUET):
+        sheet = parquet_sheet(read_whole(path, builder), path.name, builder)
+        return read_table(sheet, mapping, builder, "parquet")
+    if head[8:12] == _FIT:
+        sheet = tracks.read_fit(read_whole(path, builder), path.name, builder)
+        return read_table(sheet, mapping, builder, "fit")
+    if (
+        b"<gpx" not in head
+        and (cause := why_unsupported(head))
+        and not _NMEA.search(head.decode("latin-1"))
+    ):
+        raise builder.error(cause)
+    return _read_text(read_text(path, builder), path.name, "csv", mapping, builder)
+
+
+def _read_workbook(path: FilePath, mapping: Mapping, builder: RecordingBuilder) -> Recording:
+    from driveprint.recordings.phones.reader import names_sensors, read_phone_export
+    from driveprint.recordings.tables.files import main_sheet, workbook_texts
+
+    texts = workbook_texts(read_whole(path, builder), builder)
+    if len(texts) > 1 and names_sensors(texts):
+        return read_phone_export(texts, mapping, builder)
+    return _read_text(main_sheet(texts, builder), path.name, "workbook", mapping, builder)
 
 
 def _read_text(
-    path: FilePath, head: str, dbc: str | Path | None, mapping: Mapping, builder: RecordingBuilder
+    text: str, file_name: str, plain_name: str, mapping: Mapping, builder: RecordingBuilder
 ) -> Recording:
-    from driveprint.recordings.can.text_formats import recognise
+    from driveprint.recordings import tracks
+    from driveprint.recordings.tables import delimited, freematics, vcds
+    from driveprint.recordings.tables.reader import read_table
 
-    if log := recognise(head, builder):
-        from driveprint.recordings.can.text_logs import read_text_log
-
-        return read_text_log(path, log, dbc, mapping, builder)
-    # A logger that loses power leaves zeros at the end of its file.
-    if "\0" in head.rstrip("\0") or not head.strip("\0"):
-        raise builder.error("the file is binary or UTF-16, in no known format; export CSV in UTF-8")
-    if head.lstrip().startswith("<") and "<gpx" in head:
-        from driveprint.recordings.gpx import read_gpx
-
-        return read_gpx(path, builder)
-    if head.lstrip().startswith(("<", "{", "[{")):
-        raise builder.error("this is XML or JSON, and not a GPX track; export the recording as CSV")
-    if "\nBO_ " in head or "\nNS_ " in head:
-        raise builder.error("this is a DBC file; give a CAN log, and this file with --dbc")
-    from driveprint.recordings.tables.files import read_csv
-
-    return read_csv(path, mapping, builder)
+    # A logger that loses power leaves zeros at the end of its file, and some pad cells with them.
+    text = text.rstrip("\0")
+    head = text[:_HEAD_BYTES]
+    if len(_NMEA.findall(head)) > 1:
+        sheet = tracks.read_nmea(text, file_name, builder)
+    elif not head or "\0" in head.partition("\n")[0] or _CONTROLS.search(head, 0, 1000):
+        raise builder.error(
+            "the file is binary, in a format that Driveprint does not know; export CSV"
+        )
+    elif head.lstrip().startswith("<") and "<gpx" in head:
+        sheet = tracks.read_gpx(text, file_name, builder)
+    elif vcds.is_vcds(head):
+        sheet = vcds.vcds_sheet(text, file_name, builder)
+    elif freematics.is_freematics(head):
+        sheet = freematics.freematics_sheet(text, file_name, builder)
+    else:
+        sheet = delimited.read_sheet(text.replace("\0", ""), file_name, mapping, builder)
+    return read_table(sheet, mapping, builder, plain_name)

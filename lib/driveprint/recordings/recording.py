@@ -112,6 +112,8 @@ class Recording:
     traffic: Traffic | None = None
     logged_s: float = 0.0
     """From its first row or frame to its last, also those that give no sample."""
+    lead_in_s: float = 0.0
+    """From its first row to its first sample."""
     handovers_us: frozenset[int] = frozenset()
     """The restarts at which only the driver changed, so that the calendar still holds."""
 

@@ -10,10 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
-from charset_normalizer import from_bytes
-
 from driveprint.progress import progress
 from driveprint.recordings.builder import RecordingBuilder
+from driveprint.recordings.text import decode_text as decode_text
 
 T = TypeVar("T")
 FilePath = Path | zipfile.Path
@@ -22,7 +21,6 @@ MAX_BYTES = 500_000_000
 """For what is read whole. CAN logs stream, and may have any size."""
 MAX_EXPANSION, _HARMLESS_BYTES = 200, 20_000_000
 """Recordings compress to about a tenth. A far higher ratio suggests a decompression bomb."""
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 _GZIP = b"\x1f\x8b"
 _MEGABYTE = 1_000_000
 _SLOW_MEGABYTES = 10
@@ -60,7 +58,7 @@ class _GzipReader(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         try:
-            _check_expansion(self._file.tell(), self._packed.tell(), self._builder)
+            check_expansion(self._file.tell(), self._packed.tell(), self._builder)
             return self._file.readinto1(buffer)
         except EOFError:
             if (
@@ -75,7 +73,7 @@ class _GzipReader(io.RawIOBase):
 @contextmanager
 def open_stream(path: FilePath, builder: RecordingBuilder) -> Iterator[Stream]:
     if isinstance(path, zipfile.Path):
-        _check_expansion(_size(path), path.root.getinfo(path.at).compress_size, builder)
+        check_expansion(_size(path), path.root.getinfo(path.at).compress_size, builder)
     with path.open("rb") as stored:
         is_gzipped = stored.read(len(_GZIP)) == _GZIP
         stored.seek(0)
@@ -86,6 +84,8 @@ def open_stream(path: FilePath, builder: RecordingBuilder) -> Iterator[Stream]:
 def read_whole(path: FilePath, builder: RecordingBuilder) -> bytes:
     with open_stream(path, builder) as stream:
         size = stream.stored_size
+        if stream.file is stream.stored and size <= MAX_BYTES:
+            return stream.file.read()
         if stream.file is not stream.stored:
             # Measured first, so that a small archive of a huge file never fills the memory.
             size = 0
@@ -103,21 +103,13 @@ def read_text(path: FilePath, builder: RecordingBuilder) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def decode_text(content: bytes) -> str:
-    """Text in UTF-8, in UTF-16 or UTF-32 with a byte order mark, or in Windows-1252."""
-    # Numbers give no clue to a language, and look like noise to the detector. Left to weigh them
-    # it takes m/s² for Japanese, so it gets few encodings and judges by which of them decodes.
-    matches = from_bytes(content, steps=1, chunk_size=1, threshold=100, cp_isolation=_ENCODINGS)
-    return str(matches.best())
-
-
 def entries(folder: FilePath) -> list[FilePath]:
     """A folder's entries in order of name, without hidden files."""
     found: Iterable[FilePath] = folder.iterdir()
     return sorted((e for e in found if not e.name.startswith((".", "__MACOSX"))), key=str)
 
 
-def _check_expansion(unpacked: int, packed: int, builder: RecordingBuilder) -> None:
+def check_expansion(unpacked: int, packed: int, builder: RecordingBuilder) -> None:
     if unpacked > max(MAX_EXPANSION * packed, _HARMLESS_BYTES):
         raise builder.error(
             f"it unpacks to over {MAX_EXPANSION} times its size; if it is a recording, unpack it"

@@ -1,6 +1,7 @@
 """What a recording holds, and which apps it can feed."""
 
 from collections.abc import Iterator
+from datetime import timedelta
 from itertools import pairwise
 from pathlib import Path
 
@@ -92,11 +93,12 @@ def describe(recording: Recording) -> Inspection:
     alive = {name for trip in trips if not trip.info.not_a_car for name in trip.info.signals}
     lacking = {app.name: app.lacks(alive) for app in load_apps()}
     spans = unbroken_spans(SignalBlock(0, 0, recording.samples), _GAP_US)
+    began = recording.started_at and recording.started_at - timedelta(seconds=recording.lead_in_s)
     return Inspection(
         recording.name,
         recording.format,
         max(recording.duration_s, recording.logged_s),
-        recording.started_at.isoformat() if recording.started_at else None,
+        began.isoformat() if began else None,
         {name: _summarise_signal(recording, name, frozen_s[name]) for name in recording.samples},
         [_summarise_trip(trip) for trip in trips],
         [Gap(a / MICROSECONDS, (b - a) / MICROSECONDS) for (_, a), (b, _) in pairwise(spans)],

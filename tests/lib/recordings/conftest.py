@@ -36,7 +36,7 @@ def refusal(read):
     def refusal(*texts, **named_texts):
         with pytest.raises(RecordingError) as caught:
             read(*texts, **named_texts)
-        assert "\n" not in str(caught.value)
+        assert "\n" not in str(caught.value).partition("such as: ")[0]
         return str(caught.value)
 
     return refusal

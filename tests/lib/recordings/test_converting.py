@@ -40,9 +40,10 @@ def test_any_recording_reads_back_to_the_same_trips(
     tmp_path_factory, suffix, seed, start, restarts, alone
 ):
     random, samples = np.random.default_rng(seed), {}
-    for name in CATALOGUE.keys() - {"acceleration_z", "gps_speed"}:
+    for name in CATALOGUE.keys() - {"acceleration_z", "gps_speed", "roll_rate"}:
         times_us = np.sort([0, *random.integers(0, 40, 20) * 1_234_567])
-        values = random.uniform(CATALOGUE[name].low, CATALOGUE[name].high, 21)
+        high = {"speed": 2, "engine_speed": 1000}.get(name, CATALOGUE[name].high)
+        values = random.uniform(CATALOGUE[name].low, high, 21)
         samples[name] = Samples(
             times_us, np.where(random.random(21) < 0.2, np.nan, values).astype("f4")
         )

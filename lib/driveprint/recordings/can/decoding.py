@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from driveprint.codec import Floats
 from driveprint.errors import RecordingError
-from driveprint.recordings.builder import within_range
 from driveprint.recordings.can.dbc import Dbc
 from driveprint.recordings.can.fields import Field, Payloads
 from driveprint.recordings.can.frames import EXTENDED, CanFrames, distinct, no_value_reason
@@ -20,6 +19,7 @@ from driveprint.recordings.can.senders import SenderChoice
 from driveprint.recordings.can.signal_selection import SignalSelection, choose, is_standalone
 from driveprint.recordings.can.survey import Survey
 from driveprint.recordings.mapping import Mapping, Rule, ask_for_unit, load_mapping
+from driveprint.recordings.plausibility.samples import within_range
 from driveprint.recordings.recording import MICROSECONDS, Origin, Samples
 from driveprint.signals import CATALOGUE
 

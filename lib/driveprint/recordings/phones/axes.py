@@ -6,7 +6,6 @@ since the phone was last moved, and each sample is turned by the estimate from t
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,9 +16,6 @@ from driveprint.recordings.transport_mode import WALKING_SPEED
 from driveprint.recordings.trip import join_samples
 from driveprint.recordings.units import STANDARD_GRAVITY
 from driveprint.signals import CATALOGUE
-
-if TYPE_CHECKING:
-    from driveprint.recordings.builder import RecordingBuilder
 
 ACCELERATIONS = ("acceleration_x", "acceleration_y", "acceleration_z")
 RATES = ("roll_rate", "pitch_rate", "yaw_rate")
@@ -209,16 +205,3 @@ def _unit(vectors: Floats) -> Floats:
 
 def _variance_along(covariance: Floats, direction: Floats) -> Floats:
     return _dot(_dot(covariance, direction[..., None, :]), direction)
-
-
-def add_motion(motion: Motion, source: str, builder: "RecordingBuilder") -> None:
-    """Add the accelerations and rates on the car's axes. The builder has its speed already."""
-    speed = builder.samples.get("speed") or builder.samples.get("gps_speed")
-    turned = CarAxes().push(motion, speed)
-    for name, part in turned.items():
-        builder.add(name, f"{source}, on the car's axes", part.times_us, part.values.astype(float))
-    if (unknown := np.isnan(turned["acceleration_x"].values).mean()) > 0.5:
-        builder.warnings.append(
-            f"the car's forward direction cannot be told {unknown:.0%} of the time, so horizontal "
-            "accelerations are missing there; fix the phone in place, and record its location too"
-        )

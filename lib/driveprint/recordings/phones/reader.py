@@ -1,10 +1,11 @@
-"""The exports of Sensor Logger and phyphox: a table for each sensor, in a folder or a zip."""
+"""The exports of Sensor Logger and phyphox: a table for each sensor, in a folder or a workbook."""
 
 import csv
 import re
 import tomllib
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -15,11 +16,11 @@ from numpy.typing import NDArray
 from driveprint.codec import Floats
 from driveprint.recordings.builder import RecordingBuilder
 from driveprint.recordings.mapping import Mapping, TimeRule
-from driveprint.recordings.phones.axes import Motion, add_motion
-from driveprint.recordings.recording import MICROSECONDS, Recording, Samples
+from driveprint.recordings.phones.axes import ACCELERATIONS, RATES, Motion
+from driveprint.recordings.recording import MICROSECONDS, Recording
 from driveprint.recordings.streams import FilePath, entries, read_text
 from driveprint.recordings.tables.delimited import read_sheet
-from driveprint.recordings.tables.headers import complete_mapping, find_column, unit_of
+from driveprint.recordings.tables.headers import find_column, unit_of
 from driveprint.recordings.tables.reader import TableReader
 from driveprint.recordings.tables.sheet import Sheet
 from driveprint.recordings.units import STANDARD_GRAVITY, factor_to, squash
@@ -47,31 +48,51 @@ def _sensors() -> dict[str, str]:
     return {squash(name): kind for kind, names in tomllib.loads(text).items() for name in names}
 
 
-def _sensor_files(folder: FilePath) -> list[tuple[str, FilePath]]:
-    tables = ((re.fullmatch(r"(?i)(.*)\.csv", entry.name), entry) for entry in entries(folder))
-    return [
-        (kind, entry)
-        for name, entry in tables
-        if name and (kind := _sensors().get(squash(name[1])))
-    ]
+def _tables_in(folder: FilePath) -> dict[str, FilePath]:
+    """The folder's CSV files, by their names without the suffix."""
+    files = [*entries(folder), folder / "meta/time.csv"]
+    return {file.name[:-4]: file for file in files if file.name.lower().endswith(".csv")}
+
+
+def names_sensors(table_names: Iterable[str]) -> bool:
+    """Whether files or sheets with these names are a sensor app's export."""
+    return any(squash(name) in _sensors() for name in table_names)
 
 
 def is_phone_export(folder: FilePath) -> bool:
-    return bool(_sensor_files(folder))
+    return names_sensors(_tables_in(folder))
 
 
-def read_phone_export(folder: FilePath, given: Mapping, builder: RecordingBuilder) -> Recording:
-    """A mapping applies to the table of locations."""
-    export = _Export(_phyphox_starts(folder, builder), given, builder)
-    for kind, file in _sensor_files(folder):
-        export.add(kind, file)
-    if motion := _motion(export.vectors, sign=-1 if _has_apples_signs(folder, builder) else 1):
-        add_motion(motion, "the phone's sensors", builder)
+def read_phone_folder(folder: FilePath, given: Mapping, builder: RecordingBuilder) -> Recording:
+    texts = {
+        name: read_text(file, builder)
+        for name, file in _tables_in(folder).items()
+        if (name in ("time", "Metadata") or names_sensors([name])) and file.is_file()
+    }
+    return read_phone_export(texts, given, builder)
+
+
+def read_phone_export(
+    texts: dict[str, str], given: Mapping, builder: RecordingBuilder
+) -> Recording:
+    """`texts` are the tables as CSV, by name. A mapping applies to that of the locations."""
+    starts = _phyphox_starts(texts.get("time") or texts.get("Metadata Time", ""))
+    export = _Export(starts, given, builder)
+    for name, text in texts.items():
+        if kind := _sensors().get(squash(name)):
+            export.add(kind, f"{name}.csv", text)
+    for signal in given.rules.keys() - builder.samples.keys():
+        raise builder.error(f"no table of locations gives the mapping's {signal}; remove that line")
+    if motion := _motion(export.vectors, -1 if _has_apples_signs(texts.get("Metadata", "")) else 1):
+        # The plausibility stage finds that they hold gravity, and turns them to the car's axes.
+        rotation = () if motion.rotation is None else motion.rotation.T
+        for name, values in zip(ACCELERATIONS + RATES, (*motion.force.T, *rotation), strict=False):
+            builder.add(name, "the phone's sensors", motion.times_us, values)
     elif export.vectors:
         builder.warnings.append(
             "nothing shows which way is up; record gravity or total acceleration"
         )
-    if not builder.samples.keys() & {"speed", "gps_speed"}:
+    if not builder.samples.keys() & {"speed", "gps_speed"} and not builder.track:
         builder.warnings.append("there is no speed; record the location too")
     return builder.finish(export.app, clock_zero=export.clock_zero)
 
@@ -87,14 +108,13 @@ class _Export:
         self.clock_zero = datetime.fromtimestamp(0, UTC) if len(starts) else None
         self._starts, self._given, self._builder = starts, given, builder
 
-    def add(self, kind: str, file: FilePath) -> None:
+    def add(self, kind: str, file_name: str, text: str) -> None:
         builder = self._builder
-        text = read_text(file, builder)
         if text.strip().count("\n") < 2:
-            builder.warnings.append(f"{file.name} holds no readings, and was left out")
+            builder.warnings.append(f"{file_name} holds no readings, and was left out")
             return
-        part = RecordingBuilder(f"{builder.name}: {file.name}", builder.skipped, builder.warnings)
-        sheet = read_sheet(text, file.name, self._given, part)
+        part = RecordingBuilder(f"{builder.name}: {file_name}", builder.skipped, builder.warnings)
+        sheet = read_sheet(text.rstrip("\0"), file_name, self._given, part)
         if find_column("seconds_elapsed", sheet.headers):
             self.app = "sensor_logger"
         is_location = kind == "location" or (kind == "any" and not _axes(sheet))
@@ -102,13 +122,15 @@ class _Export:
             self._add_location(sheet, part) if is_location else self._add_vectors(kind, sheet, part)
         )
         self.clock_zero = self.clock_zero or table.clock_zero
+        builder.rows += part.rows
 
     def _add_location(self, sheet: Sheet, part: RecordingBuilder) -> TableReader:
-        table = TableReader(sheet, complete_mapping(sheet, self._given, part), part)
+        table = TableReader(sheet, self._given, part)
+        table.times_us[:] = _with_pauses(table.times_us, self._starts)
         table.add_signals()
         for signal, samples in part.samples.items():
-            timed = Samples(_with_pauses(samples.times_us, self._starts), samples.values)
-            self._builder.keep(signal, f"{sheet.file_name}: {part.sources[signal]}", timed)
+            self._builder.keep(signal, f"{sheet.file_name}: {part.sources[signal]}", samples)
+        self._builder.track = part.track
         return table
 
     def _add_vectors(self, kind: str, sheet: Sheet, part: RecordingBuilder) -> TableReader:
@@ -116,7 +138,8 @@ class _Export:
             raise part.error("it has no columns x, y and z; export it again")
         columns, headers = [axis[0] for axis in axes], sheet.headers
         time = TimeRule(find_column("time", headers) or headers[0])
-        table = TableReader(sheet, Mapping(time=time, decimal=self._given.decimal), part, columns)
+        timed = replace(sheet, preset=Mapping(name=self.app, time=time))
+        table = TableReader(timed, Mapping(decimal=self._given.decimal), part, columns)
         rows = np.column_stack([table.numbers(column) * _factor(column) for column in columns])
         if (known := (np.abs(rows) < _BEYOND_SENSORS).all(axis=1)).any():
             found = _Vectors(_with_pauses(table.times_us[known], self._starts), rows[known])
@@ -149,30 +172,27 @@ def _motion(vectors: dict[str, _Vectors], sign: int) -> Motion | None:
     return Motion(times_us, total, rotation)
 
 
-def _metadata(folder: FilePath, path: str, builder: RecordingBuilder) -> list[dict[str, str]]:
-    file = folder / path
-    if not file.is_file():
-        return []
-    lines = read_text(file, builder).strip().splitlines()[:1000] or [""]
+def _metadata(text: str) -> list[dict[str, str]]:
+    lines = text.strip().splitlines()[:1000] or [""]
     separator = max(",;\t", key=lines[0].count)
     with suppress(csv.Error):
         return list(csv.DictReader(lines, delimiter=separator, restval=""))
     return []
 
 
-def _has_apples_signs(folder: FilePath, builder: RecordingBuilder) -> bool:
+def _has_apples_signs(metadata: str) -> bool:
     """Sensor Logger passes on iOS's negated accelerations, unless it is told to standardise."""
     return any(
         row.get("platform", "").lower() == "ios"
         and row.get("standardisation", "").lower() != "true"
-        for row in _metadata(folder, "Metadata.csv", builder)
+        for row in _metadata(metadata)
     )
 
 
-def _phyphox_starts(folder: FilePath, builder: RecordingBuilder) -> NDArray[np.int64]:
+def _phyphox_starts(events: str) -> NDArray[np.int64]:
     """For each start and resumption, the experiment's time and the Unix time."""
     starts = []
-    for row in _metadata(folder, "meta/time.csv", builder):
+    for row in _metadata(events):
         with suppress(KeyError, ValueError):
             times = [
                 float(row[key].replace(",", ".")) for key in ("experiment time", "system time")

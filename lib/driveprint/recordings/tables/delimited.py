@@ -8,29 +8,39 @@ import polars as pl
 
 from driveprint.recordings.builder import RecordingBuilder
 from driveprint.recordings.mapping import Mapping
-from driveprint.recordings.tables.headers import match_header, unit_of
+from driveprint.recordings.tables.headers import match_header, stated_unit
 from driveprint.recordings.tables.sheet import Sheet
 from driveprint.recordings.units import is_unit, squash
 
 MAX_HEADER_CHARACTERS = 100_000
 _MAX_TITLE_LINES = 50
+_MAX_HEADER_ROWS = 3
 _MAX_SECTIONS = 1000
 _STARRED_DEVICE = re.compile(r"(.+?)\s*(?:\(([^()]*)\))?\s\*(\w+)")
 _SEPARATORS = ",;\t| "
-_DATA_ROW = re.compile(r"[-+\d\s.,;:|\"]*\d[-+\d\s.,;:|\"]*")
+_DATA_ROW = re.compile(r"[-+\s.,;:|\"]*\d[-+\d\s.,;:|\"]*")
 
 
 def read_sheet(text: str, file_name: str, mapping: Mapping, builder: RecordingBuilder) -> Sheet:
-    """The rows below the header. A repeated header is told apart as `name#2`."""
-    lines = text.rstrip("\0").split("\n", _MAX_TITLE_LINES)
+    """The rows below the header."""
+    lines = text.split("\n", _MAX_TITLE_LINES)
     row, separator, headers = _find_header(lines[:_MAX_TITLE_LINES], mapping, builder)
     below = lines[row + 1 :]
-    headers = _distinct(_with_units_and_devices(headers, below, separator))
+    above = (
+        lines[row - 1]
+        if row and lines[row - 1].count(separator) == lines[row].count(separator)
+        else ""
+    )
+    headers = distinct_headers(_whole_headers(headers, above, below, separator))
     body = "\n".join(below)
     if separator == " ":
         body = re.sub(r"(?m)^ +| +$|(?<= ) +", "", body)
     whole, _, last = body.rpartition("\n")
-    if last.strip() and _is_cut_off(last, whole[-2000:].split("\n")[1:], separator, len(headers)):
+    if (
+        last.strip()
+        and not last.startswith("# ")
+        and _is_cut_off(last, whole[-2000:].split("\n")[1:], separator, len(headers))
+    ):
         builder.skipped["cut-off line"] += 1
         body = whole
     title = "\n".join(lines[:row])
@@ -50,13 +60,13 @@ def _cells(
     sections = [(headers, first)]
     for section in resumed:
         line, _, rows = (opening[1:] + section).partition("\n")
-        own = headers if line == header_line else _distinct(_split(line, separator))
+        own = headers if line == header_line else distinct_headers(_split(line, separator))
         sections.append((own, rows))
-    parts = [_parse(rows, separator, own, builder) for own, rows in sections]
-    return pl.concat(parts, how="diagonal")
+    parts = [split_rows(rows, separator, own, builder) for own, rows in sections]
+    return pl.concat(parts, how="diagonal") if resumed else parts[0]
 
 
-def _parse(
+def split_rows(
     body: str, separator: str, headers: list[str], builder: RecordingBuilder
 ) -> pl.DataFrame:
     # One column more than the header has catches the rows whose cells have slipped.
@@ -66,6 +76,7 @@ def _parse(
             f"{numbered}\n{body}\n".encode(),
             separator=separator,
             infer_schema=False,
+            comment_prefix="# ",
             truncate_ragged_lines=True,
         )
     except pl.exceptions.PolarsError:
@@ -81,25 +92,37 @@ def _parse(
     return cells
 
 
-def _with_units_and_devices(headers: list[str], below: list[str], separator: str) -> list[str]:
-    """Take the rows that go on with the header off `below`: `speed`, `m/s`, `100: gps`."""
-    units, devices = [""] * len(headers), [""] * len(headers)
-    while below and "\n" not in below[0]:
-        cells = [cell.strip("-") for cell in _split(below[0], separator)] + [""] * len(headers)
+def _whole_headers(headers: list[str], above: str, below: list[str], separator: str) -> list[str]:
+    """Join each header with what the rows around it add, and take those rows off `below`.
+
+    They may hold its unit, its device as in `100: gps`, or the other half of its name.
+    """
+    blank = [""] * len(headers)
+    units, devices, upper, lower = blank, blank, _split(above, separator) + blank, blank
+    if _is_units_row(upper):
+        units, upper = upper, blank
+    text_rows = 0
+    while below and "\n" not in below[0] and text_rows < _MAX_HEADER_ROWS:
+        cells = [cell.strip("-") for cell in _split(below[0], separator)] + blank
         if _is_devices_row(cells):
             devices = cells
         elif _is_units_row(cells):
             units = cells
-        elif any(cells):
+        elif any(re.match(r"[-+.,]?\d", cell) for cell in cells):
             break
+        elif any(cells):
+            lower, text_rows = lower if text_rows else cells, text_rows + 1
         del below[0]
     named = []
-    for header, unit, device in zip(headers, units, devices, strict=False):
-        if starred := _STARRED_DEVICE.fullmatch(header):
+    for header, before, after, unit, device in zip(
+        headers, upper, lower, units, devices, strict=False
+    ):
+        joined = (f"{before} {header}".strip(), f"{header} {after}".strip())
+        header = next((name for name in joined if name != header and match_header(name)), header)
+        if len(header) < 200 and (starred := _STARRED_DEVICE.fullmatch(header)):
             header, unit, device = starred[1], starred[2] or "", starred[3]
         name = f"{header} {device.rpartition(':')[2].strip()}".strip()
-        is_new = unit and not (header.endswith((")", "]")) and is_unit(unit_of(header) or ""))
-        named.append(f"{name} ({unit.strip('()[]')})" if is_new else name)
+        named.append(f"{name} ({unit.strip('()[]')})" if unit and not stated_unit(header) else name)
     return named
 
 
@@ -166,10 +189,15 @@ def _is_devices_row(cells: list[str]) -> bool:
     return len(devices) > len(named) / 2
 
 
-def _distinct(headers: list[str]) -> list[str]:
+def distinct_headers(headers: list[str]) -> list[str]:
+    """A repeated header is told apart as `name#2`."""
     seen: Counter[str] = Counter()
     names = []
     for header in headers:
-        seen[header] += 1
-        names.append(header if seen[header] == 1 else f"{header}#{seen[header]}")
+        name = header
+        while seen[name]:
+            seen[header] += 1
+            name = f"{header}#{seen[header]}"
+        seen[name] += 1
+        names.append(name)
     return names

@@ -1,45 +1,77 @@
-"""Tables in CSV and Parquet files."""
+"""Tables in files of delimited text, Parquet and spreadsheets."""
 
+import csv
 import io
+from typing import Any
 
 import polars as pl
 
 from driveprint.recordings.builder import RecordingBuilder
-from driveprint.recordings.mapping import Mapping
-from driveprint.recordings.recording import Recording
-from driveprint.recordings.streams import FilePath, open_stream, read_text, read_whole
-from driveprint.recordings.tables.delimited import MAX_HEADER_CHARACTERS, read_sheet
-from driveprint.recordings.tables.headers import complete_mapping
-from driveprint.recordings.tables.long_format import pivot_to_wide
-from driveprint.recordings.tables.reader import TableReader
+from driveprint.recordings.streams import MAX_BYTES
+from driveprint.recordings.tables.headers import match_header
 from driveprint.recordings.tables.sheet import Sheet
 
 MAX_PARQUET_CELLS = 200_000_000
 
 
-def read_csv(path: FilePath, given: Mapping, builder: RecordingBuilder) -> Recording:
-    with open_stream(path, builder) as stream:
-        if len(stream.file.read(4 * MAX_HEADER_CHARACTERS).splitlines()[0]) > MAX_HEADER_CHARACTERS:
-            raise builder.error("line 1 is too long for a table; export it as CSV")
-    sheet = read_sheet(read_text(path, builder), path.name, given, builder)
-    return read_table(sheet, given, builder, "csv")
-
-
-def read_table(
-    sheet: Sheet, given: Mapping, builder: RecordingBuilder, plain_name: str
-) -> Recording:
-    sheet, given = pivot_to_wide(sheet, given, builder)
-    mapping = complete_mapping(sheet, given, builder)
-    return TableReader(sheet, mapping, builder).read(mapping.name or plain_name)
-
-
-def read_parquet(path: FilePath, given: Mapping, builder: RecordingBuilder) -> Recording:
+def parquet_sheet(content: bytes, file_name: str, builder: RecordingBuilder) -> Sheet:
     try:
-        table = pl.scan_parquet(io.BytesIO(read_whole(path, builder)))
+        table = pl.scan_parquet(io.BytesIO(content))
         flat = [name for name, kind in table.collect_schema().items() if not kind.is_nested()]
         if table.select(pl.len()).collect().item() * len(flat) > MAX_PARQUET_CELLS:
             raise builder.error(f"a table may have {MAX_PARQUET_CELLS:,} cells; split it")
         cells = table.select(pl.col(name) for name in flat).collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
         raise builder.error("this Parquet file is damaged or cut off; write it again") from None
-    return read_table(Sheet(cells, "", path.name), given, builder, "parquet")
+    return Sheet(cells, "", file_name)
+
+
+def workbook_texts(content: bytes, builder: RecordingBuilder) -> dict[str, str]:
+    """Each sheet of an Excel or OpenDocument workbook as CSV, so that it reads as its CSV would."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    texts = {}
+    try:
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        for name in workbook.sheet_names:
+            text = io.StringIO()
+            writer = csv.writer(text, lineterminator="\n")
+            sheet = workbook.get_sheet_by_name(name)
+            for row in sheet.iter_rows() if sheet.height else ():
+                writer.writerow(map(_cell_text, row))
+                if text.tell() > MAX_BYTES:
+                    raise builder.error(f"its sheet {name!r} is too large; split it")
+            texts[name] = text.getvalue()
+    except (CalamineError, ValueError, OverflowError) as error:
+        raise builder.error(
+            f"this is no workbook that can be read ({error}); save it as CSV"
+        ) from None
+    return {name: text for name, text in texts.items() if text.strip()}
+
+
+def main_sheet(texts: dict[str, str], builder: RecordingBuilder) -> str:
+    """The text of the first sheet that names the most signals, with a warning of any equals."""
+    if not texts:
+        raise builder.error("the workbook is empty; check the export")
+    known = {
+        name: len(
+            {
+                m.signal
+                for cell in text[:20_000].replace("\n", ",").split(",")
+                if (m := match_header(cell))
+            }
+        )
+        for name, text in texts.items()
+    }
+    first, *others = [name for name in texts if known[name] == max(known.values())]
+    if others and known[first]:
+        builder.warnings.append(
+            f"only its sheet {first!r} was read; save {', '.join(map(repr, others))} by themselves"
+        )
+    return texts[first]
+
+
+def _cell_text(cell: Any) -> str:
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e19:
+        return str(int(cell))
+    return " ".join(str(cell).splitlines())

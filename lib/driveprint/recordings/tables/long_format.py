@@ -5,7 +5,8 @@ import polars as pl
 
 from driveprint.recordings.builder import RecordingBuilder
 from driveprint.recordings.mapping import Mapping, Readings
-from driveprint.recordings.tables.headers import find_column, match_header, preset_for, unit_of
+from driveprint.recordings.tables.columns import preset_for
+from driveprint.recordings.tables.headers import coordinate_in, find_column, match_header, unit_of
 from driveprint.recordings.tables.sheet import Sheet
 from driveprint.recordings.units import factor_to
 
@@ -32,24 +33,26 @@ def pivot_to_wide(sheet: Sheet, given: Mapping, builder: RecordingBuilder) -> tu
     named = [source for rule in mapping.rules.values() for source in rule.inputs]
     distinct = labels.drop_nulls().unique(maintain_order=True).to_list()
     useful = [label for label in distinct if _is_useful(label, named)][:_MAX_COLUMNS]
-    table = sheet.cells.drop(found).with_columns(
+    table = sheet.cells.drop(set(found)).with_columns(
         pl.when(labels == label).then(value).alias(label) for label in useful or distinct[:12]
     )
     wide = Sheet(table, sheet.title, sheet.file_name)
-    return wide, msgspec.structs.replace(mapping, rules=given.rules)
+    return wide, msgspec.structs.replace(
+        mapping, rules=given.rules, readings=readings, time=given.time or mapping.time
+    )
 
 
 def _is_useful(label: str, named: list[str]) -> bool:
-    is_named = any(find_column(source, [label]) for source in named)
+    is_named = any(find_column(source, (label,)) for source in named)
     unit = unit_of(label) or ""
     return (
         is_named
-        or bool(match_header(label))
+        or bool(match_header(label) or coordinate_in(label))
         or bool(factor_to("m/s", unit) or factor_to("rad/s", unit))
     )
 
 
-def _evident_readings(headers: list[str]) -> Readings | None:
+def _evident_readings(headers: tuple[str, ...]) -> Readings | None:
     name, value, unit = (
         next(filter(None, (find_column(word, headers) for word in words.split())), None)
         for words in ("signal name pid parameter channel sensor", "value", "unit units")

@@ -88,7 +88,7 @@ def test_without_a_speed_no_forward_direction_is_made_up(write):
     (folder / "Location.csv").unlink()
     recording = read_recording(folder)
     assert recording.samples.keys() == {"acceleration_z", "yaw_rate"}
-    assert "forward direction cannot be told" in recording.warnings[0]
+    assert "forward direction cannot be told" in recording.warnings[1]
 
 
 @pytest.mark.parametrize(

@@ -13,11 +13,12 @@ _TOLERABLE_SHARE = 0.25
 _ASKED_WITH_SPEED = ("pedal", "throttle", "engine_speed")
 
 
-def fall_back_on_gps(samples: dict[str, Samples]) -> list[str]:
+def fall_back_on_gps(samples: dict[str, Samples], *, may_replace: bool) -> list[str]:
     """Replace a frozen or absent speed in `samples` with their GPS speed, and return warnings.
 
     GPS takes over from the moment that the fault shows, until the car's speed next changes.
     If that is much of the drive, it serves throughout: two sources would not be alike in their lag.
+    Unless it `may_replace` the speed, that is missing where GPS would have taken over.
     """
     gps = samples["gps_speed"]
     own = samples.setdefault("speed", gps)
@@ -39,12 +40,14 @@ def fall_back_on_gps(samples: dict[str, Samples]) -> list[str]:
         return []
     moving = gps.values > STANDSTILL_SPEED
     is_lost = _within(edges_us, gps)[moving].mean() > _TOLERABLE_SHARE
-    samples["speed"] = gps if is_lost else _spliced(own, gps, edges_us)
+    stand_in = gps if may_replace else Samples(gps.times_us, np.full_like(gps.values, np.nan))
+    samples["speed"] = gps if is_lost and may_replace else _spliced(own, stand_in, edges_us)
+    outcome = f"so speed comes from GPS {'throughout' if is_lost else 'there'}"
     stuck = [name for name in _ASKED_WITH_SPEED if _blank_stuck(samples, name, edges_us)]
     seconds = np.diff(edges_us)[::2].sum() / MICROSECONDS
     return [
         f"the car's speed is frozen or absent for {seconds:.0f} s, "
-        f"so speed comes from GPS {'throughout' if is_lost else 'there'}",
+        + (outcome if may_replace else "and is missing there, since the mapping names its source"),
         *(f"{name} is frozen along with the car's speed, and missing there" for name in stuck),
     ]
 

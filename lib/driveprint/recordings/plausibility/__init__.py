@@ -1,0 +1,1 @@
+"""The checks that every recording passes after its reader, whatever its format."""
