@@ -79,6 +79,8 @@ class Launcher:
             self._greet()
             print(self._unopened_source.instructions(), flush=True)
             self._unopened_source = None
+        if state == "idle":
+            self._greet()
         if state == "ended" and not self._has_ended:
             self._has_ended = True
             if not once:

@@ -2,24 +2,25 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from driveprint.apps.base import Decision
+from driveprint.apps.base import Alert, Decision
 from driveprint.apps.registry import load_apps
 from driveprint.apps.state import DrivingState
 from driveprint.errors import RecordingError
 from driveprint.names import checked_name
 from driveprint.parallel import WORTH_PROCESSES_S, in_parallel
-from driveprint.pipeline import decide_trip, unpacked_models
+from driveprint.pipeline import alarms_in, by_app, decide_trip, unpacked_models
 from driveprint.recordings.reading import read_recording, recordings_in
 from driveprint.recordings.recording import MICROSECONDS, Recording
 from driveprint.recordings.segmenting import driving_seconds, trips_by_recording
 from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
 from driveprint.store.store import open_store
 from driveprint.training.models import Training
+from driveprint.travel import travel
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,17 @@ class TripAnalysis:
     """What each app says of the whole trip."""
     trained_on: bool
     """Whether the models learned from this very trip, which makes their answers no test."""
+    alarms: list[Alert] = field(default_factory=list)
+    """In recording seconds."""
+
+    @cached_property
+    def values(self) -> dict[str, float | None]:
+        """Its distance, and its value in each of the journal's columns."""
+        values = travel(self.trip)
+        for app in load_apps():
+            if app.name in self.summaries:
+                values |= app.journal_values(self.summaries[app.name])
+        return values
 
     def summary(self) -> dict[str, Any]:
         info = self.trip.info
@@ -39,7 +51,9 @@ class TripAnalysis:
             "started_at": info.started_at,
             "duration_s": round(self.trip.duration_s, 3),
             "driving_s": round(driving_seconds(self.trip.signals), 3),
+            "distance_km": self.values["distance_km"],
             "trained_on": self.trained_on,
+            "alarms": [{"start_s": alarm.start_s, "end_s": alarm.end_s} for alarm in self.alarms],
             **self.summaries,
         }
 
@@ -166,8 +180,10 @@ def analyze_trips(
             trained_on.append(training.learned_from(trip))
     brief = sum(trip.duration_s for trip in trips) < WORTH_PROCESSES_S
     decided = in_parallel(_decide, jobs, brief=brief)
-    for trip, (decisions, summaries), trained in zip(trips, decided, trained_on, strict=True):
-        yield TripAnalysis(trip, decisions, summaries, trained)
+    for trip, (decisions, summaries, alarms), trained in zip(
+        trips, decided, trained_on, strict=True
+    ):
+        yield TripAnalysis(trip, decisions, summaries, trained, alarms)
 
 
 class _Job(NamedTuple):
@@ -177,11 +193,11 @@ class _Job(NamedTuple):
     every_decision: bool
 
 
-def _decide(job: _Job) -> tuple[list[Decision], dict[str, Decision]]:
+def _decide(job: _Job) -> tuple[list[Decision], dict[str, Decision], list[Alert]]:
     apps = load_apps(job.settings)
     decisions = decide_trip(job.trip, apps, unpacked_models(apps, job.packed_models))
-    by_app: dict[str, list[Decision]] = {app.name: [] for app in apps}
-    for decision in decisions:
-        by_app[decision["app"]].append(decision)
-    summaries = {app.name: app.summarize(by_app[app.name]) for app in apps if by_app[app.name]}
-    return decisions if job.every_decision else by_app[DrivingState.name], summaries
+    own = by_app(decisions)
+    apps = [app for app in apps if app.name in own]
+    summaries = {app.name: app.summarize(own[app.name]) for app in apps}
+    alarms = [alarm for app in apps for alarm in alarms_in(app, own[app.name])]
+    return decisions if job.every_decision else own.get(DrivingState.name, []), summaries, alarms

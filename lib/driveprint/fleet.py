@@ -9,30 +9,35 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
-import numpy as np
 
 from driveprint.analysis import Analysis, TripAnalysis, analyze_many
+from driveprint.apps.registry import app_classes
 from driveprint.errors import DriveprintError, RecordingError
+from driveprint.journal import journal_columns
 from driveprint.names import checked_name, name_key
 from driveprint.outputs import Output, OutputKind
-from driveprint.recordings.recording import MICROSECONDS
-from driveprint.signals import CATALOGUE
 from driveprint.store.listing import list_drivers
 from driveprint.store.store import open_store
-from driveprint.words import fault
+from driveprint.words import clock, counted, fault
 
 if TYPE_CHECKING:
     import polars as pl
 
 _EXAMPLE = 'write a section for each vehicle, as in: [vehicles.van] files = ["van/*.log"]'
-_COLUMNS = {
+_FIRST_COLUMNS = {
     **dict.fromkeys(("vehicle", "trip", "recording", "started_at", "ended_at"), str),
     **dict.fromkeys(("start_s", "duration_s", "driving_s", "distance_km", "max_speed_mps"), float),
     **dict.fromkeys(("status", "driver", "best_match"), str),
     **dict.fromkeys(("confidence", "normal_s", "drowsy_s", "aggressive_s"), float),
     "trained_on": bool,
     "not_a_car": str,
+    "alarm": bool,
+    **dict.fromkeys(("alarm_start_s", "alarm_s"), float),
 }
+
+
+def _columns() -> dict[str, type]:
+    return _FIRST_COLUMNS | {column.key: float for column in journal_columns()}
 
 
 def _is_trip_table(path: Path) -> bool:
@@ -40,7 +45,7 @@ def _is_trip_table(path: Path) -> bool:
     from driveprint.table_files import written_columns
 
     columns = written_columns(path)
-    return columns[:3] == list(_COLUMNS)[:3] and set(columns) <= set(_COLUMNS)
+    return columns[:3] == list(_FIRST_COLUMNS)[:3] and set(columns) <= set(_columns())
 
 
 TRIP_TABLE = OutputKind("a table of trips", _is_trip_table)
@@ -173,10 +178,38 @@ class TripTable:
             for row in sorted(trips.values(), key=lambda row: row["started_at"] or "~")
         ]
 
+    def describe(self) -> list[str]:
+        """The totals, who drove how far, and the trips with an alarm."""
+        rows, lines = self.rows, []
+
+        def total(own: list[dict[str, Any]]) -> str:
+            km, driving_s = (sum(r[key] or 0 for r in own) for key in ("distance_km", "driving_s"))
+            return f"{counted(len(own), 'trip')}, {km:.1f} km, {clock(driving_s)} on the move"
+
+        by_driver: dict[str, list[dict[str, Any]]] = {}
+        for row in rows:
+            nobody = "(a stranger)" if row["status"] == "unknown" else "(not sure)"
+            by_driver.setdefault(row["driver"] or nobody, []).append(row)
+        for name in sorted(by_driver, key=lambda name: (name.startswith("("), name)):
+            lines.append(f"{name}: {total(by_driver[name])}")
+        for column in (c for app in app_classes().values() for c in app.journal_columns):
+            if measured := [row[column.key] for row in rows if row[column.key] is not None]:
+                amount = sum(measured) / (len(measured) if column.total == "mean" else 1)
+                shown = clock(amount) if column.unit == "s" else f"{amount:g} {column.unit}".strip()
+                some = f" (measured on {counted(len(measured), 'trip')})"
+                lines.append(f"{column.title}: {shown}{some if len(measured) < len(rows) else ''}")
+        alarmed = [row for row in rows if row["alarm"]]
+        lines.append(f"Trips with an alarm: {len(alarmed)}")
+        lines += [
+            f"  {row['recording']}, at {clock(row['alarm_start_s'])} for {clock(row['alarm_s'])}"
+            for row in alarmed
+        ]
+        return [f"In all: {total(rows)}", *(f"  {line}" for line in lines)]
+
     def frame(self) -> "pl.DataFrame":
         import polars as pl
 
-        return pl.DataFrame(self.rows, _COLUMNS)
+        return pl.DataFrame(self.rows, _columns())
 
     def csv(self) -> str:
         from driveprint.table_files import inert
@@ -192,30 +225,21 @@ class TripTable:
 
 def _row(analysis: TripAnalysis) -> dict[str, Any]:
     info, summary = analysis.trip.info, analysis.summary()
-    identity = analysis.summaries.get("identity", {})
-    seconds = analysis.summaries.get("state", {}).get("seconds") or {}
+    naming = (name for name, app in app_classes().items() if app.identifies)
+    alarms = analysis.alarms
     start = datetime.fromisoformat(info.started_at) if info.started_at else None
     end = start + timedelta(seconds=analysis.trip.duration_s) if start else None
     row = {
         **summary,
-        **identity,
-        **{f"{state}_s": count for state, count in seconds.items()},
-        **_travel(analysis),
+        **analysis.summaries.get(next(naming, ""), {}),
+        **analysis.values,
+        "alarm": bool(alarms),
+        "alarm_start_s": alarms[0].start_s if alarms else None,
+        "alarm_s": round(sum(alarm.end_s - alarm.start_s for alarm in alarms), 3),
         "vehicle": info.vehicle,
         "recording": info.recording,
         "started_at": start and start.isoformat(timespec="seconds"),
         "ended_at": end and end.isoformat(timespec="seconds"),
         "not_a_car": info.not_a_car,
     }
-    return {column: row.get(column) for column in _COLUMNS}
-
-
-def _travel(analysis: TripAnalysis) -> dict[str, float]:
-    speed = analysis.trip.signals.samples.get("speed")
-    if speed is None or np.isnan(speed.values).all():
-        return {}
-    held_s = np.minimum(np.diff(speed.times_us) / MICROSECONDS, CATALOGUE["speed"].stale_after_s)
-    return {
-        "distance_km": round(float(np.nansum(speed.values[:-1] * held_s)) / 1000, 3),
-        "max_speed_mps": round(float(np.nanmax(speed.values)), 2),
-    }
+    return {column: row.get(column) for column in _columns()}

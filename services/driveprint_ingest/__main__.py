@@ -32,8 +32,9 @@ def play(
 ) -> None:
     playlist = Playlist(service, playback, options.speed)
     service.join()
-    playlist.play_source(bookmark)
-    service.details["state"] = "ended"
+    if not playback.idle:
+        playlist.play_source(bookmark)
+    service.details["state"] = "idle" if playback.idle else "ended"
     service.beat_now()
     if not options.once:
         playlist.play_on()

@@ -85,6 +85,8 @@ class Playback(msgspec.Struct, frozen=True):
     mapping: str | None = None
     scenario: str | None = None
     enroll: str | None = None
+    idle: bool = False
+    """Play nothing but what is uploaded."""
 
     def recorded_feeds(self) -> list[Feed]:
         logs = [Path(name) for name in self.recordings if is_bus_log(Path(name))]

@@ -1,9 +1,11 @@
 import json
 import os
 
+import polars as pl
 import pytest
 
 import driveprint
+from driveprint.words import clock
 from driveprint_cli.main import main
 
 
@@ -96,3 +98,21 @@ def test_a_trip_that_taught_the_state_model_is_marked_in_any_vehicle(made_up_log
     driveprint.train_state(tmp_path)
     assert driveprint.analyze(calm, vehicle="van").longest.trained_on
     assert not driveprint.analyze(new, vehicle="van").longest.trained_on
+
+
+def test_many_files_end_with_a_summary_and_show_each_trip_and_alarm_once(
+    made_up_log, analyze, tmp_path
+):
+    for habit, name in ((0, "Ada"), (2, "Ben")):
+        driveprint.enroll(name, *(made_up_log(f"{name}{k}.csv", habit, k, 700) for k in range(3)))
+    driveprint.alarm(True)
+    own, stranger = made_up_log("own.csv", 0, 7, 700), made_up_log("other.csv", 6, 9, 700)
+    out = analyze(own, stranger, own, "--table", tmp_path / "trips.csv").out
+    (alarm,) = driveprint.analyze(stranger).longest.alarms
+    assert f"ALARM     at {clock(alarm.start_s)}, for {clock(alarm.end_s - alarm.start_s)}" in out
+    assert (out.count("identity "), out.count("is shown above")) == (2, 1)
+    summary = out.partition("In all: 2 trips")[2]
+    assert all(words in summary for words in ("Ada: 1 trip", "with an alarm: 1", "other.csv, at"))
+    table = pl.read_csv(tmp_path / "trips.csv")
+    assert table["alarm", "alarm_start_s"].rows() == [(False, None), (True, alarm.start_s)]
+    assert table["harsh_braking"].to_list() == [0, 0]

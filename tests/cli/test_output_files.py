@@ -42,6 +42,7 @@ CASES = [
     Case("inspect trip.csv --plot {}", "out.html", "trip.csv", is_quick=True),
     Case(f"inspect {CAN} --write-mapping {{}}", "out.toml", CAN_FILES, False, False, True),
     Case("simulate {} --scenario story.toml", "out.log", "story.toml", True, False, True),
+    Case("scorecard --table {}", "out.csv", "", is_quick=True),
     Case("drivers export Ada {}", "out.driveprint", "", False, is_quick=True),
     Case(f"up {CAN} --decisions {{}}", "out.jsonl", CAN_FILES),
     Case("up --scenario story.toml --decisions {}", "out.jsonl", "story.toml"),

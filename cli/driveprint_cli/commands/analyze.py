@@ -48,7 +48,7 @@ def _analyze(args: argparse.Namespace, open_files: ExitStack) -> int:
     for name, driver in ((v.name, driver) for v in vehicles for driver in v.unenrolled()):
         say(f"{args.manifest}: {driver} is not enrolled in {name}, and cannot be named")
     log, status, reported, table = None, 0, [], TripTable()
-    new_decisions = NewDecisions()
+    new_decisions, printed = NewDecisions(), dict[str, str]()
     every_decision = bool(args.decisions or args.report)
     for result in chain.from_iterable(v.analyze(every_decision=every_decision) for v in vehicles):
         if isinstance(result, RecordingError):
@@ -64,11 +64,13 @@ def _analyze(args: argparse.Namespace, open_files: ExitStack) -> int:
         if args.json:
             print_json(result.summary())
         elif not args.manifest:
-            _print_in_words(result)
+            _print_in_words(result, printed)
         table.add(result)
         if args.report:
             reported.append(result)
     open_files.close()
+    if len(printed) > 1:
+        print("", *table.describe(), sep="\n")
     if args.table and table.rows:
         table.write(args.table)
         say(f"Wrote {args.table}")
@@ -101,13 +103,23 @@ def _check_outputs(args: argparse.Namespace, vehicles: list[Vehicle]) -> None:
         check_table_name(args.table)
 
 
-def _print_in_words(analysis: Analysis) -> None:
+def _print_in_words(analysis: Analysis, printed: dict[str, str]) -> None:
+    """`printed` has the recording with which each trip was shown, so that it is shown once."""
     print(analysis.recording)
     for trip in analysis.trips:
         summary = trip.summary()
+        if summary["trip"] in printed:
+            print(f"  trip {summary['trip']} is shown above, with {printed[summary['trip']]}")
+            continue
+        printed[summary["trip"]] = analysis.recording
+        km = "" if summary["distance_km"] is None else f", {summary['distance_km']:.1f} km"
         end_s = summary["start_s"] + summary["duration_s"]
         note = " (learned from, so this is no test)" if trip.trained_on else ""
-        print(f"  trip {summary['trip']}, {clock(summary['start_s'])} to {clock(end_s)}{note}")
+        print(f"  trip {summary['trip']}, {clock(summary['start_s'])} to {clock(end_s)}{km}{note}")
+        for alarm in trip.alarms:
+            print(
+                f"    ALARM     at {clock(alarm.start_s)}, for {clock(alarm.end_s - alarm.start_s)}"
+            )
         for app in load_apps():
             if app.name in trip.summaries:
                 print(f"    {app.name:<9} {app.describe_summary(trip.summaries[app.name])}")

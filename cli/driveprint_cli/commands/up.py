@@ -7,6 +7,8 @@ import msgspec
 
 from driveprint.errors import DriveprintError
 from driveprint.home import home_folder
+from driveprint.store.retention import retention
+from driveprint.store.store import open_store
 from driveprint.words import counted
 from driveprint_cli.launcher import Launcher
 from driveprint_cli.options import add_playing_options
@@ -31,6 +33,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add_playing_options(parser)
     parser.add_argument("--scenario", type=Path, metavar="FILE", help="the virtual car's story")
+    parser.add_argument(
+        "--watch", type=Path, metavar="FOLDER", help="add its logs to the journal as they arrive"
+    )
     for source in source_classes().values():
         source.add_options(parser)
     parser.add_argument(
@@ -80,6 +85,7 @@ def run(args: argparse.Namespace) -> None:
                 *_option("--speed", args.speed),
                 *(["--once"] if args.once else []),
             ],
+            "trainer": _watching(args),
             "broker": _option("--listen", args.listen),
             "apps": [*_option("--decisions", args.decisions), *(["--force"] if args.force else [])],
             "accelerator": [f"--backend={backend_name}"],
@@ -87,7 +93,9 @@ def run(args: argparse.Namespace) -> None:
         }
         system.save(system_path)
         supervisor = Instance("supervisor", "supervisor", ("--system", str(system_path)))
-        launcher = Launcher(address, home_folder(), _greeting(backend, args), live)
+        launcher = Launcher(
+            address, home_folder(), f"{_greeting(backend, args)}\n{_what_is_kept(args)}", live
+        )
         try:
             launcher.run(supervisor, once=args.once)
         except KeyboardInterrupt:
@@ -107,7 +115,24 @@ def _source(args: argparse.Namespace) -> tuple[dict[str, Any], Source | None]:
         )
     if live and (args.speed or args.once):
         raise DriveprintError("a live car has its own pace and no end; drop --speed and --once")
+    if args.watch and not args.watch.is_dir():
+        raise DriveprintError(f"{args.watch}: there is no such folder to watch; check the path")
+    if args.watch and args.once:
+        raise DriveprintError("a watched folder has no end; use `driveprint trips add FOLDER`")
+    options["idle"] = bool(args.watch) and not (args.recordings or args.scenario)
     return options, live
+
+
+def _watching(args: argparse.Namespace) -> list[str]:
+    names = ("watch", "vehicle", "dbc", "mapping") if args.watch else ()
+    return [word for name in names for word in _option(f"--{name}", getattr(args, name))]
+
+
+def _what_is_kept(args: argparse.Namespace) -> str:
+    with open_store() as store:
+        kept = retention(store).describe()
+    watched = f"\nWatching {args.watch}. Its trips are kept whole until you remove them."
+    return kept + watched if args.watch else kept
 
 
 def _option(flag: str, value: object) -> list[str]:

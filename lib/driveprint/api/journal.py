@@ -1,6 +1,7 @@
 """What `trips add`, `trips list` and `scorecard` do, for Python."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -10,7 +11,7 @@ from driveprint.journal import Journal
 from driveprint.names import checked_name
 from driveprint.progress import progress
 from driveprint.recordings.reading import read_recording, recordings_under
-from driveprint.recordings.segmenting import trips_of
+from driveprint.recordings.segmenting import trips_by_recording
 from driveprint.recordings.trip import DEFAULT_VEHICLE
 from driveprint.reports.scorecard import scorecards
 from driveprint.store import journal
@@ -32,6 +33,8 @@ class AddedTrips:
     """Trips that were stored already, and are now longer."""
     repeated: list[TripEntry] = field(default_factory=list)
     """Trips that were stored already, and have not changed."""
+    recordings: list[str] = field(default_factory=list)
+    """The files that were read."""
     warnings: list[str] = field(default_factory=list)
     errors: list[RecordingError] = field(default_factory=list)
     """Why each unreadable file was left out."""
@@ -73,14 +76,20 @@ def add_trips(
     vehicle = checked_name(vehicle, of="vehicle")
     with open_store(home) as store:
         outcome = add_recordings(store, recordings_under(recordings), vehicle, dbc, mapping)
-    if not (outcome.added or outcome.extended or outcome.repeated) and len(outcome.errors) == 1:
+    if not outcome.recordings and len(outcome.errors) == 1:
         raise outcome.errors[0]
     return outcome
 
 
 def add_recordings(
-    store: Store, paths: Iterable[str | Path], vehicle: str, dbc: Place, mapping: Place
+    store: Store,
+    paths: Iterable[str | Path],
+    vehicle: str,
+    dbc: Place,
+    mapping: Place,
+    beside: Iterable[Path] = (),
 ) -> AddedTrips:
+    """The recordings `beside` them count only where one of theirs runs on into them."""
     outcome, read, paths = AddedTrips(), [], list(paths)
     for path in progress(paths, "Reading", len(paths)):
         try:
@@ -88,8 +97,14 @@ def add_recordings(
             outcome.warnings.extend(f"{recording.name}: {text}" for text in recording.warnings)
         except RecordingError as error:
             outcome.errors.append(error)
+    outcome.recordings.extend(recording.name for recording in read)
+    for path in beside:
+        with suppress(RecordingError):
+            read.append(read_recording(path, dbc=dbc, mapping=mapping))
+    listed = trips_by_recording(read, vehicle)[: len(outcome.recordings)]
+    trips = {trip.info.id: trip for own in listed for trip in own}
     kinds: dict[int, str] = {}
-    for trip in progress(trips := trips_of(read, vehicle), "Storing", len(trips)):
+    for trip in progress(trips.values(), "Storing", len(trips)):
         outcome.warnings.extend(filter(None, [trip.info.caution]))
         with store.transaction():
             added = add_trip(store, trip)

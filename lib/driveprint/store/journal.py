@@ -102,6 +102,15 @@ def keep_signals(store: Store, trip: StoredTrip) -> None:
     store.database.write("UPDATE trips SET kept = 1 WHERE key = ? AND NOT kept", trip.key)
 
 
+def was_watched(store: Store, version: str) -> bool:
+    return bool(store.database.read("SELECT 1 FROM watched WHERE hash = ?", version))
+
+
+def mark_watched(store: Store, versions: Sequence[str]) -> None:
+    if versions:
+        store.database.write_many("INSERT OR IGNORE INTO watched VALUES (?)", zip(versions))
+
+
 def trip_page(store: Store, vehicle: str, trip_id: str) -> TripRecord:
     if (trip := store.find(vehicle, trip_id)) is None:
         raise ProfileError(f"trip {trip_id} is not kept; see `driveprint trips list`")

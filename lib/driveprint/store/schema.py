@@ -92,6 +92,9 @@ CREATE TABLE alarms (
     dismissed INTEGER NOT NULL);
 CREATE INDEX alarms_by_trip ON alarms (trip);
 
+-- Hashes of the names, sizes and times of the files that were added from a watched folder.
+CREATE TABLE watched (hash TEXT PRIMARY KEY) WITHOUT ROWID;
+
 CREATE TABLE settings (
     vehicle TEXT NOT NULL,
     app TEXT NOT NULL,
