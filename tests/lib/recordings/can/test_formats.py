@@ -102,7 +102,7 @@ def drive(path, count=50):
     with can.Logger(path, max_container_size=1000) as logger:
         for tenth in range(count):
             stamp = {"timestamp": 1_716_249_600 + tenth / 10, "channel": 0}
-            data = [abs(tenth % 200 - 100), 0]
+            data = [100 - abs(tenth % 200 - 100), 0]
             logger(can.Message(arbitration_id=256, is_extended_id=False, data=data, **stamp))
         logger(can.Message(is_error_frame=True, **stamp))
     return path
@@ -137,7 +137,7 @@ def test_a_packed_log_that_breaks_off_is_read_that_far(tmp_path, car, suffix):
     recording = read_recording(path, **car)
     values = recording.samples["speed"].values.tolist()
     assert len(values) > 500
-    assert values == [abs(tenth % 200 - 100) / 2 for tenth in range(len(values))]
+    assert values == [50 - abs(tenth % 200 - 100) / 2 for tenth in range(len(values))]
     assert "cut off" in recording.warnings[0]
 
 
