@@ -9,7 +9,13 @@ from numpy.typing import NDArray
 
 from driveprint.apps.identity import Identity
 from driveprint.apps.identity.clustering import Clustering, StyleSpace, trip_style
-from driveprint.apps.identity.features import STEP_S, FeatureReader, model_signals, whole_steps
+from driveprint.apps.identity.features import (
+    STEP_S,
+    FeatureReader,
+    model_signals,
+    trip_controls,
+    whole_steps,
+)
 from driveprint.apps.identity.learner import working_controls
 from driveprint.apps.identity.network import hidden_layer
 from driveprint.apps.identity.training_set import Offer, best_signals
@@ -25,7 +31,7 @@ from driveprint.store.store import Store, distinct
 from driveprint.words import counted
 
 NEURONS = 512
-LEAST_CONFIDENCE = 0.6
+LEAST_CONFIDENCE = 0.5
 """A trip whose group is less sure than this is left out."""
 _LEAST_USABLE_S = 8 * STEP_S
 _TRIPS_A_DRIVER = 3
@@ -159,6 +165,13 @@ def _common_signals(trips: Iterable[TripFeatures]) -> tuple[str, ...]:
     return best_signals(CONTROLS.keys() - JITTERS, offers, model_signals)
 
 
+def _common_periods(trips: Iterable[TripFeatures], signals: Sequence[str]) -> dict[str, float]:
+    """Faster logs are slowed to these, or a change of logger would look like a change of driver."""
+    controls = [trip_controls(trip.info) for trip in trips if not _obstacle(trip)]
+    periods_s = {name: [own[name] for own in controls if name in own] for name in signals}
+    return {name: round(2 * np.quantile(each, 0.9)) / 2 for name, each in periods_s.items()}
+
+
 def _obstacle(trip: TripFeatures) -> str | None:
     if trip.info.not_a_car:
         return f"it looks like {trip.info.not_a_car}"
@@ -174,6 +187,7 @@ def _activations(
 ) -> Iterator[NDArray[np.float32]]:
     """Each usable trip's mean activations for each step. The others' entries get a reason."""
     hidden = hidden_layer(signals, NEURONS, seed=0) if signals else None
+    periods_s = _common_periods(trips, signals)
     for trip, entry in zip(trips, entries, strict=True):
         entry.reason = _obstacle(trip)
         if entry.reason or trip.features is None:
@@ -183,11 +197,7 @@ def _activations(
             entry.reason = f"it lacks {', '.join(lacking)}, which the other trips have"
             continue
         if hidden and working:
-            inputs = (
-                FeatureReader(trip.info, dict.fromkeys(signals, 1))
-                .read(trip.features)
-                .usable_inputs()
-            )
+            inputs = FeatureReader(trip.info, periods_s).read(trip.features).usable_inputs()
             if len(inputs) >= _LEAST_USABLE_S:
                 yield _step_means(hidden, whole_steps(inputs))
                 continue

@@ -25,11 +25,11 @@ _WINDOW_STEPS = (4, 16)
 """Half a minute shows the traffic, and two minutes the road."""
 _MOST_WINDOWS = 6000
 """Of each length, over all trips. It bounds time and memory."""
-_VARIANCE_FLOOR = 0.003
+_VARIANCE_FLOOR = 0.02
 _HALF_WEIGHT_STEPS = 60
 _MOST_ROUNDS = 20
-_SPLIT_WEIGHTS = np.array([4.2, -7.9, -2.7, -1.7])
-_SPLIT_INTERCEPT = -1.0
+_SPLIT_WEIGHTS = np.array([4.0, -9.5, -2.5, -2.8])
+_SPLIT_INTERCEPT = -2.0
 """Log odds that two clusters are two people, from `_split_features`."""
 _MARGIN_GAIN = 5.0
 _OUTLIER_RATIO = 5.0
@@ -123,8 +123,8 @@ class StyleSpace:
 
     def _labels(self, count: int) -> Labels:
         """Ward's clusters, refined by spherical k-means in which a long trip weighs more."""
-        if self._tree is None:
-            return np.zeros(1, np.intp)
+        if self._tree is None or count == 1:
+            return np.zeros(len(self._points), np.intp)
         labels = fcluster(self._tree, count, "maxclust").astype(np.intp) - 1
         for _ in range(_MOST_ROUNDS):
             centres = _unit((_members(labels) * self._weights) @ self._directions)
