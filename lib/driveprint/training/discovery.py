@@ -105,7 +105,8 @@ def discover_trips(trips: Sequence[Trip], drivers: int | None = None) -> Discove
 
 def discover_stored(store: Store, vehicle: str, drivers: int | None = None) -> Discovery:
     """Group a vehicle's stored trips that have ended and whose driver nobody has confirmed."""
-    waiting = [t for t in distinct(store.trips(vehicle)) if not t.person and not t.under_way]
+    kept = distinct([trip for trip in store.trips(vehicle) if trip.has_signals])
+    waiting = [trip for trip in kept if not trip.person and not trip.under_way]
     return group_trips([TripFeatures.of(store.load(stored)) for stored in waiting], drivers)
 
 

@@ -27,6 +27,7 @@ Rows = NDArray[np.intp]
 
 SHORT_FRAME = "signal past the end of its frame"
 _SOURCE_ADDRESS = 0xFF
+_LARGE_SHARE = 0.1
 
 
 @dataclass(eq=False)
@@ -74,6 +75,8 @@ class _Input:
     senders: SenderChoice | None = None
     """For a J1939 parameter, which any unit may send."""
     keys_decoded: set[int] = dataclasses.field(default_factory=set)
+    frames: int = 0
+    short_frames: int = 0
 
     def read(self, arrivals: "_Arrivals") -> tuple[Rows, Floats, int]:
         """The rows that hold it, its values there, and how many frames were too short for it."""
@@ -151,6 +154,15 @@ class CanDecoder:
         return replies.union(*(each.keys_decoded for each in inputs))
 
     @property
+    def warnings(self) -> list[str]:
+        return [
+            f"{share:.0%} of the frames with {self.choice.rules[signal].description} are shorter "
+            f"than the DBC says, and give no {signal}; check that the DBC is this car's"
+            for signal, inputs in self._inputs.items()
+            if (share := max(x.short_frames / (x.frames or 1) for x in inputs)) > _LARGE_SHARE
+        ]
+
+    @property
     def ambiguous_buses(self) -> dict[str, list[str]]:
         """The messages that came on several buses, of which the mapping names none."""
         return {
@@ -214,7 +226,9 @@ class CanDecoder:
         times_us: NDArray[np.int64],
     ) -> tuple[Rows, Floats]:
         rows, values, short = source.read(arrivals)
+        source.frames += len(arrivals.rows)
         if short:
+            source.short_frames += short
             self.skipped[SHORT_FRAME] += short
         if source.senders:
             senders = keys[rows] & _SOURCE_ADDRESS

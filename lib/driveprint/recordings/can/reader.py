@@ -26,7 +26,13 @@ from driveprint.recordings.can.sample_buffer import SampleBuffer
 from driveprint.recordings.can.survey import ambiguous_bus
 from driveprint.recordings.clock import Clock, is_unix_time
 from driveprint.recordings.mapping import Mapping, mapping_line
-from driveprint.recordings.recording import MICROSECONDS, Recording, Traffic, UndecodedLogError
+from driveprint.recordings.recording import (
+    MICROSECONDS,
+    Recording,
+    Samples,
+    Traffic,
+    UndecodedLogError,
+)
 
 SURVEY_FRAMES = 50_000
 _LEFT_OVER = "frame before the clock was reset"
@@ -51,6 +57,7 @@ def read_can_log(
         raise builder.error(str(error)) from None
     clock, buffer, buses = Clock(builder.skipped), SampleBuffer(), heard.bus_names
     keys: set[int] = set()
+    replied_speeds: list[Samples] = []
     count, first_us, last_us = 0, None, 0
     for frames, following in pairwise(chain([heard], rest, [None])):
         assert frames is not None
@@ -64,6 +71,7 @@ def read_can_log(
             )
             timed = replace(frames if kept.all() else frames[kept], times_us=times_us)
             buffer.add(decoder.decode(timed))
+            replied_speeds += filter(None, [decoder.replied_speed])
             keys.update(distinct(timed.keys().astype(np.uint32)))
             buses = frames.bus_names
         for message, carriers in decoder.ambiguous_buses.items():
@@ -72,6 +80,7 @@ def read_can_log(
     logged_s = (last_us - first_us) / MICROSECONDS
     builder.skipped.update(decoder.skipped)
     builder.warnings += [*(dbc.warnings if dbc else ()), *clock.warnings, *buffer.warnings]
+    builder.warnings += decoder.warnings
     traffic = Traffic(
         count + _frames_skipped(builder.skipped),
         list(buses),
@@ -90,6 +99,11 @@ def read_can_log(
             raise builder.error(cause)
         raise _undecoded(format_name, cause, traffic, logged_s, builder)
     zero_us = _add_signals(buffer, decoder, mapping, builder)
+    builder.rows = count
+    if replied_speeds:
+        times_us = np.concatenate([part.times_us for part in replied_speeds]) - zero_us
+        values = np.concatenate([part.values for part in replied_speeds])
+        builder.reference_speed = "its OBD-II replies", Samples(times_us, values)
     recording = builder.finish(
         format_name,
         clock_zero=clock_zero and clock_zero + timedelta(microseconds=zero_us),

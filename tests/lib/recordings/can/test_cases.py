@@ -38,6 +38,7 @@ def opendbc(real_data):
         (["obd-pid-after-67.log"], 100, 19.8, 13.33),
         (["j1939-first-sender-stops.log.gz", "j1939.dbc"], 597, 59.91, 14.54),
         (["short-ids.log", "short-ids.dbc"], 24, 11.5, 20),
+        (["wrong-unit.log", "wrong-unit.dbc"], 30, 29, 20),
         (["ovms.crtd"], 40, 19.5, 20),
     ],
     ids=lambda value: value[0] if isinstance(value, list) else "",
@@ -52,6 +53,7 @@ def test_the_speed_is_read_whole(files, speeds, until_s, fastest):
     ("files", "cause"),
     [
         (["motion.log", "wrong-scale.dbc"], "its values are impossible"),
+        (["savvy-all-zero.csv"], "clock stands still"),
         (["can-table.log"], "raw CAN frames, in a format that is not read"),
     ],
 )
@@ -104,3 +106,17 @@ def test_crtd_tells_29_bit_ids_buses_and_comments_apart(read):
     assert recording.samples["speed"].values.tolist() == [10]
     assert recording.traffic.ids_seen == ["7DF", "7E8", "000007E8", "18DAF110"]
     assert recording.skipped == {"error frame": 1}
+
+
+@pytest.mark.parametrize(
+    ("spoilt", "warning"),
+    [
+        ("can0 1g0#00", "33% of the file could not be used"),
+        ("can0 20000080#0000000000000000", "33% of the file could not be used"),
+        ("can0 100#E4", "of the frames with MOTION.VehicleSpeed are shorter"),
+    ],
+)
+def test_losing_many_frames_is_a_warning(read, spoilt, warning):
+    lines = (f"({n}.0) {'can0 100#E40C' if n % 3 else spoilt}\n" for n in range(1, 61))
+    recording = read("".join(lines), dbc=(CASES / "car.dbc").read_text())
+    assert warning in " ".join(recording.warnings)

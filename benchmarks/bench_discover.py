@@ -1,0 +1,56 @@
+"""Group 15 and 1,000 trips by driver, beside MiniRocket with k-means.
+
+The trips are made up, 25 minutes long and in the KIA set's columns: no public set has so many, and
+copies of real ones would count once. Times are the CPU of whole processes, start-up included.
+"""
+
+import resource
+import subprocess
+import sys
+from collections.abc import Iterator
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from scipy.signal import lfilter
+from timing import Comparison
+
+PEER = "aeon MiniRocket with k-means"
+_DRIVERS, _SECONDS = 4, 1500
+_HEADER = (
+    "time (s),speed (km/h),pedal (%),throttle (%),brake,acceleration_x (m/s2),engine speed (rpm)"
+)
+
+
+def measure() -> Iterator[Comparison]:
+    if not find_spec("aeon"):
+        return
+    peer = Path(__file__).with_name("minirocket_grouping_peer.py")
+    for count in (15, 1000):
+        with TemporaryDirectory() as folder:
+            for number in range(count):
+                write_trip(Path(folder, f"{number:04}.csv"), number)
+            if count == 15:
+                _cpu_seconds(peer, folder, _DRIVERS)  # It fills numba's cache.
+            ours = _cpu_seconds("-m", "driveprint_cli", "discover", folder, "--json")
+            theirs = _cpu_seconds(peer, folder, _DRIVERS)
+            yield Comparison(f"`discover`, {count:,} trips", ours, PEER, theirs)
+
+
+def write_trip(path: Path, number: int) -> None:
+    random, unrest = np.random.default_rng(number), 1 + number % _DRIVERS / 2
+    slow = lfilter([1], np.poly([0.97, 0.8]), random.normal(size=_SECONDS)) / 20
+    speed = (45 + 22 * slow).clip(0).round()
+    acceleration = np.gradient(speed) / 3.6
+    pedal = (12 + 14 * acceleration + random.normal(0, unrest, _SECONDS)).clip(0, 100)
+    engine_speed = 850 + 18 * speed + 20 * pedal + random.normal(0, 20, _SECONDS)
+    columns = np.arange(_SECONDS), speed, pedal, 5 + pedal, acceleration < -0.6, acceleration
+    table = np.column_stack((*columns, engine_speed))
+    np.savetxt(path, table, "%.1f", ",", header=_HEADER, comments="")
+
+
+def _cpu_seconds(*arguments: object) -> float:
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True)
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
