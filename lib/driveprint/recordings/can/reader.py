@@ -127,11 +127,11 @@ def check_dbc_matches(decoder: CanDecoder, dbc: Dbc | None, mapping: Mapping) ->
         return
     if not len(survey.keys):
         raise RecordingError(f"no frame is on the bus {mapping.bus!r}; name another in the mapping")
-    known, heard = len(survey.known_keys), len(survey.keys)
+    known, heard = survey.fitting_ids, len(survey.keys)
     if not survey.fits:
         share = f"only {known}" if known else "none"
         raise RecordingError(
-            f"{dbc.path} matches {share} of the {heard} ids that came; "
+            f"{dbc.path} matches {share} of the {heard} ids that came, with their lengths; "
             "check that the DBC is for this car and this bus, or name its signals in a --mapping"
         )
 

@@ -45,11 +45,16 @@ class Survey:
         return {key for message in self._dbc.messages for key in self._keys_of(message)}
 
     @property
+    def fitting_ids(self) -> int:
+        """How many ids of the best bus are in the DBC, and have the length that it gives."""
+        return max(self._fitting.values(), default=0)
+
+    @property
     def fits(self) -> bool:
         """Whether the DBC is this car's. Another's seldom shares a fifth of the ids and lengths."""
         fewest = 0.2 * min(len(self.keys), len(self._dbc.messages))
         is_standard = self.is_j1939 and bool(self.known_keys)
-        return is_standard or max(self._fitting.values(), default=-1) >= fewest
+        return is_standard or self.fitting_ids >= max(fewest, 1)
 
     @cached_property
     def _fitting(self) -> Counter[str]:

@@ -117,6 +117,6 @@ def test_crtd_tells_29_bit_ids_buses_and_comments_apart(read):
     ],
 )
 def test_losing_many_frames_is_a_warning(read, spoilt, warning):
-    lines = (f"({n}.0) {'can0 100#E40C' if n % 3 else spoilt}\n" for n in range(1, 61))
+    lines = (f"({n}.0) {'can0 100#E40C000000000000' if n % 3 else spoilt}\n" for n in range(1, 61))
     recording = read("".join(lines), dbc=(CASES / "car.dbc").read_text())
     assert warning in " ".join(recording.warnings)
