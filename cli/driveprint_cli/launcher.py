@@ -4,6 +4,8 @@ import time
 from pathlib import Path
 
 from driveprint.errors import DriveprintError, OutputError
+from driveprint.store.outbox import Outbox
+from driveprint.store.store import Store
 from driveprint_cli.decision_printer import DecisionPrinter
 from driveprint_cli.output import say
 from driveprint_ingest.sources.base import Source
@@ -12,12 +14,13 @@ from driveprint_proto.bus import Bus
 from driveprint_proto.dashboard_link import read_link
 from driveprint_proto.failures import lasting_failure
 from driveprint_proto.messages import Decisions, Heartbeat, Notice
-from driveprint_proto.roster import Roster
+from driveprint_proto.roster import HEARTBEAT_INTERVAL_S, Roster
 from driveprint_proto.service import STOP_GRACE_S
 from driveprint_supervisor.processes import Processes
 from driveprint_supervisor.reconciler import Instance, Reconciler
 
 _POLL_S = 0.2
+_DELIVERY_PATIENCE_S = 30
 _SOURCE_ENDED = "The source has ended. `driveprint replay` plays more"
 _STORY_ENDED = "The story has ended. The car drives on, and the dashboard steers it"
 
@@ -34,7 +37,7 @@ class Launcher:
         self._has_ended = False
         self._link_is_due = True
 
-    def run(self, supervisor: Instance, *, once: bool) -> None:
+    def run(self, supervisor: Instance, *, once: bool, has_sinks: bool) -> None:
         """Until Ctrl-C, or with `once` until the source ends."""
         processes = Processes(self._address)
         reconciler = Reconciler(processes)
@@ -58,8 +61,27 @@ class Launcher:
                     if self._link_is_due and "dashboard" in alive:
                         print(f"Dashboard: {read_link(self._home)}", flush=True)
                         self._link_is_due = False
+                if has_sinks:
+                    self._await_deliveries(bus)
         finally:
             processes.stop_all(STOP_GRACE_S)
+
+    def _await_deliveries(self, bus: Bus) -> None:
+        """Until every sink has had the last events, or is failing."""
+        started = time.monotonic()
+        with Store(self._home) as store:
+            while (waited_s := time.monotonic() - started) < _DELIVERY_PATIENCE_S:
+                bus.poll(_POLL_S)
+                details = [beat.details for beat in self._roster.alive().values()]
+                # By then the apps' heartbeat tells of the last events.
+                is_stored = waited_s > 2 * HEARTBEAT_INTERVAL_S and not any(
+                    own.get("events_waiting") for own in details
+                )
+                failing = {said.split()[0] for own in details for said in own.get("failing", ())}
+                if is_stored and failing.issuperset(Outbox(store).behind()):
+                    break
+            for name in Outbox(store).behind():
+                say(f"{name} has not had every event. They are kept, and sent by the next `up`.")
 
     def _on_notice(self, notice: Notice) -> None:
         """The greeting waits for the first trip, so that a bad file prints only its error."""

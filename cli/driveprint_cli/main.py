@@ -15,6 +15,7 @@ COMMANDS = {
     "replay": "publish recordings to a running system",
     "status": "show the services of a running system",
     "tail": "print what a running system publishes",
+    "notify": "send a test message to the endpoints of --notify and --mqtt",
     "record": "write what a running system publishes to a file, for replay",
     "scale": "set the number of accelerators of a running system",
     "keys": "issue and revoke keys for outside clients and remote vehicles",

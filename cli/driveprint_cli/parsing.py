@@ -20,6 +20,10 @@ class Parser(argparse.ArgumentParser):
         if self.prepare:
             self.prepare(self)
         parsed, rest = super().parse_known_args(args, namespace)
+        if "config_words" in parsed and "--config" in self._option_string_actions and parsed.config:
+            parsed, rest = super().parse_known_args(
+                [*parsed.config_words(parsed), *args], namespace
+            )
         # argparse ends a list of recordings at the first option.
         if hasattr(parsed, "recordings") and not any(word.startswith("-") for word in rest):
             parsed.recordings, rest = [*parsed.recordings, *rest], []

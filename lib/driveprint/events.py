@@ -1,6 +1,6 @@
 """Events: the few changes in a stream of decisions that people want to be told of."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -60,6 +60,17 @@ def trip_event(trip: TripInfo, t: float, notable: Notable) -> Event:
         elapsed_s = t - trip.offset_us / MICROSECONDS
         time = datetime.fromisoformat(trip.started_at) + timedelta(seconds=elapsed_s)
     return _event(notable, time, trip.vehicle, trip.id, t)
+
+
+def trip_started(trip: TripInfo) -> Event:
+    started = Notable(TRIP, True, "trip_started", "A trip has started.")
+    return trip_event(trip, trip.offset_us / MICROSECONDS, started)
+
+
+def trip_under_way(latest: Mapping[str, Event]) -> str | None:
+    """The trip that has started and not ended, by a vehicle's latest event on each subject."""
+    started, ended = (latest[key].trip if key in latest else None for key in (TRIP, LAST_TRIP))
+    return None if started == ended else started
 
 
 def system_event(notable: Notable) -> Event:

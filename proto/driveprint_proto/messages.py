@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from driveprint.apps.base import Decision, Label
 from driveprint.codec import decode, encode
+from driveprint.events import Event
 from driveprint.learning.network import Network
 from driveprint.pipeline import FeatureBlock
 from driveprint.recordings.recording import check_declarations
@@ -135,6 +136,12 @@ class Decisions(Message, frozen=True, kw_only=True):
 
 class Kept(Message, frozen=True, kw_only=True):
     refusal: str | None = None
+
+
+class Events(Message, frozen=True, kw_only=True):
+    events: list[Event]
+    stored: bool = True
+    """False if the disk could not take them, so that the sinks must keep them in memory."""
 
 
 class Result(Message, frozen=True, kw_only=True):
@@ -279,6 +286,10 @@ class ConfirmTrips(Request[list[TripEntry]], frozen=True, kw_only=True):
 
 class DismissAlarms(Request[list[TripEntry]], frozen=True, kw_only=True):
     ids: list[str]
+
+
+class KeepEvents(Request[None], frozen=True, kw_only=True):
+    events: list[Event]
 
 
 class Confirm(Request[str], frozen=True, kw_only=True):

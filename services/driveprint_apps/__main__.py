@@ -14,6 +14,7 @@ from driveprint.decision_log import DecisionLog
 from driveprint.errors import OutputError
 from driveprint.outputs import Output
 from driveprint_apps.cores import Cores
+from driveprint_apps.event_sender import EventSender
 from driveprint_apps.trip_in_progress import TripInProgress
 from driveprint_proto.address import LocalAddress
 from driveprint_proto.messages import Decisions, Features, Forget, Named
@@ -36,6 +37,7 @@ class Apps:
         self._log_path, self._force = log_path, force
         self._log: DecisionLog | None = None
         self._cores = Cores(service)
+        self._events = EventSender(service)
         self._models = LRUCache[str, Any](MODELS_IN_MEMORY)
         # This includes those whose last block has come, but is not decided yet.
         self._in_progress = WeakSet[TripInProgress]()
@@ -68,6 +70,7 @@ class Apps:
         if self._log_path:
             self._write_log(self._log_path, decisions)
         DECISIONS.inc(len(decisions))
+        self._events.follow(features, decisions)
         self._service.publish(
             Decisions(**features.header(), decisions=decisions, last=features.last, vss=self._vss)
         )

@@ -8,7 +8,7 @@ _FOR_EVERY_KEY = (m.Heartbeat, m.Forget)
 _FOR_SOURCES = (m.Decisions, m.Kept, m.Resend, m.Notice)
 _READABLE = {
     "vehicle": _FOR_SOURCES,
-    "reader": (*_FOR_SOURCES, m.Signals, m.Features),
+    "reader": (*_FOR_SOURCES, m.Signals, m.Features, m.Events),
 }
 
 

@@ -17,7 +17,7 @@ class System(msgspec.Struct):
     """Kept in a file, so that a restarted supervisor keeps the scale that the user chose."""
 
     arguments: dict[str, list[str]]
-    """For each service, beyond those that all of them take."""
+    """For each service, beyond those that all of them take. `sinks` runs only if it has some."""
     accelerators: int = 1
     dashboard: bool = False
     min_accelerators: int = 1
@@ -36,6 +36,7 @@ class System(msgspec.Struct):
             *((service, service) for service in SERVICES if service != "accelerator"),
             *(("accelerator", f"accelerator-{n + 1}") for n in range(self.accelerators)),
             *([("dashboard", "dashboard")] if self.dashboard else []),
+            *([("sinks", "sinks")] if "sinks" in self.arguments else []),
         ]
         return [
             Instance(service, name, tuple(self.arguments.get(service, ())))

@@ -32,6 +32,7 @@ from driveprint_proto.messages import (
     ConfirmTrips,
     DismissAlarms,
     ForgetDriver,
+    KeepEvents,
     LabelStretch,
 )
 from driveprint_trainer.incoming import ERASED
@@ -48,6 +49,7 @@ def answer_requests(bus: Bus, trainer: Trainer) -> None:
     bus.answer(DismissAlarms, lambda ask: dismiss_alarms(store, ask.ids, ask.vehicle or None))
     bus.answer(ConfirmTrips, partial(_confirm_stored, trainer))
     bus.answer(Confirm, partial(_confirm, trainer))
+    bus.answer(KeepEvents, lambda request: trainer.events.keep(request.events), once=True)
     bus.answer(LabelStretch, partial(_label, trainer))
     bus.answer(ForgetDriver, partial(_forget, trainer), once=True)
     # Whether an alarm can fire depends on a model, which may have to be fitted.
@@ -76,13 +78,16 @@ def _confirm_stored(trainer: Trainer, request: ConfirmTrips) -> list[TripEntry]:
 
 def _confirm(trainer: Trainer, request: Confirm) -> str:
     store, driver = trainer.store, known_spelling(trainer.store, request.driver)
-    trip = trainer.under_way.get((request.vehicle, request.trip))
+    begun = (own for vehicle, own in reversed(trainer.under_way) if vehicle == request.vehicle)
+    if not (trip_id := request.trip or next(begun, "")):
+        raise ProfileError(f"no trip is under way in vehicle {request.vehicle}")
+    trip = trainer.under_way.get((request.vehicle, trip_id))
     if trip and trip.info.driver and trip.driver not in (None, driver):
         raise ProfileError(f"this trip is {trip.driver}'s enrolment; correct it once it has ended")
     if trip and not trip.save():
         trip.set_driver(driver)
         return f"{driver} is driving, but {ERASED}."
-    (stored,) = assign_trips(store, [request.trip], driver, request.vehicle)
+    (stored,) = assign_trips(store, [trip_id], driver, request.vehicle)
     trainer.follow_store()
     if trip:
         trip.set_driver(driver)

@@ -6,7 +6,6 @@ from collections.abc import Callable, Container, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from driveprint.journal import Journal
 from driveprint.recordings.trip import Trip
@@ -17,6 +16,7 @@ from driveprint.store.store import Store, StoredTrip
 from driveprint.training.plan import Plan
 from driveprint_proto.bus import Bus
 from driveprint_proto.messages import Result, Signals
+from driveprint_trainer.event_log import EventLog
 from driveprint_trainer.worker import Worker
 
 _log = logging.getLogger(__name__)
@@ -27,15 +27,18 @@ _PATIENCE_S = 5
 @dataclass(eq=False)
 class _Awaited:
     future: Future[list[TripEntry]]
-    header: dict[str, Any]
+    last: Signals
     then: Callable[[], None] | None
     deadline: float
 
 
 class Results:
-    def __init__(self, bus: Bus, worker: Worker, under_way: Container[tuple[str, str]]) -> None:
+    def __init__(
+        self, bus: Bus, worker: Worker, events: EventLog, under_way: Container[tuple[str, str]]
+    ) -> None:
         self._bus = bus
         self._worker = worker
+        self._events = events
         self._under_way = under_way
         self._journal = Journal(worker.store, worker.training)
         self._awaited: list[_Awaited] = []
@@ -48,16 +51,17 @@ class Results:
         """
         plan = None if last.setup.plan.pending else last.setup.plan
         future = self._worker.submit(partial(self._judged, trip, plan))
-        self._awaited.append(_Awaited(future, last.header(), then, time.monotonic() + _PATIENCE_S))
+        self._awaited.append(_Awaited(future, last, then, time.monotonic() + _PATIENCE_S))
 
     def publish_finished(self) -> None:
         for awaited in list(self._awaited):
             if is_done := awaited.future.done():
                 self._awaited.remove(awaited)
                 if error := awaited.future.exception():
-                    _log.warning("trip %s has no result yet: %s", awaited.header["trip"], error)
+                    _log.warning("trip %s has no result yet: %s", awaited.last.trip, error)
                 for entry in [] if error else awaited.future.result():
-                    self._bus.publish(Result(**awaited.header, entry=entry))
+                    self._bus.publish(Result(**awaited.last.header(), entry=entry))
+                    self._events.end_trip(awaited.last.setup.info, entry)
             if awaited.then and (is_done or time.monotonic() > awaited.deadline):
                 then, awaited.then = awaited.then, None
                 then()

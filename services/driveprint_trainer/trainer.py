@@ -13,6 +13,7 @@ from driveprint.store.store import Store, StoredTrip
 from driveprint_proto.bus import Bus
 from driveprint_proto.messages import Decisions, Forget, Signals
 from driveprint_proto.per_trip import PerTrip
+from driveprint_trainer.event_log import EventLog
 from driveprint_trainer.incoming import IncomingTrip
 from driveprint_trainer.planner import Planner
 from driveprint_trainer.results import Results
@@ -34,7 +35,8 @@ class Trainer:
         """By vehicle and trip."""
         self._bus = bus
         self._planner = Planner(bus, self.store, self.worker)
-        self.results = Results(bus, self.worker, self.under_way)
+        self.events = EventLog(bus, self.store, self.under_way)
+        self.results = Results(bus, self.worker, self.events, self.under_way)
         # From 0, since something may have been erased while this service was down.
         self._erasures = 0
         self._next_catch_up = self._next_naming = 0.0
@@ -56,6 +58,7 @@ class Trainer:
         # The next trip meets the same error, and has someone to tell.
         with contextlib.suppress(ProfileError):
             self.follow_store()
+            self.events.tidy()
             if now > self._next_catch_up:
                 self._next_catch_up = now + _CATCH_UP_INTERVAL_S
                 self.results.catch_up()

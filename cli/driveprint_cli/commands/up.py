@@ -7,9 +7,11 @@ import msgspec
 
 from driveprint.errors import DriveprintError
 from driveprint.home import home_folder
+from driveprint.store.outbox import Outbox
 from driveprint.store.retention import retention
 from driveprint.store.store import open_store
 from driveprint.words import counted
+from driveprint_cli.config_file import add_config_option
 from driveprint_cli.launcher import Launcher
 from driveprint_cli.options import add_playing_options
 from driveprint_cli.sources import chosen_playback
@@ -23,6 +25,7 @@ from driveprint_ingest.sources.base import (
     source_classes,
 )
 from driveprint_proto.address import TcpAddress, claim
+from driveprint_sinks.sink import add_sink_options, configured_sinks, sink_options
 from driveprint_supervisor.reconciler import Instance
 from driveprint_supervisor.system import MAX_ACCELERATORS, System
 
@@ -38,6 +41,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     for source in source_classes().values():
         source.add_options(parser)
+    add_sink_options(parser)
+    add_config_option(parser)
     parser.add_argument(
         "--backend",
         metavar="NAME",
@@ -67,6 +72,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     source, live = _source(args)
+    sinks = configured_sinks(vars(args))
     backend_name = args.backend or ("rtl" if toolchain.is_ready() else "model")
     backend = load_backend(backend_name)
     system = System({}, dashboard=args.port is not None or not args.once)
@@ -91,13 +97,20 @@ def run(args: argparse.Namespace) -> None:
             "accelerator": [f"--backend={backend_name}"],
             "dashboard": _option("--port", args.port),
         }
+        with open_store() as store:
+            # Before any service starts, so that no event comes too early to be kept.
+            Outbox(store).set_sinks(sinks)
+        if sinks:
+            sinks_path = address.folder / "sinks.json"
+            sinks_path.write_bytes(msgspec.json.encode(sink_options(vars(args))))
+            system.arguments["sinks"] = _option("--sinks", sinks_path)
         system.save(system_path)
         supervisor = Instance("supervisor", "supervisor", ("--system", str(system_path)))
         launcher = Launcher(
             address, home_folder(), f"{_greeting(backend, args)}\n{_what_is_kept(args)}", live
         )
         try:
-            launcher.run(supervisor, once=args.once)
+            launcher.run(supervisor, once=args.once, has_sinks=bool(sinks))
         except KeyboardInterrupt:
             if args.once:
                 raise

@@ -14,11 +14,13 @@ from msgspec.structs import replace
 from driveprint.apps.registry import app_classes
 from driveprint.codec import content_id, encode
 from driveprint.errors import ProfileError
+from driveprint.events import Event
 from driveprint.names import FORGOTTEN, name_key
 from driveprint.recordings.trip import TripInfo
 from driveprint.store import results
 from driveprint.store.enrolment import known_spelling, not_enrolled, trips_of_person
 from driveprint.store.journal import enrolment_stamp
+from driveprint.store.outbox import Outbox
 from driveprint.store.store import Store, StoredTrip
 
 _LONGEST_TRIP_S = 24 * 3600
@@ -69,6 +71,7 @@ def erase_trips(store: Store, trips: Sequence[StoredTrip]) -> None:
         store.database.write_many("DELETE FROM trips WHERE key = ?", ([t.key] for t in trips))
         drop_unused_names(store, trips)
         for trip in trips:
+            Outbox(store).erase(trip.info.vehicle, trip.info.id)
             if trip.under_way:
                 discard_under_way(store, trip.info)
 
@@ -78,6 +81,7 @@ def drop_unused_names(store: Store, trips: Sequence[StoredTrip]) -> None:
     for name in {trip.person for trip in trips if trip.person}:
         if not store.database.read("SELECT 1 FROM trips WHERE person_key = ?", name_key(name)):
             results.replace_name(store.database, name, None)
+            _replace_in_events(store, name, None)
 
 
 def discard_under_way(store: Store, trip: TripInfo) -> None:
@@ -121,6 +125,7 @@ def replace_mentions(store: Store, old: str, new: str | None) -> list[str]:
     An empty list often means "everybody", so one that loses its last name gets a placeholder.
     Returns those settings.
     """
+    _replace_in_events(store, old, new)
     emptied = []
     for vehicle, app, text in store.database.read("SELECT * FROM settings"):
         settings = json.loads(text)
@@ -163,6 +168,15 @@ def name_finder(name: str) -> Callable[[str], bool]:
     alone = r"(?<![^\W\d_])" + r"[\W_]*".join(map(re.escape, words)) + r"(?![^\W\d_])"
     pattern = re.compile("|".join([*telling, alone]))
     return lambda text: pattern.search(_plain(text)) is not None
+
+
+def _replace_in_events(store: Store, old: str, new: str | None) -> None:
+    def changed(event: Event) -> Event:
+        if (value := with_name_replaced(event.value, old, new)) == event.value:
+            return event
+        return replace(event, value=value, text=event.text.replace(old, new or "Somebody"))
+
+    Outbox(store).rewrite(changed)
 
 
 def _plain(text: str) -> str:
@@ -219,9 +233,10 @@ def _vehicles_named(store: Store, name: str, own: list[StoredTrip]) -> list[str]
     for vehicle in filter(holds_name, {trip.info.vehicle for trip in own}):
         if store.group(vehicle) == [vehicle] and not store.trips(vehicle):
             store.database.write("DELETE FROM settings WHERE vehicle = ?", vehicle)
+            Outbox(store).erase(vehicle)
     rows = store.database.read(
         "SELECT vehicle FROM trips UNION SELECT vehicle FROM settings"
-        " UNION SELECT vehicle FROM groups"
+        " UNION SELECT vehicle FROM groups UNION SELECT vehicle FROM events"
     )
     return [vehicle for (vehicle,) in rows if holds_name(vehicle)]
 

@@ -122,6 +122,17 @@ CREATE INDEX models_by_id ON models (id);
 -- Hashes of trips that were erased while under way, so that the rest of them is not stored.
 CREATE TABLE erased_under_way (hash TEXT PRIMARY KEY, until REAL NOT NULL);
 
+-- What the sinks deliver, and how far each has come.
+CREATE TABLE events (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    vehicle TEXT NOT NULL,
+    trip TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    added_at REAL NOT NULL,
+    event TEXT NOT NULL);
+CREATE INDEX events_by_subject ON events (vehicle, subject);
+CREATE TABLE sinks (name TEXT PRIMARY KEY, active INTEGER NOT NULL, delivered INTEGER NOT NULL);
+
 CREATE TABLE counters (revision INTEGER, erasures INTEGER, swept INTEGER, writes INTEGER);
 INSERT INTO counters VALUES (1, 0, 0, 0);
 CREATE TRIGGER trip_changed AFTER UPDATE ON trips WHEN old.confirmed OR new.confirmed {_REVISE};

@@ -1,0 +1,57 @@
+"""Finds the events in each trip's decisions, and hands them to the trainer, which stores them."""
+
+from collections import deque
+from collections.abc import Sequence
+from itertools import islice
+
+from cachetools import LRUCache
+
+from driveprint.apps.base import Decision
+from driveprint.apps.registry import load_apps
+from driveprint.events import Event, NotableChanges, trip_event, trip_started
+from driveprint_proto.messages import Features, KeepEvents
+from driveprint_proto.metrics import DROPPED
+from driveprint_proto.per_trip import MAX_TRIPS
+from driveprint_proto.service import Service
+
+_AT_ONCE, _MOST_WAITING = 1000, 100_000
+
+
+class EventSender:
+    """One request at a time, repeated until it is answered, keeps the events whole and in order."""
+
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._apps = load_apps()
+        self._trips = LRUCache[tuple[str, str, int], NotableChanges](MAX_TRIPS)
+        self._waiting = deque[Event]()
+        self._sent = 0
+
+    def follow(self, features: Features, decisions: Sequence[Decision]) -> None:
+        info, events = features.setup.info, []
+        if (changes := self._trips.get(features.stream)) is None:
+            changes = self._trips[features.stream] = NotableChanges(self._apps)
+            events.append(trip_started(info))
+        events += (trip_event(info, d["t"], each) for d in decisions for each in changes.of(d))
+        if features.last:
+            del self._trips[features.stream]
+        if len(self._waiting) > _MOST_WAITING:
+            DROPPED.labels("overload").inc(len(events))
+        elif events:
+            self._waiting += events
+            self._send()
+
+    def _send(self) -> None:
+        self._service.details["events_waiting"] = len(self._waiting)
+        if self._waiting and not self._sent:
+            request = KeepEvents(events=list(islice(self._waiting, _AT_ONCE)))
+            self._sent = len(request.events)
+            self._service.ask(request, self._on_answer, self._on_answer)
+
+    def _on_answer(self, error: object) -> None:
+        if error:
+            DROPPED.labels("failed").inc(self._sent)
+        for _ in range(self._sent):
+            self._waiting.popleft()
+        self._sent = 0
+        self._send()

@@ -1,0 +1,1 @@
+"""Delivers events to people and to other systems."""
