@@ -35,8 +35,9 @@ def page() -> None:
         car = CarView(history)
         title.content, gap.text = car.headline(ended=False).title, str(car.leader())
         speed.value, pedal.value = car.speed_kmh or 0, (car.pedal or 0) / 100
-        for name, label in words.items():
-            label.text = car.cards[name].words
+        for card in car.cards:
+            if card.name in words:
+                words[card.name].text = card.words
         for chart, timeline in zip(
             charts,
             (history.timeline("identity", history.apps["identity"].charts[0]), history.overview()),
