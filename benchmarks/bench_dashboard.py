@@ -25,8 +25,8 @@ from driveprint.apps.base import Decision
 from driveprint.apps.identity.decider import without_evidence
 from driveprint.recordings.recording import MICROSECONDS, Origin, Samples
 from driveprint.recordings.trip import SignalBlock, Trip, TripInfo
+from driveprint.reports.analysis_page import trip_report
 from driveprint.reports.page import Page
-from driveprint.reports.trip import trip_report
 from driveprint.training.plan import Plan
 from driveprint_proto.address import Address, claim
 from driveprint_proto.bus import Bus

@@ -12,6 +12,7 @@ from driveprint_cli.parsing import BAD_INPUT, Commands, Parser
 
 COMMANDS = {
     "up": "run the whole system on recordings, or on the virtual car",
+    "dashboard": "open the stored trips, their scorecards and the inbox, with no source",
     "replay": "publish recordings to a running system",
     "status": "show the services of a running system",
     "tail": "print what a running system publishes",

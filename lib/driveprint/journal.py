@@ -7,17 +7,18 @@ import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
 from driveprint import travel
-from driveprint.apps.base import ALARM, STAMP_KEYS, Alert, Column, Decision
+from driveprint.apps.base import ALARM, Alert, App, Column, Decision
 from driveprint.apps.registry import app_classes, load_apps
 from driveprint.errors import ProfileError
 from driveprint.parallel import WORTH_PROCESSES_S, in_parallel
-from driveprint.pipeline import alarms_in, by_app, decide_trip, unpacked_models
+from driveprint.pipeline import alarms_in, alerts_listed, by_app, decide_trip, unpacked_models
 from driveprint.progress import progress
 from driveprint.recordings.recording import MICROSECONDS
 from driveprint.recordings.trip import Trip
@@ -159,16 +160,13 @@ def _result(job: _Job) -> tuple[Result, list[Alert]]:
         )
         summary = result.outcome.summaries[app.name] = msgspec.to_builtins(app.summarize(own))
         result.values |= app.journal_values(summary)
-        result.timeline[app.name] = _thinned(own, offset_s)
+        result.timeline[app.name] = _thinned(app, own, offset_s)
         if app.identifies:
             result.inferred, result.is_stranger = summary["driver"], summary["status"] == "unknown"
         if not earlier:
             alarms += [alarm.shifted(-offset_s) for alarm in alarms_in(app, own)]
-            result.outcome.alerts += [
-                Alert(app.name, each["alert"], each["start_s"], each["end_s"]).shifted(-offset_s)
-                for each in summary.get("alerts") or ()
-                if isinstance(each, dict) and each.keys() >= {"alert", "start_s", "end_s"}
-            ]
+            listed = alerts_listed(app.name, summary)
+            result.outcome.alerts += [alert.shifted(-offset_s) for alert in listed]
     return result, alarms
 
 
@@ -182,11 +180,19 @@ def _set_alarms(decisions: list[Decision], recorded: Collection[Alert], only_tho
             decision[ALARM] = is_recorded or (decision[ALARM] and not only_those)
 
 
-def _thinned(decisions: Sequence[Decision], offset_s: float) -> dict[str, list[Any]]:
-    places = np.linspace(0, len(decisions) - 1, min(len(decisions), _TIMELINE_POINTS)).round()
-    rows = [decisions[place] for place in places.astype(int)]
-    keys = dict.fromkeys(key for row in rows for key in row if key not in STAMP_KEYS)
-    columns = {key: [_rounded(row.get(key)) for row in rows] for key in keys}
+def _thinned(app: App[Any], decisions: Sequence[Decision], offset_s: float) -> dict[str, list[Any]]:
+    """What the app charts, of evenly spaced decisions and of those in which an alert begins."""
+    even = np.linspace(0, len(decisions) - 1, min(len(decisions), _TIMELINE_POINTS)).round()
+    flagging = [band.key for band in app.bands if band.alert]
+    begun = [
+        place
+        for place, (before, decision) in enumerate(pairwise(decisions), 1)
+        for key in flagging
+        if decision.get(key) and decision[key] != before.get(key)
+    ]
+    places = {*even.astype(int).tolist(), *begun[:: len(begun) // _TIMELINE_POINTS + 1]}
+    rows = [decisions[place] for place in sorted(places)]
+    columns = {key: [_rounded(row.get(key)) for row in rows] for key in sorted(app.charted_keys())}
     return {"t": [round(row["t"] - offset_s, 1) for row in rows], **columns}
 
 

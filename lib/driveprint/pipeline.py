@@ -169,6 +169,15 @@ def alarms_in(app: App[Any], decisions: Sequence[Decision]) -> list[Alert]:
     return [Alert(app.name, ALARM, run[0]["t"], run[-1]["t"] + 1 / app.rate_hz) for run in runs]
 
 
+def alerts_listed(app: str, summary: Decision) -> list[Alert]:
+    """The alerts that an app's summary lists under "alerts", in recording seconds."""
+    return [
+        Alert(app, each["alert"], each["start_s"], each["end_s"])
+        for each in summary.get("alerts") or ()
+        if isinstance(each, dict) and each.keys() >= {"alert", "start_s", "end_s"}
+    ]
+
+
 def whole_frame(app: App[Any], trip: Trip) -> Frame:
     """An app's features of a whole trip."""
     extractor = app.extractor(trip.info)

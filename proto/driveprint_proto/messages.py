@@ -264,6 +264,24 @@ class AskTrips(Request[list[TripEntry]], frozen=True, kw_only=True):
     newest_first: bool = False
 
 
+class AskVehicles(Request[list[str]], frozen=True, kw_only=True):
+    pass
+
+
+class TripGroups(msgspec.Struct, frozen=True):
+    groups: list[list[str]]
+    """For each driver, the ids of their trips, with the most typical first."""
+    confidence: float
+    """That there are so many drivers."""
+    warnings: list[str]
+
+
+class AskGroups(Request[TripGroups], frozen=True, kw_only=True):
+    """Of the header's vehicle. Without `drivers`, their number is estimated."""
+
+    drivers: Count | None = None
+
+
 class AskTotals(Request[Totals], frozen=True, kw_only=True):
     filter: TripFilter = TripFilter()
 

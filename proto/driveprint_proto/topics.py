@@ -59,6 +59,8 @@ TOPICS = (
     Topic("scale", m.Scale, "Run this many accelerators.", "supervisor", type(None)),
     Topic("drivers", m.AskDrivers, "Who is enrolled.", "trainer", list[DriverEntry]),
     Topic("trips", m.AskTrips, "The trips in the store.", "trainer", list[TripEntry]),
+    Topic("vehicles", m.AskVehicles, "The vehicles that have trips.", "trainer", list[str]),
+    Topic("groups", m.AskGroups, "Unconfirmed trips, grouped by driver.", "trainer", m.TripGroups),
     Topic("totals", m.AskTotals, "What those trips add up to.", "trainer", Totals),
     Topic("trip", m.AskTrip, "One stored trip, with its timeline.", "trainer", TripRecord),
     Topic("scorecards", m.AskScorecards, "The journal, summed up.", "trainer", Scorecards),

@@ -9,6 +9,7 @@ def main() -> None:
     parser.add_argument("--host", default=LOOPBACK, help="default: %(default)s")
     parser.add_argument("--port", type=port_number, default=DEFAULT_PORT, help="0 is any free one")
     parser.add_argument("--print-link", action="store_true", help="for a container's log")
+    parser.add_argument("--view", choices=("car", "history"), default="car", help="to open on")
     options = parser.parse_args()
     with Service(options, observer=True) as service:
         fleet = Fleet(service)
@@ -19,7 +20,7 @@ def main() -> None:
         service.details["port"] = listener.port
         if options.print_link:
             print(f"Dashboard: {listener.link}", flush=True)
-        serve(service, fleet, listener)
+        serve(service, fleet, listener, options.view)
 
 
 if __name__ == "__main__":

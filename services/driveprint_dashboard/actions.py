@@ -9,6 +9,7 @@ from driveprint.apps.base import Label
 from driveprint.apps.registry import load_app
 from driveprint.errors import DriveprintError
 from driveprint.names import checked_name
+from driveprint.store.entries import TripEntry
 from driveprint.words import clock, counted
 from driveprint_proto import messages as m
 
@@ -38,6 +39,28 @@ class NameDriver(Action, tag="name"):
 
     def outcome(self, result: str) -> str:
         return result
+
+
+class ConfirmTrips(Action, tag="confirm"):
+    driver: str
+    trips: list[str]
+
+    def request(self) -> m.ConfirmTrips:
+        if not self.trips:
+            raise DriveprintError("no trip is ticked; tick those that this person drove")
+        driver = checked_name(self.driver, of="driver")
+        return m.ConfirmTrips(vehicle=self.vehicle, ids=self.trips, driver=driver)
+
+    def outcome(self, result: list[TripEntry]) -> str:
+        return f"Confirmed {counted(len(result), 'trip')} as {result[0].driver}'s."
+
+
+class DismissAlarm(Action, tag="dismiss"):
+    def request(self) -> m.DismissAlarms:
+        return m.DismissAlarms(vehicle=self.vehicle, ids=[self.trip])
+
+    def outcome(self, result: list[TripEntry]) -> str:
+        return "The alarm is dismissed. It stays on record in the history."
 
 
 class LabelStretch(Action, tag="label"):
@@ -109,7 +132,16 @@ class Scale(Action, tag="scale"):
 
 
 def parse_action(form: dict[str, Any]) -> tuple[Action, m.Request[Any]]:
-    kinds = NameDriver | LabelStretch | ForgetDriver | ArmAlarm | Steer | Scale
+    kinds = (
+        NameDriver
+        | ConfirmTrips
+        | DismissAlarm
+        | LabelStretch
+        | ForgetDriver
+        | ArmAlarm
+        | Steer
+        | Scale
+    )
     try:
         action: Action = msgspec.convert(form, kinds, strict=False)
         return action, action.request()

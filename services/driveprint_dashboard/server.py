@@ -7,12 +7,10 @@ slow or closed one costs nothing.
 import asyncio
 from urllib.parse import parse_qsl
 
-import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from driveprint.errors import DriveprintError
-from driveprint.names import checked_name
 from driveprint.recordings.trip import DEFAULT_VEHICLE, is_simulated
 from driveprint_dashboard.actions import parse_action
 from driveprint_dashboard.bus_requests import Requester
@@ -20,8 +18,9 @@ from driveprint_dashboard.fleet import Fleet
 from driveprint_dashboard.guard import Guard
 from driveprint_dashboard.health import HealthMonitor
 from driveprint_dashboard.listener import Listener
+from driveprint_dashboard.routes import Route, View
 from driveprint_dashboard.uploads import TOO_LARGE, read_upload
-from driveprint_dashboard.views import Route, Views, template
+from driveprint_dashboard.views import Views, template
 from driveprint_proto.messages import MAX_UPLOAD_BYTES
 from driveprint_proto.service import Service
 
@@ -30,8 +29,8 @@ _VISITED_TURN_S, _IDLE_TURN_S = 0.05, 0.1
 _ACTION_TIMEOUT_S = 60.0
 
 
-def serve(service: Service, fleet: Fleet, listener: Listener) -> None:
-    views = Views(fleet, HealthMonitor(service), Requester(service))
+def serve(service: Service, fleet: Fleet, listener: Listener, first_view: View) -> None:
+    views = Views(fleet, HealthMonitor(service), Requester(service), first_view)
     service.join()
     asyncio.run(_run(service, views, listener))
 
@@ -58,14 +57,8 @@ async def _run(service: Service, views: Views, listener: Listener) -> None:
 async def _errors_as_text(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
-    except (DriveprintError, msgspec.ValidationError) as error:
+    except DriveprintError as error:
         raise web.HTTPBadRequest(text=str(error)) from None
-
-
-def _route(request: web.Request) -> Route:
-    route = msgspec.convert(dict(request.query), Route, strict=False)
-    vehicle = route.vehicle and checked_name(route.vehicle, of="vehicle")
-    return msgspec.structs.replace(route, vehicle=vehicle)
 
 
 class _Server:
@@ -92,18 +85,19 @@ class _Server:
         return web.Response(text=html, content_type="text/html")
 
     async def _view(self, request: web.Request) -> web.Response:
-        html = await self._views.render(_route(request))
+        html = await self._views.render(Route.parse(request.query))
         return web.Response(text=html, content_type="text/html")
 
     async def _act(self, request: web.Request) -> web.Response:
-        form = dict(parse_qsl((await request.read()).decode(errors="replace"), True))
+        fields = parse_qsl((await request.read()).decode(errors="replace"), True)
+        form = {**dict(fields), "trips": [value for name, value in fields if name == "trips"]}
         action, bus_request = parse_action(form)
         result = await self._views.requester.change(bus_request, _ACTION_TIMEOUT_S)
         return web.json_response({"text": action.outcome(result)})
 
     async def _upload(self, request: web.Request) -> web.Response:
         # A real recording never meets the virtual car's models.
-        shown = self._views.vehicle_name(_route(request))
+        shown = self._views.vehicle_name(Route.parse(request.query))
         play = await read_upload(request, DEFAULT_VEHICLE if is_simulated(shown) else shown)
         self._views.fleet.show(play.vehicle)
         await self._views.requester.change(play, _ACTION_TIMEOUT_S)

@@ -1,36 +1,30 @@
-"""The four views, as HTML. One is made only when a browser asks for it."""
+"""The views, as HTML. One is made only when a browser asks for it."""
 
 import time
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from functools import cache
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import jinja2
-import msgspec
 from markupsafe import Markup
+from msgspec.structs import replace
 
 from driveprint.apps.registry import load_apps
 from driveprint.recordings.trip import DEFAULT_VEHICLE, is_simulated
 from driveprint.reports.history import TripHistory, alerts_in
 from driveprint.reports.templates import templates
+from driveprint.reports.units import day_and_time, distance, duration
 from driveprint_dashboard.bus_requests import Requester
 from driveprint_dashboard.car import ROAD_S, CarView
 from driveprint_dashboard.fleet import Fleet, Vehicle
 from driveprint_dashboard.health import HealthMonitor
-from driveprint_proto.messages import AskDrivers, AskStatus, AskTrips, Configure
+from driveprint_dashboard.journal_views import JournalViews
+from driveprint_dashboard.routes import ROWS, Route, View, anchor, paging
+from driveprint_proto.messages import AskDrivers, AskStatus, Configure
 
-ROWS = 25
 _MOVING_MS, _RESTING_MS = 150, 600
 _REDRAW_S = 0.5
-
-
-class Route(msgspec.Struct, frozen=True):
-    """What a browser shows: the part of its address after the #."""
-
-    view: Literal["car", "drivers", "system", "vehicles"] = "car"
-    vehicle: str = ""
-    search: str = ""
-    page: int = 0
 
 
 @dataclass(frozen=True)
@@ -38,6 +32,7 @@ class Views:
     fleet: Fleet
     health: HealthMonitor
     requester: Requester
+    first_view: View = "car"
     _drawn: WeakKeyDictionary[TripHistory, tuple[float, dict[str, str]]] = field(
         default_factory=WeakKeyDictionary
     )
@@ -47,18 +42,29 @@ class Views:
 
     async def render(self, route: Route) -> str:
         self.fleet.visit()
+        route = replace(route, view=route.view or self.first_view)
         name = self.vehicle_name(route)
+        journal = JournalViews(self.requester, route, self.vehicle_name(Route()))
+        frame = journal.frame()
         match route.view:
             case "car":
                 content = await self._car(self.fleet.show(name))
+            case "history":
+                content = await journal.history()
+            case "trip":
+                content = await journal.trip()
+            case "inbox":
+                content = await journal.inbox()
+            case "scorecards":
+                content = await journal.scorecards()
             case "drivers":
-                content = await self._drivers(name, route)
+                name, content = await self._drivers(name, route)
             case "system":
                 content = await self._system()
-            case "vehicles":
+            case _:
                 content = self._vehicles(route)
-        return template(route.view).render(
-            {"refresh_ms": _RESTING_MS} | content,
+        return template(str(route.view)).render(
+            {"refresh_ms": _RESTING_MS} | frame | content,
             route=route,
             vehicle_name=name,
             simulated=is_simulated(name),
@@ -91,14 +97,15 @@ class Views:
             self._drawn[history] = now, drawn
         return self._drawn[history][1]
 
-    async def _drivers(self, vehicle: str, route: Route) -> dict[str, Any]:
-        trips = await self.requester.recent(AskTrips(vehicle=vehicle))
-        everywhere = await self.requester.recent(AskDrivers()) or []
-        return {
-            "other_vehicles": sorted({driver.vehicle for driver in everywhere} - {vehicle})[:ROWS],
+    async def _drivers(self, vehicle: str, route: Route) -> tuple[str, dict[str, Any]]:
+        """With no vehicle chosen or heard, the first one in which somebody is enrolled."""
+        everywhere = sorted({d.vehicle for d in await self.requester.recent(AskDrivers()) or []})
+        if everywhere and not (route.vehicle or self.fleet.default or vehicle in everywhere):
+            vehicle = everywhere[0]
+        return vehicle, {
+            "other_vehicles": [name for name in everywhere if name != vehicle][:ROWS],
             "drivers": await self.requester.recent(AskDrivers(vehicle=vehicle)),
             "identity": await self.requester.recent(Configure(vehicle=vehicle, app="identity")),
-            **_page_of((trips or [])[::-1], route),
         }
 
     async def _system(self) -> dict[str, Any]:
@@ -113,23 +120,25 @@ class Views:
     def _vehicles(self, route: Route) -> dict[str, Any]:
         search = route.search.casefold()
         names = sorted(name for name in self.fleet.vehicles if search in name.casefold())
-        page, apps = _page_of(names, route), load_apps()
+        page, apps = paging(len(names), route), load_apps()
         rows = []
-        for name in page["rows"]:
+        for name in names[page["page"] * ROWS :][:ROWS]:
             vehicle = self.fleet.vehicles[name]
             self.fleet.follow_decisions(vehicle)
             latest = vehicle.latest
             words = [app.describe(latest[app.name]) if app.name in latest else "" for app in apps]
             alarm = any(alerts_in(app, latest[app.name]) for app in apps if app.name in latest)
-            rows.append((name, is_simulated(name), self.fleet.is_driving(vehicle), alarm, words))
-        return page | {"rows": rows, "apps": [app.name for app in apps]}
+            rows.append((name, self.fleet.is_driving(vehicle), alarm, words))
+        return {**page, "rows": rows, "apps": [app.name for app in apps]}
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = templates("driveprint_dashboard")
+    environment.globals.update(anchor=anchor, is_simulated=is_simulated, zip=zip)
+    environment.filters.update(day_and_time=day_and_time, distance=distance, duration=duration)
+    return environment
 
 
 def template(name: str) -> jinja2.Template:
-    return templates("driveprint_dashboard").get_template(f"{name}.html")
-
-
-def _page_of(rows: list[Any], route: Route) -> dict[str, Any]:
-    last = max(len(rows) - 1, 0) // ROWS
-    page = min(max(route.page, 0), last)
-    return {"rows": rows[page * ROWS : (page + 1) * ROWS], "page": page, "last_page": last}
+    return _environment().get_template(f"{name}.html")

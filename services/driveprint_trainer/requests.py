@@ -17,16 +17,24 @@ from driveprint.store.enrolment import known_spelling
 from driveprint.store.entries import TripEntry, TripFilter
 from driveprint.store.erasure import forget_driver
 from driveprint.store.journal import dismiss_alarms, trip_page
-from driveprint.store.listing import entries_of, list_drivers, list_trips, trip_totals
+from driveprint.store.listing import (
+    entries_of,
+    list_drivers,
+    list_trips,
+    list_vehicles,
+    trip_totals,
+)
 from driveprint.store.merging import add_labels
 from driveprint.store.store import Store
 from driveprint_proto.bus import Bus
 from driveprint_proto.messages import (
     AskDrivers,
+    AskGroups,
     AskScorecards,
     AskTotals,
     AskTrip,
     AskTrips,
+    AskVehicles,
     Configure,
     Confirm,
     ConfirmTrips,
@@ -35,6 +43,7 @@ from driveprint_proto.messages import (
     KeepEvents,
     LabelStretch,
 )
+from driveprint_trainer.groups import Groups
 from driveprint_trainer.incoming import ERASED
 from driveprint_trainer.trainer import Trainer
 
@@ -43,6 +52,9 @@ def answer_requests(bus: Bus, trainer: Trainer) -> None:
     store, worker = trainer.store, trainer.worker
     bus.answer(AskDrivers, lambda request: list_drivers(store, request.vehicle or None))
     bus.answer(AskTrips, partial(_list, store))
+    bus.answer(AskVehicles, lambda _: list_vehicles(store))
+    groups = Groups(worker.store)
+    bus.answer(AskGroups, lambda request: worker.submit(partial(groups.answer, request)))
     bus.answer(AskTotals, lambda request: trip_totals(store, _filter(request)))
     bus.answer(AskTrip, lambda request: trip_page(store, request.vehicle, request.trip))
     bus.answer(AskScorecards, lambda request: scorecards(store, _filter(request), request.by))

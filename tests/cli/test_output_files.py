@@ -37,6 +37,7 @@ CASES = [
     Case("analyze trip.csv --table {}", "out.csv", "trip.csv", is_quick=True),
     Case("analyze drivers/Ada --table {}", "out.parquet", DATASET, is_quick=True),
     Case("analyze --manifest fleet.toml --report {}", "out.html", f"fleet.toml {CAN_FILES}"),
+    Case("scorecard --report {}", "out.html", is_quick=True),
     Case("convert trip.csv {}", "out.csv", "trip.csv", is_quick=True),
     Case(f"convert {CAN} {{}}", "out.parquet", CAN_FILES, is_quick=True),
     Case("inspect trip.csv --plot {}", "out.html", "trip.csv", is_quick=True),

@@ -54,12 +54,12 @@ def wait_for(condition, step=lambda: time.sleep(0.05)):
 
 
 class System:
-    def __init__(self, home, arguments):
+    def __init__(self, home, arguments, command="up"):
         self.home = home
         self.output = home.with_name(f"up-{time.time_ns()}.txt")
         with self.output.open("w") as output:
             self.launcher = psutil.Popen(
-                [*COMMAND, "up", *map(str, arguments)], stdout=output, stderr=output
+                [*COMMAND, command, *map(str, arguments)], stdout=output, stderr=output
             )
         self._buses = []
 
@@ -117,9 +117,10 @@ def up(home):
     """Starts `driveprint up` with these arguments, on the model back end unless they differ."""
     systems = []
 
-    def start(*arguments):
+    def start(*arguments, command="up"):
         page = () if "--once" in arguments else ("--port", 0)
-        systems.append(System(home, ("--backend", "model", *page, *arguments)))
+        backend = ("--backend", "model") if command == "up" else ()
+        systems.append(System(home, (*backend, *page, *arguments), command))
         return systems[-1]
 
     yield start

@@ -77,7 +77,7 @@ def _analyze(args: argparse.Namespace, open_files: ExitStack) -> int:
     elif args.manifest and not args.json:
         print(table.csv(), end="")
     if reported:
-        from driveprint.reports.trip import trip_report
+        from driveprint.reports.analysis_page import trip_report
 
         trip_report(reported).write(args.report)
         say(f"Wrote {args.report}")

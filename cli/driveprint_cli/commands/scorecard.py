@@ -8,7 +8,7 @@ from driveprint.reports.scorecard import SCORECARD_TABLE
 from driveprint.store.entries import Card, Scorecards
 from driveprint_cli.options import add_json_option, add_trip_filters
 from driveprint_cli.output import print_json, print_table, say
-from driveprint_cli.output_files import add_output
+from driveprint_cli.output_files import add_output, add_report_option
 
 _NOBODY = "(nobody)"
 
@@ -19,6 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_json_option(parser)
     explanation = "write a row for each card, as .csv or .parquet"
     add_output(parser, "--table", SCORECARD_TABLE, metavar="FILE", help=explanation)
+    add_report_option(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -30,6 +31,12 @@ def run(args: argparse.Namespace) -> None:
 
         write_table([cards.to_frame()], args.table)
         say(f"Wrote {args.table}")
+    if args.report:
+        from driveprint.reports.scorecard_page import scorecard_report
+
+        # The page always draws the distance by period.
+        scorecard_report(cards if args.by else scorecard(by="month", **filters)).write(args.report)
+        say(f"Wrote {args.report}")
     if args.json:
         print_json(cards.to_json())
     elif cards.drivers:

@@ -70,9 +70,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def run(args: argparse.Namespace) -> None:
+def run(args: argparse.Namespace, *, idle: bool = False) -> None:
     source, live = _source(args)
     sinks = configured_sinks(vars(args))
+    source["idle"] |= idle
     backend_name = args.backend or ("rtl" if toolchain.is_ready() else "model")
     backend = load_backend(backend_name)
     system = System({}, dashboard=args.port is not None or not args.once)
@@ -95,7 +96,7 @@ def run(args: argparse.Namespace) -> None:
             "broker": _option("--listen", args.listen),
             "apps": [*_option("--decisions", args.decisions), *(["--force"] if args.force else [])],
             "accelerator": [f"--backend={backend_name}"],
-            "dashboard": _option("--port", args.port),
+            "dashboard": _option("--port", args.port) + ["--view=history"] * source["idle"],
         }
         with open_store() as store:
             # Before any service starts, so that no event comes too early to be kept.

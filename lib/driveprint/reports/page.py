@@ -5,7 +5,9 @@ import io
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from markupsafe import Markup
 
 from driveprint.apps.charts import INK, SERIES
 from driveprint.outputs import Output
@@ -40,14 +42,43 @@ _CHART_STYLE: Any = {
 }
 
 
+class Link(NamedTuple):
+    """A table's cell that leads to an anchor, or to another view of the dashboard."""
+
+    text: str
+    anchor: str
+
+
+class Flag(NamedTuple):
+    """A table's cell that calls for attention."""
+
+    text: str
+
+
+class Noted(NamedTuple):
+    """A value with a few small words beneath its label."""
+
+    value: str
+    note: str
+
+
+class Bar(NamedTuple):
+    label: str
+    parts: Sequence[float]
+    """They are stacked, in the order of the legend."""
+    words: str
+
+
 class Page:
     def __init__(self, title: str, subtitle: str = "") -> None:
         self._title = title
         self._subtitle = subtitle
         self._blocks: list[dict[str, Any]] = []
 
-    def heading(self, text: str) -> None:
-        self._blocks.append({"kind": "heading", "text": text})
+    def heading(self, text: str, anchor: str = "", *, on_demand: bool = False) -> None:
+        """Begins a section. One `on_demand` is hidden until a link to its `anchor` is followed."""
+        section = {"text": text, "anchor": anchor, "on_demand": on_demand}
+        self._blocks.append({"kind": "heading", **section})
 
     def subheading(self, text: str) -> None:
         self._blocks.append({"kind": "subheading", "text": text})
@@ -55,13 +86,28 @@ class Page:
     def paragraph(self, text: str) -> None:
         self._blocks.append({"kind": "paragraph", "text": text})
 
+    def note(self, text: str) -> None:
+        """Small print. Nothing, if `text` is empty."""
+        if text:
+            self._blocks.append({"kind": "note", "text": text})
+
+    def bars(self, bars: Sequence[Bar], legend: Mapping[str, str], caption: str) -> None:
+        """A horizontal bar for each label. `legend` gives each part's name and colour."""
+        longest = max((sum(bar.parts) for bar in bars), default=0) or 1
+        drawn = {"bars": bars, "legend": legend, "longest": longest, "caption": caption}
+        self._blocks.append({"kind": "bars", **drawn})
+
     def caution(self, text: str) -> None:
         """What a reader must know before trusting the figures."""
         self._blocks.append({"kind": "caution", "text": text})
 
-    def headline(self, figures: Mapping[str, str]) -> None:
+    def headline(self, figures: Mapping[str, str | Noted]) -> None:
         """A row of large values, each above its label."""
         self._blocks.append({"kind": "headline", "figures": figures})
+
+    def facts(self, figures: Mapping[str, str | Noted]) -> None:
+        """Many lesser values, each beside its label."""
+        self._blocks.append({"kind": "facts", "figures": figures})
 
     def table(
         self,
@@ -97,11 +143,15 @@ class Page:
         svg = base64.b64encode(drawing.getvalue()).decode()
         self._blocks.append({"kind": "chart", "svg": svg, "caption": caption})
 
+    def sections(self) -> Markup:
+        """The page without its frame, for the dashboard."""
+        return Markup(templates().get_template("sections.html").render(blocks=self._blocks))
+
     def html(self, kind: str = "a page") -> str:
         """The page names its `kind`, by which `outputs.page_kind` knows it again."""
         page = templates().get_template("page.html")
         return page.render(
-            title=self._title, subtitle=self._subtitle, blocks=self._blocks, kind=kind
+            title=self._title, subtitle=self._subtitle, sections=self.sections(), kind=kind
         )
 
     def write(self, output: Output) -> None:

@@ -1,56 +1,27 @@
-"""The page behind `analyze --report`."""
+"""One trip's sections on a page: for `analyze --report`, and for a past trip on the dashboard."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
-from pathlib import PurePath
+import math
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from driveprint.analysis import Analysis, TripAnalysis
-from driveprint.apps.base import App
+from driveprint.apps.base import ALARM, Alert, App, Decision
 from driveprint.apps.registry import load_apps
-from driveprint.codec import Floats
+from driveprint.journal import journal_columns
 from driveprint.recordings.resampling import Resampler
-from driveprint.recordings.trip import Trip, is_simulated
+from driveprint.recordings.trip import Trip, TripInfo
 from driveprint.reports.history import FOLLOWING_SPEED, KMH, MOST_CHANGES, TripHistory
-from driveprint.reports.page import Page
+from driveprint.reports.page import Flag, Page
 from driveprint.reports.templates import sentence
+from driveprint.reports.units import column_value, distance, duration
+from driveprint.store.entries import TripRecord
 from driveprint.words import clock, counted
 
-MOST_DETAILED_TRIPS = 40
-"""Keeps the file small. Beyond it, the shortest trips have only their row in the overview."""
 _SPEED_BANDS_KMH = ((FOLLOWING_SPEED * KMH, 50), (50, 90), (90, np.inf))
 _LEAST_FOLLOWING_S = 10
 _MOST_ROWS_UNFOLDED = 12
-
-
-def trip_report(analyses: Sequence[Analysis]) -> Page:
-    """One page on every trip of these recordings."""
-    # Files that continue each other share a trip.
-    every = (trip for analysis in analyses for trip in analysis.trips)
-    trips = list({(t.trip.info.vehicle, t.trip.info.id): t for t in every}.values())
-    paths = {analysis.recording for analysis in analyses}
-    names = _short_names(paths | {trip.trip.info.recording for trip in trips})
-    source = names[paths.pop()] if len(paths) == 1 else counted(len(paths), "recording")
-    vehicles = {trip.trip.info.vehicle for trip in trips}
-    fleet = f"vehicle: {min(vehicles)}" if len(vehicles) == 1 else counted(len(vehicles), "vehicle")
-    title = "Trip report" if len(trips) == 1 else f"Report on {len(trips)} trips"
-    page = Page(title, f"{source} · {fleet}")
-    if any(map(is_simulated, vehicles)):
-        page.caution("Simulated: the virtual car's data come from no real road.")
-    for analysis in analyses:
-        for warning in analysis.warnings:
-            page.caution(f"{names[analysis.recording]}: {warning}")
-    if len(trips) == 1:
-        _TripSections(page, trips[0], nested=False).write()
-        return page
-    _overview(page, trips, names)
-    by_length = sorted(range(len(trips)), key=lambda n: trips[n].trip.duration_s, reverse=True)
-    for n in sorted(by_length[:MOST_DETAILED_TRIPS]):
-        page.heading(f"Trip {n + 1}: {names[trips[n].trip.info.recording]}")
-        _TripSections(page, trips[n], nested=True).write()
-    return page
 
 
 def lacking_in_words(apps: Iterable[App[Any]], signals: Collection[str]) -> str:
@@ -63,112 +34,107 @@ def lacking_in_words(apps: Iterable[App[Any]], signals: Collection[str]) -> str:
     return f"Not available with these signals: {'; '.join(needs)}." if needs else ""
 
 
-def _short_names(paths: set[str]) -> dict[str, str]:
-    """A report is passed on, so it names a folder only where files share a name."""
-    uses = Counter(PurePath(path).name for path in paths)
-    return {
-        path: "/".join(PurePath(path).parts[-1 if uses[PurePath(path).name] == 1 else -2 :])
-        for path in paths
-    }
+def add_overview(
+    page: Page, history: TripHistory, alerts: Sequence[Alert], values: Mapping[str, float | None]
+) -> None:
+    """The speed with the apps' bands beneath it, the alerts, and the journal's `values`.
 
-
-def _overview(page: Page, trips: Sequence[TripAnalysis], names: dict[str, str]) -> None:
-    rows = (
+    The apps that the trip cannot feed share one line.
+    """
+    if not (chart := history.overview()).is_empty:
+        step = f", in steps of {chart.cell_s:g} s" if chart.cell_s > 1 else ""
+        page.timeline(chart, f"Speed{step}.")
+    rows = [
         (
-            number,
-            names[trip.trip.info.recording],
-            _driver(trip),
-            _start(trip),
-            _minutes(trip.trip.duration_s),
-            trip.trip.info.vehicle,
+            Flag("Alarm") if alert.kind == ALARM else sentence(alert.kind),
+            *(clock(alert.start_s), clock(alert.end_s), duration(alert.end_s - alert.start_s)),
         )
-        for number, trip in enumerate(trips, 1)
-    )
-    cut = len(trips) > MOST_DETAILED_TRIPS
-    caption = f"The {MOST_DETAILED_TRIPS} longest follow in detail." if cut else ""
-    page.table(("Trip", "Recording", "Driver", "Start", "Length", "Vehicle"), rows, caption)
+        for alert in sorted(alerts, key=lambda alert: alert.start_s)
+    ]
+    if rows:
+        folded = len(rows) > _MOST_ROWS_UNFOLDED
+        caption = counted(len(rows), "alert") if folded else ""
+        page.table(("Alert", "From", "To", "Length"), rows, caption, folded=folded)
+    measured = (column for column in journal_columns() if values.get(column.key) is not None)
+    page.facts({column.title: column_value(column, values[column.key]) for column in measured})
+    page.note(lacking_in_words(history.apps.values(), history.trip.signals))
 
 
-def _start(trip: TripAnalysis) -> str:
-    calendar = trip.trip.info.started_at
-    return calendar[:16].replace("T", " ") if calendar else clock(trip.summary()["start_s"])
+def add_apps(
+    page: Page, history: TripHistory, summaries: Mapping[str, Decision], *, nested: bool
+) -> None:
+    """The summary and charts of each app that the trip can feed."""
+    signals = history.trip.signals
+    for name, app in history.apps.items():
+        if name in history.decisions and not app.lacks(signals):
+            (page.subheading if nested else page.heading)(app.title or name)
+            if summary := summaries.get(name):
+                words = app.describe_summary(summary)
+                begins_with_a_name = words.startswith(summary.get("driver") or "\0")
+                page.paragraph(words if begins_with_a_name else sentence(words))
+            for chart in app.charts:
+                if not (timeline := history.timeline(name, chart)).is_empty:
+                    page.timeline(timeline, chart.caption)
 
 
-def _minutes(seconds: float) -> str:
-    hours, minutes = divmod(round(seconds / 60), 60)
-    if hours:
-        return f"{hours} h {minutes} min"
-    return f"{minutes} min" if seconds >= 60 else f"{seconds:.0f} s"
-
-
-def _driver(trip: TripAnalysis) -> str:
-    identity = trip.summaries.get("identity", {})
-    verdicts = {"known": identity.get("best_match"), "unknown": "A stranger"}
-    return verdicts.get(identity.get("status", "")) or "Not sure"
-
-
-def _speeds_and_gaps(trip: Trip) -> Floats:
-    """Each second's."""
+def add_time_gaps(page: Page, trip: Trip) -> None:
+    """The median time gap to the car ahead, in each band of speed with enough following."""
+    if "gap" not in trip.info.signals:
+        return
     speed = "speed" if "speed" in trip.info.signals else "gps_speed"
-    return Resampler((speed, "gap"), 1).push(trip.signals).T
-
-
-class _TripSections:
-    def __init__(self, page: Page, analysis: TripAnalysis, *, nested: bool) -> None:
-        self._page = page
-        self._analysis = analysis
-        self._heading = page.subheading if nested else page.heading
-        self._speeds, self._gaps = _speeds_and_gaps(analysis.trip)
-        self._history = TripHistory(analysis.trip.info, load_apps())
-        for block in analysis.trip.blocks():
-            self._history.add_signals(block)
-        self._history.add_decisions(analysis.decisions)
-
-    def write(self) -> None:
-        self._headline()
-        history, signals = self._history, self._analysis.trip.info.signals
-        for name, app in history.apps.items():
-            if name in history.decisions and not app.lacks(signals):
-                self._heading(app.title or name)
-                if summary := self._analysis.summaries.get(name):
-                    self._page.paragraph(sentence(app.describe_summary(summary)))
-                for chart in app.charts:
-                    if not (timeline := history.timeline(name, chart)).is_empty:
-                        self._page.timeline(timeline, chart.caption)
-        self._following()
-        self._changes()
-
-    def _headline(self) -> None:
-        page, analysis = self._page, self._analysis
-        figures = {"driver": _driver(analysis), "length": _minutes(analysis.trip.duration_s)}
-        if np.isfinite(self._speeds).any():
-            figures["distance"] = f"{np.nansum(self._speeds) / 1000:.1f} km"
-            figures["top speed"] = f"{np.nanmax(self._speeds) * KMH:.0f} km/h"
-        if analysis.trip.info.started_at:
-            day, time = _start(analysis).split()
-            figures[f"start, on {day}"] = time
+    speeds, gaps = Resampler((speed, "gap"), 1).push(trip.signals).T
+    figures = {}
+    for low, high in _SPEED_BANDS_KMH:
+        following = (speeds * KMH > low) & (speeds * KMH <= high) & np.isfinite(gaps)
+        if following.sum() >= _LEAST_FOLLOWING_S:
+            band = f"{low:.0f} to {high}" if np.isfinite(high) else f"over {low}"
+            time_gap_s = np.median(gaps[following] / speeds[following])
+            figures[f"median gap kept, {band} km/h"] = f"{time_gap_s:.1f} s"
+    if figures:
         page.headline(figures)
-        if analysis.trained_on:
-            page.caution("The models learned from this very trip, so their answers are no test.")
-        if (chart := self._history.overview()).lines:
-            averaged = f", averaged over {chart.cell_s:g} s" if chart.cell_s > 1 else ""
-            page.timeline(chart, f"Speed{averaged}. Time counts from the recording's start.")
 
-    def _following(self) -> None:
-        speeds_kmh, figures = self._speeds * KMH, {}
-        for low, high in _SPEED_BANDS_KMH:
-            following = (speeds_kmh > low) & (speeds_kmh <= high) & np.isfinite(self._gaps)
-            if following.sum() >= _LEAST_FOLLOWING_S:
-                band = f"{low:.0f} to {high}" if np.isfinite(high) else f"over {low}"
-                time_gap_s = np.median(self._gaps[following] / self._speeds[following])
-                figures[f"median gap kept, {band} km/h"] = f"{time_gap_s:.1f} s"
-        if figures:
-            self._page.headline(figures)
 
-    def _changes(self) -> None:
-        changes = self._history.changes
-        self._heading("What happened")
-        rows = ((clock(change.t), change.app, change.words) for change in changes)
-        last = f"The last {MOST_CHANGES} changes" if len(changes) == MOST_CHANGES else "Each change"
-        caption, folded = f"{last} in what an app decided.", len(changes) > _MOST_ROWS_UNFOLDED
-        self._page.table(("Time", "App", "Decision"), rows, caption, folded=folded)
+def add_changes(page: Page, history: TripHistory, *, nested: bool) -> None:
+    signals = history.trip.signals
+    changes = [each for each in history.changes if not history.apps[each.app].lacks(signals)]
+    rows = ((clock(change.t), change.app, change.words) for change in changes)
+    last = (
+        f"The last {MOST_CHANGES} changes"
+        if len(history.changes) == MOST_CHANGES
+        else "Each change"
+    )
+    if not nested:
+        page.heading("What happened")
+    folded = nested or len(changes) > _MOST_ROWS_UNFOLDED
+    page.table(("Time", "App", "Decision"), rows, f"{last} in what an app decided", folded=folded)
+
+
+def past_trip_page(record: TripRecord) -> Page:
+    """A trip from the journal, which keeps only a coarse timeline of it."""
+    entry, page = record.entry, Page(record.entry.id)
+    page.headline(travel_figures(entry.duration_s, entry.values))
+    if not entry.summaries:
+        page.paragraph("This trip has no result yet.")
+        return page
+    times = [[row["t"] for row in rows] for rows in record.timeline.values()]
+    # A cell without a decision would break a line.
+    cell_s = math.ceil(max((b - a for own in times for a, b in pairwise(own)), default=1))
+    apps = load_apps()
+    history = TripHistory(TripInfo(entry.id, entry.vehicle, record.signals), apps, cell_s or 1)
+    for row in record.timeline.get("speed", ()):
+        if row["speed"] is not None:
+            history.add_speed(row["t"], row["speed"])
+    for app in apps:
+        rows = record.timeline.get(app.name, ())
+        history.add_decisions(({**row, "app": app.name} for row in rows), described=False)
+    add_overview(page, history, entry.alerts, entry.values)
+    add_apps(page, history, entry.summaries, nested=False)
+    return page
+
+
+def travel_figures(duration_s: float, travel: Mapping[str, float | None]) -> dict[str, str]:
+    figures = {"length": duration(duration_s)}
+    if (top := travel.get("max_speed_mps")) is not None:
+        figures["distance"] = distance(travel["distance_km"])
+        figures["top speed"] = f"{top * KMH:.0f} km/h"
+    return figures

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import msgspec
 
 from driveprint.apps.base import Alert, Column, Decision
+from driveprint.recordings.recording import Origin
 from driveprint.recordings.trip import local_time
 
 if TYPE_CHECKING:
@@ -104,6 +105,7 @@ class TripRecord:
     entry: TripEntry
     timeline: dict[str, list[Decision]]
     """For each app and for "speed", some of its decisions. `t` counts from the trip's start."""
+    signals: dict[str, Origin]
 
 
 @dataclass(frozen=True)

@@ -119,4 +119,6 @@ def trip_page(store: Store, vehicle: str, trip_id: str) -> TripRecord:
         app: [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
         for app, columns in (result.timeline if result else {}).items()
     }
-    return TripRecord(entries_of(store, [trip])[0], msgspec.to_builtins(timeline))
+    return TripRecord(
+        entries_of(store, [trip])[0], msgspec.to_builtins(timeline), trip.info.signals
+    )

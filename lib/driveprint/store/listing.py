@@ -119,6 +119,13 @@ def trip_measures(store: Store, chosen: TripFilter) -> list[TripMeasures]:
     return [TripMeasures._make((*row[:-1], _values(row[-1]))) for row in rows]
 
 
+def list_vehicles(store: Store) -> list[str]:
+    """Those with a stored trip, simulated ones too."""
+    return [
+        name for (name,) in store.database.read("SELECT DISTINCT vehicle FROM trips ORDER BY 1")
+    ]
+
+
 def list_drivers(
     store: Store, vehicle: str | None = None, *, reference: bool = False
 ) -> list[DriverEntry]:

@@ -11,7 +11,10 @@ function patch(old, fresh) {
     if (name !== "open" && !fresh.hasAttribute(name)) old.removeAttribute(name);
   for (const { name, value } of fresh.attributes)
     if (old.getAttribute(name) !== value) old.setAttribute(name, value);
-  const olds = [...old.childNodes], children = [...fresh.childNodes];
+  const children = [...fresh.childNodes], ids = new Set(children.map((child) => child.id));
+  // A form that goes must not take with it what was typed in the next one.
+  for (const child of [...old.children]) if (child.id && !ids.has(child.id)) child.remove();
+  const olds = [...old.childNodes];
   children.forEach((child, i) => (olds[i] ? patch(olds[i], child) : old.append(child)));
   olds.slice(children.length).forEach((child) => child.remove());
 }
@@ -62,7 +65,7 @@ async function post(path, body) {
   try {
     const { text, vehicle } = await (await ask(path, { method: "POST", body })).json();
     toast(text);
-    if (vehicle) location.hash = new URLSearchParams({ vehicle });
+    if (vehicle) location.hash = new URLSearchParams({ view: "car", vehicle });
   } catch (error) {
     toast(explain(error), "failed");
   }
@@ -90,15 +93,22 @@ addEventListener("submit", async (event) => {
   if (form.method === "dialog") return;
   event.preventDefault();
   const fields = new URLSearchParams(new FormData(form, event.submitter));
-  if (!fields.has("do")) location.hash = fields;
+  if (!fields.has("do")) location.hash = new URLSearchParams([...fields].filter(([, value]) => value));
   else if (!form.dataset.confirm || (await confirmed(form.dataset.confirm))) post("/act", fields);
 });
+addEventListener("change", ({ target: { form } }) => form?.matches("[data-instant]") && form.requestSubmit());
 addEventListener("dragover", (event) => event.preventDefault());
 addEventListener("drop", (event) => {
   event.preventDefault();
   if (event.dataTransfer.files.length) upload([...event.dataTransfer.files]);
 });
 byId("upload").onchange = (event) => upload([...event.target.files]);
-addEventListener("hashchange", refresh);
+addEventListener("hashchange", async ({ oldURL }) => {
+  const before = new URLSearchParams(new URL(oldURL).hash.slice(1));
+  await refresh();
+  // Its fields then show the address, also after going back.
+  document.querySelector("[data-instant]:not(:focus-within)")?.reset();
+  if (["view", "trip", "page"].some((key) => before.get(key) !== route().get(key))) scrollTo(0, 0);
+});
 addEventListener("visibilitychange", refresh);
 refresh();

@@ -1,102 +1,18 @@
-from dataclasses import replace
-
-import msgspec
-import numpy as np
-import pytest
-
-from driveprint.analysis import Analysis, TripAnalysis
-from driveprint.recordings.recording import Origin, Samples
-from driveprint.recordings.trip import SignalBlock, Trip, TripInfo
-from driveprint.reports.trip import MOST_DETAILED_TRIPS, trip_report
-from driveprint_cli.main import main
-
-NAMES = ["<script>", "=1+1", "../x", "Zoë"]
+import driveprint
+from driveprint.reports.trip import past_trip_page
+from driveprint.store.journal import trip_page
+from driveprint.store.store import Store
 
 
-def restless_trip(seconds, number=0):
-    """Every decision changes every second, which makes the largest page."""
-    random = np.random.default_rng(number)
-    times_us = np.arange(seconds) * 10**6
-    samples = {
-        name: Samples(times_us, random.uniform(6, 40, seconds).astype(np.float32))
-        for name in ("speed", "gap")
-    }
-    info = TripInfo(f"t{number}", "car", {name: Origin(name, 1) for name in samples}, "a.csv")
-    states, decisions = ("normal", "drowsy", "aggressive"), []
-    for t, scores in enumerate(random.random((seconds, 8)).tolist()):
-        driver, state = NAMES[t % 4], states[t % 3]
-        identity = {"status": "known", "driver": driver, "best_match": driver, "alarm": False}
-        identity |= {"evidence": dict(zip(NAMES, scores, strict=False)), "strangeness": scores[7]}
-        driving = {"state": state, "scores": dict(zip(states, scores[4:], strict=False))}
-        driving |= {"alert": None, "events": ["harsh_braking"] * (t % 2), "unusual": False}
-        decisions += [
-            {"app": "identity", "t": t, "confidence": 0.9, "reason": None, **identity},
-            {"app": "state", "t": t, "reason": None, **driving},
-        ]
-    return TripAnalysis(Trip(info, SignalBlock(0, seconds * 10**6, samples)), decisions, {}, False)
-
-
-def report_on(*trips):
-    return trip_report([Analysis("a.csv", list(trips), [])]).html()
-
-
-def write_drive(path, seconds, top_kmh):
-    speeds = top_kmh - 10 + 10 * np.cos(np.arange(seconds) / 20)
-    rows = (f"{t},{speed:.2f},{speed / 3.6 * 1.5:.2f}" for t, speed in enumerate(speeds))
-    path.write_text("\n".join(["time (s),speed (km/h),gap (m)", *rows]))
-    return str(path)
-
-
-@pytest.mark.parametrize("trips", [1, 70])
-def test_ten_hours_give_a_report_under_5_mb(trips):
-    html = report_on(*(restless_trip(36_000 // trips, number) for number in range(trips)))
-    assert len(html.encode()) < 5e6
-    assert html.count("<h2>Trip ") == (MOST_DETAILED_TRIPS if trips > 1 else 0)
-
-
-def test_a_fleets_report_keeps_each_vehicles_trips_apart():
-    car = restless_trip(60)
-    in_the_van = replace(car.trip, info=msgspec.structs.replace(car.trip.info, vehicle="van"))
-    html = report_on(car, car, replace(car, trip=in_the_van))
-    assert "Report on 2 trips" in html
-    assert "2 vehicles" in html
-
-
-def test_drivers_names_stay_text():
-    html = report_on(restless_trip(60))
-    assert "<script" not in html
-    for name in ("&lt;script&gt;", *NAMES[1:]):
-        assert f"</i>{name}</span>" in html
-        assert f"{name} is driving" in html
-
-
-def test_analyze_reports_a_trips_figures_and_following_style(tmp_path):
-    report = tmp_path / "trip.html"
-    assert not main(["analyze", write_drive(tmp_path / "a.csv", 600, 82), "--report", str(report)])
-    html = report.read_text()
-    for words in ("10 min", "11.9 km", "82 km/h", "Not sure", "50 to 90 km/h</dt><dd>1.5 s"):
-        assert words in html
-
-
-def test_several_recordings_share_one_report_and_a_bad_one_is_passed_over(tmp_path):
-    drives = []
-    for folder, top_kmh in (("town", 60), ("motorway", 120)):
-        (tmp_path / folder).mkdir()
-        drives.append(write_drive(tmp_path / folder / "a.csv", 200, top_kmh))
-    report = tmp_path / "trips.html"
-    assert main(["analyze", drives[0], "absent.csv", drives[1], "--report", str(report)]) == 2
-    assert "Trip 1: town/a.csv" in report.read_text()
-    assert "Trip 2: motorway/a.csv" in report.read_text()
-    assert str(tmp_path) not in report.read_text()
-
-
-def test_a_report_never_replaces_its_recording(tmp_path, capsys):
-    drive = write_drive(tmp_path / "a.csv", 200, 60)
-    assert main(["analyze", drive, "--report", drive]) == 2
-    assert "is also an input" in capsys.readouterr().err
-    assert (tmp_path / "a.csv").read_text().startswith("time")
-
-
-def test_no_report_is_written_when_nothing_could_be_read(tmp_path):
-    assert main(["analyze", "absent.csv", "--report", str(tmp_path / "trip.html")]) == 2
-    assert not (tmp_path / "trip.html").exists()
+def test_a_past_trips_coarse_timeline_has_no_holes_and_misses_no_event(moody, home, tmp_path):
+    signals = moody.signals([("normal", 1500)])
+    signals["acceleration_x"][7071:7090] = -5
+    del signals["gap"]
+    driveprint.add_trips(moody.table(tmp_path / "a.csv", signals))
+    (entry,) = driveprint.trips()
+    with Store(home) as store:
+        html = past_trip_page(trip_page(store, entry.vehicle, entry.id)).sections()
+    assert "<title>harsh braking</title>" in html
+    speed = html.split('stroke-dasharray="none" d="')[1].split('"')[0]
+    assert speed.count("M") == 1
+    assert speed.count("L") > 80

@@ -89,6 +89,7 @@ def test_a_form_becomes_one_request(post, form, expected):
     [
         {},
         {"do": "explode"},
+        {"do": "confirm", "vehicle": "van", "driver": "Ada"},
         {"do": "name", **TRIP, "driver": " "},
         {"do": "label", **TRIP, "app": "state", "value": "drowsy", "start": 3, "to": 2},
         {"do": "label", **TRIP, "app": "state", "value": "drowsy", "to": "nan"},

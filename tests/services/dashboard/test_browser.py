@@ -4,7 +4,10 @@ import os
 import re
 import shutil
 import signal
+from collections import Counter
 
+import numpy as np
+import polars as pl
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -49,6 +52,17 @@ def visit(browser):
     context.close()
     assert errors == []
     assert len(hosts) == 1
+
+
+@pytest.fixture
+def dashboard(up, home):
+    """Runs `driveprint dashboard`, and gives its link."""
+
+    def start():
+        up(command="dashboard").healthy()
+        return read_link(home)
+
+    return start
 
 
 def press(page, name):
@@ -114,6 +128,13 @@ def test_the_page_tells_the_demos_story_and_steers_the_car(up, visit, wait_for):
     pause_when("identity", "alarm", True)
     expect(page.locator("h1")).to_have_text("Alarm: a stranger is driving")
 
+    go_to(page, "History")
+    expect(page.locator("#alarms")).to_contain_text("a stranger may")
+    expect(page.locator(".trips")).to_contain_text(re.compile("drowsy.*Ada ✓", re.S))
+    go_to(page, "Scorecards")
+    expect(page.locator(".sections h2")).to_contain_text(["Ada", "Ben", "Cleo"])
+    go_to(page, "Car")
+
     press(page, "1×")
     for name in ("Cleo", "a stranger"):
         press(page, name)
@@ -141,13 +162,15 @@ def test_a_driver_is_enrolled_corrected_and_forgotten(up, drives, visit, home, r
 
     go_to(page, "Drivers")
     expect(page.locator("#people h2")).to_have_text(["<script>"])
-    expect(page.locator("summary")).to_contain_text("1 label")
-    page.locator("summary").click()
+    page.get_by_role("link", name="1 trip").click()
+    page.locator(".trips a").click()
+    expect(page.locator("main#trip")).to_contain_text("1 label")
     for name in ("=1+1", "../x", "Zoë"):
         page.get_by_label("Driven by").fill(name)
         press(page, "Correct")
-        expect(page.locator("#people h2")).to_have_text([name])
+        expect(page.locator(".edits .pill")).to_have_text(f"{name} ✓")
 
+    go_to(page, "Drivers")
     press(page, "Forget Zoë")
     press(page, "Cancel")
     assert [driver.name for driver in driveprint.drivers()] == ["Zoë"]
@@ -157,6 +180,77 @@ def test_a_driver_is_enrolled_corrected_and_forgotten(up, drives, visit, home, r
     assert driveprint.drivers() == []
     go_to(page, "Car")
     assert "Zoë" not in page.locator("#view").inner_text()
+
+
+def confirm_groups(page, name_of):
+    """Types the name of each group's most typical trip, and returns the names that were typed."""
+    go_to(page, "Inbox")
+    groups, typed = page.get_by_role("form", name=re.compile("Group")), []
+    expect(groups.first).to_be_visible()
+    for left in reversed(range(groups.count())):
+        typed.append(name_of(groups.first.locator("p a").get_attribute("href").split("trip=")[1]))
+        groups.first.get_by_label("Driven by").fill(typed[-1])
+        page.keyboard.press("Enter")
+        expect(page.locator("#toast")).to_contain_text(f"as {typed[-1]}'s")
+        expect(groups).to_have_count(left)
+    return typed
+
+
+def test_three_names_turn_a_pool_of_real_logs_into_three_right_scorecards(
+    real_data, dashboard, visit, run, tmp_path
+):
+    drivers, km = {}, Counter()
+    (pool := tmp_path / "pool").mkdir()
+    for log in (real_data / "drivers/colt").glob("*/*.csv"):
+        drivers[str(shutil.copy(log, pool))] = name = log.parent.name.title()
+        table = pl.read_csv(log)
+        time_s, speed = table[:, 0], table.select(pl.col("^(?i)speed.*$")).to_series()
+        km[name] += np.trapezoid(speed, time_s) / 3600
+    run("trips", "add", pool)
+    names = {trip.id: drivers[trip.recording] for trip in driveprint.trips()}
+
+    page = visit(dashboard())
+    expect(page.locator("#trips .figures")).to_contain_text("trips15")
+    assert sorted(confirm_groups(page, names.__getitem__)) == sorted(km)
+    go_to(page, "Scorecards")
+    expect(page.locator(".sections h2")).to_have_text([*sorted(km), "Vehicle “default”"])
+    for name, driven_km in km.items():
+        cells = page.get_by_role("row", name=name).get_by_role("cell")
+        assert float(cells.nth(1).inner_text().split()[0]) == pytest.approx(driven_km, rel=0.01)
+        expect(cells.nth(3)).to_have_text(str(list(names.values()).count(name)))
+    assert {trip.id: trip.name for trip in driveprint.trips()} == names
+
+
+def test_an_alarm_stays_until_it_is_dismissed_and_the_history_keeps_it(
+    dashboard, visit, run, made_up_log
+):
+    driveprint.enroll("Ada", *(made_up_log(f"a{n}.csv", trip=n, seconds=900) for n in range(4)))
+    run("drivers", "arm")
+    logs = made_up_log("own.csv", trip=5, seconds=900), made_up_log("thief.csv", 3, 6, 1500)
+    run("trips", "add", *logs)
+    page = visit(link := dashboard())
+    assert run("dashboard").stdout == f"Dashboard: {link}\n"
+    expect(page.locator(".trips tbody tr")).to_have_count(6)
+
+    go_to(page, "Inbox")
+    expect(
+        page.get_by_role("form", name="With an alarm").get_by_role("checkbox")
+    ).not_to_be_checked()
+    suggested = page.get_by_role("form", name="Probably Ada")
+    suggested.get_by_role("button", name="Confirm").click()
+    expect(page.locator("#toast")).to_contain_text("Confirmed 1 trip as Ada's")
+
+    page.reload()
+    page.locator("#alarms").get_by_role("link", name="thief.csv").click()
+    expect(page.locator("main#trip .timeline").first).to_contain_text("impostor alarm")
+    expect(page.locator("main")).to_contain_text("cruise control (needs gap)")
+    press(page, "Dismiss")
+    expect(page.locator("#alarms form")).to_have_count(0)
+    go_to(page, "History")
+    page.get_by_role("combobox", name="Trips").select_option("With an alarm")
+    expect(page.locator(".trips tbody tr")).to_have_text([re.compile("thief.*dismissed", re.S)])
+    page.get_by_label("From").fill("2030-01-01")
+    expect(page.locator("main")).to_contain_text("No trip passes these filters")
 
 
 def test_a_dropped_recording_plays_and_a_bad_one_is_explained(idle, drives, visit, tmp_path):
@@ -198,9 +292,9 @@ def test_every_view_fits_a_phone_and_the_keyboard_reaches_every_control(
     run("replay", drives["short"], "--speed", "max", "--vehicle", "W" * 64)
     page = visit(read_link(system.home))
     page.set_viewport_size(PHONE)
-    for view in ("Car", "Drivers", "System", "Vehicles"):
+    for view in ("Car", "History", "Inbox", "Scorecards", "Drivers", "System", "Vehicles"):
         go_to(page, view)
-        expect(page.locator("main")).not_to_contain_text("Waiting for the trainer")
+        expect(page.locator("main")).not_to_contain_text(re.compile("Waiting for the t|Grouping"))
         assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"], view
         controls = page.locator(":is(a, button, input, select, summary):visible:not(:disabled)")
         page.evaluate("() => { reached = new Set(); onkeyup = (e) => reached.add(e.target) }")

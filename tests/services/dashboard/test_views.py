@@ -4,7 +4,7 @@ from html import escape
 
 import pytest
 
-from driveprint_dashboard.views import ROWS
+from driveprint_dashboard.routes import ROWS
 from driveprint_proto.messages import Heartbeat, Notice
 
 NAMES = ["<script>", "=1+1", "../x", "Zoë", '"><b>']
@@ -131,6 +131,8 @@ def test_the_system_shows_each_cores_back_end_and_cycles(site):
     assert "The supervisor does not answer" in html
 
 
-@pytest.mark.parametrize("place", [{"view": "../shell"}, {"page": "x"}, {"vehicle": "a\0b"}])
+@pytest.mark.parametrize(
+    "place", [{"view": "../shell"}, {"page": "x"}, {"since": "soon"}, {"vehicle": "a\0b"}]
+)
 def test_a_place_that_does_not_exist_is_refused(site, place):
     assert site.request("/view", **place).status == 400
