@@ -30,7 +30,7 @@ _MAX_ARCHIVE_ENTRIES = 10_000
 _ZIP, _BLF, _PARQUET, _MF4 = b"PK\x03\x04", b"LOGG", b"PAR1", (b"MDF     ", b"UnFinMF ")
 _OLD_EXCEL, _FIT = b"\xd0\xcf\x11\xe0", b".FIT"
 _NMEA = re.compile(r"\$[A-Z]{2}(?:RMC|GGA|GS[AV]|GLL|VTG),")
-_CONTROLS = re.compile(r"(?s)(?:[\x01-\x08\x0e-\x19].*?){3}")
+_CONTROLS = re.compile(r"[\x01-\x08\x0e-\x19]")
 _FOLDERS = "Sensor Logger, phyphox or UAH-DriveSet"
 _BESIDE_RECORDINGS = (".dbc", ".toml", ".html", ".md", ".jsonl")
 
@@ -223,7 +223,7 @@ def _read_text(
     head = text[:_HEAD_BYTES]
     if len(_NMEA.findall(head)) > 1:
         sheet = tracks.read_nmea(text, file_name, builder)
-    elif not head or "\0" in head.partition("\n")[0] or _CONTROLS.search(head, 0, 1000):
+    elif not head or "\0" in head.partition("\n")[0] or len(_CONTROLS.findall(head, 0, 1000)) > 2:
         raise builder.error(
             "the file is binary, in a format that Driveprint does not know; export CSV"
         )

@@ -5,6 +5,7 @@
 import math
 import re
 import unicodedata
+from functools import lru_cache
 
 STANDARD_GRAVITY = 9.80665
 
@@ -50,6 +51,7 @@ _SPELLINGS = {
 }
 
 
+@lru_cache(maxsize=4096)
 def squash(text: str) -> str:
     """Letters and digits alone, so that `Speed (km/h)` and `speed_kmh` compare equal."""
     plain = unicodedata.normalize("NFKC", text).casefold().translate(_SYMBOLS)
@@ -60,6 +62,7 @@ _FACTORS = {
     si_unit: {squash(unit): factor for group, factor in groups.items() for unit in group.split()}
     for si_unit, groups in _SPELLINGS.items()
 }
+_ALL_UNITS = {unit for factors in _FACTORS.values() for unit in factors}
 
 
 def factor_to(si_unit: str, unit: str) -> float | None:
@@ -75,4 +78,4 @@ def usual_units(si_unit: str) -> list[str]:
 
 
 def is_unit(text: str) -> bool:
-    return any(squash(text) in factors for factors in _FACTORS.values())
+    return squash(text) in _ALL_UNITS

@@ -74,7 +74,7 @@ def recognise(head: str, builder: RecordingBuilder) -> TextLog | None:
 
 
 def _is_header_of_frames(line: str) -> bool:
-    words = set(re.findall(r"[a-z]+", line.lower()))
+    words = set(re.findall(r"[a-z]+", line.lower())) if "data" in line.lower() else set()
     columns = ({"id", "canid", "identifier"}, {"dlc", "len", "length"}, {"data", "databytes"})
     return all(words & names for names in columns) and not words & {"speed", "rpm"}
 

@@ -16,7 +16,7 @@ SPEEDS = ("speed", "gps_speed")
 # Some cars count backwards while they reverse: the speed, and an electric motor's revolutions.
 _FASTEST_REVERSE = {"speed": 15.0, "engine_speed": 500.0}
 # A racing car's braking. Loggers repeat a value until the next comes, so any step gets a second.
-_GREATEST_ACCELERATION = 15.0
+GREATEST_ACCELERATION = 15.0
 # What OBD-II answers with every bit set: 255 km/h and 16,383.75 rpm, give or take some rounding.
 _ALL_ONES_SPEED, _ALL_ONES_ENGINE_SPEED = 255 / 3.6, 16383.75 * math.pi / 30
 _RARE_SPEED = 55.0
@@ -79,11 +79,6 @@ class SampleCheck:
         return checked
 
 
-def is_reachable(change: float, elapsed_us: int) -> bool:
-    """Whether a car's speed can change by so many m/s in this time."""
-    return not abs(change) > _GREATEST_ACCELERATION * max(elapsed_us / MICROSECONDS, 1)
-
-
 class _SpeedCheck:
     def __init__(self) -> None:
         self._accepted, self._accepted_us, self._refused = math.nan, 0, math.nan
@@ -96,7 +91,7 @@ class _SpeedCheck:
         known = values[places]
         # Only a block's first sample, a jump, and what follows a refusal need a closer look.
         is_suspect = np.abs(known - _ALL_ONES_SPEED) < 0.25
-        is_suspect[1:] |= np.abs(known[1:] - known[:-1]) > _GREATEST_ACCELERATION
+        is_suspect[1:] |= np.abs(known[1:] - known[:-1]) > GREATEST_ACCELERATION
         is_suspect[0] = True
         wrong, index = [], 0
         for suspect in np.flatnonzero(is_suspect).tolist():
@@ -119,7 +114,8 @@ class _SpeedCheck:
         is_code = abs(speed - _ALL_ONES_SPEED) < 0.25 and not abs(change) < 5
         # Any speed comes within reach in time, but not one that sticks at an unheard-of value.
         is_stuck = speed == self._refused and speed > _RARE_SPEED
-        if is_code or is_stuck or not is_reachable(change, time_us - self._accepted_us):
+        reach = GREATEST_ACCELERATION * max((time_us - self._accepted_us) / MICROSECONDS, 1)
+        if is_code or is_stuck or abs(change) > reach:
             self._refused = speed
             return False
         self._accepted, self._accepted_us, self._refused = speed, time_us, math.nan

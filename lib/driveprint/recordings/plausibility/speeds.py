@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from driveprint.recordings.mapping import mapping_line
 from driveprint.recordings.plausibility.gps_fallback import fall_back_on_gps
-from driveprint.recordings.plausibility.samples import SPEEDS, SampleCheck, is_reachable
+from driveprint.recordings.plausibility.samples import GREATEST_ACCELERATION, SPEEDS, SampleCheck
 from driveprint.recordings.recording import MICROSECONDS, Samples
 from driveprint.signals import STANDSTILL_SPEED
 
@@ -170,17 +170,16 @@ def _spikes(speed: Samples) -> NDArray[np.intp]:
     """
     places = np.flatnonzero((speed.values >= 0) & (speed.values < 120))
     changes = np.diff(speed.values[places])
-    found = []
-    for index in np.flatnonzero(np.abs(changes) > 2).tolist():
-        before, own, after, later = places.take(range(index - 1, index + 3), mode="clip").tolist()
-        rise, fall = changes.item(index - 1) if index else 0.0, changes.item(index)
-        since_us = speed.times_us.item(own) - speed.times_us.item(before)
-        until_us = speed.times_us.item(after) - speed.times_us.item(own)
-        is_lone = rise * fall < 0 and abs(rise + fall) < min(abs(rise), abs(fall)) / 2
-        is_lone &= min(abs(rise), abs(fall)) > 2 + 4 * max(since_us, until_us, 500_000) / 1e6
-        is_first = (not index or since_us > 5 * MICROSECONDS) and not is_reachable(fall, until_us)
-        settles = index + 1 < len(changes)
-        next_us = speed.times_us.item(later) - speed.times_us.item(after)
-        if is_lone or (is_first and settles and is_reachable(changes.item(index + 1), next_us)):
-            found.append(own)
-    return np.array(found, np.intp)
+    large = np.flatnonzero(np.abs(changes) > 4)
+    if not len(large):
+        return large
+    # Of each sample before a large change: the change and the time that lead to it, and from it.
+    changes, steps_s = np.pad(changes, 1), np.pad(np.diff(speed.times_us[places]) / MICROSECONDS, 1)
+    rise, fall, following = (changes[large + shift] for shift in range(3))
+    since_s, until_s, next_s = (steps_s[large + shift] for shift in range(3))
+    size = np.minimum(np.abs(rise), np.abs(fall))
+    is_lone = (np.abs(rise + fall) < size / 2) & (size > 2 + 4 * np.maximum(since_s, until_s))
+    is_first = ((large == 0) | (since_s > 5)) & (next_s > 0)
+    is_first &= np.abs(fall) > GREATEST_ACCELERATION * np.maximum(until_s, 1)
+    is_first &= np.abs(following) < GREATEST_ACCELERATION * np.maximum(next_s, 1)
+    return places[large[is_lone | is_first]]

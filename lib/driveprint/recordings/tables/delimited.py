@@ -73,10 +73,10 @@ def split_rows(
     numbered = separator.join(map(str, range(len(headers) + 1)))
     try:
         cells = pl.read_csv(
-            f"{numbered}\n{body}\n".encode(),
+            "\n".join((numbered, body.rstrip("\n"), "")).encode(),
             separator=separator,
             infer_schema=False,
-            comment_prefix="# ",
+            comment_prefix="# " if "#" in body else None,
             truncate_ragged_lines=True,
         )
     except pl.exceptions.PolarsError:
@@ -99,10 +99,12 @@ def _whole_headers(headers: list[str], above: str, below: list[str], separator: 
     """
     blank = [""] * len(headers)
     units, devices, upper, lower = blank, blank, _split(above, separator) + blank, blank
-    if _is_units_row(upper):
+    if above and _is_units_row(upper):
         units, upper = upper, blank
     text_rows = 0
     while below and "\n" not in below[0] and text_rows < _MAX_HEADER_ROWS:
+        if _DATA_ROW.fullmatch(below[0]):
+            break
         cells = [cell.strip("-") for cell in _split(below[0], separator)] + blank
         if _is_devices_row(cells):
             devices = cells

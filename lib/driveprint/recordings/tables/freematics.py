@@ -37,10 +37,11 @@ _PRESET = Mapping(name="freematics", time=TimeRule("time", "ms"))
 
 
 def is_freematics(head: str) -> bool:
+    if not re.match(r"\s*#?[0-9A-F]+[,:=#]-?[\dA-Z]", head):
+        return False
     lines = [line.strip() for line in head[:2000].splitlines()[:20] if line.strip()]
     known = sum(any(p.match(line) for p in (_TIMED, _PAIR, _SINGLE)) for line in lines)
-    is_headed = bool(lines) and not re.match(r"#?[0-9A-F]+[,:=#]-?[\dA-Z]", lines[0])
-    return not is_headed and known > 0.8 * len(lines) and len(_SIGNATURE.findall(head)) > 1
+    return known > 0.8 * len(lines) and len(_SIGNATURE.findall(head)) > 1
 
 
 def freematics_sheet(text: str, file_name: str, builder: RecordingBuilder) -> Sheet:

@@ -45,11 +45,10 @@ class SignalColumns:
         }
         chosen = {signal: rules[0] for signal, rules in usable.items() if rules}
         # A speed without a unit can be compared with those that have one, so it comes after them.
-        for signal in sorted(chosen, key=lambda s: self._factors(s, chosen[s]) is None):
-            rule = chosen[signal]
-            if self._factors(signal, rule) is None:
-                rule = self._with_inferred_unit(signal, chosen)
-            if self._factors(signal, rule) is None:
+        bare = {signal for signal, rule in chosen.items() if self._factors(signal, rule) is None}
+        for signal in sorted(chosen, key=bare.__contains__):
+            rule = self._with_inferred_unit(signal, chosen) if signal in bare else chosen[signal]
+            if signal in bare and self._factors(signal, rule) is None:
                 is_needed = signal in given.rules or (signal in SPEEDS and not self._has_speed)
                 (self.questions if is_needed else self.remarks).append(self._ask_unit(signal, rule))
             else:
@@ -180,10 +179,10 @@ class SignalColumns:
 
     def _check_rival_speeds(self, rules: list[Rule]) -> None:
         """Of several columns that are all called the speed, any will do if they agree."""
+        if len(rules) < 2:
+            return
         rivals = [rule for rule in rules if self._factors("speed", rule)]
-        speeds = [self._in_si("speed", rule).clip(0, 1000) for rule in rivals[:5]] * (
-            len(rivals) > 1
-        )
+        speeds = [self._in_si("speed", rule).clip(0, 1000) for rule in rivals[:5]]
         for rival, values in zip(rivals[1:], speeds[1:], strict=False):
             apart = np.abs(values - speeds[0]) > 1 + speeds[0] / 4
             if apart.sum() > np.isfinite(values + speeds[0]).sum() / 2 and (values > 0).any():

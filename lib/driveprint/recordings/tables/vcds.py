@@ -25,7 +25,7 @@ _PRESET = Mapping(name="vcds", time=TimeRule("time", "s"))
 
 
 def is_vcds(head: str) -> bool:
-    return bool(_STAMP_LINE.search(head[:4000]))
+    return ("STAMP" in head or "MARKE" in head) and bool(_STAMP_LINE.search(head[:4000]))
 
 
 def vcds_sheet(text: str, file_name: str, builder: RecordingBuilder) -> Sheet:
