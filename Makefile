@@ -5,7 +5,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 QUICK := -n auto -m "not slow and not docker"
 
-.PHONY: demo test test-lowest test-newest test-slow test-docker lint bench setup clean
+.PHONY: demo test test-lowest test-newest test-slow test-docker lint bench fuzz setup clean
 
 demo: setup
 	$(BIN)/driveprint up --backend rtl $(ARGS)
@@ -44,6 +44,10 @@ lint: setup
 bench: setup
 	$(UV) sync --locked --inexact --all-groups --all-extras
 	$(BIN)/python benchmarks/run.py $(ARGS)
+
+fuzz: setup
+	$(UV) sync --locked --inexact --group fuzz
+	$(BIN)/python tests/fuzz/parsers.py $(ARGS)
 
 setup: $(INSTALLED)
 	$(BIN)/python -m compileall -q lib proto services cli hdl

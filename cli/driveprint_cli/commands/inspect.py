@@ -4,6 +4,7 @@ from pathlib import Path
 
 from driveprint.errors import DriveprintError, RecordingError
 from driveprint.outputs import OutputKind, page_kind
+from driveprint.recordings.questions import MappingNeededError
 from driveprint.recordings.reading import recordings_in
 from driveprint.recordings.recording import Traffic
 from driveprint.reports.inspection import Inspection, describe, read_even_undecoded
@@ -36,7 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--write-mapping",
         _MAPPING,
         metavar="FILE.toml",
-        help="with --dbc: write the mapping that is used or proposed, to edit",
+        help="write the mapping that is proposed for a DBC or an unclear table, to edit",
     )
 
 
@@ -55,10 +56,18 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _inspect(path: str | Path, args: argparse.Namespace) -> None:
-    recording = read_even_undecoded(path, args.dbc, args.mapping)
+    try:
+        recording = read_even_undecoded(path, args.dbc, args.mapping)
+    except MappingNeededError as error:
+        if args.write_mapping:
+            args.write_mapping.write(error.mapping)
+            say(f"Wrote {args.write_mapping}; check it, and give it with --mapping")
+        raise
     found = describe(recording)
     if args.write_mapping and not found.can:
-        raise DriveprintError(f"{found.recording}: is no CAN log; leave out --write-mapping")
+        raise DriveprintError(f"{found.recording}: needs no mapping; leave out --write-mapping")
+    if args.write_mapping and not args.dbc:
+        raise DriveprintError("a mapping for a CAN log is proposed from a DBC; give one with --dbc")
     if args.json:
         print_json(found)
     else:
@@ -83,8 +92,6 @@ def _check_outputs(args: argparse.Namespace, paths: list[str | Path]) -> None:
         args.plot.is_stream or args.plot.path.suffix.lower() in (".html", ".htm")
     ):
         raise DriveprintError(f"{args.plot}: the plot is a web page; end its name in .html")
-    if args.write_mapping and not args.dbc:
-        raise DriveprintError("a mapping is proposed for a DBC; give one with --dbc")
 
 
 def _print_in_words(found: Inspection) -> None:

@@ -145,7 +145,7 @@ def _read_archive(
             if any(entry.flag_bits & 1 for entry in archive.infolist()):
                 raise builder.error("the archive needs a password; unpack it")
             return _read_folder(zipfile.Path(archive), dbc, mapping, builder)
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeError) as error:
         raise builder.error(f"the archive cannot be read ({error}); export it again") from None
 
 

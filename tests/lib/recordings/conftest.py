@@ -49,3 +49,15 @@ def samples():
         return Samples(times_us, np.broadcast_to(values, times_us.shape).astype(np.float32))
 
     return samples
+
+
+@pytest.fixture(scope="session")
+def columns():
+    """CSV from headers and their values. A single value fills its column."""
+
+    def columns(named, separator=","):
+        cells = np.broadcast_arrays(*(np.asarray(values) for values in named.values()))
+        rows = zip(*(column.tolist() for column in cells), strict=True)
+        return "".join(separator.join(map(str, row)) + "\n" for row in (named, *rows))
+
+    return columns

@@ -90,3 +90,42 @@ def test_a_steady_track_gives_a_steady_speed(name, mapped, warns):
     speed = found.signals["speed"]
     assert (speed.min, speed.max) == pytest.approx((15, 15), abs=0.21)
     assert bool(found.warnings) == warns
+
+
+ENGINE, PHONE = {"engine_speed"}, {"gps_speed", "acceleration_z"}
+GYROSCOPE, ACCELEROMETER = {"yaw_rate"}, {"acceleration_x", "acceleration_y"}
+LOCAL, UTC = "2025-03-14T09:00:00", "2025-03-14T09:00:00+00:00"
+# Each is the same drive, from 10 to 20 m/s in 40 s: its format, its start, and its other signals.
+FORMATS = {
+    "trackaddict.csv": ("trackaddict", UTC, ENGINE | PHONE | ACCELEROMETER | {"throttle"}),
+    "androsensor.csv": ("androsensor", LOCAL, PHONE | GYROSCOPE),
+    "physics_toolbox.csv": ("physics_toolbox", None, PHONE | GYROSCOPE),
+    "vcds.csv": ("vcds", LOCAL, ENGINE | {"engine_load"}),
+    "leafspy.csv": ("leafspy", UTC, {"gps_speed", "power", "motor_torque"}),
+    "envirocar.csv": ("envirocar", UTC, ENGINE | {"gps_speed", "throttle", "engine_load"}),
+    "teslafi.csv": ("teslafi", LOCAL, {"power"}),
+    "teslamate.csv": ("teslamate", UTC, {"power"}),
+    "garmin.fit": ("fit", UTC, {"gps_speed"}),
+    "freematics-packed.csv": ("freematics", UTC, ENGINE | {"gps_speed"}),
+    "freematics-lines.csv": ("freematics", None, ENGINE),
+    "freematics-steps.csv": ("freematics", None, ENGINE),
+    "workbook.xlsx": ("workbook", LOCAL, ENGINE),
+    "phyphox.xlsx": ("phyphox", UTC, PHONE),
+}
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_each_format_opens_with_no_mapping(name):
+    found, (format_name, start, signals) = case(name), FORMATS[name]
+    assert (found.format, found.started_at) == (format_name, start)
+    assert found.signals.keys() == {"speed", *signals}
+    speed, (trip,) = found.signals["speed"], found.trips
+    assert (speed.min, speed.max, trip.duration_s) == pytest.approx((10, 20, 40), abs=0.05)
+    # So steady an acceleration cannot show which way a phone lies.
+    assert [warning for warning in found.warnings if "forward direction" not in warning] == []
+    assert found.skipped == {}
+
+
+@pytest.mark.parametrize("name", ["leafspy.csv", "teslafi.csv", "teslamate.csv"])
+def test_an_electric_cars_power_is_in_watts(name):
+    assert case(name).signals["power"].min == 12_000

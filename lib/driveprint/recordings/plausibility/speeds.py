@@ -94,7 +94,7 @@ def changes_too_fast(speed: Samples) -> bool:
     """Whether a smooth speed changes faster than any car's, as it does if its clock runs short."""
     times_us, values = speed.times_us[:20_000], speed.values[:20_000]
     per_second = len(values) * MICROSECONDS // max(times_us.item(-1) - times_us.item(0), 1)
-    if (lag := min(per_second, len(values) // 4)) < 8:
+    if (lag := min(per_second, len(values)) // 4) < 4:
         return False
     change = np.abs(values[lag:] - values[:-lag])
     is_fast = (change > 2) & (change > 10 * (times_us[lag:] - times_us[:-lag]) / MICROSECONDS)
@@ -182,4 +182,4 @@ def _spikes(speed: Samples) -> NDArray[np.intp]:
     is_first = ((large == 0) | (since_s > 5)) & (next_s > 0)
     is_first &= np.abs(fall) > GREATEST_ACCELERATION * np.maximum(until_s, 1)
     is_first &= np.abs(following) < GREATEST_ACCELERATION * np.maximum(next_s, 1)
-    return places[large[is_lone | is_first]]
+    return np.asarray(places[large[is_lone | is_first]])

@@ -169,6 +169,8 @@ def _find_header(
                 continue
             known = sum(bool(match_header(cell)) or squash(cell) in named for cell in cells)
             numbers = sum(bool(_DATA_ROW.fullmatch(cell)) for cell in cells)
+            # A row of units seems to name the speed and the engine's: km/h, rpm.
+            known = 0 if len(cells) > 2 and sum(map(is_unit, cells)) > len(cells) / 2 else known
             score = (max(known - numbers, 0), sum(any(map(str.isalpha, cell)) for cell in cells))
             if score > best_score:
                 best, best_score = (row, separator, cells), score

@@ -36,7 +36,7 @@ def workbook_texts(content: bytes, builder: RecordingBuilder) -> dict[str, str]:
         for name in workbook.sheet_names:
             text = io.StringIO()
             writer = csv.writer(text, lineterminator="\n")
-            sheet = workbook.get_sheet_by_name(name)
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
             for row in sheet.iter_rows() if sheet.height else ():
                 writer.writerow(map(_cell_text, row))
                 if text.tell() > MAX_BYTES:

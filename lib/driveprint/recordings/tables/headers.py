@@ -52,10 +52,10 @@ def match_header(header: str) -> HeaderMatch | None:
     if len(header) > _LONGEST_HEADER:
         return None
     header = _REPEAT.sub("", header)
-    if match := _match(header):
-        return match
-    match = _match(_FILLER.sub("", header).strip())
-    return match and replace(match, rank=match.rank + 1000)
+    if (whole := _match(header)) and whole.clear:
+        return whole
+    bare = _match(_FILLER.sub("", header).strip())
+    return replace(bare, rank=bare.rank + 1000) if bare else whole
 
 
 def _match(header: str) -> HeaderMatch | None:

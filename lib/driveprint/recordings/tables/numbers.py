@@ -113,7 +113,9 @@ def _plain_numbers(column: pl.Series) -> pl.Series | None:
 
 def _tidy(column: pl.Series) -> pl.Series:
     text = column.cast(pl.String, strict=False).str.normalize("NFKC").str.to_lowercase()
-    return text.str.replace("−", "-", literal=True).str.replace_all(r"""[\s'\u2019"]""", "")
+    text = text.str.replace("[−–]", "-").str.replace_all(r"""[\s'\u2019"]""", "")
+    # Spreadsheets may write a negative number as (1.5) or 1.5-.
+    return text.str.replace(r"^\(([\d.,]+)\)$|^([\d.,]+)-$", "-${1}${2}")
 
 
 def _without_unit(text: pl.Series) -> tuple[pl.Series, str | None]:

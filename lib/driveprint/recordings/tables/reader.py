@@ -26,6 +26,7 @@ from driveprint.recordings.tables.timeline import Timeline, TimelineReader, time
 from driveprint.recordings.tables.times import time_unit_question
 
 _FEW_DROPOUTS = 30
+_VEHICLE_HEADERS = ("vehicle id", "veh id", "car id")
 
 
 def read_table(
@@ -154,14 +155,17 @@ class TableReader:
 def _one_vehicle(
     sheet: Sheet, mapping: Mapping, given: Mapping, builder: RecordingBuilder
 ) -> Sheet:
-    """The rows that the mapping's `only` picks. A table of several vehicles must have one."""
+    """The rows that the mapping's `only` picks. An app's table of several vehicles needs it."""
     if only := mapping.only:
         header = find_column(only.source, sheet.headers) or ""
         picked = CellNumbers(sheet.cells, [header], ".").read(header).values == only.value
         if not picked.any():
             raise builder.error(f"{header!r} is {only.value:g} in no row; change the mapping")
         return replace(sheet, cells=sheet.cells.filter(picked))
-    if header := find_column(mapping.vehicle or "", sheet.headers) or "":
+    named = (
+        find_column(name, sheet.headers) for name in (mapping.vehicle or "", *_VEHICLE_HEADERS)
+    )
+    if header := next(filter(None, named), ""):
         ids = (
             CellNumbers(sheet.cells, [header], ".")
             .read(header)
@@ -171,8 +175,11 @@ def _one_vehicle(
         )
         if len(ids) > 1:
             first, *others = ({"source": header, "value": each} for each in ids.head(10))
-            problem = f"{header!r} names {len(ids)} vehicles, of which one can be read at a time"
-            raise mapping_needed(builder.name, [Question(problem, "only", first, others)], given)
+            problem = f"{header!r} names {len(ids)} vehicles, and a recording should be of one"
+            question = Question(problem, "only", first, others)
+            if mapping.vehicle:
+                raise mapping_needed(builder.name, [question], given)
+            builder.warnings.append(question.as_warning)
     return sheet
 
 

@@ -126,7 +126,7 @@ class SignalColumns:
         else:
             axes = next((group for group in (ACCELERATIONS, RATES) if signal in group), (signal,))
             bare = [chosen[s] for s in axes if s in chosen and not self._factors(s, chosen[s])]
-            unit = evident_unit(signal, np.concatenate([self._values(r.sources[0]) for r in bare]))
+            unit = evident_unit(signal, np.array([self._values(r.sources[0]) for r in bare]))
         if unit and signal not in SPEEDS:
             self._builder.warnings.append(
                 f"{rule.description} states no unit, and was read in {unit}, to judge by its values"

@@ -153,7 +153,8 @@ class TimelineReader:
         raise Question(problem, "time", likeliest, others[:3])
 
     def _rises(self, header: str) -> bool:
-        return bool((np.diff(self._numbers.read(header).values) > 0).mean() > 0.8)
+        steps = np.diff(self._numbers.read(header).values.clip(-1e20, 1e20))
+        return bool(np.count_nonzero(steps > 0) > 0.8 * len(steps))
 
     def _candidate(self, header: str) -> _Candidate:
         notes, own = RecordingBuilder(self._builder.name), self._mapping.time

@@ -66,7 +66,7 @@ def time_unit_question(header: str, likeliest: str) -> Question:
 def _are_steps(counts: Floats, header: str, factor: float | None) -> bool:
     """Steps are all much alike, and go up and down where times would only go up."""
     if squash(header).startswith(_STEP_HEADERS):
-        return True
+        return bool(np.count_nonzero(counts[1:] > counts[:-1]) < 0.75 * (len(counts) - 1))
     if len(counts) < 10 or np.count_nonzero(counts[1:] < counts[:-1]) < len(counts) / 5:
         return False
     low, usual, high = np.percentile(counts, [10, 50, 90])

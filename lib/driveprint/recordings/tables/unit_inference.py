@@ -9,8 +9,8 @@ from driveprint.recordings.units import factor_to, usual_units
 
 # For a signal's unit to be evident, the size of its large values lies between these bounds.
 _SHARE = {"1": (0.05, 1), "%": (5.5, 100.5)}
-_ACCELERATION = {"g": (0.05, 1.5), "m/s²": (1.5, 30)}
-_RATE = {"rad/s": (0.05, 2.5), "deg/s": (4, 300)}
+_ACCELERATION = {"g": (0.05, 0.9), "m/s²": (1.8, 30)}
+_RATE = {"rad/s": (0.05, 1.2), "deg/s": (4, 300)}
 _EVIDENT_SIZES: dict[str, dict[str, tuple[float, float]]] = {
     **dict.fromkeys(("pedal", "throttle", "engine_load"), _SHARE),
     **dict.fromkeys(("acceleration_x", "acceleration_y", "acceleration_z"), _ACCELERATION),
@@ -21,10 +21,16 @@ _EVIDENT_SIZES: dict[str, dict[str, tuple[float, float]]] = {
 
 
 def evident_unit(signal: str, values: Floats) -> str | None:
-    """The only unit in which a car gives values of this size. For a vector, pass all its axes."""
+    """The only unit in which a car gives values of this size. A vector has a row for each axis."""
     known = np.abs(values[np.isfinite(values)])
     if len(known) < 10:
         return None
+    if signal.startswith("acceleration") and len(values) == 3:
+        steady = np.linalg.norm([np.median(np.nan_to_num(axis).clip(-99, 99)) for axis in values])
+        if unit := next(
+            (u for u, g in (("g", 1), ("m/s²", 9.8)) if 0.85 < steady / g < 1.15), None
+        ):
+            return unit
     size = np.percentile(known, 99.5)
     sizes = _EVIDENT_SIZES.get(signal, {})
     return next((unit for unit, (low, high) in sizes.items() if low < size <= high), None)

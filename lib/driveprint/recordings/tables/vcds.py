@@ -19,7 +19,7 @@ from driveprint.recordings.tables.sheet import Sheet
 # The lower half of "TIME STAMP", in English and German, is in the second cell of a line.
 _STAMP_LINE = re.compile(r"(?m)^[^,;\n]{0,20}([,;]) ?(STAMP|MARKE) ?\1.*\n")
 _TITLE = re.compile(r"\w+[,;](\d{1,2})[,;](\w+)[,;](\d{4})[,;](\d{1,2}):(\d\d):(\d\d)")
-_DATA_LINE = re.compile(r"(?m)^\d*[,;]\d[\d.,]*[,;].*$")
+_DATA_LINE = re.compile(r"(?m)^\d*[,;]+\d[\d.,]*[,;].*$")
 _MAX_SESSIONS, _MAX_COLUMNS = 200, 100
 _PRESET = Mapping(name="vcds", time=TimeRule("time", "s"))
 

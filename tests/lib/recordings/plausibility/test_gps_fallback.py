@@ -34,3 +34,11 @@ def test_an_adapter_that_is_lost_for_long_leaves_gps_and_no_engine(read):
 def test_cruise_control_is_no_freeze(read, gps):
     recording = speeds(read, np.full(1000, 25), gps)
     assert (set(recording.samples["speed"].values), recording.warnings) == ({25}, [])
+
+
+def test_gps_never_stands_in_for_a_mapped_speed(read, columns):
+    own = np.where(T >= 400, 3, TRUE)
+    text = columns({"t": T, "speed (m/s)": own, "gps speed (m/s)": TRUE})
+    recording = read(text, 'speed = "speed (m/s)"')
+    assert recording.origins["speed"].source == "speed (m/s)"
+    assert np.isnan(recording.samples["speed"].values[-500:]).all()

@@ -1,0 +1,148 @@
+"""Fuzzes the parsers of recordings and mappings with atheris.
+
+    make fuzz                               ten minutes on each parser
+    make fuzz ARGS="gpx nmea --seconds 60"
+
+A parser may refuse any input with a `RecordingError`. Another exception, a NumPy warning or a read
+of over `HANG_S` is a fault. Its input is saved under .tools/fuzz/, and the run ends with status 1.
+"""
+
+import argparse
+import gzip
+import io
+import os
+import subprocess
+import sys
+import time
+import traceback
+import warnings
+import zipfile
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).parents[2]
+CASES, WORK = ROOT / "tests/lib/recordings/cases", ROOT / ".tools/fuzz"
+HANG_S = 10
+
+
+class Parser(NamedTuple):
+    seeds: list[bytes]
+    file: str = "drive"
+    """What is fuzzed. The recording is `drive`, and `mapping.toml` and `car.dbc` go with it."""
+    beside: tuple[tuple[str, bytes], ...] = ()
+
+
+def cases(*patterns):
+    return [path.read_bytes() for pattern in patterns for path in sorted(CASES.glob(pattern))]
+
+
+def zipped(content):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("drive.csv", content)
+    return packed.getvalue()
+
+
+(TABLE,) = cases("trackaddict-axes.csv")
+MAPPING = b"""time = { source = "Time", unit = "s", steps = false }
+speed = [{ mean = ["Speed"], unit = "mph", missing = [1], replace = [[2, 3]], when = "Time" }]
+brake = { source = "Accel X", above = 0, sign = "Accel Y", scale = 2, offset = 1, warm_up_s = 2 }
+dropout = { source = "Accel Z", value = 1 }
+only = { source = "Accel Z", value = 0 }
+date_format = "%d/%m/%Y"
+decimal = "."
+"""
+SENSOR = b"time,z,y,x\n" + b"".join(b"%d.5,9.8,0.%d,1\n" % (n, n % 7) for n in range(30))
+FIXES = b"time,speed (m/s)\n" + b"".join(b"%d,%d\n" % (n, 9 + n % 7) for n in range(30))
+LONG = b"SECONDS;PID;VALUE;UNITS\n1;Vehicle speed;36;km/h\n1,5;Engine RPM;900;rpm\n"
+UAH = b"".join(b"%d.5 1 0.1 0 -0.2 0 0 0 1.5 0 0.%d\n" % (n, n) for n in range(30))
+PARSERS = {
+    "table": Parser([*cases("*.csv"), LONG]),
+    "vcds": Parser(cases("vcds.csv", "units-line-three-rows.csv")),
+    "freematics": Parser(cases("freematics*")),
+    "gpx": Parser(cases("*.gpx")),
+    "nmea": Parser(cases("*.nmea")),
+    "fit": Parser(cases("*.fit")),
+    "archive": Parser([zipped(FIXES), gzip.compress(FIXES), *cases("*.xlsx")]),
+    "mapping": Parser([*cases("*.toml"), MAPPING], "mapping.toml", (("drive", TABLE),)),
+    "phone": Parser([SENSOR], "drive/Accelerometer.csv", (("drive/Location.csv", FIXES),)),
+    "uah": Parser([UAH], "drive/RAW_ACCELEROMETERS.txt", (("drive/RAW_GPS.txt", UAH),)),
+}
+
+
+def read(parser, content, folder):
+    """Read the fuzzed file with those beside it, as far as trips."""
+    from driveprint.errors import RecordingError
+    from driveprint.recordings.reading import read_recording
+    from driveprint.recordings.segmenting import trips_of
+
+    files = dict(parser.beside) | {parser.file: content}
+    for name, each in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(each)
+    mapping, dbc = (folder / n if n in files else None for n in ("mapping.toml", "car.dbc"))
+    try:
+        with warnings.catch_warnings(action="error", category=RuntimeWarning):
+            trips_of([read_recording(folder / "drive", mapping=mapping, dbc=dbc)])
+    except RecordingError:
+        pass
+
+
+def fuzz(name, seconds):
+    """Goes on after a fault, and keeps one input for each line that raises."""
+    import atheris
+
+    parser, folder = PARSERS[name], WORK / name
+    (folder / "corpus").mkdir(parents=True, exist_ok=True)
+    with atheris.instrument_imports(include=["driveprint"]):
+        for number, seed in enumerate(parser.seeds):
+            (folder / "corpus" / f"seed{number}").write_bytes(seed)
+            read(parser, seed, folder / "input")
+
+    def attempt(content):
+        started = time.process_time()
+        try:
+            read(parser, content, folder / "input")
+            fault = "hang" if time.process_time() - started > HANG_S else None
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:  # A panic in a Rust library is no `Exception`.
+            frames = traceback.extract_tb(error.__traceback__)
+            last = [frame for frame in frames if "driveprint" in Path(frame.filename).parts][-1]
+            fault = f"{type(error).__name__}-{Path(last.filename).stem}-{last.lineno}"
+        if fault:
+            (folder / f"fault-{fault}").write_bytes(content)
+
+    limits = [f"-max_total_time={seconds}", "-max_len=8000", "-timeout=600", "-verbosity=0"]
+    limits.append("-report_slow_units=600")  # Hangs are judged by CPU time, above.
+    atheris.Setup(
+        [name, str(folder / "corpus"), *limits, f"-artifact_prefix={folder}/fault-"], attempt
+    )
+    atheris.Fuzz()
+
+
+def main():
+    options = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    options.add_argument("parsers", nargs="*", help=f"any of {', '.join(PARSERS)}")
+    options.add_argument("--seconds", type=int, default=600, help="for each parser")
+    options.add_argument("--in-process", action="store_true", help=argparse.SUPPRESS)
+    args = options.parse_args()
+    if args.in_process:
+        fuzz(args.parsers[0], args.seconds)
+    has_failed = False
+    for name in args.parsers or PARSERS:
+        # libFuzzer ends its process, so each parser gets one.
+        before = os.times()
+        command = [sys.executable, __file__, name, f"--seconds={args.seconds}", "--in-process"]
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+        after, faults = os.times(), sorted((WORK / name).glob("fault-*"))
+        cpu_s = sum(after[2:4]) - sum(before[2:4])
+        print(
+            f"{name}: {cpu_s:.0f} s of CPU, {len(faults)} faults", *faults, sep="\n  ", flush=True
+        )
+        print(done.stderr[-2000:] if done.returncode else "", end="")
+        has_failed |= bool(faults or done.returncode)
+    sys.exit(has_failed)
+
+
+if __name__ == "__main__":
+    main()
