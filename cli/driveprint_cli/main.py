@@ -20,6 +20,7 @@ COMMANDS = {
     "record": "write what a running system publishes to a file, for replay",
     "scale": "set the number of accelerators of a running system",
     "keys": "issue and revoke keys for outside clients and remote vehicles",
+    "phones": "add, list and revoke the addresses to which phones upload",
     "simulate": "write a drive of the virtual car as a candump log",
     "inspect": "show what is in recordings, and which apps they can feed",
     "convert": "write a recording as CSV or Parquet, in SI units and without positions",

@@ -15,7 +15,7 @@ from driveprint.recordings.trip import SignalBlock, TripInfo, digest, join_block
 from driveprint.training.plan import Plan
 from driveprint_ingest.messages import announcement, new_epoch, setup_for, signals_message
 from driveprint_proto.bus import Bus
-from driveprint_proto.messages import Forget, Notice, PlanTrip, Setup
+from driveprint_proto.messages import Forget, Notice, PlanTrip, Setup, Signals
 from driveprint_proto.plans import without_models
 from driveprint_proto.roster import SHARDED, Roster
 
@@ -43,6 +43,7 @@ class LiveVehicle:
     ) -> None:
         self.clock_zero: datetime | None = None
         """When the source's clock read zero, if it has a calendar."""
+        self.last_sent: Signals | None = None
         self._bus = bus
         self._roster = roster
         self._vehicle = vehicle
@@ -67,6 +68,11 @@ class LiveVehicle:
         for part in self._segmenter.push(block):
             self._take(part)
 
+    @property
+    def is_planning(self) -> bool:
+        """Whether a trip's start is held back for its plan."""
+        return self._trip is not None and not self._trip.may_send()
+
     def finish(self) -> None:
         for part in self._segmenter.finish():
             self._take(part)
@@ -82,7 +88,8 @@ class LiveVehicle:
             self._trip = _LiveTrip(self._bus, self._roster, self._describe(part))
         trip = self._trip
         if trip and (part.is_last or trip.may_send() or age_us >= LONGEST_HOLD_US):
-            trip.send(join_blocks(self._held) if self._held[1:] else part.signals, part.is_last)
+            block = join_blocks(self._held) if self._held[1:] else part.signals
+            self.last_sent = trip.send(block, part.is_last)
             self._held.clear()
         if part.is_last:
             self._trip = None
@@ -150,7 +157,7 @@ class _LiveTrip:
         request = PlanTrip(vehicle=info.vehicle, info=info, live=True, under_way=self._plan)
         self._request = self._bus.ask(request, self._on_plan, self._on_refusal)
 
-    def send(self, block: SignalBlock, last: bool) -> None:
+    def send(self, block: SignalBlock, last: bool) -> Signals:
         if not self._sent:
             self._bus.publish(announcement(self.info))
         if self._setup is None or self._sent % _BLOCKS_BETWEEN_ROUTINGS == 0:
@@ -159,10 +166,12 @@ class _LiveTrip:
         # The segmenter ends a trip with an empty part, but a block has a length.
         self.sent_us = max(block.until_us, block.start_us + 1)
         block = SignalBlock(block.start_us, self.sent_us, block.samples)
-        self._bus.publish(signals_message(self._setup, self._epoch, self._sent, block, last))
+        message = signals_message(self._setup, self._epoch, self._sent, block, last)
+        self._bus.publish(message)
         self._sent += 1
         if last:
             self._bus.cancel(self._request)
+        return message
 
     def _reroute(self) -> None:
         if self._setup is None or not self._roster.alive().keys() >= self._replicas():

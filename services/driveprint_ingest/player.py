@@ -84,6 +84,18 @@ class _Attempt:
         return not (self.ended or in_lockstep) and self.unacknowledged < WINDOW_BLOCKS
 
 
+def wait_for_pipeline(bus: Bus, roster: Roster, timeout_s: float) -> dict[str, Heartbeat]:
+    """The instances on a block's way, once each of their services has one subscribed."""
+    deadline = time.monotonic() + timeout_s
+    while True:
+        beats = roster.alive(*PIPELINE)
+        if not (absent := set(PIPELINE) - {beat.service for beat in beats.values()}):
+            return beats
+        if time.monotonic() > deadline:
+            raise BusError(f"{', '.join(sorted(absent))}: not running; see `driveprint status`")
+        bus.poll(_POLL_S)
+
+
 class Player:
     """`speed` is in times real time; None leaves it to each feed.
 
@@ -168,15 +180,7 @@ class Player:
             RESENT.inc()
 
     def _await_pipeline(self) -> dict[str, Heartbeat]:
-        """The instances on a block's way, once each of their services has one subscribed."""
-        deadline = time.monotonic() + self._patience_s
-        while True:
-            beats = self._roster.alive(*PIPELINE)
-            if not (absent := set(PIPELINE) - {beat.service for beat in beats.values()}):
-                return beats
-            if time.monotonic() > deadline:
-                raise BusError(f"{', '.join(sorted(absent))}: not running; see `driveprint status`")
-            self._bus.poll(_POLL_S)
+        return wait_for_pipeline(self._bus, self._roster, self._patience_s)
 
     def _send(self, feed: Feed, plan: Plan, stall_s: float) -> _Attempt:
         """Until the trip is through, or this epoch cannot be completed."""

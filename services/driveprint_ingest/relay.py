@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from driveprint.recordings.plausibility.samples import SampleCheck
 from driveprint.recordings.trip import SignalBlock
 from driveprint_ingest.live import LiveVehicle
+from driveprint_ingest.player import wait_for_pipeline
 from driveprint_ingest.sources.base import SourceBlock
 from driveprint_proto.bus import Bus
 from driveprint_proto.gaps import Gaps
-from driveprint_proto.messages import Decisions, Heartbeat
+from driveprint_proto.messages import Decisions, Heartbeat, Signals
 from driveprint_proto.metrics import MISSED
 from driveprint_proto.roster import Roster
 
@@ -26,6 +27,7 @@ class Relay:
     def __init__(self, bus: Bus, source: str, listening_s: float, drivers: dict[str, str]) -> None:
         self.skipped = Counter[str]()
         """The samples that were of no use, by reason."""
+        self.last_sent: Signals | None = None
         self._bus = bus
         self._source = source
         self._listening_s = listening_s
@@ -44,6 +46,15 @@ class Relay:
         )
         if block.ends_session:
             self._sessions.pop(key).vehicle.close()
+        self.last_sent = session.vehicle.last_sent or self.last_sent
+
+    @property
+    def is_planning(self) -> bool:
+        return any(session.vehicle.is_planning for session in self._sessions.values())
+
+    def wait_for_services(self, timeout_s: float) -> None:
+        """A system that is just starting would miss the first blocks."""
+        wait_for_pipeline(self._bus, self._roster, timeout_s)
 
     def _begin(self, vehicle: str) -> _Session:
         self._bus.on(Decisions, self._count_gaps, vehicle)

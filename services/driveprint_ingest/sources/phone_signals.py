@@ -1,0 +1,99 @@
+"""From a phone's readings in order of time to signals, as the readers make them of its files."""
+
+import math
+
+import numpy as np
+
+from driveprint.codec import Floats
+from driveprint.recordings.phones.axes import CarAxes, Motion
+from driveprint.recordings.recording import MICROSECONDS, Origin, Samples
+from driveprint_ingest.sources.phone_uploads import TORQUE_PIDS
+
+# A fix is dated a second or two before it reaches the app, and so comes in a later upload.
+_SENSOR_LAG_US = 3 * MICROSECONDS
+_RUNNING_SPEED = 6.0
+_OBD_SPEED_LOST_US = 30 * MICROSECONDS
+
+
+def _within(rows: Floats, start_us: int, until_us: int) -> Floats:
+    return rows[slice(*rows[:, 0].searchsorted((start_us, until_us)))]
+
+
+def _samples(rows: Floats) -> Samples:
+    with np.errstate(over="ignore"):
+        return Samples(rows[:, 0].astype(np.int64), rows[:, 1].astype(np.float32))
+
+
+class TorqueSignals:
+    lag_us = 0
+
+    def __init__(self) -> None:
+        # A fix may take minutes, and must not start the trip again when it comes.
+        self.origins = {"gps_speed": Origin("Torque PID FF1001", 0.0)}
+        self._chosen: dict[str, str] = {}
+        self._obd_speed_us = -math.inf
+
+    def may_start(self, rows: dict[str, Floats]) -> bool:
+        return True
+
+    def between(self, rows: dict[str, Floats], start_us: int, until_us: int) -> dict[str, Samples]:
+        samples = {}
+        for pid, (signal, _) in TORQUE_PIDS.items():
+            own = _within(rows[key], start_us, until_us) if (key := f"{pid:02X}") in rows else None
+            if own is not None and len(own) and self._chosen.setdefault(signal, key) == key:
+                samples[signal] = own
+                self.origins.setdefault(signal, Origin(f"Torque PID {key}", 0.0))
+        if "gps_speed" in samples:
+            self.origins.setdefault("speed", self.origins["gps_speed"])
+        self._fill_in_speed(samples)
+        return {signal: _samples(own) for signal, own in samples.items()}
+
+    def _fill_in_speed(self, samples: dict[str, Floats]) -> None:
+        """From GPS, while the dongle has given none for a while."""
+        obd, gps = (samples.get(name, np.empty((0, 2))) for name in ("speed", "gps_speed"))
+        heard_us = np.append(self._obd_speed_us, obd[:, 0])
+        self._obd_speed_us = heard_us[-1]
+        silent_us = gps[:, 0] - heard_us[heard_us.searchsorted(gps[:, 0], "right") - 1]
+        speed = np.concatenate((obd, gps[silent_us > _OBD_SPEED_LOST_US]))
+        samples["speed"] = speed[speed[:, 0].argsort()]
+
+
+class SensorLoggerSignals:
+    lag_us = _SENSOR_LAG_US
+
+    def __init__(self) -> None:
+        self.origins = dict.fromkeys(("speed", "gps_speed"), Origin("the phone's location", 0.0))
+        self._axes = CarAxes()
+        self._has_driven = False
+
+    def may_start(self, rows: dict[str, Floats]) -> bool:
+        """Not for a walk, which would be judged as a stranger's driving."""
+        speeds = rows["location"][:, 1] if "location" in rows else np.empty(0)
+        self._has_driven |= bool((speeds > _RUNNING_SPEED).any())
+        return self._has_driven
+
+    def between(self, rows: dict[str, Floats], start_us: int, until_us: int) -> dict[str, Samples]:
+        speed = _samples(_within(rows["location"], start_us, until_us))
+        speed.values[speed.values < 0] = np.nan  # How iOS says that a fix has no speed.
+        turned = {}
+        if motion := _motion(rows, start_us, until_us):
+            turned = self._axes.push(motion, speed)
+        for name in turned:
+            self.origins.setdefault(name, Origin("the phone's sensors, on the car's axes", 0.0))
+        return {"speed": speed, "gps_speed": speed, **turned}
+
+
+def _motion(rows: dict[str, Floats], start_us: int, until_us: int) -> Motion | None:
+    has_parts = rows.keys() >= {"accelerometer", "gravity"}
+    if not has_parts and "totalacceleration" not in rows:
+        return None
+    is_total = "totalacceleration" in rows
+    own = _within(rows["totalacceleration" if is_total else "accelerometer"], start_us, until_us)
+
+    def at_these_times(name: str) -> Floats:
+        times_us, *axes = rows[name].T
+        return np.column_stack([np.interp(own[:, 0], times_us, axis) for axis in axes])
+
+    force = own[:, 1:] if is_total else own[:, 1:] + at_these_times("gravity")
+    rotation = at_these_times("gyroscope") if "gyroscope" in rows else None
+    return Motion(own[:, 0].astype(np.int64), force, rotation)
