@@ -10,11 +10,13 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
+from msgspec.structs import force_setattr
 from numpy.typing import NDArray
 
 from driveprint.recordings.recording import MICROSECONDS, Origin, Samples
 from driveprint.recordings.trip import SignalBlock
 from driveprint.signals import CATALOGUE, MOST_OWN_SIGNALS
+from driveprint_proto.metrics import IMPOSSIBLE_SAMPLES
 
 MAX_BLOCK_S = 600
 SIGNAL_NAMES = tuple(CATALOGUE)
@@ -130,9 +132,14 @@ class PackedBlock(msgspec.Struct, frozen=True):
 
     def __post_init__(self) -> None:
         check_span(self.start_us, self.until_us)
+        if self.times_us.dtype != np.int64:
+            if self.times_us.dtype.kind not in "iu":
+                raise ValueError("times are whole microseconds, in an array of integers")
+            force_setattr(self, "times_us", self.times_us.astype(np.int64))
+        if self.values.dtype != np.float32:
+            with np.errstate(over="ignore"):
+                force_setattr(self, "values", self.values.astype(np.float32))
         times_us, values = self.times_us, self.values
-        if times_us.dtype != np.int64 or values.dtype != np.float32:
-            raise ValueError("samples are int64 times and float32 values")
         if len(self.signals) != len(self.counts) or min(self.counts, default=0) < 0:
             raise ValueError("each signal has a count")
         if not times_us.shape == values.shape == (sum(self.counts),):
@@ -140,14 +147,30 @@ class PackedBlock(msgspec.Struct, frozen=True):
         _, lows, highs, offsets_us, _, _ = self.layout()
         if not len(times_us):
             return
-        first_us, last_us = times_us.item(times_us.argmin()), times_us.item(times_us.argmax())
-        if first_us < self.start_us or last_us >= self.until_us:
-            raise ValueError("a sample lies outside its block")
         if _any(values < lows) or _any(values > highs):
-            raise ValueError("a value is outside its signal's range")
+            self._blank((values < lows) | (values > highs))
+        first_us, last_us = times_us.item(times_us.argmin()), times_us.item(times_us.argmax())
         ordered = times_us + offsets_us
-        if _any(ordered[1:] < ordered[:-1]):
-            raise ValueError("a signal's times fall")
+        if first_us < self.start_us or last_us >= self.until_us or _any(ordered[1:] < ordered[:-1]):
+            self._put_in_order()
+
+    def _blank(self, impossible: NDArray[np.bool_]) -> None:
+        """One impossible sample must not cost the others of its block."""
+        IMPOSSIBLE_SAMPLES.inc(int(impossible.sum()))
+        force_setattr(self, "values", np.where(impossible, np.float32("nan"), self.values))
+
+    def _put_in_order(self) -> None:
+        """Sort each signal's samples by time, and leave out those that lie outside the block."""
+        inside = np.flatnonzero((self.start_us <= self.times_us) & (self.times_us < self.until_us))
+        if not len(inside):
+            raise ValueError("every sample lies outside its block")
+        IMPOSSIBLE_SAMPLES.inc(len(self.values) - len(inside))
+        offsets_us = self.layout().offsets_us[inside]
+        kept = inside[(self.times_us[inside] + offsets_us).argsort(kind="stable")]
+        counts = np.bincount(offsets_us // _MAX_BLOCK_US, minlength=len(self.signals))
+        force_setattr(self, "counts", tuple(counts.tolist()))
+        force_setattr(self, "times_us", self.times_us[kept])
+        force_setattr(self, "values", self.values[kept])
 
     def layout(self) -> Layout:
         is_small = len(self.values) <= _SAMPLES_IN_A_LIVE_BLOCK
@@ -162,14 +185,17 @@ class PackedBlock(msgspec.Struct, frozen=True):
         return np.array([*range(len(SIGNAL_NAMES)), *moved], np.uint8)[layout.places]
 
     def check_own_signals(self, origins: Mapping[str, Origin]) -> None:
-        """Raise `ValueError` unless each one outside the catalogue is declared and in its range."""
+        """Raise `ValueError` unless each one outside the catalogue is declared. Apply its range."""
         layout = self.layout()
         for name in layout.own:
             if name not in origins or not (signal := origins[name].declared):
                 raise ValueError("a signal is neither in the catalogue nor declared by the trip")
-            values = self.values[layout.spans.get(name, slice(0))]
-            if _any(values < np.float32(signal.low)) or _any(values > np.float32(signal.high)):
-                raise ValueError("a value is outside its signal's range")
+            values = self.values[span := layout.spans.get(name, slice(0))]
+            outside = (values < np.float32(signal.low)) | (values > np.float32(signal.high))
+            if _any(outside):
+                impossible = np.zeros(len(self.values), bool)
+                impossible[span] = outside
+                self._blank(impossible)
 
     def unpacked(self) -> SignalBlock:
         samples = _Unpacked(self.layout().spans, self.times_us, self.values)

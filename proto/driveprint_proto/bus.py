@@ -19,6 +19,7 @@ from driveprint.errors import DriveprintError
 from driveprint_proto.address import Address, BusError
 from driveprint_proto.messages import Hello, Message, Reply, Request
 from driveprint_proto.metrics import DROPPED, RECEIVED, SENT
+from driveprint_proto.refusals import reply_to_malformed
 from driveprint_proto.sockets import Socket, connected
 from driveprint_proto.topics import BY_MESSAGE, checked, pack, prefix, split
 
@@ -57,6 +58,8 @@ class Bus:
         """How long messages are left to pile up, since a burst costs far less than each alone."""
         self.after_burst: list[Callable[[], None]] = []
         """Called once `poll` has handled what had arrived."""
+        self.on_malformed: dict[type[Message], Callable[[str, str], None]] = {}
+        """By kind of message: called with the frame's vehicle and what is wrong."""
         self._is_behind = False
         self._held: list[Message] | None = None
         self.name = name or f"client-{secrets.token_hex(6)}"
@@ -249,13 +252,20 @@ class Bus:
         raise
 
     def _read(self, socket: Socket) -> None:
-        topic, _, payload = split(socket.recv(NO_WAIT))
+        topic, vehicle, payload = split(frame := socket.recv(NO_WAIT))
         if (handlers := self._handlers.get(topic.message)) is None:
             DROPPED.labels("unexpected").inc()
             return
         if (wanted := self._filters.get(topic.message)) and not wanted(payload):
             return
-        message = checked(payload, topic.message)
+        try:
+            message = checked(payload, topic.message)
+        except msgspec.DecodeError as error:
+            if topic.answered_by and (refused := reply_to_malformed(frame, error)):
+                self._send(self._dealer, refused[1], to=refused[0])
+            if tell := self.on_malformed.get(topic.message):
+                tell(vehicle.decode(errors="replace"), str(error))
+            raise
         RECEIVED.counts[topic.name] += 1
         for handler in handlers:
             handler(message)

@@ -27,6 +27,7 @@ RECEIVED = _ByTopic("driveprint_messages_received", "Messages handled.")
 SENT = _ByTopic("driveprint_messages_sent", "Messages sent.")
 DROPPED = Counter("driveprint_messages_dropped", "Messages thrown away.", ["reason"])
 MISSED = Counter("driveprint_blocks_missed", "Blocks of live trips that never arrived.")
+IMPOSSIBLE_SAMPLES = Counter("driveprint_samples_impossible", "Samples on the bus of no use.")
 REFUSED = Counter("driveprint_refusals", "Attempts that a key did not allow.", ["action"])
 
 for _reason in ("malformed", "unexpected", "failed", "out_of_order", "overload", "unroutable"):

@@ -18,18 +18,28 @@ from driveprint_proto.address import BusError, Channel, TcpAddress
 from driveprint_proto.keys import Grant, Keyring
 from driveprint_proto.messages import Forget, Heartbeat, Hello, Message, Reply, Request
 from driveprint_proto.metrics import DROPPED, REFUSED
+from driveprint_proto.refusals import RefusalNotices, reply_to_malformed
 from driveprint_proto.service import Service
 from driveprint_proto.sockets import Socket, connected, listener
-from driveprint_proto.topics import BY_MESSAGE, pack, prefix, split, unpack
+from driveprint_proto.topics import BY_MESSAGE, pack, prefix, unpack
 
 GUEST_BACKLOG = 512
 MAX_GUEST_FRAME_BYTES = 16 << 20
 MAX_REQUESTS_OF_A_KEY = 8
 _RECEIVE_BACKLOG = 16
 _LONGEST_SUBSCRIPTION_BYTES = 1024
+_LONGEST_HELLO = 256
 _ASK_TIMEOUT_S = 30.0
 _SUBSCRIBE, _CANCEL = b"\x01", b"\x00"
 _HEARTBEATS, _HELLOS = prefix(Heartbeat), prefix(Hello)
+
+
+def _misaddressed(frame: bytes, message: Message) -> str | None:
+    if not BY_MESSAGE[type(message)].is_published:
+        return "a request goes to the request socket"
+    if not frame.startswith(prefix(type(message), message.vehicle)):
+        return "the frame's start names another vehicle than its message"
+    return None
 
 
 class Gate:
@@ -43,6 +53,7 @@ class Gate:
         self._from_guests = self._open(zmq.PULL, "publish", MAX_GUEST_FRAME_BYTES)
         self._requests = self._open(zmq.ROUTER, "request", MAX_GUEST_FRAME_BYTES)
         self._to_guests_endpoint: str | None = self._to_guests.get_string(zmq.LAST_ENDPOINT)
+        self._refusals = RefusalNotices()
         self._followed: set[bytes] = set()
         self._listening_keys: set[str] = set()
         self._pending_requests: dict[str, set[int]] = {}
@@ -98,16 +109,30 @@ class Gate:
         if verb != _SUBSCRIBE:
             # After such a message, libzmq would credit subscriptions to the wrong connections.
             self._disconnect_subscribers()
-        elif grant and wanted.startswith(_HELLOS) and wanted.endswith(b"\0"):
-            self._to_guests.subscribe(wanted)
-            self._to_guests.send(pack(Hello(vehicle=split(wanted)[1].decode(errors="replace"))))
-        elif grant and (starts := readable_prefixes(grant, wanted)):
-            self._listening_keys.add(key)
+        elif grant is None:
+            REFUSED.labels("subscribe").inc()
+        else:
+            starts = readable_prefixes(grant, wanted)
             for start in starts:
+                self._listening_keys.add(key)
                 self._to_guests.subscribe(start)
                 self._follow(start[: start.index(b"/") + 1])
-        else:
-            REFUSED.labels("subscribe").inc()
+            may_greet = grant.role != "accelerator" or wanted.endswith(b"\0")
+            if may_greet and (wanted.startswith(_HELLOS) or _HELLOS.startswith(wanted)):
+                self._to_guests.subscribe(max(wanted, _HELLOS, key=len))
+            elif not starts:
+                topic = wanted.partition(b"\0")[0].decode(errors="replace")
+                self._refuse("subscribe", grant, f"the key {grant.name!r} may not read {topic!r}")
+
+    def _refuse(self, action: str, grant: Grant | None, cause: str) -> None:
+        """A guest that subscribes to its notices is told why."""
+        REFUSED.labels(action).inc()
+        if grant and (notice := self._refusals.of(grant.vehicle or "", cause)):
+            self._publish_to_guests(pack(notice))
+
+    def _publish_to_guests(self, frame: bytes) -> None:
+        if self._to_guests_endpoint is not None:
+            self._to_guests.send(frame)
 
     def _follow(self, topic: bytes) -> None:
         """A topic that no guest subscribes to costs the broker nothing."""
@@ -120,33 +145,42 @@ class Gate:
         if frame.startswith(_HEARTBEATS):
             # The details may speak of any vehicle.
             frame = pack(msgspec.structs.replace(unpack(frame), details={}))
-        if self._to_guests_endpoint is not None:
-            self._to_guests.send(frame)
+        self._publish_to_guests(frame)
 
     def _forward_to_bus(self) -> None:
         frame = self._from_guests.recv(zmq.NOBLOCK, copy=False)
-        message, (_, grant) = unpack(frame.bytes), self._sender(frame)
-        if isinstance(message, Hello | Heartbeat):
-            return  # Every client sends these. A guest's must not pass for a service's.
-        if (
-            grant is None
-            or refusal(grant, message)
-            or not BY_MESSAGE[type(message)].is_published
-            or not frame.bytes.startswith(prefix(type(message), message.vehicle))
-        ):
+        if (grant := self._sender(frame)[1]) is None:
             REFUSED.labels("publish").inc()
             return
         try:
-            self._to_bus.send(frame, zmq.NOBLOCK)
-        except zmq.Again:
-            DROPPED.labels("overload").inc()
+            message = unpack(frame.bytes)
+        except msgspec.DecodeError as error:
+            self._refuse("publish", grant, f"a message is malformed: {error}")
+            raise
+        if isinstance(message, Hello):
+            self._publish_to_guests(pack(Hello(vehicle=message.vehicle[:_LONGEST_HELLO])))
+        elif isinstance(message, Heartbeat):
+            pass  # Every service sends these. A guest's must not pass for one of the system's.
+        elif cause := refusal(grant, message) or _misaddressed(frame.bytes, message):
+            self._refuse("publish", grant, cause)
+        else:
+            try:
+                self._to_bus.send(frame, zmq.NOBLOCK)
+            except zmq.Again:
+                DROPPED.labels("overload").inc()
 
     def _send_to_guest(self, peer: bytes, message: Message) -> None:
         self._requests.send_multipart([peer, pack(message)])
 
     def _on_request(self) -> None:
         guest, *_, frame = self._requests.recv_multipart(zmq.NOBLOCK, copy=False)
-        request, (key, grant) = unpack(frame.bytes), self._sender(frame)
+        key, grant = self._sender(frame)
+        try:
+            request = unpack(frame.bytes)
+        except msgspec.DecodeError as error:
+            if grant and (refused := reply_to_malformed(frame.bytes, error)):
+                self._requests.send_multipart([guest, pack(refused[1], refused[0])])
+            raise
         if grant and grant.role == "accelerator" and isinstance(request, Heartbeat | Reply):
             self._accelerators.receive(guest.bytes, key, grant.name, request)
             return

@@ -13,6 +13,7 @@ from driveprint.store.store import Store, StoredTrip
 from driveprint_proto.bus import Bus
 from driveprint_proto.messages import Decisions, Forget, Signals
 from driveprint_proto.per_trip import PerTrip
+from driveprint_proto.refusals import RefusalNotices
 from driveprint_trainer.event_log import EventLog
 from driveprint_trainer.incoming import IncomingTrip
 from driveprint_trainer.planner import Planner
@@ -40,6 +41,8 @@ class Trainer:
         # From 0, since something may have been erased while this service was down.
         self._erasures = 0
         self._next_catch_up = self._next_naming = 0.0
+        self._refusals = RefusalNotices()
+        bus.on_malformed[Signals] = self._refuse
         self._trips = PerTrip(
             bus, Signals, self._begin, survives_gaps=True, abandon=IncomingTrip.abandon
         )
@@ -93,6 +96,11 @@ class Trainer:
     def _note_alarms(self, message: Decisions) -> None:
         if trip := self.under_way.get((message.vehicle, message.trip)):
             trip.note_alarms(message.decisions)
+
+    def _refuse(self, vehicle: str, cause: str) -> None:
+        """Of the services that get every block, this is the one that runs only once."""
+        if notice := self._refusals.of(vehicle, f"a block of signals is malformed: {cause}"):
+            self._bus.publish(notice)
 
     def _begin(self, first: Signals) -> IncomingTrip:
         trip = IncomingTrip(first, self._bus, self.store, self.results, self.under_way, self._end)

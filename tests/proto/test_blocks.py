@@ -43,15 +43,31 @@ def test_a_block_crosses_the_wire_unchanged(times):
         ({"signals": ("speed", "latitude")}, "no time or position"),
         ({"counts": (4, -1)}, "each signal has a count"),
         ({"counts": (2, 10**12)}, "add up"),
-        ({"times_us": np.array([99, 199, 150])}, "outside its block"),
-        ({"times_us": np.array([100, 200, 150])}, "outside its block"),
-        ({"times_us": np.array([199, 100, 150])}, "times fall"),
-        ({"values": np.array([3, np.inf, 1], np.float32)}, "range"),
-        ({"values": np.array([3, 3, -0.1], np.float32)}, "range"),
-        ({"values": np.array([3.0, 3, 1])}, "float32"),
+        ({"times_us": np.array([99, 200, 7])}, "outside its block"),
+        ({"times_us": np.array([100.0, 199, 150])}, "whole microseconds"),
     ],
 )
 def test_an_unsound_block_is_refused_with_the_cause(change, cause):
     decode(encode(SOUND), PackedBlock)
     with pytest.raises(msgspec.ValidationError, match=cause):
         decode(encode(SOUND | change), PackedBlock)
+
+
+@pytest.mark.parametrize(
+    ("change", "speeds", "pedals"),
+    [
+        ({"values": np.array([3.0, 1e300, 1])}, [3, np.nan], [1]),
+        (
+            {"values": np.array([3, 4, 1], np.uint8), "times_us": np.int32([100, 199, 150])},
+            [3, 4],
+            [1],
+        ),
+        ({"values": np.array([3, 3, -0.1], np.float32)}, [3, 3], [np.nan]),
+        ({"times_us": np.array([100, 200, 150])}, [3], [1]),
+        ({"times_us": np.array([199, 100, 150])}, [np.nan, 3], [1]),
+    ],
+)
+def test_other_number_types_are_converted_and_a_bad_sample_costs_no_other(change, speeds, pedals):
+    samples = decode(encode(SOUND | change), PackedBlock).unpacked().samples
+    np.testing.assert_array_equal(samples["speed"].values, speeds)
+    np.testing.assert_array_equal(samples["pedal"].values, pedals)

@@ -57,7 +57,7 @@ class Ignition:
         if values:
             self._answered_s = now_s
             self._was_moving = values.get("speed", self._was_moving) > 0
-        if values.get("speed") or values.get("engine_speed"):
+        if values.get("speed", 0) > 0 or values.get("engine_speed", 0) > 0:
             self._ran_s = now_s
 
     def is_off(self, now_s: float, volts: Callable[[], float | None]) -> bool:

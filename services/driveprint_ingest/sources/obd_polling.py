@@ -5,13 +5,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from driveprint.apps.registry import load_apps
 from driveprint.recordings.can.frames import CanFrames
-from driveprint.recordings.can.obd import ObdDecoder
+from driveprint.recordings.can.obd import PARAMETERS, ObdDecoder
 from driveprint_ingest.sources import elm327
 from driveprint_ingest.sources.elm327 import Elm327, Reply
-
-PIDS = {"speed": (0x0D,), "engine_speed": (0x0C,), "pedal": (0x49, 0x5A), "throttle": (0x11, 0x45)}
-"""What the apps can use of SAE J1979, each with its preferred parameter first."""
 
 _PROTOCOLS = "687954312"
 """As the ELM327 numbers them, the commonest first."""
@@ -24,7 +22,8 @@ class Poller:
 
     def __init__(self, dongle: Elm327, now_us: Callable[[], int]) -> None:
         self.requests: list[str] = []
-        self.decoder = ObdDecoder(PIDS)
+        self._wanted = {signal for app in load_apps() for signal in app.signals}
+        self.decoder = ObdDecoder(self._wanted)
         self._dongle = dongle
         self._now_us = now_us
         self._units: list[int] = []
@@ -50,7 +49,7 @@ class Poller:
         rows, lengths = np.frombuffer(data, np.uint8).reshape(-1, 8), np.full(len(replies), 8)
         frames = CanFrames(times_us, keys, rows, lengths, np.zeros(len(replies), bool))
         decoded = self.decoder.decode(frames, keys, times_us)
-        return {name: float(samples.values[-1]) for name, samples in decoded.items()}
+        return {name: own.values.item(-1) for name, own in decoded.items() if len(own.values)}
 
     def _supported(self, replies: Sequence[Reply]) -> dict[int, set[int]]:
         """The control units that offer each parameter. Every 32nd lists the next 32."""
@@ -72,8 +71,12 @@ class Poller:
         On CAN two parameters fit one reply. A last digit says how many replies to expect, which
         saves the dongle waiting for more.
         """
-        offered = (next((pid for pid in own if units.get(pid)), None) for own in PIDS.values())
-        pids = [pid for pid in offered if pid and self._answers([f"01{pid:02X}"], 1)]
+        chosen: dict[str, int] = {}
+        for pid, (signal, *_) in PARAMETERS.items():
+            is_needed = signal in self._wanted and signal not in chosen and units.get(pid)
+            if is_needed and self._answers([f"01{pid:02X}"], 1):
+                chosen[signal] = pid
+        pids = list(chosen.values())
         singles, pairs = [[pid] for pid in pids], [pids[n : n + 2] for n in range(0, len(pids), 2)]
         for groups in (pairs, singles) if self._dongle.is_on_can() else (singles,):
             plain = ["01" + bytes(group).hex().upper() for group in groups]

@@ -21,7 +21,6 @@ HOLD_S, HOLD_AFTER_GAP_S = 5.0, 60.0
 SILENT_AFTER_S = LONG_GAP_US / MICROSECONDS
 # Read ten times a second, a backlog thus plays at up to a hundred times real time.
 _LONGEST_BLOCK_US = 10 * MICROSECONDS
-_KEPT_BEFORE_DRIVING_US = 300 * MICROSECONDS
 _STEPS_REMEMBERED = 31
 
 
@@ -62,14 +61,12 @@ class PhoneSession:
         settled_us = self._let_through_us + 1 - (0 if is_idle else self._signals.lag_us)
         later = (rows[rows[:, 0].searchsorted(self.until_us) :, 0] for rows in self._rows.values())
         next_us = min((int(times[0]) for times in later if len(times)), default=settled_us)
-        if next_us >= settled_us or not self._signals.may_start(self._rows):
-            if not self._signals.may_start(self._rows):
-                self._drop_before(self._let_through_us - _KEPT_BEFORE_DRIVING_US)
+        if next_us >= settled_us:
             return self._block(self.until_us, {}, ends=True) if is_over and is_idle else None
         if self._zero_us is None:
             self._zero_us = self.until_us = next_us
         until_us = min(settled_us, next_us + _LONGEST_BLOCK_US)
-        block = self._block(until_us, self._signals.between(self._rows, self.until_us, until_us))
+        block = self._block(until_us, self._signals.between(self._rows, next_us, until_us))
         self._drop_before(until_us)
         return block
 

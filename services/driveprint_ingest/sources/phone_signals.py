@@ -7,11 +7,14 @@ import numpy as np
 from driveprint.codec import Floats
 from driveprint.recordings.phones.axes import CarAxes, Motion
 from driveprint.recordings.recording import MICROSECONDS, Origin, Samples
+from driveprint.recordings.transport_mode import withhold_other_travel
+from driveprint.recordings.trip import SignalBlock, join_blocks
 from driveprint_ingest.sources.phone_uploads import TORQUE_PIDS
 
 # A fix is dated a second or two before it reaches the app, and so comes in a later upload.
 _SENSOR_LAG_US = 3 * MICROSECONDS
-_RUNNING_SPEED = 6.0
+# Enough to tell a walk or a train ride, which the reader does from the seconds before alone.
+_TRAVEL_HISTORY_US = 300 * MICROSECONDS
 _OBD_SPEED_LOST_US = 30 * MICROSECONDS
 
 
@@ -32,9 +35,6 @@ class TorqueSignals:
         self.origins = {"gps_speed": Origin("Torque PID FF1001", 0.0)}
         self._chosen: dict[str, str] = {}
         self._obd_speed_us = -math.inf
-
-    def may_start(self, rows: dict[str, Floats]) -> bool:
-        return True
 
     def between(self, rows: dict[str, Floats], start_us: int, until_us: int) -> dict[str, Samples]:
         samples = {}
@@ -64,23 +64,37 @@ class SensorLoggerSignals:
     def __init__(self) -> None:
         self.origins = dict.fromkeys(("speed", "gps_speed"), Origin("the phone's location", 0.0))
         self._axes = CarAxes()
-        self._has_driven = False
-
-    def may_start(self, rows: dict[str, Floats]) -> bool:
-        """Not for a walk, which would be judged as a stranger's driving."""
-        speeds = rows["location"][:, 1] if "location" in rows else np.empty(0)
-        self._has_driven |= bool((speeds > _RUNNING_SPEED).any())
-        return self._has_driven
+        self._recent: SignalBlock | None = None
 
     def between(self, rows: dict[str, Floats], start_us: int, until_us: int) -> dict[str, Samples]:
-        speed = _samples(_within(rows["location"], start_us, until_us))
+        speed = _samples(_within(rows.get("location", np.empty((0, 2))), start_us, until_us))
         speed.values[speed.values < 0] = np.nan  # How iOS says that a fix has no speed.
         turned = {}
         if motion := _motion(rows, start_us, until_us):
             turned = self._axes.push(motion, speed)
         for name in turned:
             self.origins.setdefault(name, Origin("the phone's sensors, on the car's axes", 0.0))
-        return {"speed": speed, "gps_speed": speed, **turned}
+        samples = {"speed": speed, "gps_speed": speed, **turned}
+        return self._only_in_a_car(SignalBlock(start_us, until_us, samples))
+
+    def _only_in_a_car(self, block: SignalBlock) -> dict[str, Samples]:
+        """With NaN during a walk or a train ride, which would pass for a stranger's driving."""
+        recent = block
+        if self._recent and block.start_us - self._recent.until_us < _TRAVEL_HISTORY_US:
+            recent = join_blocks([self._recent, block])
+        too_old_s = max(block.start_us - recent.start_us - _TRAVEL_HISTORY_US, 0) // MICROSECONDS
+        zero_us = recent.start_us + too_old_s * MICROSECONDS
+        self._recent = recent = recent.between(zero_us, block.until_us)
+        own = {
+            name: part.shifted(-zero_us)
+            for name, part in recent.samples.items()
+            if len(part.values)
+        }
+        withheld, _ = withhold_other_travel(SignalBlock(0, block.until_us - zero_us, own))
+        return {
+            name: part.shifted(zero_us).between(block.start_us, block.until_us)
+            for name, part in withheld.samples.items()
+        }
 
 
 def _motion(rows: dict[str, Floats], start_us: int, until_us: int) -> Motion | None:

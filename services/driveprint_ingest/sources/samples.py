@@ -49,5 +49,5 @@ class SampleCollector:
                 for name, own in self._readings.items()
                 if (later := [reading for reading in own if reading[0] >= self._until_us])
             }
-            whole = SignalBlock(start_us, self._until_us, samples)
-            return whole.between(start_us, self._until_us), dict(self._origins)
+            due = {name: own.between(start_us, self._until_us) for name, own in samples.items()}
+            return SignalBlock(start_us, self._until_us, due), dict(self._origins)

@@ -10,6 +10,7 @@ import pytest
 import zmq
 
 from driveprint.apps.base import Label
+from driveprint.codec import encode
 from driveprint.errors import DriveprintError
 from driveprint.recordings.trip import SignalBlock, TripInfo
 from driveprint.training.plan import Plan
@@ -149,8 +150,7 @@ def test_a_reader_reads_and_can_neither_publish_nor_ask(broker):
         reader.publish(message)
     for request in (m.AskStatus(), m.PlanTrip(vehicle="van", info=trip("van"))):
         assert "read-only" in str(broker.call(reader, request))
-    broker.until(lambda: heard, notice("van"))
-    broker.until(lambda: broker.heard)
+    broker.until(lambda: notice("van") in heard and broker.heard, notice("van"))
     assert all(message == notice("van") for message in broker.heard)
 
 
@@ -203,6 +203,47 @@ def test_a_key_for_one_vehicle_reads_nothing_of_another(broker, role):
     assert {message.vehicle for message in got} == {"van", ""}
     assert heartbeat() in got
     assert not any(message.details for message in got if isinstance(message, m.Heartbeat))
+
+
+@pytest.mark.parametrize("subscription", [b"", b"hello/", b"hello/me\0"])
+def test_a_hello_comes_back_on_any_subscription_that_covers_it(broker, subscription):
+    van = broker.issue("van", "vehicle", "van")
+    listener, sender = (
+        broker.socket(zmq.XSUB, van, "subscribe"),
+        broker.socket(zmq.PUSH, van, "publish"),
+    )
+    listener.send(b"\x01" + subscription)
+
+    def is_echoed():
+        sender.send(pack(m.Hello(vehicle="me")))
+        return any(
+            unpack(listener.recv()) == m.Hello(vehicle="me")
+            for _ in iter(lambda: listener.poll(10), 0)
+        )
+
+    broker.until(is_echoed)
+
+
+@pytest.mark.parametrize(
+    ("frame", "cause"),
+    [
+        (pack(signals("taxi")), "is for the vehicle 'van'"),
+        (b"signals/van\0\x80", "missing required field `setup`"),
+    ],
+    ids=["another vehicle", "malformed"],
+)
+def test_a_refused_guest_is_told_why(broker, frame, cause):
+    van = broker.issue("van", "vehicle", "van")
+    broker.read(listener := broker.socket(zmq.SUB, van, "subscribe"), notice("van"))
+    broker.socket(zmq.PUSH, van, "publish").send(frame)
+    while (told := received(broker, listener, m.Notice)) == notice("van"):
+        pass
+    assert cause in told.text
+
+    asker = broker.socket(zmq.DEALER, van, "request")
+    asker.send(b"plan/van\0" + encode({"sender": "me", "seq": 4}))
+    reply = received(broker, asker, m.Reply)
+    assert (reply.seq, "missing required field `info`" in reply.error) == (4, True)
 
 
 def test_revoking_ends_open_connections_and_spares_other_guests(broker):

@@ -86,7 +86,7 @@ class Dongle:
                 data += bytes([pid]) + bits.to_bytes(4) if bits else b""
             elif pid in offered:
                 signal, factor, size = ENCODINGS[pid]
-                value = round(self.drive(self.now_s)[signal] * factor) + 9 * unit
+                value = round(self.drive(self.now_s)[signal] * factor * (1 + unit / 20))
                 data += bytes([pid]) + min(value, 256**size - 1).to_bytes(size)
         if not data:
             return None
@@ -150,8 +150,8 @@ def assert_only_read(commands):
 @pytest.mark.parametrize(
     ("protocol", "clone", "requests"),
     [
-        ("6", False, {"010D0C2", "0149111"}),
-        ("7", False, {"010D0C2", "0149111"}),
+        ("6", False, {"010D0C2", "0111491"}),
+        ("7", False, {"010D0C2", "0111491"}),
         ("3", False, {"010D", "010C", "0149", "0111"}),
         ("7", True, {"010D", "010C", "0149", "0111"}),
     ],
@@ -211,8 +211,10 @@ def test_a_port_that_cannot_work_is_refused_at_once(options, port, cause):
         ObdSource(options(ObdSource, obd=port))
 
 
-def test_up_reads_the_elm327_emulator(up, tmp_path, monkeypatch):
+def test_up_reads_the_elm327_emulator(up, tmp_path, monkeypatch, caplog):
+    # The emulator writes a log in the current folder, and changes the root logger's level.
     monkeypatch.chdir(tmp_path)
+    caplog.set_level("WARNING")
     from elm import Elm
 
     with Elm(batch_mode=True) as emulator:
@@ -227,9 +229,9 @@ def test_up_reads_the_elm327_emulator(up, tmp_path, monkeypatch):
 
 @pytest.mark.slow
 def test_a_kia_trip_through_a_faulty_clone_names_its_driver(real_data, bench, joined, idle):
-    for name in "BCD":
+    for name in "ABC":
         driveprint.enroll(name, *(real_data / f"kia/{name}/trip{n}.csv" for n in (1, 2)))
-    (trip,) = driveprint.read_trips([real_data / "kia/B/trip3.csv"])
+    (trip,) = driveprint.read_trips([real_data / "kia/A/trip3.csv"])
     recorded = {name: trip.signals.samples[name] for name in STEADY}
 
     def drive(now_s):
@@ -248,4 +250,4 @@ def test_a_kia_trip_through_a_faulty_clone_names_its_driver(real_data, bench, jo
         )
         for time_us, name, value in sorted(readings):
             car.publish(time_us / 1e6, **{name: value})
-    assert car.decisions["identity"]["driver"] == "B"
+    assert car.decisions["identity"]["driver"] == "A", str(car.decisions["identity"])

@@ -193,7 +193,7 @@ def test_up_prints_an_address_and_decides_on_its_trip_and_keeps_no_position(up, 
 
 def test_a_real_sensor_logger_recording_gives_the_signals_of_its_file(server, joined, real_data):
     folder = real_data / "logs/sensorlogger/a_car"
-    expected = driveprint.read_recording(folder).samples
+    expected = driveprint.read_trips([folder])[0].signals.samples
     found = joined(server.play(disordered(pushes(folder))))
     assert found.keys() == expected.keys()
     shift_us = found["speed"].times_us[0] - expected["speed"].times_us[0]
@@ -202,11 +202,12 @@ def test_a_real_sensor_logger_recording_gives_the_signals_of_its_file(server, jo
         np.testing.assert_allclose(found[name].values, own.values, atol=1e-3, err_msg=name)
 
 
-def test_a_real_walk_starts_no_trip(server, real_data):
-    address = PhoneTokens().address("default")
-    for upload in pushes(real_data / "logs/sensorlogger/b_walking_not_a_car"):
-        send(address, upload)
-    assert not any(block.signals.samples for block in server.run(300))
+def test_a_real_walk_is_withheld_as_it_is_in_its_file(server, joined, real_data):
+    folder = real_data / "logs/sensorlogger/b_walking_not_a_car"
+    (trip,), found = driveprint.read_trips([folder]), joined(server.play(pushes(folder)))
+    withheld = np.isnan(trip.signals.samples["speed"].values)
+    assert withheld.any()
+    np.testing.assert_array_equal(np.isnan(found["speed"].values), withheld)
 
 
 @pytest.mark.parametrize("log", ["a_all_pids.csv", "c_kmh.csv"])
