@@ -117,6 +117,11 @@ def test_without_a_dongle_torque_gives_the_speed_of_its_gps(server, joined):
     np.testing.assert_allclose(samples["speed"].values, [10] * 9)
 
 
+def test_gps_takes_over_from_a_dongle_that_repeats_its_last_speed(server, joined):
+    uploads = [torque(second, kd=20, kff1001=60 + second % 7) for second in range(60)]
+    assert joined(server.play(uploads))["speed"].values[-1] == pytest.approx(63 / 3.6)
+
+
 def test_a_wrong_or_revoked_token_gets_nothing_in_even_after_a_restart(server, options, run):
     address = PhoneTokens().address("default")
     base = address.rpartition("/")[0]
