@@ -21,6 +21,8 @@ _DTYPE_NAMES = {dtype: name for name, dtype in _NUMERIC_DTYPES.items()}
 
 
 def _pack_array(array: object) -> object:
+    if isinstance(array, np.generic):
+        return array.item()
     if not isinstance(array, np.ndarray):
         raise NotImplementedError(f"cannot encode {type(array).__name__}")
     return {"dtype": _DTYPE_NAMES[array.dtype], "shape": array.shape, "data": array.tobytes()}

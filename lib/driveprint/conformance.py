@@ -1,12 +1,9 @@
-"""What every app must do, as checks that any app's tests can run on virtual drives.
+"""What every app must do, as checks that any app's tests can run on drives of the virtual car."""
 
->>> from driveprint.conformance import check_app
->>> check_app("comfort")
-"""
-
+import dataclasses
 import json
 from collections.abc import Callable, Collection, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from typing import Any
 
@@ -21,25 +18,26 @@ from driveprint.pipeline import (
     TripExtractor,
     confirmed,
     decide_trip,
+    fit_model,
     on_model,
 )
 from driveprint.recordings.recording import MICROSECONDS, Samples
 from driveprint.recordings.trip import SignalBlock, Trip, join_blocks
+from driveprint.signals import CATALOGUE, plug_in_signals
 from driveprint.virtual_car.drive_plan import DrivePlan, Event
 from driveprint.virtual_car.offline import play
 from driveprint.virtual_car.scenario import SHORT_SCENARIO, load_scenario
 
 _TEST_S = 150
+_LAPS = (1, 1, 10)
 _MIDDLE_US = 100_050_000
 
 
 @cache
 def _drives() -> list[tuple[Trip, tuple[Label, ...]]]:
     """Two confirmed trips for each of two drivers, then the trip to decide on."""
-    scenario, moods = (
-        load_scenario(SHORT_SCENARIO),
-        (Event(300, "drowsy"), Event(390, "aggressive")),
-    )
+    scenario = load_scenario(SHORT_SCENARIO)
+    moods = Event(300, "drowsy"), Event(390, "aggressive")
     plans = [
         DrivePlan(driver, 480, enroll=True, label=True, traffic="heavy", events=events)
         for driver in scenario.drivers
@@ -48,37 +46,71 @@ def _drives() -> list[tuple[Trip, tuple[Label, ...]]]:
     trouble = Event(70, "lead_brakes"), Event(110, "radar_dropout"), Event(130, "cut_in")
     plans.append(replace(plans[0], duration_s=_TEST_S, events=trouble))
     drives = replace(scenario, plans=tuple(plans)).drives()
-    return [(play(drive).trip, drive.labels) for drive in drives]
+    return [(_with_every_signal(play(drive).trip), drive.labels) for drive in drives]
+
+
+def _with_every_signal(trip: Trip) -> Trip:
+    """A signal that the virtual car lacks, such as a plug-in's, is made up to follow the pedal."""
+    origins, samples = dict(trip.info.signals), dict(trip.signals.samples)
+    pedal = samples["pedal"]
+    origins["gps_speed"], samples["gps_speed"] = origins["speed"], samples["speed"]
+    for name, signal in (CATALOGUE | plug_in_signals()).items():
+        if name in origins:
+            continue
+        low = max(signal.low, 0) if signal.high > 0 else signal.low
+        values = low + (signal.high - low) * (0.05 + 0.9 * pedal.values)
+        origins[name] = replace(origins["pedal"], declared=plug_in_signals().get(name))
+        samples[name] = Samples(pedal.times_us, values.astype(np.float32))
+    return Trip(replace(trip.info, signals=origins), replace(trip.signals, samples=samples))
 
 
 def _test_trip() -> Trip:
     return _drives()[-1][0]
 
 
-def _training_trips(app: App[Any]) -> list[ConfirmedTrip[Any]]:
-    trips = (confirmed(app, trip, labels) for trip, labels in _drives()[:-1])
-    return [trip for trip in trips if app.learns_from(trip)]
-
-
-def _signals(app: App[Any], trip: Trip) -> tuple[str, ...]:
-    return app.choose_signals(trip.info, _training_trips(app))
+def _repeated(trip: Trip, times: int, number: int) -> Trip:
+    """Another trip, in which the same driving comes several times, less its first minutes."""
+    start_us = number * 20 * MICROSECONDS
+    part, length_us = (
+        trip.signals.between(start_us, trip.signals.until_us),
+        trip.signals.until_us - start_us,
+    )
+    laps = (
+        SignalBlock(
+            at, at + length_us, {n: s.shifted(at - start_us) for n, s in part.samples.items()}
+        )
+        for at in range(0, times * length_us, length_us)
+    )
+    return Trip(replace(trip.info, id=f"{trip.info.id}-{number}"), join_blocks(laps))
 
 
 @cache
-def _model(name: str, signals: tuple[str, ...]) -> Any:
-    app = load_app(name)
-    if app.model_type is None:
+def _confirmed_trips(kind: type[App[Any]], *, many: bool = False) -> list[ConfirmedTrip[Any]]:
+    """With `many`, each driver also has short trips and one of more than an hour.
+
+    Only those show up a learner that takes its scale from its first rows, or keeps only so many.
+    """
+    app, drives = kind(), _drives()[:-1]
+    if many:
+        trips = (_repeated(t, laps, n) for t, _ in drives[::2] for n, laps in enumerate(_LAPS, 1))
+        drives = [(trip, (Label("state", 0, trip.duration_s, "normal"),)) for trip in trips]
+    own = [confirmed(app, trip, labels) for trip, labels in drives]
+    return (_confirmed_trips(kind) if many else []) + [t for t in own if app.learns_from(t)]
+
+
+@cache
+def _model(kind: type[App[Any]], absent: tuple[str, ...] = ()) -> Any:
+    """The model for the test trip, when that lacks the `absent` signals."""
+    app, trip = kind(), _without(_test_trip(), absent)
+    if app.model_type is None or app.lacks(trip.info.signals):
         return None
-    learner = app.learner(signals)
-    for trip in _training_trips(app):
-        learner.add(trip)
-    return learner.model()
+    return fit_model(app, _confirmed_trips(kind), trip.info)
 
 
 def _team(app: App[Any]) -> tuple[list[App[Any]], dict[str, Any]]:
     """The app, after those that it reads, each with its model."""
-    team = [other for other in load_apps() if other.name in (app.name, *app.reads)]
-    return team, {own.name: _model(own.name, _signals(own, _test_trip())) for own in team}
+    team = [*(other for other in load_apps() if other.name in app.reads), app]
+    return team, {own.name: _model(type(own)) for own in team}
 
 
 def _as_json(app: App[Any], decisions: Sequence[Decision]) -> list[str]:
@@ -148,8 +180,7 @@ def it_does_without_any_signal(app: App[Any]) -> None:
         _as_json(app, decide_trip(_without(_test_trip(), absent), [app], {}))
     for absent in (optional, optional[::2], list(app.signals)):
         trip = _without(_test_trip(), absent)
-        lacking = app.lacks(trip.info.signals)
-        model = None if lacking else _model(app.name, _signals(app, trip))
+        lacking, model = app.lacks(trip.info.signals), _model(type(app), tuple(absent))
         decisions = _as_json(app, decide_trip(trip, [app], {app.name: model}))
         assert all(name in decisions[0] for name in lacking), "it does not say what it lacks"
 
@@ -180,16 +211,37 @@ def it_outlasts_a_silent_core(app: App[Any]) -> None:
         assert inputs.dtype == np.int16, "the core takes int16 inputs"
 
 
+def it_learns_a_model(app: App[Any]) -> None:
+    """Without one, the other checks would pass without having tried it."""
+    if app.model_type is not None:
+        signals = app.choose_signals(_test_trip().info, _confirmed_trips(type(app)))
+        assert app.learner(signals).model() is None, "it has a model before any trip"
+        many = _confirmed_trips(type(app), many=True)
+        learned = _model(type(app)) is not None or fit_model(app, many, _test_trip().info)
+        assert learned, "it learns no model from three hours of two drivers' confirmed trips"
+
+
 def its_model_ignores_the_order_of_trips(app: App[Any]) -> None:
     if app.model_type is None:
         return
-    signals = _signals(app, _test_trip())
-    learner = app.learner(signals)
-    assert learner.model() is None, "it has a model before any trip"
-    for trip in reversed(_training_trips(app)):
-        learner.add(trip)
-    same = encode(learner.model()) == encode(_model(app.name, signals))
-    assert same, "its model depends on the order of the trips"
+    trips = _confirmed_trips(type(app), many=True)
+    shuffled = [trips[place] for place in np.random.default_rng(0).permutation(len(trips))]
+    by_length = sorted(trips, key=lambda trip: -trip.driving_s)
+    orders = trips, trips[::-1], by_length, shuffled
+    models = {encode(fit_model(app, order, _test_trip().info)) for order in orders}
+    assert len(models) == 1, "its model depends on the order of the trips; see `newest_first`"
+
+
+def its_summaries_survive_encoding(app: App[Any]) -> None:
+    """A stored summary comes back as `summary_type`, with arrays that cannot be written to."""
+    if app.model_type is None:
+        return
+    stored = [
+        dataclasses.replace(t, load_summary=partial(decode, encode(t.summary), app.summary_type))
+        for t in _confirmed_trips(type(app))
+    ]
+    same = encode(fit_model(app, stored, _test_trip().info)) == encode(_model(type(app)))
+    assert same, "stored summaries give another model"
 
 
 def its_model_survives_encoding(app: App[Any]) -> None:
@@ -210,12 +262,21 @@ CHECKS: tuple[Callable[[App[Any]], None], ...] = (
     it_outlasts_signals_that_fail,
     it_can_join_a_trip_late,
     it_outlasts_a_silent_core,
+    it_learns_a_model,
     its_model_ignores_the_order_of_trips,
+    its_summaries_survive_encoding,
     its_model_survives_encoding,
 )
 
 
-def check_app(name: str) -> None:
-    """Run every check on an installed app. The first that fails raises."""
+def check_app(app: str | type[App[Any]]) -> None:
+    """Run every check on an app. The first that fails raises, and says which promise is broken.
+
+    Args:
+        app: The name of an installed app, or an `App` class, which need not be installed.
+
+    Examples:
+        >>> driveprint.check_app("comfort")
+    """
     for check in CHECKS:
-        check(load_app(name))
+        check(load_app(app) if isinstance(app, str) else app())

@@ -6,9 +6,13 @@ Positions are absent on purpose: they never leave a reader.
 
 import re
 from dataclasses import dataclass
+from functools import cache
+
+from driveprint.errors import DriveprintError
 
 STANDSTILL_SPEED = 0.5
 MOST_OWN_SIGNALS = 64
+ENTRY_POINT_GROUP = "driveprint.signals"
 
 _LARGEST = 1e30
 _OWN_NAME = re.compile(r"(?!(time|lat|lon|lng|long|latitude|longitude)$)[a-z][a-z0-9_]{0,39}")
@@ -128,3 +132,18 @@ CATALOGUE = _Catalogue(
         Signal("motor_torque", "Nm", -2e4, 2e4, 8),
     )
 )
+
+
+@cache
+def plug_in_signals() -> dict[str, Signal]:
+    """The signals that installed packages declare, each by an entry point that is a `Signal`."""
+    from importlib.metadata import entry_points
+
+    found: dict[str, Signal] = {}
+    for entry in entry_points(group=ENTRY_POINT_GROUP):
+        signal = entry.load()
+        if not isinstance(signal, Signal) or signal.name in CATALOGUE:
+            raise DriveprintError(f"{entry.value}: this must be a Signal with a name of its own")
+        if found.setdefault(signal.name, signal) != signal:
+            raise DriveprintError(f"two plug-ins declare {signal.name} differently; uninstall one")
+    return found

@@ -102,6 +102,16 @@ def quantize_hidden(
     )
 
 
+def random_hidden_layer(
+    inputs: int, neurons: int, input_fraction_bits: int, seed: int = 0
+) -> HiddenLayer:
+    """A layer for inputs from -1 to 1, with each neuron steepest somewhere in that range."""
+    chance = np.random.default_rng(seed)
+    weights = chance.normal(0, 4 / math.sqrt(inputs), (inputs, neurons))
+    biases = -(weights * chance.uniform(-1, 1, weights.shape)).sum(axis=0)
+    return quantize_hidden(weights, biases, input_fraction_bits)
+
+
 def quantize_weights(weights: ArrayLike, bits: int = OUTPUT_WEIGHT_BITS) -> ScaledWeights:
     """Words of `bits` with one shift for them all: the largest shift at which none overflows."""
     shift = _finest_shift(weights, _largest_word(bits, at_most=32))
