@@ -13,7 +13,9 @@ class Tabular:
     __slots__ = ()
 
     @overload
-    def to_frame(self, table: str | None = None, *, pandas: Literal[False] = False) -> "pl.DataFrame": ...
+    def to_frame(
+        self, table: str | None = None, *, pandas: Literal[False] = False
+    ) -> "pl.DataFrame": ...
 
     @overload
     def to_frame(self, table: str | None = None, *, pandas: Literal[True]) -> Any: ...

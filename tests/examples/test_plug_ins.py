@@ -50,8 +50,13 @@ def test_the_learning_example_is_taught_by_enroll_and_gets_a_chart(site, tmp_pat
         (tmp_path / f"{name}.csv").write_text("time (s),speed (m/s),rpm\n" + "".join(rows))
     calm, keen, page = (tmp_path / name for name in ("calm.csv", "keen.csv", "page.html"))
     python_with(site, "-m", "driveprint_cli", "enroll", "Ada", calm)
-    lines = python_with(site, "-m", "driveprint_cli", "analyze", "--json", calm, keen, "--report", page)
-    assert [json.loads(line)["revs"]["status"] for line in lines.splitlines()] == ["usual", "revving"]
+    lines = python_with(
+        site, "-m", "driveprint_cli", "analyze", "--json", calm, keen, "--report", page
+    )
+    assert [json.loads(line)["revs"]["status"] for line in lines.splitlines()] == [
+        "usual",
+        "revving",
+    ]
     assert "revving" in page.read_text().partition("rad/s")[2]
 
 
@@ -59,6 +64,8 @@ def test_the_examples_conform(site):
     python_with(site, "-c", "from driveprint import check_app; check_app('eco'); check_app('revs')")
 
 
-@pytest.mark.parametrize("file", ["eco-driving/eco_driving.py", "eco-driving/pyproject.toml", "usual-revs/usual_revs.py"])
+@pytest.mark.parametrize(
+    "file", ["eco-driving/eco_driving.py", "eco-driving/pyproject.toml", "usual-revs/usual_revs.py"]
+)
 def test_the_docs_show_the_examples_as_they_are(file):
     assert (ROOT / "examples" / file).read_text() in (ROOT / "docs" / "own-app.md").read_text()

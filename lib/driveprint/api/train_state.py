@@ -10,11 +10,12 @@ from driveprint.apps.state import STATES, DrivingState
 from driveprint.apps.state.sources import LEAST_S
 from driveprint.errors import ProfileError
 from driveprint.names import checked_name
+from driveprint.recordings.inputs import MappingInput
 from driveprint.recordings.trip import DEFAULT_VEHICLE
 from driveprint.store.enrolment import enroll_trips
 from driveprint.store.merging import relabel
 from driveprint.store.store import Store, StoredTrip, open_store
-from driveprint.training.labelled_trips import LabelledSet, LabelledTrip, load_labelled
+from driveprint.training.labelled_trips import LabelledSet, LabelledTrip, LabelsInput, load_labelled
 from driveprint.training.models import Training
 
 
@@ -32,11 +33,11 @@ class StateTraining:
 
 
 def train_state(
-    dataset: str | Path,
+    dataset: LabelsInput,
     *,
     vehicle: str = DEFAULT_VEHICLE,
     dbc: str | Path | None = None,
-    mapping: str | Path | None = None,
+    mapping: MappingInput = None,
     home: str | Path | None = None,
 ) -> StateTraining:
     """Add labelled trips to those that every real vehicle's state model learns from.

@@ -1,18 +1,39 @@
 """Lets any scikit-learn or aeon estimator take part in an evaluation."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from driveprint.codec import Floats
+from driveprint.errors import DriveprintError
 
 Estimators = Mapping[str, Any]
 """Unfitted estimators, by the name under which they are reported."""
+Row = dict[str, Any]
+LEAK_MARK = ", shuffled windows (LEAKS)"
+"""Ends the name of a method whose training and test overlap."""
 
 
-def leaky_name(name: str) -> str:
-    return f"{name}, shuffled windows (LEAKS)"
+def named_estimators(given: Any) -> Estimators:
+    """From one estimator, a list or a dict. One without a name is called by its class."""
+    if given is None or isinstance(given, Mapping):
+        pairs = [(str(name), each) for name, each in (given or {}).items()]
+    else:
+        every = given if isinstance(given, list | tuple) else [given]
+        pairs = [(type(each).__name__, each) for each in every]
+    for name, each in pairs:
+        if isinstance(each, type) or not (hasattr(each, "fit") and hasattr(each, "predict")):
+            raise DriveprintError(f"{name} is no estimator; give an object with fit and predict")
+    if len(dict(pairs)) < len(pairs):
+        raise DriveprintError("two models are of one class; give them as a dict, by name")
+    return dict(pairs)
+
+
+def check_names(own: Iterable[str], taken: Collection[str]) -> None:
+    for name in own:
+        if name in taken:
+            raise DriveprintError(f"a method is called {name!r} already; give yours another name")
 
 
 def takes_series(estimator: Any) -> bool:

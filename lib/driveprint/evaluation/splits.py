@@ -1,7 +1,10 @@
 """Which trips teach and which test. A trip is never cut in two: its halves are near copies."""
 
 import math
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -17,13 +20,19 @@ class Fold(NamedTuple):
     test: list[Trip]
 
 
+def fold_numbers(drivers: Iterable[Hashable], folds: int = FOLDS) -> list[int]:
+    """Given each trip's driver, the fold that tests it: each driver's trips go round the folds."""
+    counters = defaultdict[Hashable, Iterator[int]](count)
+    return [next(counters[driver]) % folds for driver in drivers]
+
+
 def trip_folds(dataset: Dataset) -> list[Fold]:
     """A driver's trip number i is tested in fold (i - 1) mod 3, and teaches in the others."""
-    numbered = [pair for trips in dataset.drivers.values() for pair in enumerate(trips)]
+    numbered = list(zip(fold_numbers(map(driver_of, dataset.trips)), dataset.trips, strict=True))
     folds = [
         Fold(
-            [trip for number, trip in numbered if number % FOLDS != fold],
-            [trip for number, trip in numbered if number % FOLDS == fold],
+            [trip for number, trip in numbered if number != fold],
+            [trip for number, trip in numbered if number == fold],
         )
         for fold in range(FOLDS)
     ]

@@ -43,6 +43,14 @@ def is_recording(given: object) -> bool:
     return is_path(given) or is_table(given) or isinstance(given, Recording) or is_file
 
 
+def is_by_driver(given: object) -> TypeGuard[Mapping[str, Any]]:
+    """Whether it is a dict of each driver's recordings, and not a dict of columns."""
+    if not isinstance(given, Mapping):
+        return False
+    firsts = (own[0] if isinstance(own, list | tuple) and own else own for own in given.values())
+    return all(map(is_recording, firsts))
+
+
 def listed(given: Any) -> list[Any]:
     """One recording, or lists of them, as a flat list."""
     if is_recording(given) or hasattr(given, "dtype") or isinstance(given, bytes):
@@ -54,7 +62,9 @@ def listed(given: Any) -> list[Any]:
 
 def paths_among(given: Iterable[Any]) -> list[Path]:
     """The files that these inputs are read from, which an output must not replace."""
-    names = (each if is_path(each) or is_table(each) else getattr(each, "name", 0) for each in given)
+    names = (
+        each if is_path(each) or is_table(each) else getattr(each, "name", 0) for each in given
+    )
     return [Path(name) for name in names if is_path(name)]
 
 
@@ -79,7 +89,9 @@ def as_path(given: Any) -> Iterator[Path]:
         path = Path(folder, Path(name_of(given)).name or "open file")
         try:
             is_text = isinstance(given.read(0), str)
-            with path.open("w", encoding="utf-8", newline="") if is_text else path.open("wb") as copy:
+            with (
+                path.open("w", encoding="utf-8", newline="") if is_text else path.open("wb") as copy
+            ):
                 shutil.copyfileobj(given, copy)
         except ValueError as error:
             raise RecordingError(f"{name_of(given)}: {error}; open it anew, in binary") from None

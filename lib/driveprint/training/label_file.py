@@ -3,9 +3,9 @@
 import csv
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from driveprint.apps.state.model import STATES, State
 from driveprint.errors import DriveprintError, RecordingError
@@ -45,6 +45,20 @@ def read_label_file(path: Path) -> list[Stretch]:
             raise RecordingError(f"{path}, line {line}: {error}") from None
     if not stretches:
         raise RecordingError(f"{path}: labels nothing; add a line such as: trip.csv,drowsy")
+    return stretches
+
+
+def read_label_rows(rows: Iterable[Mapping[str, Any]]) -> list[Stretch]:
+    """The same as rows in memory. A row's `recording` is a name, which the caller resolves."""
+    stretches = []
+    for number, row in enumerate(rows, 1):
+        cells = {key: str(value) for key, value in row.items() if value is not None}
+        try:
+            if unknown := row.keys() - {*_COLUMNS, "note"}:
+                raise DriveprintError(f"{min(unknown)!r} is unknown; use {', '.join(_COLUMNS)}")
+            stretches.append(_stretch(cells, ",", Path(), f"label {number}"))
+        except DriveprintError as error:
+            raise RecordingError(f"label {number}: {error}") from None
     return stretches
 
 

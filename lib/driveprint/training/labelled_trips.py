@@ -1,10 +1,13 @@
 """Trips with their states: UAH-DriveSet as published, or recordings with a label file."""
 
+import dataclasses
 import math
+import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -14,12 +17,13 @@ from driveprint.apps.state.model import STATES
 from driveprint.errors import DriveprintError, RecordingError
 from driveprint.outputs import Output
 from driveprint.progress import progress
+from driveprint.recordings.inputs import MappingInput, RecordingInput, is_path
 from driveprint.recordings.overlap import originals
 from driveprint.recordings.reading import read_recording
 from driveprint.recordings.recording import MICROSECONDS, Recording
 from driveprint.recordings.segmenting import trips_by_recording
 from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
-from driveprint.training.label_file import LABEL_FILE, Stretch, read_label_file
+from driveprint.training.label_file import LABEL_FILE, Stretch, read_label_file, read_label_rows
 
 UAH_VEHICLE = "uah-driveset"
 """The published trips are kept apart from the user's own cars."""
@@ -28,6 +32,8 @@ _UAH_FOLDER = re.compile(
     rf"(D\d+)-({'|'.join(STATES)})\d*-(motorway|secondary)$", flags=re.IGNORECASE
 )
 _UAH_DEPTHS = (".", "*", "*/*", "*/*/*")
+
+LabelsInput = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -49,23 +55,29 @@ class LabelledSet:
 
 
 def load_labelled(
-    path: str | Path,
+    path: LabelsInput,
     *,
     vehicle: str = DEFAULT_VEHICLE,
     dbc: str | Path | None = None,
-    mapping: str | Path | None = None,
+    mapping: MappingInput = None,
     output: Output | None = None,
 ) -> LabelledSet:
     """`path` is a label file, a folder that holds `LABEL_FILE`, or UAH-DriveSet.
 
+    It may also be a label file's rows as dicts, where a `recording` may be a data frame too.
     An `output` that would replace one of the labelled recordings is refused.
     """
-    path, warnings = Path(path), list[str]()
-    label_file = path / LABEL_FILE if path.is_dir() else path
-    is_uah = path.is_dir() and not label_file.exists()
-    if not path.exists():
-        raise RecordingError(f"{path}: there is no such folder or file; check the path")
-    stretches = list(_uah_stretches(path)) if is_uah else read_label_file(label_file)
+    warnings, in_memory = list[str](), dict[Path, RecordingInput]()
+    if isinstance(path, str | os.PathLike):
+        path = Path(path)
+        label_file = path / LABEL_FILE if path.is_dir() else path
+        is_uah, folder = path.is_dir() and not label_file.exists(), label_file.parent
+        if not path.exists():
+            raise RecordingError(f"{path}: there is no such folder or file; check the path")
+        stretches = list(_uah_stretches(path)) if is_uah else read_label_file(label_file)
+    else:
+        stretches = read_label_rows(_with_named_recordings(path, in_memory))
+        path, is_uah, folder = "the labels", False, Path()
 
     recordings: dict[Path, Recording] = {}
     files = list(dict.fromkeys(stretch.recording for stretch in stretches))
@@ -73,7 +85,8 @@ def load_labelled(
         output.protect(files)
     for file in progress(files, "Reading", len(files)):
         try:
-            recordings[file] = read_recording(file, dbc=dbc, mapping=mapping)
+            read = read_recording(in_memory.get(file, file), dbc=dbc, mapping=mapping)
+            recordings[file] = dataclasses.replace(read, name=str(file)) if in_memory else read
         except RecordingError as error:
             if not is_uah:
                 raise
@@ -81,12 +94,28 @@ def load_labelled(
         else:
             warnings += [f"{file}: {warning}" for warning in recordings[file].warnings]
     said = _by_trip(stretches, recordings, UAH_VEHICLE if is_uah else vehicle)
-    trips = [_labelled(trip, own, label_file.parent, is_uah=is_uah) for trip, own in said]
+    trips = [_labelled(trip, own, folder, is_uah=is_uah) for trip, own in said]
     trips = list(_without_copies(trips, warnings))
     if not trips:
         cause = warnings[0] if warnings else f"add a {LABEL_FILE}, or give UAH-DriveSet's folder"
         raise RecordingError(f"{path}: no labelled trip was found; {cause}")
     return LabelledSet(str(path), trips, is_uah, warnings)
+
+
+def _with_named_recordings(
+    rows: Iterable[Mapping[str, Any]], in_memory: dict[Path, RecordingInput]
+) -> Iterator[Mapping[str, Any]]:
+    """Each recording that is no path gets a name, under which it is put into `in_memory`."""
+    names: dict[int, Path] = {}
+    for row in rows:
+        if not isinstance(row, Mapping) or row.get("recording") is None:
+            raise RecordingError(
+                'give a list of dicts such as {"recording": frame, "state": "drowsy"}'
+            )
+        if not is_path(given := row["recording"]):
+            name = names.setdefault(id(given), Path(f"recording {len(names) + 1}"))
+            in_memory[name], row = given, {**row, "recording": name}
+        yield row
 
 
 def _without_copies(trips: Sequence[LabelledTrip], warnings: list[str]) -> Iterator[LabelledTrip]:

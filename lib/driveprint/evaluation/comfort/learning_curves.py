@@ -8,8 +8,15 @@ import numpy as np
 
 from driveprint.apps.comfort import Comfort, ComfortModel
 from driveprint.apps.comfort.adaptation import ComfortAdaptation
-from driveprint.apps.comfort.model import CONDITIONS, SETTING, Preference
+from driveprint.apps.comfort.model import (
+    CONDITIONS,
+    INPUT_FRACTION_BITS,
+    SETTING,
+    Preference,
+    core_inputs,
+)
 from driveprint.codec import Floats
+from driveprint.evaluation.estimators import Estimators, check_names, fitted_copy
 from driveprint.learning.normal_equations import Matrix
 from driveprint.parallel import in_parallel
 from driveprint.pipeline import confirmed, fit_model
@@ -55,7 +62,7 @@ class ComfortResult:
         drivers: dict[str, dict[str, Any]] = {driver: {} for driver in DRIVERS}
         for driver, model, errors in self.curves:
             curve = points(errors)
-            drivers[driver][model] = {"neurons": MODELS[model], **curve[-1], "curve": curve}
+            drivers[driver][model] = {"neurons": MODELS.get(model), **curve[-1], "curve": curve}
         return {
             "simulated": True,
             "note": NOTE,
@@ -65,9 +72,16 @@ class ComfortResult:
         }
 
 
-def evaluate_comfort(seed: int = 1) -> ComfortResult:
+def evaluate_comfort(seed: int = 1, others: Estimators | None = None) -> ComfortResult:
+    """`others` are regressors, which learn from the very same adjustments."""
+    check_names(others or (), MODELS)
     tasks = [(driver, model, seed) for driver, model in product(DRIVERS, MODELS)]
     curves = list(in_parallel(_curve, tasks, "Learning"))
+    curves += [
+        Curve(driver, name, {n: _error([liking] * n, liking, estimator, seed) for n in ADJUSTMENTS})
+        for driver, liking in DRIVERS.items()
+        for name, estimator in (others or {}).items()
+    ]
     old, new = DRIVERS.values()
     after_change = {
         count: _error([old] * BEFORE_CHANGE + [new] * count, new, MODELS["default"], seed)
@@ -149,9 +163,18 @@ def _curve(task: tuple[str, str, int]) -> Curve:
     )
 
 
-def _error(likings: list[Liking], present: Liking, neurons: int, seed: int) -> float:
-    """In conditions that it has not met, averaged over several histories."""
+def _error(likings: list[Liking], present: Liking, model: Any, seed: int) -> float:
+    """Of so many neurons, or of an estimator: in new conditions, over several histories."""
     unseen = _unseen_conditions(seed)
     histories = (np.random.default_rng([seed, history]) for history in range(_SEEDS))
-    answers = np.array([predicted(learn(likings, neurons, h), unseen) for h in histories])
+    answers = np.array([_guesses(model, likings, chance, unseen) for chance in histories])
     return float(np.sqrt(np.mean((answers - liked(present, unseen)) ** 2, axis=1)).mean())
+
+
+def _guesses(model: Any, likings: list[Liking], chance: np.random.Generator, unseen: Matrix) -> Any:
+    if isinstance(model, int):
+        return predicted(learn(likings, model, chance), unseen)
+    rows = _adjustments(likings, chance)[::_ADJUSTMENT_S]
+    columns = list(range(len(CONDITIONS)))
+    taught, asked = (core_inputs(x, columns) / 2**INPUT_FRACTION_BITS for x in (rows, unseen))
+    return np.ravel(fitted_copy(model, taught, rows[:, -1]).predict(asked)).clip(0, 1)

@@ -26,7 +26,7 @@ _GRID = 21
 
 def curve_rows(result: ComfortResult) -> list[tuple[object, ...]]:
     return [
-        (driver, MODELS[model], *(f"{error:.1%}" for error in errors.values()))
+        (driver, MODELS.get(model, model), *(f"{error:.1%}" for error in errors.values()))
         for driver, model, errors in result.curves
     ]
 
@@ -50,7 +50,8 @@ def comfort_page(result: ComfortResult) -> Page:
         axes = figure.add_subplot(xscale="log", xlabel="adjustments seen", ylabel="RMSE (%)")
         for driver, model, errors in result.curves:
             percents = [100 * error for error in errors.values()]
-            axes.plot(list(errors), percents, "o-", label=f"{driver}, {MODELS[model]} neurons")
+            name = f"{MODELS[model]} neurons" if model in MODELS else model
+            axes.plot(list(errors), percents, "o-", label=f"{driver}, {name}")
         axes.set_xticks(ADJUSTMENTS, list(map(str, ADJUSTMENTS)))
         axes.set_ylim(bottom=0)
         axes.legend()

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import optimize
 
 from driveprint.apps.cruise.safety_limits import FULL_BRAKING, RATE_HZ
-from driveprint.evaluation.cruise.closed_loop import Convoy
+from driveprint.evaluation.cruise.closed_loop import Convoy, Law
 from driveprint.evaluation.cruise.following import (
     EPISODE_TICKS,
     Episode,
@@ -17,6 +17,7 @@ from driveprint.evaluation.cruise.following import (
     Run,
     episodes_of,
 )
+from driveprint.evaluation.estimators import fitted_copy
 from driveprint.learning.estimators import OSELMRegressor
 from driveprint.learning.normal_equations import Matrix
 
@@ -139,3 +140,23 @@ class PaperNetwork:
 
     def law(self, gap: Matrix, speed: Matrix, lead_speed: Matrix) -> Matrix:
         return self.predict(temporal_distances(gap, speed, lead_speed))
+
+
+def estimator_law(estimator: Any, runs: Sequence[Run], share: float = 1.0) -> Law:
+    """The user's regressor, from the gap, the speed and the leader's speed to the acceleration.
+
+    It is fitted on a random `share` of the ticks of `runs`.
+    """
+    tables = (
+        np.column_stack((run.gap, run.speed, run.lead_speed, np.gradient(run.speed) * RATE_HZ))[
+            run.moving
+        ]
+        for run in runs
+        if len(run) > 1
+    )
+    rows = np.concatenate(list(tables))
+    rows = rows[np.random.default_rng(0).random(len(rows)) < share]
+    fitted = fitted_copy(estimator, rows[:, :-1], rows[:, -1])
+    return lambda *inputs: np.maximum(
+        np.ravel(fitted.predict(np.column_stack(inputs))), -FULL_BRAKING
+    )

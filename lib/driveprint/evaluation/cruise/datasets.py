@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,9 @@ from driveprint.evaluation.cruise.openacc import is_openacc, read_openacc
 from driveprint.learning.normal_equations import Matrix
 from driveprint.pipeline import whole_frame
 from driveprint.recordings.datasets import DatasetError, load_dataset
-from driveprint.recordings.reading import read_trips, recordings_in
+from driveprint.recordings.inputs import MappingInput, is_by_driver, is_path
+from driveprint.recordings.reading import read_recording, read_trips, recordings_in
+from driveprint.recordings.segmenting import trips_of
 from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
 
 _SMOOTHING_TICKS = 31
@@ -31,12 +34,23 @@ _ACTED_STATE = re.compile(r"-(DROWSY|AGGRESSIVE)-[^/]*$")
 
 
 def load_followers(
-    path: Path,
+    dataset: Any,
     *,
     vehicle: str = DEFAULT_VEHICLE,
-    dbc: Path | None = None,
-    mapping: Path | None = None,
+    dbc: str | Path | None = None,
+    mapping: MappingInput = None,
 ) -> Followers:
+    """From a path, or from anything else that `load_dataset` or `read_trips` takes."""
+    if not is_path(dataset):
+        if is_by_driver(dataset):
+            loaded = load_dataset(dataset, vehicle=vehicle, dbc=dbc, mapping=mapping)
+            return _recorded(loaded.name, loaded.drivers, loaded.warnings)
+        read = [read_recording(each, dbc=dbc, mapping=mapping) for each in recordings_in(dataset)]
+        if len(read) == 1 and any(read[0].drivers):
+            loaded = load_dataset(read[0], vehicle=vehicle)
+            return _recorded(loaded.name, loaded.drivers, loaded.warnings)
+        return _recorded("the recordings", {"driver": trips_of(read, vehicle)})
+    path = Path(dataset)
     files = sorted(file for file in (path.iterdir() if path.is_dir() else [path]) if file.is_file())
     if pairs := [file for file in files if file.suffix.lower() == ".mat"]:
         return read_ngsim(path, pairs)
@@ -45,14 +59,14 @@ def load_followers(
     entries = recordings_in([path])
     # A recording may itself be a folder, but one that stands for several is a driver's.
     if recordings_in(entries) != entries:
-        dataset = load_dataset(path, vehicle=vehicle, dbc=dbc, mapping=mapping)
-        return _recorded(path, dataset.drivers, dataset.warnings)
+        loaded = load_dataset(path, vehicle=vehicle, dbc=dbc, mapping=mapping)
+        return _recorded(path, loaded.drivers, loaded.warnings)
     own = read_trips(entries, vehicle=vehicle, dbc=dbc, mapping=mapping)
     return _recorded(path, {path.resolve().stem: own})
 
 
 def _recorded(
-    path: Path, drivers: dict[str, list[Trip]], warnings: Sequence[str] = ()
+    path: str | Path, drivers: dict[str, list[Trip]], warnings: Sequence[str] = ()
 ) -> Followers:
     app = Cruise()
     if all(app.lacks(trip.info.signals) for trips in drivers.values() for trip in trips):

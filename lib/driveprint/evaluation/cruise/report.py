@@ -26,7 +26,9 @@ _MOST_POINTS = 400
 
 def score_rows(result: CruiseResult) -> list[tuple[object, ...]]:
     scores = result.scores.items()
-    return [(TITLES[name], f"{error:.2f} m", *counts) for name, (error, *counts) in scores]
+    return [
+        (TITLES.get(name, name), f"{error:.2f} m", *counts) for name, (error, *counts) in scores
+    ]
 
 
 def safety_rows(safety: SafetyRows) -> list[tuple[object, ...]]:
@@ -46,7 +48,7 @@ def personal_line(result: CruiseResult) -> str | None:
     )
 
 
-def cruise_page(result: CruiseResult, safety: SafetyRows, limits: SafetyRows) -> Page:
+def cruise_page(result: CruiseResult, safety: SafetyRows = (), limits: SafetyRows = ()) -> Page:
     page = Page("Cruise control in closed loop", Path(result.dataset.name).resolve().name)
     ours = result.scores[OURS]
     page.headline(
@@ -81,6 +83,8 @@ def cruise_page(result: CruiseResult, safety: SafetyRows, limits: SafetyRows) ->
     _draw_episodes(page, shown)
     page.heading("The paper's Figure 8")
     _draw_figure_8(page, shown)
+    if not safety:
+        return page
     page.heading("The safety limits, with hostile weights in the core")
     page.table(SAFETY_HEADER, safety_rows(safety), "Only cases that full braking would survive.")
     page.table(SAFETY_HEADER, safety_rows(limits), f"{LIMITS_CAPTION}.")

@@ -18,12 +18,14 @@ from driveprint.codec import Floats
 from driveprint.evaluation.cruise.baselines import (
     Idm,
     PaperNetwork,
+    estimator_law,
     fit_idm,
     paper_examples,
     refitted_idm,
 )
 from driveprint.evaluation.cruise.closed_loop import Convoy, gaps_with_pilot, style_table
 from driveprint.evaluation.cruise.following import Episode, Follower, Followers, Run
+from driveprint.evaluation.estimators import LEAK_MARK, Estimators, check_names
 from driveprint.evaluation.intervals import bootstrap
 from driveprint.learning.fixed_point import CoreModel
 from driveprint.learning.normal_equations import Matrix
@@ -70,7 +72,7 @@ class Score(NamedTuple):
 
 
 def _other_scores(scores: dict[str, Score]) -> dict[str, Any]:
-    baselines = {name: scores[name].summary() for name in BASELINES}
+    baselines = {name: scores[name].summary() for name in scores if name not in (OURS, *VARIANTS)}
     return {**{name: scores[name].summary() for name in VARIANTS}, "baselines": baselines}
 
 
@@ -104,7 +106,8 @@ class CruiseResult:
 
     @property
     def scores(self) -> dict[str, Score]:
-        return {name: Score.over([own.scores[name] for own in self.followers]) for name in TITLES}
+        names = self.followers[0].scores
+        return {name: Score.over([own.scores[name] for own in self.followers]) for name in names}
 
     def personal(self) -> dict[str, Any] | None:
         """A driver's own stored model beside the other drivers', with none adapting."""
@@ -132,7 +135,11 @@ class CruiseResult:
         }
 
 
-def evaluate_cruise(dataset: Followers) -> CruiseResult:
+def evaluate_cruise(
+    dataset: Followers, others: Estimators | None = None, *, leaky_too: bool = False
+) -> CruiseResult:
+    """`others` are fitted on the training part. With `leaky_too`, also on shuffled ticks of all."""
+    check_names(others or (), TITLES)
     models, usable, warnings = {}, [], list(dataset.warnings)
     for follower in dataset.followers:
         if follower.episodes and (model := learn(follower)):
@@ -145,7 +152,7 @@ def evaluate_cruise(dataset: Followers) -> CruiseResult:
             f"{dataset.name}: nobody follows for {LEAST_FOLLOWING_S} s in the first two "
             "thirds and 15 s in the last, behind one leader at a time; give longer recordings"
         )
-    work = partial(_assess, models, personal=dataset.personal)
+    work = partial(_assess, models, others or {}, personal=dataset.personal, leaky_too=leaky_too)
     return CruiseResult(dataset, list(in_parallel(work, usable, "Driving")), warnings)
 
 
@@ -174,7 +181,14 @@ def adapted_models(follower: Follower, stored: CoreModel | None) -> list[CoreMod
     return [models[start + episode.driven_ticks] for episode in follower.episodes]
 
 
-def _assess(models: dict[str, CoreModel], follower: Follower, personal: bool) -> FollowerResult:
+def _assess(
+    models: dict[str, CoreModel],
+    estimators: Estimators,
+    follower: Follower,
+    *,
+    personal: bool,
+    leaky_too: bool,
+) -> FollowerResult:
     episodes, own = follower.episodes, models[follower.name]
     cautious = [cautious_style(Cruise.Settings().default_time_gap_s)] * len(style_table(own))
     table_of = cache(lambda model: style_table(model) if model else cautious)
@@ -202,6 +216,12 @@ def _assess(models: dict[str, CoreModel], follower: Follower, personal: bool) ->
         "fitted_idm": convoy.gaps(refitted_idm(follower, idm).law),
         "fitted_idm_without_adapting": convoy.gaps(idm.law),
     }
+    tested = follower.later or [episode.run for episode in episodes]
+    for name, estimator in estimators.items():
+        gaps[name] = convoy.gaps(estimator_law(estimator, follower.training))
+        if leaky_too:
+            law = estimator_law(estimator, [*follower.training, *tested], share=2 / 3)
+            gaps[name + LEAK_MARK] = convoy.gaps(law)
     others = [model for model in models.values() if personal and model is not own]
     others = others[:: 1 + len(others) // _MOST_OTHERS]
     usual_speed = float(np.median(np.concatenate([episode.run.speed for episode in episodes])))

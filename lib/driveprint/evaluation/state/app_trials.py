@@ -54,8 +54,8 @@ class AppTrial(NamedTuple):
     only: Sequence[str] | None = None
     """The signals that are kept; by default all."""
     splices: bool = False
-    learner: Literal["app", "rule"] | Kind = "app"
-    """What judges: the trained app, its built-in rule, or a baseline on the same cues."""
+    learner: Literal["app", "rule"] | Kind | Any = "app"
+    """What judges: the trained app, its built-in rule, or another model on the same cues."""
     baseline_trees: int = 0
 
     def run(self) -> FoldAnswers:

@@ -1,6 +1,6 @@
 """What `evaluate state` measures: the app and its baselines, under each protocol."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,8 @@ import numpy as np
 
 from driveprint.apps.registry import load_app
 from driveprint.apps.state import STATES, DrivingState
-from driveprint.evaluation.state.accuracy import Accuracy, score_seconds
+from driveprint.evaluation.estimators import Estimators, Row, check_names
+from driveprint.evaluation.state.accuracy import ANSWERS, Accuracy, score_seconds
 from driveprint.evaluation.state.alert_scores import AlertScores, score_alerts
 from driveprint.evaluation.state.app_trials import GPS_AND_IMU, AppTrial, TripAnswers
 from driveprint.evaluation.state.ordinary import OrdinaryDriving, score_ordinary
@@ -63,15 +64,20 @@ def evaluate_state(
     settings: Mapping[str, Any] | None = None,
     baseline_trees: int = BASELINE_TREES,
     ordinary: Mapping[str, Sequence[Trip]] | None = None,
+    *,
+    others: Estimators | None = None,
+    record: Callable[[Row], None] | None = None,
 ) -> StateEvaluation:
     """Measure the app, its rule and the baselines on `labelled`, and the rule on `ordinary` trips.
 
     With no `baseline_trees`, the forests are left out, which saves most of the time.
+    `others` take part on the cues, and `record` is given what each model said of each trip.
     """
     chosen = msgspec.to_builtins(load_app(DrivingState.name, settings).settings)
     trips, notes = labelled.trips, [ACTED] if labelled.is_uah else []
     if len({label.value for item in trips for label in item.labels} | {"normal"}) < 2:
         raise DatasetError(f"{labelled.name}: all of it is normal; label another state too")
+    check_names(others or (), MODELS)
     seconds = paper_table(labelled) if baseline_trees else None
     trials: dict[tuple[str, str], list[Trial[Any]]] = {}
     for name in protocols:
@@ -79,6 +85,9 @@ def evaluate_state(
             notes.append(f"The protocol {name} was left out: it needs {PROTOCOLS[name].needs}.")
         for fold in folds:
             for model, trial in _trials(name, trips, fold, chosen, seconds, baseline_trees):
+                trials.setdefault((name, model), []).append(trial)
+            for model, estimator in (others or {}).items():
+                trial = AppTrial(trips, fold, chosen, learner=estimator)
                 trials.setdefault((name, model), []).append(trial)
     if not trials:
         raise DatasetError(f"{labelled.name}: {notes[-1]}")
@@ -90,9 +99,14 @@ def evaluate_state(
     )
     for (name, model), results in run_all(trials, "Evaluating").items():
         _record(found, name, model, trials[name, model], results)
+        if record and isinstance(trials[name, model][0], AppTrial):
+            for fold_number, outcome in enumerate(results, 1):
+                for own in (own for own in outcome.answers if len(own.truth)):
+                    place = {"protocol": name, "method": model, "fold": fold_number}
+                    record(place | _prediction(trips[own.trip], own))
     for name, accuracies in found.protocols.items():
         found.protocols[name] = {
-            model: accuracies[model] for model in MODELS if model in accuracies
+            model: accuracies[model] for model in (*MODELS, *(others or ())) if model in accuracies
         }
     return found
 
@@ -141,6 +155,14 @@ def _record(
     if trials[0].splices:
         spliced = [own for outcome in results for own in outcome.after_normal]
         found.alerts[model] = {state: score_alerts(state, answers, spliced) for state in STATES[1:]}
+
+
+def _prediction(item: LabelledTrip, own: TripAnswers) -> Row:
+    """The commonest true and given states of a trip's tested seconds, and the share that agree."""
+    truth, said = (ANSWERS[np.bincount(states).argmax()] for states in (own.truth, own.states))
+    info, right = item.trip.info, float(np.mean(own.truth == own.states))
+    about = {"trip": info.id, "recording": info.recording, "driver": item.person}
+    return about | {"state": truth, "predicted": said, "accuracy": right, "seconds": len(own.truth)}
 
 
 def _score_answers(trips: Sequence[LabelledTrip], answers: Sequence[TripAnswers]) -> Accuracy:

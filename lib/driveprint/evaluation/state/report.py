@@ -26,10 +26,14 @@ Table = tuple[list[str], list[list[str]]]
 def accuracy_table(found: StateEvaluation) -> Table:
     rows = [
         [title, *(_accuracy(accuracies.get(model)) for accuracies in found.protocols.values())]
-        for model, title in MODELS.items()
+        for model, title in (MODELS | _others(found)).items()
         if any(model in accuracies for accuracies in found.protocols.values())
     ]
     return ["Seconds named rightly", *(PROTOCOLS[name].title for name in found.protocols)], rows
+
+
+def _others(found: StateEvaluation) -> dict[str, str]:
+    return {name: name for own in found.protocols.values() for name in own if name not in MODELS}
 
 
 def _accuracy(measured: Accuracy | None) -> str:
@@ -40,7 +44,7 @@ def alert_table(found: StateEvaluation) -> Table:
     header = ["New driver", "Alert", "False an hour", "Alerted", "In 3 min", "Median delay"]
     rows = [
         [
-            MODELS[model],
+            MODELS.get(model, model),
             state,
             f"{own.false_alerts_per_hour} ({own.false_alerts} in {own.normal_hours} h)",
             *_delay_cells(own.first_alert),
@@ -120,7 +124,7 @@ def page(found: StateEvaluation) -> Page:
             ["Model", *drivers, "Drowsy missed", "Falsely drowsy"],
             (
                 [
-                    MODELS[model],
+                    MODELS.get(model, model),
                     *(percent(own.by_driver.get(driver)) for driver in drivers),
                     *map(percent, (own.drowsy_missed, own.drowsy_false)),
                 ]

@@ -17,7 +17,9 @@ def cells_of(table: Any, builder: RecordingBuilder) -> pl.DataFrame:
     except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError) as error:
         cause = str(error).partition("\n")[0]
         raise builder.error(f"{cause}; give one array for each column, all as long") from None
-    flat = (name for name, kind in cells.schema.items() if not (kind.is_nested() or kind.is_object()))
+    flat = (
+        name for name, kind in cells.schema.items() if not (kind.is_nested() or kind.is_object())
+    )
     return pl.DataFrame([cells[name] for name in flat])
 
 
