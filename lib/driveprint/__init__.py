@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from driveprint.api.drivers import ungroup_vehicles as ungroup_vehicles
     from driveprint.api.enroll import enroll as enroll
     from driveprint.api.enroll import enroll_dataset as enroll_dataset
+    from driveprint.api.evaluation import Evaluation as Evaluation
+    from driveprint.api.evaluation import evaluate as evaluate
     from driveprint.api.journal import add_trips as add_trips
     from driveprint.api.journal import dismiss_alarms as dismiss_alarms
     from driveprint.api.journal import scorecard as scorecard
@@ -33,15 +35,25 @@ if TYPE_CHECKING:
     from driveprint.api.settings import settings as settings
     from driveprint.api.train_state import train_state as train_state
     from driveprint.apps.base import App as App
+    from driveprint.conformance import check_app as check_app
     from driveprint.errors import DriveprintError as DriveprintError
+    from driveprint.evaluation.splitter import HeldOutTrips as HeldOutTrips
     from driveprint.evaluation.topology.optimization import optimize as optimize
     from driveprint.learning.estimators import OSELMClassifier as OSELMClassifier
     from driveprint.learning.estimators import OSELMRegressor as OSELMRegressor
     from driveprint.recordings.reading import read_recording as read_recording
     from driveprint.recordings.reading import read_trips as read_trips
+    from driveprint.recordings.recording import Recording as Recording
     from driveprint.reports.inspection import inspect as inspect
+    from driveprint.signals import Signal as Signal
 
 _MODULES = {
+    "check_app": "conformance",
+    "evaluate": "api.evaluation",
+    "Evaluation": "api.evaluation",
+    "HeldOutTrips": "evaluation.splitter",
+    "Recording": "recordings.recording",
+    "Signal": "signals",
     "Analysis": "analysis",
     "analyze": "analysis",
     "analyze_many": "analysis",

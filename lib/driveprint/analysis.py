@@ -1,7 +1,7 @@
 """Decisions about recordings, offline."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -14,17 +14,25 @@ from driveprint.errors import RecordingError
 from driveprint.names import checked_name
 from driveprint.parallel import WORTH_PROCESSES_S, in_parallel
 from driveprint.pipeline import alarms_in, by_app, decide_trip, unpacked_models
+from driveprint.recordings.inputs import (
+    MappingInput,
+    RecordingInputs,
+    listed,
+)
 from driveprint.recordings.reading import read_recording, recordings_in
 from driveprint.recordings.recording import MICROSECONDS, Recording
 from driveprint.recordings.segmenting import driving_seconds, trips_by_recording
 from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
 from driveprint.store.store import open_store
+from driveprint.tabular import Tabular
 from driveprint.training.models import Training
 from driveprint.travel import travel
 
 
-@dataclass(frozen=True)
-class TripAnalysis:
+@dataclass(frozen=True, repr=False)
+class TripAnalysis(Tabular):
+    """Every decision on one trip."""
+
     trip: Trip
     decisions: list[Decision]
     summaries: dict[str, Decision]
@@ -58,8 +66,10 @@ class TripAnalysis:
         }
 
 
-@dataclass(frozen=True)
-class Analysis:
+@dataclass(frozen=True, repr=False)
+class Analysis(Tabular):
+    """What `analyze` found. `to_frame` has a row for each trip, or for each decision of an app."""
+
     recording: str
     trips: list[TripAnalysis]
     warnings: list[str]
@@ -93,28 +103,51 @@ class Analysis:
 
 
 def analyze(
-    recording: str | Path,
+    recording: RecordingInputs,
     *,
     vehicle: str = DEFAULT_VEHICLE,
     dbc: str | Path | None = None,
-    mapping: str | Path | None = None,
+    mapping: MappingInput = None,
     home: str | Path | None = None,
 ) -> Analysis:
-    """Run every app over a recording. Nothing is learned from it."""
-    if len(recordings_in([recording])) > 1:
-        raise RecordingError(f"{recording}: this folder holds several recordings; name one")
-    (result,) = analyze_many([recording], vehicle=vehicle, dbc=dbc, mapping=mapping, home=home)
-    if isinstance(result, RecordingError):
-        raise result
-    return result
+    """Run every app over a recording. Nothing is learned from it, and nothing is stored.
+
+    Args:
+        recording: A path, an open file, a data frame or a dict of arrays. A list of them gives one
+            analysis of all their trips.
+        vehicle: The car, whose enrolled drivers and settings apply.
+        dbc: The DBC file, for CAN logs.
+        mapping: Which column or CAN signal is which: a TOML file, or a dict.
+        home: The folder of the store; by default the user's.
+
+    Examples:
+        >>> analysis = driveprint.analyze("trip.csv")
+        >>> len(analysis.trips), analysis.identity["status"]
+        (1, 'undecided')
+    """
+    given = listed(recording)
+    for folder in (each for each in given if len(recordings_in(each)) > 1):
+        raise RecordingError(f"{folder}: this folder holds several recordings; name one")
+    if not given:
+        raise RecordingError("no recording was given")
+    parts = []
+    for result in analyze_many(given, vehicle=vehicle, dbc=dbc, mapping=mapping, home=home):
+        if isinstance(result, RecordingError):
+            raise result
+        parts.append(result)
+    if len(parts) == 1:
+        return parts[0]
+    trips = {own.trip.info.id: own for part in parts for own in part.trips}
+    warnings = [f"{part.recording}: {warning}" for part in parts for warning in part.warnings]
+    return Analysis(f"{len(parts)} recordings", list(trips.values()), warnings)
 
 
 def analyze_many(
-    recordings: Iterable[str | Path],
+    recordings: RecordingInputs,
     *,
     vehicle: str = DEFAULT_VEHICLE,
     dbc: str | Path | None = None,
-    mapping: str | Path | None = None,
+    mapping: MappingInput = None,
     home: str | Path | None = None,
     every_decision: bool = True,
     candidates: Sequence[str] = (),
@@ -132,12 +165,15 @@ def analyze_many(
             read.append(read_recording(path, dbc=dbc, mapping=mapping))
         except RecordingError as error:
             read.append(error)
-    listed = trips_by_recording([r for r in read if isinstance(r, Recording)], vehicle)
-    trips = {trip.info.id: trip for own in listed for trip in own}
+    by_recording = trips_by_recording([r for r in read if isinstance(r, Recording)], vehicle)
+    trips = {trip.info.id: trip for own in by_recording for trip in own}
     analyses = analyze_trips(
         list(trips.values()), home=home, every_decision=every_decision, candidates=candidates
     )
-    uses, own_trips = Counter(trip.info.id for own in listed for trip in own), iter(listed)
+    uses, own_trips = (
+        Counter(trip.info.id for own in by_recording for trip in own),
+        iter(by_recording),
+    )
     done: dict[str, TripAnalysis] = {}
 
     def analysis_of(trip: Trip) -> TripAnalysis:

@@ -9,6 +9,7 @@ from typing import Self
 
 import numpy as np
 import prometheus_client
+from msgspec import structs
 from numpy.typing import NDArray
 
 from driveprint.errors import RecordingError
@@ -114,7 +115,9 @@ class CanBridge:
         """The signals that have come so far, with their measured rates."""
         mapped = self._decoder.origins if self._decoder else {}
         return {
-            name: Origin(mapped[name].source, round((count - 1) * MICROSECONDS / span_us, 3))
+            name: structs.replace(
+                mapped[name], rate_hz=round((count - 1) * MICROSECONDS / span_us, 3)
+            )
             for name, (count, first_us, latest_us) in self._heard.items()
             for span_us in [max(latest_us - first_us, 1)]
         }

@@ -9,6 +9,12 @@ import numpy as np
 import polars as pl
 
 from driveprint.outputs import Output, OutputKind
+from driveprint.recordings.inputs import (
+    MappingInput,
+    RecordingInputs,
+    listed,
+    paths_among,
+)
 from driveprint.recordings.reading import read_recording
 from driveprint.recordings.recording import MICROSECONDS, Origin, Recording, Samples
 from driveprint.table_files import check_table_name, write_table, written_columns
@@ -25,11 +31,11 @@ CONVERTED_RECORDING = OutputKind("a table that `convert` wrote", _is_converted)
 
 
 def convert(
-    path: str | Path,
+    path: RecordingInputs,
     out: str | Path,
     *,
     dbc: str | Path | None = None,
-    mapping: str | Path | None = None,
+    mapping: MappingInput = None,
     force: bool = False,
 ) -> Recording:
     """Write a recording as CSV or Parquet, whichever the name `out` ends in, and return it.
@@ -39,7 +45,9 @@ def convert(
 
         driveprint.convert("drive.blf", "drive.parquet", dbc="car.dbc")
     """
-    output = Output(out, CONVERTED_RECORDING, inputs=[path, dbc, mapping], force=force)
+    output = Output(
+        out, CONVERTED_RECORDING, inputs=paths_among([*listed(path), dbc, mapping]), force=force
+    )
     check_table_name(output)
     recording = read_recording(path, dbc=dbc, mapping=mapping)
     write_table(table_parts(recording), output)

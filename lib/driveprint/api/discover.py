@@ -1,6 +1,6 @@
 """What `discover` does, for Python."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -10,6 +10,7 @@ from driveprint.errors import DriveprintError, RecordingError
 from driveprint.home import home_folder
 from driveprint.names import checked_name
 from driveprint.progress import progress
+from driveprint.recordings.inputs import MappingInput, RecordingInputs
 from driveprint.recordings.reading import read_recording, recordings_in
 from driveprint.recordings.segmenting import trips_by_recording
 from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
@@ -21,11 +22,11 @@ Place = str | Path | None
 
 
 def discover(
-    *recordings: str | Path,
+    *recordings: RecordingInputs,
     drivers: int | None = None,
     vehicle: str = DEFAULT_VEHICLE,
     dbc: Place = None,
-    mapping: Place = None,
+    mapping: MappingInput = None,
     home: Place = None,
 ) -> Discovery:
     """Group unlabelled trips by driver, and estimate how many people drive. Nothing is learned.
@@ -48,11 +49,11 @@ def discover(
 
 def confirm_groups(
     names: Mapping[int, str],
-    *recordings: str | Path,
+    *recordings: RecordingInputs,
     drivers: int | None = None,
     vehicle: str = DEFAULT_VEHICLE,
     dbc: Place = None,
-    mapping: Place = None,
+    mapping: MappingInput = None,
     home: Place = None,
 ) -> tuple[Discovery, list[Enrolment]]:
     """Enrol whole groups of the recordings: all of them, or none. Doubtful trips are left out.
@@ -79,7 +80,11 @@ def confirm_groups(
 
 
 def _discover_in(
-    recordings: Sequence[str | Path], drivers: int | None, vehicle: str, dbc: Place, mapping: Place
+    recordings: RecordingInputs,
+    drivers: int | None,
+    vehicle: str,
+    dbc: Place,
+    mapping: MappingInput,
 ) -> tuple[Discovery, dict[str, Trip]]:
     read, errors = [], []
     for path in progress(paths := recordings_in(recordings), "Reading", len(paths)):

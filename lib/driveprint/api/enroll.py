@@ -10,6 +10,10 @@ from driveprint.errors import ProfileError
 from driveprint.journal import Journal
 from driveprint.names import checked_name
 from driveprint.recordings.datasets import load_dataset
+from driveprint.recordings.inputs import (
+    MappingInput,
+    RecordingInputs,
+)
 from driveprint.recordings.reading import read_recording, recordings_in
 from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
 from driveprint.store.database import UnwritableError
@@ -25,11 +29,11 @@ _TRIPS_RENAMED_AT_ONCE = 40
 
 def enroll(
     name: str,
-    *recordings: str | Path,
+    *recordings: RecordingInputs,
     reference: bool = False,
     vehicle: str = DEFAULT_VEHICLE,
     dbc: Place = None,
-    mapping: Place = None,
+    mapping: MappingInput = None,
     home: Place = None,
 ) -> Enrolment:
     """Learn a driver from recordings, or with `reference` an example of somebody else."""
@@ -50,12 +54,12 @@ def enroll(
 
 
 def enroll_dataset(
-    dataset: str | Path,
+    dataset: RecordingInputs,
     *,
     reference: bool = False,
     vehicle: str = DEFAULT_VEHICLE,
     dbc: Place = None,
-    mapping: Place = None,
+    mapping: MappingInput = None,
     home: Place = None,
 ) -> tuple[list[Enrolment], list[str]]:
     """Enrol everybody of a data set, or nobody. Returns each one's enrolment, and the warnings.

@@ -9,7 +9,7 @@ import msgspec
 
 from driveprint.errors import DriveprintError
 from driveprint.evaluation.estimators import LEAK_MARK, Estimators, Row, named_estimators
-from driveprint.recordings.datasets import load_dataset
+from driveprint.recordings.datasets import Dataset, load_dataset
 from driveprint.recordings.inputs import MappingInput
 from driveprint.recordings.trip import DEFAULT_VEHICLE
 from driveprint.tabular import Tabular
@@ -126,7 +126,10 @@ def _drivers(task: str, request: _Request) -> Evaluation:
     from driveprint.evaluation.identity.own_models import contestants, trip_predictions
     from driveprint.evaluation.splits import comparable, trip_folds
 
-    dataset, predictions = load_dataset(request.dataset, **request.reading), list[Row]()
+    sole_driver, predictions = "owner" if task == "impostor" else None, list[Row]()
+    dataset = load_dataset(request.dataset, sole_driver=sole_driver, **request.reading)
+    if sole_driver and len(dataset.drivers) == 1 and not request.models:
+        return _history(dataset, request.settings)
     options: dict[str, Any] = {
         "with_baselines": request.baselines,
         "others": contestants(request.models, leaky_too=request.shuffled_windows),
@@ -147,6 +150,22 @@ def _drivers(task: str, request: _Request) -> Evaluation:
         for number, fold in enumerate(trip_folds(comparable(dataset)), 1)
     ]
     return Evaluation(task, _marked(scores), _marked(predictions), folds, figures, page)
+
+
+def _history(dataset: Dataset, settings: Mapping[str, Any]) -> Evaluation:
+    """A sole owner's false alarms, on the trips that came after the enrolled ones."""
+    from driveprint.evaluation.identity.history import evaluate_history, in_time_order
+    from driveprint.evaluation.identity.report import history_page
+
+    found = evaluate_history(dataset, settings)
+    figures, ours = msgspec.to_builtins(found), {"method": "driveprint"}
+    scores = _marked(
+        ours | {"of_trips": key} | figures[key] for key in ("alarms", "unwatched", "named")
+    )
+    predictions = _marked(ours | trip for trip in figures["later_trips"])
+    enrolled = [trip.info.id for trip in in_time_order(dataset.trips)[: found.enrolled]]
+    folds = [FoldTrips("history", enrolled, [trip.trip for trip in found.later_trips])]
+    return Evaluation("impostor", scores, predictions, folds, figures, partial(history_page, found))
 
 
 def _state(request: _Request) -> Evaluation:

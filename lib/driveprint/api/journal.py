@@ -10,6 +10,11 @@ from driveprint.errors import DriveprintError, RecordingError
 from driveprint.journal import Journal
 from driveprint.names import checked_name
 from driveprint.progress import progress
+from driveprint.recordings.inputs import (
+    MappingInput,
+    RecordingInputs,
+    listed,
+)
 from driveprint.recordings.reading import read_recording, recordings_under
 from driveprint.recordings.segmenting import trips_by_recording
 from driveprint.recordings.trip import DEFAULT_VEHICLE
@@ -49,10 +54,10 @@ class AddedTrips:
 
 
 def add_trips(
-    *recordings: str | Path,
+    *recordings: RecordingInputs,
     vehicle: str = DEFAULT_VEHICLE,
     dbc: Place = None,
-    mapping: Place = None,
+    mapping: MappingInput = None,
     home: Place = None,
 ) -> AddedTrips:
     """Put the trips of recordings into the journal, with their results. It names nobody.
@@ -83,14 +88,14 @@ def add_trips(
 
 def add_recordings(
     store: Store,
-    paths: Iterable[str | Path],
+    paths: RecordingInputs,
     vehicle: str,
     dbc: Place,
-    mapping: Place,
+    mapping: MappingInput,
     beside: Iterable[Path] = (),
 ) -> AddedTrips:
     """The recordings `beside` them count only where one of theirs runs on into them."""
-    outcome, read, paths = AddedTrips(), [], list(paths)
+    outcome, read, paths = AddedTrips(), [], listed(paths)
     for path in progress(paths, "Reading", len(paths)):
         try:
             read.append(recording := read_recording(path, dbc=dbc, mapping=mapping))

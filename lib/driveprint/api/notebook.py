@@ -1,17 +1,19 @@
 """How each kind of result is shown in a notebook. `tabular.Tabular` calls these functions."""
 
 import html
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import fields
 from functools import partial, singledispatch
 from typing import TYPE_CHECKING, Any
-
 
 from driveprint.analysis import Analysis, TripAnalysis
 from driveprint.api.evaluation import Evaluation
 from driveprint.apps.registry import load_apps
 from driveprint.errors import DriveprintError
+from driveprint.evaluation.estimators import Row
 from driveprint.recordings.recording import Recording
 from driveprint.recordings.trip import Trip
+from driveprint.store.entries import Scorecards, TripEntry, TripList, table_columns
 from driveprint.words import clock, counted
 
 if TYPE_CHECKING:
@@ -22,7 +24,8 @@ if TYPE_CHECKING:
 Tables = Mapping[str, Callable[[], "pl.DataFrame"]]
 """How to make each of a result's tables. The first is its main one."""
 
-_MOST_NAMES = 8
+_MOST_NAMES, _MOST_ROWS = 8, 30
+_NESTED = ("alerts", "values", "summaries")
 
 
 def to_frame(result: object, table: str | None, *, pandas: bool) -> Any:
@@ -187,3 +190,70 @@ def _(found: Evaluation) -> str:
 @_page.register
 def _(found: Evaluation) -> "Page":
     return found.report()
+
+
+@_tables.register
+def _(trips: TripList) -> Tables:
+    def rows() -> Iterator[Row]:
+        for trip in trips:
+            flat = {key: value for key, value in vars(trip).items() if key not in _NESTED}
+            yield flat | {"alerts": len(trip.alerts)} | trip.values
+
+    keys = [field.name for field in fields(TripEntry) if field.name not in _NESTED]
+    return {"trips": lambda: _frame(list(rows()), () if trips else keys)}
+
+
+@described.register
+def _(trips: TripList) -> str:
+    km, alarms = sum(trip.distance_km or 0 for trip in trips), sum(trip.alarm for trip in trips)
+    drivers = _names(dict.fromkeys(trip.name or "nobody known" for trip in trips))
+    return f"{counted(len(trips), 'trip')}, {km:.0f} km, {alarms} with an alarm; by {drivers}"
+
+
+@_page.register
+def _(trips: TripList) -> "Page":
+    from driveprint.reports.page import Page
+
+    page, bars = Page("Trips", described(trips)), dict[str, list[tuple[int, float]]]()
+    for number, trip in enumerate(trips, 1):
+        bars.setdefault(trip.name or "nobody known", []).append((number, trip.driving_s / 60))
+    if bars:
+        with page.chart("Each trip's minutes of driving, in the order of the trips.") as figure:
+            axes = figure.add_subplot(xlabel="trip", ylabel="min")
+            for name, own in bars.items():
+                axes.bar(*zip(*own, strict=True), label=name)
+            figure.legend(loc="outside right upper")
+    latest = (
+        (
+            trip.id,
+            trip.started_at or "",
+            trip.name or "",
+            clock(trip.duration_s),
+            "alarm" * trip.alarm,
+        )
+        for trip in trips[-_MOST_ROWS:]
+    )
+    page.table(("Trip", "Start", "Driver", "Duration", ""), latest, "The latest trips.")
+    return page
+
+
+@_tables.register
+def _(cards: Scorecards) -> Tables:
+    import polars as pl
+
+    return {"cards": lambda: pl.DataFrame(cards.rows, table_columns(cards.columns))}
+
+
+@described.register
+def _(cards: Scorecards) -> str:
+    own = (
+        f"{card.name or 'nobody known'} {card.distance_km or 0:.0f} km" for card in cards.drivers
+    )
+    return f"{counted(len(cards.vehicles), 'vehicle')}; {_names(own) or 'no trips'}"
+
+
+@_page.register
+def _(cards: Scorecards) -> "Page":
+    from driveprint.reports.scorecard_page import scorecard_report
+
+    return scorecard_report(cards)

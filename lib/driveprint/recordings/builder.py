@@ -14,7 +14,7 @@ from driveprint.recordings.plausibility.samples import as_stored
 from driveprint.recordings.plausibility.stage import check_recording
 from driveprint.recordings.positions import Track
 from driveprint.recordings.recording import MICROSECONDS, Origin, Recording, Samples
-from driveprint.signals import CATALOGUE
+from driveprint.signals import CATALOGUE, Signal
 
 
 def native_rate_hz(times_us: NDArray[np.int64]) -> float:
@@ -37,6 +37,8 @@ class RecordingBuilder:
     sources: dict[str, str] = field(default_factory=dict)
     given: Mapping = field(default_factory=Mapping)
     """The user's mapping. No check replaces a signal that it names."""
+    declared: dict[str, Signal] = field(default_factory=dict)
+    """The signals of the user's own that `given` does not name."""
     rows: int = 0
     """How many rows or frames were used, against which the skipped ones are weighed."""
     restarts_us: list[int] = field(default_factory=list)
@@ -81,7 +83,10 @@ class RecordingBuilder:
             cause = self.warnings[-1] if self.warnings else "check that the logger was recording"
             raise self.error(f"no signal has a usable value; {cause}")
         first_us = min(int(samples.times_us[0]) for samples in self.samples.values())
-        found = {name: self.samples[name] for name in CATALOGUE if name in self.samples}
+        own = self.declared | {n: r.declared for n, r in self.given.rules.items() if r.declared}
+        found = {
+            name: self.samples[name] for name in (*CATALOGUE, *sorted(own)) if name in self.samples
+        }
         # Signals often share their times.
         clocks = {id(samples.times_us): samples.times_us for samples in found.values()}
         rates_hz = {key: native_rate_hz(times_us) for key, times_us in clocks.items()}
@@ -89,7 +94,10 @@ class RecordingBuilder:
             self.name,
             format_name,
             {name: samples.shifted(-first_us) for name, samples in found.items()},
-            {n: Origin(self.sources[n], rates_hz[id(s.times_us)]) for n, s in found.items()},
+            {
+                n: Origin(self.sources[n], rates_hz[id(s.times_us)], own.get(n))
+                for n, s in found.items()
+            },
             _calendar_time(clock_zero, first_us),
             dict(+self.skipped),
             list(dict.fromkeys(self.warnings)),

@@ -11,8 +11,15 @@ from msgspec.structs import replace as changed
 from driveprint.errors import DriveprintError, RecordingError
 from driveprint.names import checked_name
 from driveprint.progress import progress
+from driveprint.recordings.inputs import (
+    MappingInput,
+    RecordingInputs,
+    is_by_driver,
+    is_path,
+    listed,
+)
 from driveprint.recordings.overlap import originals
-from driveprint.recordings.reading import is_one_recording, read_recording
+from driveprint.recordings.reading import is_one_recording, read_recording, recordings_in
 from driveprint.recordings.recording import SEVERAL_DRIVERS, Recording
 from driveprint.recordings.segmenting import driving_seconds, trips_of
 from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
@@ -54,25 +61,31 @@ def driven_by(trip: Trip, driver: str | None) -> Trip:
 
 
 def load_dataset(
-    path: str | Path,
+    path: RecordingInputs,
     *,
     vehicle: str = DEFAULT_VEHICLE,
     dbc: str | Path | None = None,
-    mapping: str | Path | None = None,
+    mapping: MappingInput = None,
     sole_driver: str | None = None,
 ) -> Dataset:
     """Read a folder with a folder of recordings for each driver, or a table that names them.
 
+    It may also be a dict of each driver's recordings, or a list of tables that name the drivers.
     Files that are no recordings, very short trips and copies are left out. The data set's
     `warnings` say so, and also hold every warning of the readers, after the file's name.
     With `sole_driver`, a folder that holds the recordings itself is taken as that one person's.
     """
-    path, left_out = Path(path), list[str]()
-    if path.is_dir():
+    left_out, files = list[str](), None
+    name = str(path) if is_path(path) else "the data set"
+    if is_by_driver(path):
+        files = [
+            (checked_name(str(d), of="driver"), f) for d in path for f in recordings_in(path[d])
+        ]
+    elif is_path(path) and Path(path).is_dir():
+        files = _files_by_driver(Path(path), sole_driver)
+    if files is not None:
         by_driver: dict[str, list[Recording]] = {}
-        for driver, file in progress(
-            files := _files_by_driver(path, sole_driver), "Reading", len(files)
-        ):
+        for driver, file in progress(files, "Reading", len(files)):
             try:
                 read = read_recording(file, dbc=dbc, mapping=mapping)
                 by_driver.setdefault(driver, []).append(read)
@@ -86,15 +99,17 @@ def load_dataset(
         ]
         warnings = [f"{read.name}: {warning}" for read in recordings for warning in read.warnings]
     else:
-        recordings = [table := read_recording(path, dbc=dbc, mapping=mapping)]
-        trips = list(_trips_with_named_drivers(table, vehicle))
+        recordings = [read_recording(each, dbc=dbc, mapping=mapping) for each in listed(path)]
+        trips = [trip for table in recordings for trip in _trips_with_named_drivers(table, vehicle)]
         # Several drivers in one table are what a data set is meant to have.
-        warnings = [f"{table.name}: {w}" for w in table.warnings if SEVERAL_DRIVERS not in w]
+        warnings = [
+            f"{t.name}: {w}" for t in recordings for w in t.warnings if SEVERAL_DRIVERS not in w
+        ]
     trips = sorted(_usable(trips, left_out), key=driver_of)
     if not trips:
-        raise DatasetError(f"{path}: no trip can be used: {left_out[0] if left_out else _LAYOUT}")
+        raise DatasetError(f"{name}: no trip can be used: {left_out[0] if left_out else _LAYOUT}")
     formats = frozenset(read.format for read in recordings)
-    return Dataset(str(path), trips, formats, (*warnings, *left_out))
+    return Dataset(name, trips, formats, (*warnings, *left_out))
 
 
 def _entries(folder: Path) -> list[Path]:

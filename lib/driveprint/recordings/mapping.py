@@ -2,10 +2,12 @@
 
 import difflib
 import json
+import os
 import re
 import tomllib
 from collections.abc import Iterator, Sequence
 from functools import cache
+from operator import methodcaller
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -14,14 +16,16 @@ import numpy as np
 
 from driveprint.codec import Floats
 from driveprint.errors import RecordingError
+from driveprint.recordings.inputs import MappingInput
 from driveprint.recordings.text import decode_text
 from driveprint.recordings.units import factor_to, usual_units
-from driveprint.signals import CATALOGUE
+from driveprint.signals import CATALOGUE, MOST_OWN_SIGNALS, Signal, plug_in_signals
 from driveprint.words import fault
 
 T = TypeVar("T")
 MAX_MAPPING_BYTES = 100_000
 _MAX_ALTERNATIVES = 50
+_DICT = '{"speed": {"source": "Speed", "unit": "km/h"}}'
 
 
 class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -42,6 +46,8 @@ class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     when: str | None = None
     otherwise: "Rule | None" = None
     """For a recording that lacks this rule's sources."""
+    declared: Signal | None = None
+    """The signal that it makes, if that is the user's own."""
 
     def __post_init__(self) -> None:
         if sum(map(bool, (self.source, self.sum, self.mean))) != 1:
@@ -88,7 +94,7 @@ class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def factor(self, signal: str, own_unit: str | None = None) -> float | None:
         """The factor to SI of a source that names `own_unit`, or None while that is in doubt."""
         known = CATALOGUE[signal]
-        if self.above is not None:
+        if self.above is not None or self.declared:
             return 1.0
         if unit := self.unit or own_unit:
             return factor_to(known.unit, unit)
@@ -131,6 +137,7 @@ class Mapping(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     sort: bool = False
     utc: bool = False
     driver: str | None = None
+    trip: str | Literal[False] | None = None
     readings: Readings | None = None
     calendar: str | None = None
     dated_by_name: bool = False
@@ -155,8 +162,16 @@ class Mapping(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 _SETTINGS = [key for key in Mapping.__struct_fields__ if key not in ("rules", "ignored", "entries")]
 
 
-def load_mapping(path: str | Path) -> Mapping:
-    """Read a mapping from a TOML file, or raise `RecordingError`."""
+def load_mapping(path: MappingInput) -> Mapping:
+    """Read a mapping from a TOML file or a dict, or raise `RecordingError`. It may be None."""
+    if not path:
+        return Mapping()
+    if not isinstance(path, str | os.PathLike):
+        try:
+            entries = json.loads(json.dumps(dict(path), default=methodcaller("tolist")))
+        except (TypeError, ValueError, AttributeError, RecursionError):
+            raise RecordingError(f"a mapping is a TOML file, or a dict such as {_DICT}") from None
+        return mapping_from(entries, "the mapping")
     try:
         with Path(path).open("rb") as file:
             content = file.read(MAX_MAPPING_BYTES + 1)
@@ -180,14 +195,14 @@ def mapping_from(entries: dict[str, Any], path: str) -> Mapping:
     for key, entry in entries.items():
         if key in _SETTINGS:
             settings[key] = entry
-        elif key not in CATALOGUE:
-            close = difflib.get_close_matches(key.lower(), [*CATALOGUE, *_SETTINGS], n=1)
-            remedy = f"did you mean {close[0]}?" if close else f"write lines such as {_EXAMPLE}"
-            raise RecordingError(f"{path}: {key!r} is no signal or setting; {remedy}")
-        elif entry is False:
+        elif entry is False and (key in CATALOGUE or key in plug_in_signals()):
             ignored.add(key)
+        elif key not in CATALOGUE:
+            rules[key] = _own_rule(key, entry, path)
         else:
             rules[key] = _rule(entry, CATALOGUE[key].unit, f"{path}: {key}")
+    if len(rules.keys() - CATALOGUE.keys()) > MOST_OWN_SIGNALS:
+        raise RecordingError(f"{path}: a mapping may declare {MOST_OWN_SIGNALS} signals")
     if isinstance(settings.get("time"), str):
         settings["time"] = {"source": settings["time"]}
     mapping = _convert(_with_named_bus(settings), Mapping, path)
@@ -209,10 +224,46 @@ def _rule(entry: Any, si_unit: str, place: str) -> Rule:
         raise RecordingError(f"{place}: a list may hold {_MAX_ALTERNATIVES} alternatives")
     fields = {"source": first} if isinstance(first, str) else _with_named_bus(first)
     rule = _convert(fields, Rule, place)
+    if rule.declared:
+        raise RecordingError(f"{place}: `declared` is no key; write lines such as {_EXAMPLE}")
     _check_unit(rule.unit, si_unit, place)
     if not others:
         return rule
     return msgspec.structs.replace(rule, otherwise=_rule(others, si_unit, place))
+
+
+class _Declaration(msgspec.Struct, frozen=True):
+    unit: str
+    range: tuple[float, float]
+    stale_after_s: float = 8
+    control: bool = False
+
+
+def _own_rule(name: str, entry: Any, path: str) -> Rule:
+    """For a signal outside the catalogue, which this entry or a plug-in declares."""
+    place, fields = f"{path}: {name}", {"source": entry} if isinstance(entry, str) else entry
+    if isinstance(fields, dict) and "range" in fields:
+        said = _convert(fields, _Declaration, place)
+        try:
+            signal = Signal(name, said.unit, *said.range, said.stale_after_s, control=said.control)
+        except ValueError as error:
+            raise RecordingError(f"{path}: {error}") from None
+        fields = {key: own for key, own in fields.items() if key not in said.__struct_fields__}
+        if not fields.keys() & {"source", "sum", "mean"}:
+            fields["source"] = name
+    elif name in plug_in_signals():
+        signal = plug_in_signals()[name]
+        if (
+            isinstance(fields, dict)
+            and (fields := dict(fields)).pop("unit", signal.unit) != signal.unit
+        ):
+            raise RecordingError(f"{place}: its plug-in takes it in {signal.unit}; give a `scale`")
+    else:
+        close = difflib.get_close_matches(name.lower(), [*CATALOGUE, *_SETTINGS], n=1)
+        remedy = f"did you mean {close[0]}?" if close else f"write lines such as {_EXAMPLE}."
+        own = "A signal of your own needs a `unit` and a `range`"
+        raise RecordingError(f"{path}: {name!r} is no signal or setting; {remedy} {own}")
+    return msgspec.structs.replace(_convert(_with_named_bus(fields), Rule, place), declared=signal)
 
 
 def _with_named_bus(fields: Any) -> Any:

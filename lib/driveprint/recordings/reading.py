@@ -7,10 +7,20 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
+from driveprint.errors import RecordingError
 from driveprint.recordings.builder import RecordingBuilder
+from driveprint.recordings.inputs import (
+    MappingInput,
+    RecordingInputs,
+    as_path,
+    is_path,
+    is_table,
+    listed,
+    name_of,
+)
 from driveprint.recordings.mapping import Mapping, load_mapping
 from driveprint.recordings.other_formats import why_unsupported
 from driveprint.recordings.recording import Recording
@@ -36,50 +46,85 @@ _BESIDE_RECORDINGS = (".dbc", ".toml", ".html", ".md", ".jsonl")
 
 
 def read_recording(
-    path: str | Path, *, dbc: str | Path | None = None, mapping: str | Path | None = None
+    path: RecordingInputs, *, dbc: str | Path | None = None, mapping: MappingInput = None
 ) -> Recording:
-    """Read a file or folder, whose format is told by its content, or raise `RecordingError`."""
-    builder, path = RecordingBuilder(os.fsencode(path).decode(errors="replace")), Path(path)
-    builder.given = given = load_mapping(mapping) if mapping else Mapping()
+    """Read one recording, whose format is told by its content, and check it.
+
+    Args:
+        path: A file or folder, an open file, a data frame, or a dict of arrays.
+        dbc: The DBC file, for CAN logs.
+        mapping: Which column or CAN signal is which: a TOML file, or a dict.
+
+    Raises:
+        RecordingError: If it cannot be read. The message gives the cause and a remedy.
+
+    Examples:
+        >>> table = {"time (s)": [0, 1, 2], "speed (km/h)": [36, 45, 54]}
+        >>> driveprint.read_recording(table).samples["speed"].values.tolist()
+        [10.0, 12.5, 15.0]
+    """
+    if len(every := listed(path)) != 1:
+        raise RecordingError(f"{len(every)} recordings were given; give one, or use read_trips")
+    if isinstance(source := every[0], Recording):
+        return source
+    builder = RecordingBuilder(name_of(source), given=load_mapping(mapping))
+    if is_table(source):
+        from driveprint.recordings.tables.frames import cells_of
+        from driveprint.recordings.tables.reader import read_table
+        from driveprint.recordings.tables.sheet import Sheet
+
+        return read_table(Sheet(cells_of(source, builder), "", ""), builder.given, builder, "frame")
     try:
-        if path.is_dir():
-            return _read_folder(path, dbc, given, builder)
-        if path.exists() and not path.is_file():
-            raise builder.error("this is a pipe or a device; save the recording to a file")
-        return _read_file(path, dbc, given, builder)
+        with as_path(source) as file:
+            if file.is_dir():
+                return _read_folder(file, dbc, builder.given, builder)
+            if file.exists() and not file.is_file():
+                raise builder.error("this is a pipe or a device; save the recording to a file")
+            return _read_file(file, dbc, builder.given, builder)
     except OSError as error:
         cause = error.strerror or error
         raise builder.error(f"{cause}; check the path and its permissions") from None
 
 
 def read_trips(
-    paths: Iterable[str | Path],
+    paths: RecordingInputs,
     *,
     vehicle: str = DEFAULT_VEHICLE,
     dbc: str | Path | None = None,
-    mapping: str | Path | None = None,
+    mapping: MappingInput = None,
 ) -> list[Trip]:
-    """The trips in some recordings of one vehicle."""
+    """The trips in one vehicle's recordings. Files that continue each other make one trip.
+
+    Args:
+        paths: One recording or a list of them, each as for `read_recording`, or a folder of them.
+        vehicle: The name of the car.
+        dbc: The DBC file, for CAN logs.
+        mapping: Which column or CAN signal is which: a TOML file, or a dict.
+
+    Examples:
+        >>> [round(trip.duration_s) for trip in driveprint.read_trips("trip.csv")]
+        [699]
+    """
     recordings = (read_recording(path, dbc=dbc, mapping=mapping) for path in recordings_in(paths))
     return trips_of(recordings, vehicle)
 
 
-def recordings_in(paths: Iterable[str | Path]) -> list[str | Path]:
+def recordings_in(paths: RecordingInputs) -> list[Any]:
     """The paths, with each folder that is not itself a recording replaced by its entries.
 
     This goes one level deep only. Otherwise a folder of drivers' folders would be enrolled as one
     person.
     """
-    found: list[str | Path] = []
-    for path in paths:
-        found += [*_collected_in(Path(path))] or [path]
+    found: list[Any] = []
+    for path in listed(paths):
+        found += (_collected_in(Path(path)) if is_path(path) else []) or [path]
     return found
 
 
-def recordings_under(paths: Iterable[str | Path]) -> list[str | Path]:
+def recordings_under(paths: RecordingInputs) -> list[Any]:
     """Like `recordings_in`, but at any depth. A link to a folder is followed only at the top."""
-    found: list[str | Path] = []
-    for path in paths:
+    found: list[Any] = []
+    for path in listed(paths):
         inside = recordings_in([path])
         for entry in inside:
             is_deeper = entry is not path and not Path(entry).is_symlink()

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from driveprint.errors import RecordingError
 from driveprint.signals import CATALOGUE, MOST_OWN_SIGNALS, Signal
+from driveprint.tabular import Tabular
 
 MICROSECONDS = 1_000_000
 _TIME, _VALUE = np.dtype(np.int64), np.dtype(np.float32)
@@ -92,8 +93,8 @@ class Traffic(msgspec.Struct, frozen=True):
     is_proposed: bool = False
 
 
-@dataclass(frozen=True)
-class Recording:
+@dataclass(frozen=True, repr=False)
+class Recording(Tabular):
     """A file or folder as it was recorded. Its times count from its first sample."""
 
     name: str

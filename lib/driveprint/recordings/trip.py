@@ -10,6 +10,7 @@ import numpy as np
 
 from driveprint.codec import content_id
 from driveprint.recordings.recording import MICROSECONDS, Origin, Samples
+from driveprint.tabular import Tabular
 
 DEFAULT_VEHICLE = "default"
 VIRTUAL_VEHICLE = "virtual-car"
@@ -113,8 +114,10 @@ def digest(samples: Mapping[str, Samples]) -> str:
     return content_id(whole.digest())
 
 
-@dataclass(frozen=True)
-class Trip:
+@dataclass(frozen=True, repr=False)
+class Trip(Tabular):
+    """One drive: what is known of it, and its signals, counted from its start."""
+
     info: TripInfo
     signals: SignalBlock
 

@@ -9,6 +9,10 @@ import msgspec
 import numpy as np
 
 from driveprint.apps.registry import load_apps
+from driveprint.recordings.inputs import (
+    MappingInput,
+    RecordingInputs,
+)
 from driveprint.recordings.reading import read_recording
 from driveprint.recordings.recording import MICROSECONDS, Recording, Traffic, UndecodedLogError
 from driveprint.recordings.resampling import Resampler
@@ -71,14 +75,14 @@ class Inspection(msgspec.Struct, frozen=True):
 
 
 def inspect(
-    path: str | Path, *, dbc: str | Path | None = None, mapping: str | Path | None = None
+    path: RecordingInputs, *, dbc: str | Path | None = None, mapping: MappingInput = None
 ) -> Inspection:
     """Summarise a recording. `msgspec.to_builtins` turns the result into plain dictionaries."""
     return describe(read_even_undecoded(path, dbc, mapping))
 
 
 def read_even_undecoded(
-    path: str | Path, dbc: str | Path | None, mapping: str | Path | None
+    path: RecordingInputs, dbc: str | Path | None, mapping: MappingInput
 ) -> Recording:
     """A CAN log that gives no signals comes back without any, and with a warning that says why."""
     try:

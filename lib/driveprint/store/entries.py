@@ -3,16 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from datetime import date, datetime
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import msgspec
 
 from driveprint.apps.base import Alert, Column, Decision
 from driveprint.recordings.recording import Origin
 from driveprint.recordings.trip import local_time
-
-if TYPE_CHECKING:
-    import polars as pl
+from driveprint.tabular import Tabular
 
 Period = Literal["week", "month"]
 
@@ -138,8 +136,8 @@ class Card:
         return own | self.values | {"periods": [period.to_json() for period in self.periods]}
 
 
-@dataclass(frozen=True)
-class Scorecards:
+@dataclass(frozen=True, repr=False)
+class Scorecards(Tabular):
     drivers: list[Card]
     vehicles: list[Card]
     columns: list[Column]
@@ -164,11 +162,6 @@ class Scorecards:
             for row in (card.periods if self.by else [card])
         ]
 
-    def to_frame(self) -> "pl.DataFrame":
-        import polars as pl
-
-        return pl.DataFrame(self.rows, table_columns(self.columns))
-
 
 def table_columns(columns: Sequence[Column]) -> dict[str, type]:
     return {
@@ -177,3 +170,10 @@ def table_columns(columns: Sequence[Column]) -> dict[str, type]:
         **dict.fromkeys(("distance_km", "confirmed_km", "inferred_km"), float),
         **dict.fromkeys(("duration_s", "driving_s", *(c.total_key for c in columns)), float),
     }
+
+
+class TripList(Tabular, list[TripEntry]):
+    """The journal's trips, as a list that is also a table. A long one prints as one line."""
+
+    def __repr__(self) -> str:
+        return Tabular.__repr__(self) if self else "[]"

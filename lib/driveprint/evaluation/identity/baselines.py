@@ -54,10 +54,10 @@ Learn = Callable[[float, Floats, NDArray[np.intp]], WindowScorer]
 def baselines() -> dict[str, Callable[[], Contestant]]:
     methods: dict[str, Callable[[], Contestant]] = {
         "paper": PaperMethod,
-        "forest": partial(WindowClassifier, _statistics, _forest),
-        "ridge": partial(WindowClassifier, _statistics, ridge, _RIDGES),
+        "forest": partial(WindowClassifier, window_statistics, _forest),
+        "ridge": partial(WindowClassifier, window_statistics, ridge, _RIDGES),
         "logistic": partial(
-            WindowClassifier, _statistics, _logistic, _LOGISTIC_PENALTIES, features.WINDOW_S
+            WindowClassifier, window_statistics, _logistic, _LOGISTIC_PENALTIES, features.WINDOW_S
         ),
     }
     if find_spec("aeon"):
@@ -140,7 +140,9 @@ class WindowClassifier:
     def prepare(self, split: Split) -> None:
         taught = {t.info.id: self._windows(t, split, TRAINING_HOP_S) for t in split.training}
         tested = {t.info.id: self._windows(t, split, HOP_S) for t in split.test}
-        transform = self._make_transform(np.concatenate([own for own, _ in taught.values()]))
+        transform = self._transform = self._make_transform(
+            np.concatenate([own for own, _ in taught.values()])
+        )
         self._features = {trip: transform(own)[counts] for trip, (own, counts) in taught.items()}
         self._tested = {trip: (transform(own), counts) for trip, (own, counts) in tested.items()}
 
@@ -198,7 +200,7 @@ class WindowClassifier:
         )
 
 
-def _statistics(_: Floats) -> Transform:
+def window_statistics(_: Floats) -> Transform:
     """Each series' moments, percentiles and power by octave, and the correlation of each pair."""
 
     def transform(windows: Floats) -> Floats:

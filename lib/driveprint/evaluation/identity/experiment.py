@@ -14,14 +14,18 @@ from driveprint.apps.identity.learner import working_controls
 from driveprint.apps.identity.training_set import best_periods, can_teach
 from driveprint.apps.registry import load_app
 from driveprint.errors import DriveprintError
+from driveprint.evaluation.estimators import check_names
 from driveprint.evaluation.identity.app_trial import AppTrial, all_features
 from driveprint.evaluation.identity.baselines import baselines
-from driveprint.evaluation.identity.trials import WHOLE_TRIP, Contestant, Split
+from driveprint.evaluation.identity.trials import WHOLE_TRIP, Contestant, Result, Split
 from driveprint.evaluation.splits import FOLDS, Fold, comparable, trip_folds
 from driveprint.pipeline import confirmed
 from driveprint.recordings.datasets import Dataset, DatasetError, driver_of
 
 OURS = "driveprint"
+Methods = Mapping[str, Callable[[], Contestant]]
+Recorder = Callable[[Mapping[str, Sequence[Result]]], None]
+"""Is given what each method said of each trip."""
 _FEW_TRIPS = 20
 _MOST_TRIPS = 0.8
 
@@ -56,7 +60,13 @@ def evaluated_app(settings: Mapping[str, Any]) -> Identity:
     return app
 
 
-def set_up(dataset: Dataset, settings: Mapping[str, Any], *, with_baselines: bool) -> Experiment:
+def set_up(
+    dataset: Dataset,
+    settings: Mapping[str, Any],
+    *,
+    with_baselines: bool,
+    others: Methods | None = None,
+) -> Experiment:
     app, dataset = evaluated_app(settings), comparable(dataset)
     controls = _working_controls(dataset, app)
     methods: dict[str, Callable[[], Contestant]] = {OURS: partial(AppTrial, settings)}
@@ -68,6 +78,8 @@ def set_up(dataset: Dataset, settings: Mapping[str, Any], *, with_baselines: boo
         methods |= baselines()
         if "minirocket" not in methods:
             notes.append("for MiniRocket as a baseline: pip install 'driveprint[minirocket]'")
+    check_names(others or (), methods)
+    methods |= others or {}
     if len(dataset.trips) < _FEW_TRIPS:
         notes.append(f"{len(dataset.trips)} trips are few, so even the intervals are rough")
     notes.append("the figures hold only if all drove one car, and nobody had a route to themselves")

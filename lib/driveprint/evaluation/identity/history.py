@@ -43,6 +43,12 @@ class HistoryEvaluation(msgspec.Struct, frozen=True):
     later_trips: list[LaterTrip]
 
 
+def in_time_order(trips: list[Trip]) -> list[Trip]:
+    """As they are, unless each has a date."""
+    is_dated = all(trip.info.started_at for trip in trips)
+    return sorted(trips, key=lambda trip: trip.info.started_at or "") if is_dated else trips
+
+
 def evaluate_history(
     dataset: Dataset, settings: Mapping[str, Any] | None = None, *, enrolled: int | None = None
 ) -> HistoryEvaluation:
@@ -54,8 +60,7 @@ def evaluate_history(
         enrolled: How many trips to enrol; by default ten, or half of a shorter history.
     """
     app, trips = evaluated_app({**(settings or {}), "armed": True}), dataset.trips
-    if dated := all(trip.info.started_at for trip in trips):
-        trips = sorted(trips, key=lambda trip: trip.info.started_at or "")
+    trips, dated = in_time_order(trips), all(trip.info.started_at for trip in trips)
     enrolled = enrolled or min(ENROLLED_TRIPS, max(len(trips) // 2, LEAST_LONG_TRIPS))
     later = [trip for trip in trips[enrolled:] if driving_seconds(trip.signals) >= LONG_TRIP_S]
     if not later:

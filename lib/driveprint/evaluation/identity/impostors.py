@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from driveprint.codec import Floats
-from driveprint.evaluation.identity.experiment import OURS, Conditions, set_up
+from driveprint.evaluation.identity.experiment import OURS, Conditions, Methods, Recorder, set_up
 from driveprint.evaluation.identity.outcomes import (
     ImpostorOutcomes,
     OwnerOutcomes,
@@ -16,7 +16,7 @@ from driveprint.evaluation.identity.outcomes import (
 )
 from driveprint.evaluation.identity.trials import LENGTHS_S, Result, Roles, run_trials
 from driveprint.evaluation.intervals import bootstrap
-from driveprint.recordings.datasets import Dataset
+from driveprint.recordings.datasets import Dataset, DatasetError
 
 HOUSEHOLD_SIZES = (1, 3)
 DRAWS = 14
@@ -59,9 +59,11 @@ def evaluate_impostor(
     sizes: Sequence[int] = HOUSEHOLD_SIZES,
     draws: int = DRAWS,
     with_baselines: bool = True,
+    others: Methods | None = None,
+    record: Recorder | None = None,
 ) -> ImpostorEvaluation:
     """The baselines are classifiers, so they take part only with a reference population."""
-    experiment = set_up(dataset, settings or {}, with_baselines=with_baselines)
+    experiment = set_up(dataset, settings or {}, with_baselines=with_baselines, others=others)
     sizes = [size for size in sorted(set(sizes)) if size < len(experiment.drivers)] or [1]
     drawn = [roles for size in sizes for roles in draw_roles(experiment.drivers, size, draws)]
     with_reference = list(dict.fromkeys(roles for roles in drawn if roles.reference))
@@ -71,12 +73,19 @@ def evaluate_impostor(
     role_sets = {**dict.fromkeys(experiment.methods, with_reference), OURS: with_reference + alone}
     trade_offs: list[TradeOff] = []
     defaults = []
-    for method, results in run_trials(experiment.methods, experiment.splits, role_sets).items():
+    by_method = run_trials(experiment.methods, experiment.splits, role_sets)
+    if record:
+        record(by_method)
+    for method, results in by_method.items():
         for kind in dict.fromkeys(_kind(result.roles) for result in results):
             own = [result for result in results if _kind(result.roles) == kind]
             trade_offs += _trade_offs(method, own)
             if method == OURS:
                 defaults.append(Defaults(*kind, owner_outcomes(own), impostor_outcomes(own)))
+    if others and not with_reference:
+        raise DatasetError(
+            f"{dataset.name}: a classifier needs a reference population, and so 4 drivers"
+        )
     if with_baselines and not with_reference:
         experiment.conditions.notes.append(
             "the baselines need a reference population, and so 4 drivers"

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from driveprint.codec import Floats
-from driveprint.evaluation.identity.experiment import OURS, Conditions, set_up
+from driveprint.evaluation.identity.experiment import OURS, Conditions, Methods, Recorder, set_up
 from driveprint.evaluation.identity.outcomes import OwnerOutcomes, owner_outcomes
 from driveprint.evaluation.identity.trials import (
     LENGTHS_S,
@@ -63,9 +63,11 @@ def evaluate_identity(
     *,
     sizes: Sequence[int] = HOUSEHOLD_SIZES,
     with_baselines: bool = True,
+    others: Methods | None = None,
+    record: Recorder | None = None,
 ) -> NamingEvaluation:
     """All of the drivers together, and households of `sizes` that are trained alone."""
-    experiment = set_up(dataset, settings or {}, with_baselines=with_baselines)
+    experiment = set_up(dataset, settings or {}, with_baselines=with_baselines, others=others)
     everyone = Roles(tuple(experiment.drivers))
     smaller = {
         n: households(experiment.drivers, n) for n in sorted(sizes) if n < len(experiment.drivers)
@@ -75,6 +77,8 @@ def evaluate_identity(
     results = run_trials(
         experiment.methods, experiment.splits, dict.fromkeys(experiment.methods, every_set)
     )
+    if record:
+        record(results)
     accuracy: list[Accuracy] = []
     for method, own in results.items():
         for size in role_sets:

@@ -21,6 +21,10 @@ from driveprint.learning.topology_search import Budget, Topology, pareto_front, 
 from driveprint.parallel import in_parallel
 from driveprint.progress import progress
 from driveprint.recordings.datasets import Dataset, DatasetError, driver_of, load_dataset
+from driveprint.recordings.inputs import (
+    MappingInput,
+    RecordingInputs,
+)
 from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
 
 STRIDE_S = 4
@@ -156,11 +160,11 @@ class Problem:
 
 
 def optimize(
-    dataset: str | Path | Dataset,
+    dataset: RecordingInputs | Dataset,
     *,
     vehicle: str = DEFAULT_VEHICLE,
     dbc: str | Path | None = None,
-    mapping: str | Path | None = None,
+    mapping: MappingInput = None,
     **budget: int,
 ) -> Optimization:
     """Search for the paper's networks that best trade inputs, neurons and held-out error.

@@ -136,14 +136,14 @@ class CanDecoder:
     @classmethod
     def load(cls, dbc_path: str | Path, mapping_path: str | Path | None = None) -> "CanDecoder":
         """Without a mapping, the built-in one that fits the DBC is used."""
-        return cls(Dbc(dbc_path), load_mapping(mapping_path) if mapping_path else Mapping())
+        return cls(Dbc(dbc_path), load_mapping(mapping_path))
 
     @property
     def origins(self) -> dict[str, Origin]:
         """Each signal that is mapped or was replied, with the rate that the DBC promises, or 0."""
         replied = self._obd.sources if self._obd else {}
         return {signal: Origin(source, 0.0) for signal, source in replied.items()} | {
-            signal: Origin(rule.description, self._inputs[signal][0].stream.rate_hz)
+            signal: Origin(rule.description, self._inputs[signal][0].stream.rate_hz, rule.declared)
             for signal, rule in self.choice.rules.items()
         }
 
@@ -192,7 +192,8 @@ class CanDecoder:
                 if any(len(rows) for rows, _ in readings):
                     at, values = self._combine(signal, readings, times_us)
                     at_us = shared_us[id(at)] if id(at) in shared_us else times_us[at]
-                    decoded[signal] = Samples(at_us, within_range(signal, values, self.skipped))
+                    known = self.choice.rules[signal].declared or signal
+                    decoded[signal] = Samples(at_us, within_range(known, values, self.skipped))
         return decoded
 
     def _compile(self, dbc: Dbc, signal: str, rule: Rule, source: str) -> _Input:

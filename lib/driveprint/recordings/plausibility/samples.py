@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from driveprint.codec import Floats
 from driveprint.recordings.recording import MICROSECONDS, Samples
-from driveprint.signals import CATALOGUE
+from driveprint.signals import CATALOGUE, Signal
 
 SPEEDS = ("speed", "gps_speed")
 
@@ -30,15 +30,18 @@ def as_stored(values: Floats) -> NDArray[np.float32]:
     return stored
 
 
-def within_range(signal: str, values: Floats, skipped: Counter[str]) -> NDArray[np.float32]:
+def within_range(
+    signal: str | Signal, values: Floats, skipped: Counter[str]
+) -> NDArray[np.float32]:
     """The values as they are stored, with NaN for those that the signal cannot have."""
-    return _in_range(signal, as_stored(values), skipped)
+    known = CATALOGUE[signal] if isinstance(signal, str) else signal
+    return _in_range(known, as_stored(values), skipped)
 
 
 def _in_range(
-    signal: str, values: NDArray[np.float32], skipped: Counter[str]
+    known: Signal, values: NDArray[np.float32], skipped: Counter[str]
 ) -> NDArray[np.float32]:
-    known = CATALOGUE[signal]
+    signal = known.name
     high = _ALL_ONES_ENGINE_SPEED - 0.1 if signal == "engine_speed" else known.high
     if not len(values) or known.low <= np.fmin.reduce(values) <= np.fmax.reduce(values) <= high:
         return values
@@ -70,7 +73,7 @@ class SampleCheck:
     def push(self, samples: Mapping[str, Samples]) -> dict[str, Samples]:
         checked = {}
         for name, part in samples.items():
-            values = _in_range(name, part.values, self._skipped)
+            values = _in_range(CATALOGUE[name], part.values, self._skipped)
             if name in SPEEDS and (wrong := self._speeds[name].push(part.times_us, values)):
                 self._skipped[f"{name} out of reach"] += len(wrong)
                 values = values.copy()

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import TypeVar
 
@@ -18,7 +19,8 @@ from driveprint.recordings.tables.headers import (
     unit_of,
 )
 from driveprint.recordings.tables.sheet import Sheet
-from driveprint.recordings.units import factor_to, is_unit
+from driveprint.recordings.units import factor_to, is_unit, squash
+from driveprint.signals import plug_in_signals
 
 _DRIVER_HEADERS = ("driver", "driver name", "driver id")
 _SPEED_WORDS = re.compile(
@@ -65,6 +67,7 @@ def complete_mapping(sheet: Sheet, given: Mapping, builder: RecordingBuilder) ->
     taken = _columns_of(mapping, headers)
     others = tuple(header for header in headers if header not in taken)
     mapping = mapping.over(Mapping(_rules_by_header(others, is_known_app=bool(mapping.name))))
+    mapping = mapping.over(Mapping(dict(_plug_in_rules(others, builder))))
     drivers = (find_column(name, headers) for name in (mapping.driver or "", *_DRIVER_HEADERS))
     return msgspec.structs.replace(mapping, driver=next(filter(None, drivers), None))
 
@@ -81,6 +84,7 @@ def _check_named_columns(
 ) -> None:
     rules = [rule for signal, rule in given.rules.items() if signal not in found.rules]
     named = [*(source for rule in rules for source in rule.inputs), given.driver, given.restart]
+    named += [given.trip or None]
     named += [each.source for each in (given.time, given.dropout, given.only) if each]
     named += [given.calendar, *(rule.when for rule in given.rules.values())]
     for source in named:
@@ -126,6 +130,22 @@ def _rules_by_header(headers: tuple[str, ...], *, is_known_app: bool) -> dict[st
             above = 0 if is_travel else None
             rules[match.signal] = Rule(header, above=above, otherwise=rules.get(match.signal))
     return rules
+
+
+def _plug_in_rules(
+    headers: tuple[str, ...], builder: RecordingBuilder
+) -> Iterator[tuple[str, Rule]]:
+    """A plug-in's signal is the column of its name, with its unit or with none."""
+    unknown = [header for header in headers if not match_header(header)]
+    for name, signal in plug_in_signals().items() if unknown else ():
+        for header in unknown:
+            if squash(header) in (squash(name), squash(name + signal.unit)):
+                yield name, Rule(header, declared=signal)
+            elif squash(header) == squash(name + (unit_of(header) or "")):
+                builder.warnings.append(
+                    f"{header} was left out, since {name} is declared in {signal.unit}; "
+                    "give it a `scale` in a --mapping file"
+                )
 
 
 def _has_unit(match: HeaderMatch) -> bool:

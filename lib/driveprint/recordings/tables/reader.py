@@ -102,7 +102,8 @@ class TableReader:
         marked_us = times_us[self._rows_equal(self._mapping.restart, 1)].tolist()
         changes, names = self._drivers()
         resets_us = {*self._timeline.restarts_us, *marked_us}
-        restarts_us = sorted({*resets_us, *times_us[changes].tolist()} - {times_us.item(0)})
+        cuts_us = (*self._timeline.cuts_us, *times_us[changes].tolist())
+        restarts_us = sorted({*resets_us, *cuts_us} - {times_us.item(0)})
         starts = times_us.searchsorted([times_us[0], *restarts_us])
         recording = self._builder.finish(
             self._mapping.name or plain_name,

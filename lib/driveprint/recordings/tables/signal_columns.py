@@ -8,7 +8,7 @@ from driveprint.codec import Floats
 from driveprint.recordings.builder import RecordingBuilder
 from driveprint.recordings.mapping import Mapping, Rule, likeliest_unit, rule_entry
 from driveprint.recordings.phones.axes import ACCELERATIONS, RATES
-from driveprint.recordings.plausibility.samples import SPEEDS, as_stored
+from driveprint.recordings.plausibility.samples import SPEEDS, as_stored, within_range
 from driveprint.recordings.plausibility.stage import LARGE_SHARE
 from driveprint.recordings.questions import Question
 from driveprint.recordings.recording import MICROSECONDS, Samples
@@ -175,6 +175,9 @@ class SignalColumns:
         if not all(rows.all() for rows in filled):
             present = np.all(filled, axis=0)[timeline.rows]
             times_us, values = times_us[present], values[present]
+        if rule.declared:
+            self._builder.declared[signal] = rule.declared
+            values = within_range(rule.declared, values, self._builder.skipped)
         self._builder.add(signal, rule.description, times_us, values)
 
     def _check_rival_speeds(self, rules: list[Rule]) -> None:

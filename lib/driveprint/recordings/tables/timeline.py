@@ -2,10 +2,11 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from driveprint.codec import Floats
@@ -20,11 +21,15 @@ from driveprint.recordings.tables.numbers import CellNumbers
 from driveprint.recordings.tables.sheet import Sheet
 from driveprint.recordings.tables.times import Times, counted_times
 from driveprint.recordings.tables.written_times import clock_times, on_their_days, parse_moment
+from driveprint.recordings.units import squash
 
 _NAMED_TIME = re.compile(r"(20\d\d)-?(\d\d)-?(\d\d)(?:[ _T-](\d\d)[-_.]?(\d\d)[-_.]?(\d\d))?")
 _NEARLY_US = 3600 * MICROSECONDS
 _LATEST_US = 2e17
 _MOST_SEARCHED_COLUMNS = 300
+_TRIP_HEADERS = ("trip", "tripid", "tripnumber", "tripname")
+_LEAST_ROWS_A_TRIP = 10
+"""On average. A column that changes faster is a trip meter."""
 
 
 @dataclass(frozen=True)
@@ -37,11 +42,14 @@ class Timeline:
     clock_zero: datetime | None = None
     guessed_unit_of: str | None = None
     """The time column, if its unit was guessed."""
+    cuts_us: tuple[int, ...] = ()
+    """Where the trip column begins a new trip, while the clock runs on."""
 
     @property
     def run_starts(self) -> NDArray[np.intp]:
-        """The first row, and each at which the clock starts again."""
-        return self.times_us.searchsorted([self.times_us[0], *self.restarts_us])
+        """The first row, and each at which the clock starts again or another trip begins."""
+        starts_us = sorted((self.times_us[0], *self.restarts_us, *self.cuts_us))
+        return self.times_us.searchsorted(starts_us)
 
     @property
     def since_restart_us(self) -> NDArray[np.int64]:
@@ -89,7 +97,38 @@ class TimelineReader:
         self._builder.skipped.update(chosen.notes.skipped)
         zero = chosen.times.clock_zero or self._calendar(chosen, headers)
         zero = zero.replace(tzinfo=UTC) if zero and self._mapping.utc and not zero.tzinfo else zero
-        rows, stamps_us = self._in_order(chosen.times)
+        trips = [self._repaired(chosen, rows, zero) for rows in self._rows_by_trip(chosen.times)]
+        guessed = chosen.header if chosen.times.unit_is_guessed else None
+        if chosen.times.clock_zero:
+            trips.sort(key=lambda trip: trip.times_us.item(0))
+        return replace(_joined(trips), clock_zero=zero, guessed_unit_of=guessed)
+
+    def _rows_by_trip(self, times: Times) -> list[NDArray[np.intp]]:
+        """The timed rows, for each value in the trip column. A blank repeats the value above."""
+        timed = np.abs(times.microseconds) < _LATEST_US
+        if not timed.all():
+            untimed = np.any(self._signal_rows, axis=0) & ~timed
+            self._builder.skipped["row without a time"] += int(untimed.sum())
+        rows, named, headers = np.flatnonzero(timed), self._builder.given.trip, self._sheet.headers
+        usual = (header for header in headers if squash(header) in _TRIP_HEADERS)
+        header = find_column(named, headers) if named else next(usual, None)
+        if named is False or not header:
+            return [rows]
+        names = self._sheet.cells[header].gather(rows)
+        names = names.str.strip_chars().replace("", None) if names.dtype == pl.String else names
+        table = pl.DataFrame({"trip": names.forward_fill().backward_fill(), "row": rows})
+        groups = table.group_by("trip", maintain_order=True).agg("row")["row"]
+        if len(groups) > 1 + len(rows) / _LEAST_ROWS_A_TRIP:
+            self._builder.warnings.append(
+                f"{header} changes too often to name trips; it was ignored"
+            )
+            return [rows]
+        return [group.to_numpy() for group in groups]
+
+    def _repaired(
+        self, chosen: _Candidate, rows: NDArray[np.intp], zero: datetime | None
+    ) -> Timeline:
+        rows, stamps_us = self._in_order(chosen.times, rows)
         if zero and not zero.tzinfo and (chosen.times.clock_zero or chosen.times.is_time_of_day):
             stamps_us = without_daylight_saving(stamps_us)
         clock = Clock(self._builder.skipped)
@@ -103,8 +142,7 @@ class TimelineReader:
                 "export a time that runs on"
             )
         self._builder.warnings += clock.warnings
-        guessed = chosen.header if chosen.times.unit_is_guessed else None
-        return Timeline(rows[kept], times_us, clock.restarts_us, zero, guessed)
+        return Timeline(rows[kept], times_us, clock.restarts_us)
 
     def _choose(self, headers: list[str], *, is_mapped: bool) -> _Candidate:
         """The first column whose clock runs, or a later one that is finer and agrees with it."""
@@ -183,13 +221,10 @@ class TimelineReader:
         is_coarse = len(moves) < 0.8 * len(steps) > 5 and not (known % MICROSECONDS).any()
         return _Candidate(header, times, notes, is_coarse and not self._mapping.readings)
 
-    def _in_order(self, times: Times) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
+    def _in_order(
+        self, times: Times, rows: NDArray[np.intp]
+    ) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
         microseconds = times.microseconds
-        timed = np.abs(microseconds) < _LATEST_US
-        if not timed.all():
-            untimed = np.any(self._signal_rows, axis=0) & ~timed
-            self._builder.skipped["row without a time"] += int(untimed.sum())
-        rows = np.flatnonzero(timed)
         steps = np.diff(microseconds[rows])
         if falls := np.count_nonzero(steps < 0):
             is_shuffled = falls > max(len(rows) / 5, 2) and times.clock_zero
@@ -228,6 +263,24 @@ class TimelineReader:
         if mapping.dated_by_name:
             return _zero_by_name(sheet.file_name, own_us[timed[0]], chosen.times.is_time_of_day)
         return None
+
+
+def _joined(trips: list[Timeline]) -> Timeline:
+    """One after the other. A trip that would begin before the last one ends is moved later."""
+    if len(trips) == 1:
+        return trips[0]
+    times, restarts_us, cuts_us, shift_us = [trips[0].times_us], [*trips[0].restarts_us], [], 0
+    for trip in trips[1:]:
+        start_us, end_us = trip.times_us.item(0), times[-1].item(-1)
+        if start_us + shift_us > end_us:
+            cuts_us.append(start_us + shift_us)
+        else:
+            shift_us = end_us + MICROSECONDS - start_us
+            restarts_us.append(start_us + shift_us)
+        restarts_us += [at_us + shift_us for at_us in trip.restarts_us]
+        times.append(trip.times_us + shift_us)
+    rows = np.concatenate([trip.rows for trip in trips])
+    return Timeline(rows, np.concatenate(times), restarts_us, cuts_us=tuple(cuts_us))
 
 
 def time_columns(headers: tuple[str, ...]) -> list[str]:
