@@ -152,11 +152,22 @@ def analyze_many(
     every_decision: bool = True,
     candidates: Sequence[str] = (),
 ) -> Iterator[Analysis | RecordingError]:
-    """A result for each recording in turn; a bad file's is its error.
+    """Analyse each recording in turn. One that cannot be read gives its error instead.
 
     Files that continue each other make one trip, which is then reported with each of them.
-    Without `every_decision`, only the state app's are kept, which a recording's summary needs.
-    With `candidates`, no other driver is named.
+
+    Args:
+        recordings: Paths, folders, open files, data frames or dicts of arrays.
+        vehicle: The name of the car.
+        dbc: The DBC file, for CAN logs.
+        mapping: Which column or CAN signal is which: a TOML file, or a dict.
+        home: The folder of the store; by default the user's.
+        every_decision: False keeps only the state app's decisions, to save memory.
+        candidates: The only drivers who may be named.
+
+    Examples:
+        >>> [type(each).__name__ for each in driveprint.analyze_many(["trip.csv", "none.csv"])]
+        ['Analysis', 'RecordingError']
     """
     vehicle = checked_name(vehicle, of="vehicle")
     read: list[Recording | RecordingError] = []

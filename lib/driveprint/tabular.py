@@ -1,6 +1,5 @@
 """What a result offers in a notebook: a data frame, a short description and its charts."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 if TYPE_CHECKING:
@@ -42,4 +41,6 @@ class Tabular:
 
 
 def _notebook() -> Any:
-    return import_module("driveprint.api.notebook")
+    from driveprint.api import notebook
+
+    return notebook

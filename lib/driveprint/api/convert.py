@@ -40,10 +40,18 @@ def convert(
 ) -> Recording:
     """Write a recording as CSV or Parquet, whichever the name `out` ends in, and return it.
 
-    `dbc` and `mapping` are as for `read_recording`. An existing `out` is replaced only if `convert`
-    wrote it, or with `force`; an input never is.
+    An existing `out` is replaced only if `convert` wrote it, or with `force`; an input never is.
 
-        driveprint.convert("drive.blf", "drive.parquet", dbc="car.dbc")
+    Args:
+        path: The recording, as for `read_recording`.
+        out: The file to write.
+        dbc: The DBC file, for CAN logs.
+        mapping: Which column or CAN signal is which: a TOML file, or a dict.
+        force: Replace a file that is not an earlier output of this kind.
+
+    Examples:
+        >>> driveprint.convert("trip.csv", "trip.parquet").duration_s
+        699.0
     """
     output = Output(
         out, CONVERTED_RECORDING, inputs=paths_among([*listed(path), dbc, mapping]), force=force

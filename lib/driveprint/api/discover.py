@@ -35,10 +35,19 @@ def discover(
     cannot be read is left out with a warning. With no recordings, the trips are those stored for
     `vehicle` whose driver is not confirmed. Give `drivers` if you know their number.
 
-    >>> import driveprint
-    >>> found = driveprint.discover()
-    >>> found.drivers, [group.trips for group in found.groups]
-    (0, [])
+    Args:
+        recordings: Paths, folders, open files, data frames or dicts of arrays.
+        drivers: How many people drive, if that is known.
+        vehicle: The name of the car.
+        dbc: The DBC file, for CAN logs.
+        mapping: Which column or CAN signal is which: a TOML file, or a dict.
+        home: The folder of the store; by default the user's.
+
+    Examples:
+        >>> import driveprint
+        >>> found = driveprint.discover()
+        >>> found.drivers, [group.trips for group in found.groups]
+        (0, [])
     """
     vehicle = checked_name(vehicle, of="vehicle")
     if recordings:
@@ -60,6 +69,20 @@ def confirm_groups(
 
     `names` gives the driver for a group's number, as in `{1: "Ada"}`. The other arguments must be
     those that `discover` got. For stored trips, pass a group's `trips` to `assign_trips` instead.
+
+    Args:
+        names: The driver of each group that is to be enrolled.
+        recordings: Paths, folders, open files, data frames or dicts of arrays.
+        drivers: How many people drive, if that is known.
+        vehicle: The name of the car.
+        dbc: The DBC file, for CAN logs.
+        mapping: Which column or CAN signal is which: a TOML file, or a dict.
+        home: The folder of the store; by default the user's.
+
+    Examples:
+        >>> _ = driveprint.confirm_groups({1: "Ada"}, "drivers/Ada", drivers=1)
+        >>> [driver.name for driver in driveprint.drivers()]
+        ['Ada']
     """
     vehicle = checked_name(vehicle, of="vehicle")
     if not recordings:

@@ -36,7 +36,21 @@ def enroll(
     mapping: MappingInput = None,
     home: Place = None,
 ) -> Enrolment:
-    """Learn a driver from recordings, or with `reference` an example of somebody else."""
+    """Learn a driver from recordings, or with `reference` an example of somebody else.
+
+    Args:
+        name: The driver's name.
+        recordings: Paths, folders, open files, data frames or dicts of arrays.
+        reference: Add them to the reference population, who are never named.
+        vehicle: The name of the car.
+        dbc: The DBC file, for CAN logs.
+        mapping: Which column or CAN signal is which: a TOML file, or a dict.
+        home: The folder of the store; by default the user's.
+
+    Examples:
+        >>> len(driveprint.enroll("Ada", "drivers/Ada").learned)
+        3
+    """
     looks_like_a_path = {".", "/"} & set(name.strip("."))
     if looks_like_a_path and os.path.exists(name):  # noqa: PTH110  It may be too long.
         raise ProfileError(f"{name}: this is a recording; give the driver's name before it")
@@ -65,6 +79,20 @@ def enroll_dataset(
     """Enrol everybody of a data set, or nobody. Returns each one's enrolment, and the warnings.
 
     With `reference`, the vehicle's own drivers are left out.
+
+    Args:
+        dataset: A folder for each driver, a table with a `driver` column, or a dict of each
+            driver's recordings.
+        reference: Add them to the reference population, who are never named.
+        vehicle: The name of the car.
+        dbc: The DBC file, for CAN logs.
+        mapping: Which column or CAN signal is which: a TOML file, or a dict.
+        home: The folder of the store; by default the user's.
+
+    Examples:
+        >>> enrolments, warnings = driveprint.enroll_dataset("drivers")
+        >>> len(enrolments)
+        3
     """
     vehicle = checked_name(vehicle, of="vehicle")
     loaded = load_dataset(dataset, vehicle=vehicle, dbc=dbc, mapping=mapping)

@@ -10,17 +10,17 @@ from driveprint.errors import DriveprintError, RecordingError
 from driveprint.journal import Journal
 from driveprint.names import checked_name
 from driveprint.progress import progress
+from driveprint.recordings import inputs
 from driveprint.recordings.inputs import (
     MappingInput,
     RecordingInputs,
-    listed,
 )
 from driveprint.recordings.reading import read_recording, recordings_under
 from driveprint.recordings.segmenting import trips_by_recording
 from driveprint.recordings.trip import DEFAULT_VEHICLE
 from driveprint.reports.scorecard import scorecards
 from driveprint.store import journal
-from driveprint.store.entries import Period, Scorecards, TripEntry, TripFilter
+from driveprint.store.entries import Period, Scorecards, TripEntry, TripFilter, TripList
 from driveprint.store.listing import entries_of, list_trips
 from driveprint.store.merging import add_trip
 from driveprint.store.store import Store, open_store
@@ -95,7 +95,7 @@ def add_recordings(
     beside: Iterable[Path] = (),
 ) -> AddedTrips:
     """The recordings `beside` them count only where one of theirs runs on into them."""
-    outcome, read, paths = AddedTrips(), [], listed(paths)
+    outcome, read, paths = AddedTrips(), [], inputs.listed(paths)
     for path in progress(paths, "Reading", len(paths)):
         try:
             read.append(recording := read_recording(path, dbc=dbc, mapping=mapping))
@@ -134,7 +134,7 @@ def trips(
     alarm: bool | None = None,
     confirmed: bool | None = None,
     home: Place = None,
-) -> list[TripEntry]:
+) -> TripList:
     """The stored trips with their results, in the order in which they were driven.
 
     Args:
@@ -153,7 +153,7 @@ def trips(
     chosen = trip_filter(vehicle, driver, since, until, alarm=alarm, confirmed=confirmed)
     with open_store(home) as store:
         Journal(store).catch_up()
-        return list_trips(store, chosen)
+        return TripList(list_trips(store, chosen))
 
 
 def scorecard(

@@ -4,7 +4,9 @@ import html
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from functools import partial, singledispatch
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import polars as pl
 
 from driveprint.analysis import Analysis, TripAnalysis
 from driveprint.api.evaluation import Evaluation
@@ -13,15 +15,11 @@ from driveprint.errors import DriveprintError
 from driveprint.evaluation.estimators import Row
 from driveprint.recordings.recording import Recording
 from driveprint.recordings.trip import Trip
+from driveprint.reports.page import Page
 from driveprint.store.entries import Scorecards, TripEntry, TripList, table_columns
 from driveprint.words import clock, counted
 
-if TYPE_CHECKING:
-    import polars as pl
-
-    from driveprint.reports.page import Page
-
-Tables = Mapping[str, Callable[[], "pl.DataFrame"]]
+Tables = Mapping[str, Callable[[], pl.DataFrame]]
 """How to make each of a result's tables. The first is its main one."""
 
 _MOST_NAMES, _MOST_ROWS = 8, 30
@@ -59,13 +57,12 @@ def described(result: object) -> str:
 
 
 @singledispatch
-def _page(result: object) -> "Page":
+def _page(result: object) -> Page:
     raise NotImplementedError
 
 
-def _frame(rows: Sequence[Mapping[str, Any]], keys: Iterable[str] = ()) -> "pl.DataFrame":
+def _frame(rows: Sequence[Mapping[str, Any]], keys: Iterable[str] = ()) -> pl.DataFrame:
     """A column for each of `keys`, or of the rows' keys. A nested dict gives `key.name` columns."""
-    import polars as pl
 
     def columns(name: str, values: list[Any]) -> list[pl.Series]:
         if not isinstance(next((value for value in values if value is not None), None), dict):
@@ -98,8 +95,6 @@ def _as_recording(source: Recording | Trip) -> Recording:
 
 @_tables.register
 def _(source: Recording | Trip) -> Tables:
-    import polars as pl
-
     from driveprint.api.convert import table_parts
 
     return {"signals": lambda: pl.concat(table_parts(_as_recording(source)))}
@@ -118,7 +113,7 @@ def _(trip: Trip) -> str:
 
 
 @_page.register
-def _(source: Recording | Trip) -> "Page":
+def _(source: Recording | Trip) -> Page:
     from driveprint.reports.inspection import describe
     from driveprint.reports.signal_plot import recording_page
 
@@ -135,7 +130,7 @@ def _as_analysis(result: Analysis | TripAnalysis) -> Analysis:
 def _(result: Analysis | TripAnalysis) -> Tables:
     trips = _as_analysis(result).trips
 
-    def decisions(app: str) -> "pl.DataFrame":
+    def decisions(app: str) -> pl.DataFrame:
         rows = [decision for trip in trips for decision in trip.decisions if decision["app"] == app]
         own = [key for key in _keys(rows) if key not in ("vehicle", "trip", "app", "t", "model")]
         return _frame(rows, ["trip", "t", *own, "model"])
@@ -161,8 +156,8 @@ def _(result: Analysis | TripAnalysis) -> str:
 
 
 @_page.register
-def _(result: Analysis | TripAnalysis) -> "Page":
-    from driveprint.reports.trip import trip_report
+def _(result: Analysis | TripAnalysis) -> Page:
+    from driveprint.reports.analysis_page import trip_report
 
     return trip_report([_as_analysis(result)])
 
@@ -188,7 +183,7 @@ def _(found: Evaluation) -> str:
 
 
 @_page.register
-def _(found: Evaluation) -> "Page":
+def _(found: Evaluation) -> Page:
     return found.report()
 
 
@@ -211,9 +206,7 @@ def _(trips: TripList) -> str:
 
 
 @_page.register
-def _(trips: TripList) -> "Page":
-    from driveprint.reports.page import Page
-
+def _(trips: TripList) -> Page:
     page, bars = Page("Trips", described(trips)), dict[str, list[tuple[int, float]]]()
     for number, trip in enumerate(trips, 1):
         bars.setdefault(trip.name or "nobody known", []).append((number, trip.driving_s / 60))
@@ -239,8 +232,6 @@ def _(trips: TripList) -> "Page":
 
 @_tables.register
 def _(cards: Scorecards) -> Tables:
-    import polars as pl
-
     return {"cards": lambda: pl.DataFrame(cards.rows, table_columns(cards.columns))}
 
 
@@ -253,7 +244,7 @@ def _(cards: Scorecards) -> str:
 
 
 @_page.register
-def _(cards: Scorecards) -> "Page":
+def _(cards: Scorecards) -> Page:
     from driveprint.reports.scorecard_page import scorecard_report
 
     return scorecard_report(cards)

@@ -18,7 +18,16 @@ from driveprint.store.store import Store, open_store
 def settings(
     *, vehicle: str = DEFAULT_VEHICLE, home: str | Path | None = None
 ) -> dict[str, dict[str, Any]]:
-    """Every app's settings, defaults included."""
+    """Every app's settings, defaults included.
+
+    Args:
+        vehicle: The name of the car.
+        home: The folder of the store; by default the user's.
+
+    Examples:
+        >>> driveprint.settings()["cruise"]["min_time_gap_s"]
+        0.8
+    """
     with open_store(home) as store:
         apps = load_apps(store.settings(vehicle := checked_name(vehicle, of="vehicle")))
         chosen = {app.name: msgspec.to_builtins(app.settings) for app in apps}
@@ -33,7 +42,18 @@ def configure(
     vehicle: str = DEFAULT_VEHICLE,
     home: str | Path | None = None,
 ) -> None:
-    """Change some of an app's settings, from the next trip on. None restores the defaults."""
+    """Change some of an app's settings, from the next trip on. None restores the defaults.
+
+    Args:
+        app: The app's name.
+        changes: The new values, by key.
+        vehicle: The name of the car.
+        home: The folder of the store; by default the user's.
+
+    Examples:
+        >>> driveprint.configure("cruise", {"min_time_gap_s": 1.2})["min_time_gap_s"]
+        1.2
+    """
     vehicle = checked_name(vehicle, of="vehicle")
     with open_store(home) as store:
         change_settings(store, vehicle, app, changes)

@@ -43,6 +43,18 @@ def train_state(
     """Add labelled trips to those that every real vehicle's state model learns from.
 
     Nobody is enrolled by this but the drivers whom a label file names.
+
+    Args:
+        dataset: A label file, its folder, its rows as a list of dicts, or UAH-DriveSet.
+        vehicle: The name of the car.
+        dbc: The DBC file, for CAN logs.
+        mapping: Which column or CAN signal is which: a TOML file, or a dict.
+        home: The folder of the store; by default the user's.
+
+    Examples:
+        >>> labels = [{"recording": "trip.csv", "state": "normal", "end": 300}]
+        >>> driveprint.train_state(labels).seconds["normal"]
+        300
     """
     vehicle = checked_name(vehicle, of="vehicle")
     labelled = load_labelled(dataset, vehicle=vehicle, dbc=dbc, mapping=mapping)

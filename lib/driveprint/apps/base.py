@@ -192,6 +192,11 @@ class Decider(ABC):
 
 
 class App(ABC, Generic[ModelT]):
+    """The base class of every app. The simplest one gives a `name`, `signals` and a `decider`.
+
+    One that learns also gives a `model_type` and a `learner`. All other members have defaults.
+    """
+
     name: ClassVar[str]
     rate_hz: int = 1
     signals: Sequence[str] = ()

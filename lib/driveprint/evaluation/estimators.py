@@ -64,7 +64,7 @@ def class_scores(fitted: Any, rows: Floats, classes: int) -> Floats:
         known = np.asarray(fitted.decision_function(rows))
         known = np.column_stack((-known, known)) if known.ndim == 1 else known
     else:
-        return np.eye(classes)[np.asarray(fitted.predict(rows), int)]
+        return np.asarray(np.eye(classes)[np.asarray(fitted.predict(rows), int)])
     scores = np.full((len(rows), classes), min(known.min(initial=0), 0.0))
     scores[:, getattr(fitted, "classes_", slice(None))] = known
     return scores

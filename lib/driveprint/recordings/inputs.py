@@ -21,7 +21,7 @@ class DataFrame(Protocol):
 
 RecordingInput = str | os.PathLike[str] | DataFrame | Mapping[str, Any] | IO[Any] | Recording
 """A path, a data frame, a dict of arrays, an open file, or a recording that was read before."""
-RecordingInputs = RecordingInput | Iterable[RecordingInput]
+RecordingInputs = RecordingInput | Iterable["RecordingInputs"]
 """One recording, or several."""
 MappingInput = str | os.PathLike[str] | Mapping[str, Any] | None
 """The path of a TOML file, or a dict with the same keys."""

@@ -304,8 +304,16 @@ def rule_line(signal: str, rule: Rule) -> str:
 def rule_entry(rule: Rule) -> dict[str, Any]:
     """The rule as a mapping writes it, without its defaults and its alternatives."""
     plain = msgspec.structs.asdict(Rule("any")) | {"source": None}
-    fields = msgspec.structs.asdict(rule) | {"otherwise": None}
-    return {name: value for name, value in fields.items() if value != plain[name]}
+    fields = msgspec.structs.asdict(rule) | {"otherwise": None, "declared": None}
+    entry = {name: value for name, value in fields.items() if value != plain[name]}
+    if own := rule.declared:
+        entry |= {
+            "unit": own.unit,
+            "range": [own.low, own.high],
+            "stale_after_s": own.stale_after_s,
+        }
+        entry |= {"control": True} if own.control else {}
+    return entry
 
 
 def toml_line(key: str, value: Any) -> str:

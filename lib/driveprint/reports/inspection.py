@@ -77,7 +77,17 @@ class Inspection(msgspec.Struct, frozen=True):
 def inspect(
     path: RecordingInputs, *, dbc: str | Path | None = None, mapping: MappingInput = None
 ) -> Inspection:
-    """Summarise a recording. `msgspec.to_builtins` turns the result into plain dictionaries."""
+    """Summarise a recording. `msgspec.to_builtins` turns the result into plain dictionaries.
+
+    Args:
+        path: The recording, as for `read_recording`.
+        dbc: The DBC file, for CAN logs.
+        mapping: Which column or CAN signal is which: a TOML file, or a dict.
+
+    Examples:
+        >>> driveprint.inspect("trip.csv").apps["cruise"].lacks
+        ['gap']
+    """
     return describe(read_even_undecoded(path, dbc, mapping))
 
 

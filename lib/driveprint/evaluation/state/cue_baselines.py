@@ -62,7 +62,7 @@ class CueBaseline:
         if not self._takes_series:
             return cues
         earlier = np.subtract.outer(np.arange(len(rows)), _SERIES_LAGS_S).clip(0)
-        return cues[earlier].transpose(0, 2, 1)
+        return np.asarray(cues[earlier].transpose(0, 2, 1))
 
     def states(self, rows: Rows) -> NDArray[np.int64]:
         """For each second of a trip, a place in `STATES`, or `UNDECIDED` while the car stands."""

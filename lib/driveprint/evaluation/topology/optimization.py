@@ -170,6 +170,19 @@ def optimize(
     """Search for the paper's networks that best trade inputs, neurons and held-out error.
 
     `budget` takes `most_neurons`, `population`, `generations` and `seed`.
+
+    Args:
+        dataset: A folder for each driver, a table with a `driver` column, or a dict of each
+            driver's recordings.
+        vehicle: The name of the car.
+        dbc: The DBC file, for CAN logs.
+        mapping: Which column or CAN signal is which: a TOML file, or a dict.
+        budget: The limits of the search.
+
+    Examples:
+        >>> found = driveprint.optimize("drivers", population=4, generations=1)
+        >>> found.drivers, len(found.front) > 0
+        (3, True)
     """
     try:
         chosen = msgspec.convert(budget, Budget)

@@ -52,6 +52,8 @@ def complete_mapping(sheet: Sheet, given: Mapping, builder: RecordingBuilder) ->
     Each rule lists, as alternatives, all the columns of this sheet that could give its signal.
     """
     headers = sheet.headers
+    rules = {name: _with_declared_unit(rule, headers) for name, rule in given.rules.items()}
+    given = msgspec.structs.replace(given, rules=rules)
     mapping = msgspec.structs.replace(given, rules=_present(given.rules, headers))
     _check_named_columns(given, mapping, headers, builder)
     if preset := preset_for(sheet):
@@ -130,6 +132,14 @@ def _rules_by_header(headers: tuple[str, ...], *, is_known_app: bool) -> dict[st
             above = 0 if is_travel else None
             rules[match.signal] = Rule(header, above=above, otherwise=rules.get(match.signal))
     return rules
+
+
+def _with_declared_unit(rule: Rule, headers: tuple[str, ...]) -> Rule:
+    """The column of a signal of the user's own may have that signal's unit after its name."""
+    if rule.declared and rule.source and not find_column(rule.source, headers):
+        header = find_column(f"{rule.source} ({rule.declared.unit})", headers)
+        return msgspec.structs.replace(rule, source=header or rule.source)
+    return rule
 
 
 def _plug_in_rules(
