@@ -1,4 +1,4 @@
-"""Reading CAN logs beside python-can with cantools, and resampling a live block."""
+"""Reading CAN logs and tables beside their peers, and resampling a live block."""
 
 import tempfile
 from collections.abc import Iterator
@@ -8,7 +8,8 @@ from pathlib import Path
 import can
 import cantools
 import numpy as np
-from timing import Comparison, Figure, command_cost, real_data, seconds
+import pandas as pd
+from timing import Comparison, Figure, command_cost, in_turns, real_data, seconds
 
 from driveprint.recordings.reading import read_recording, read_trips
 from driveprint.recordings.resampling import Resampler
@@ -17,6 +18,8 @@ PEER = "python-can with cantools"
 MESSAGES = 8
 SIGNALS = ("speed", "speed_limit", "gap", "closing_speed")
 GIGABYTE = 10**9
+# Larger random values would be speeds that no car reaches, and be refused one by one.
+_UNDER_4_M_S = 0x0FFF_0FFF_0FFF_0FFF
 
 
 def write_car(folder: Path) -> tuple[Path, Path]:
@@ -38,9 +41,9 @@ def write_car(folder: Path) -> tuple[Path, Path]:
 
 
 def write_log(path: Path, frames: int) -> Path:
-    payloads = np.random.default_rng(0).integers(0, 2**63, frames).tolist()
+    payloads = np.random.default_rng(0).integers(0, 2**63, frames) & _UNDER_4_M_S
     with path.open("w") as log:
-        for n, payload in enumerate(payloads):
+        for n, payload in enumerate(payloads.tolist()):
             log.write(f"({1.7e9 + n / 1000:.6f}) can0 {256 + n % MESSAGES:03X}#{payload:016X}\n")
     return path
 
@@ -63,6 +66,15 @@ def compare(work: str, log: Path, dbc: Path, mapping: Path | None = None) -> Com
     return Comparison(
         work, seconds(ours), PEER, seconds(partial(decode_with_peer, log, dbc, names))
     )
+
+
+def compare_tables(work: str, paths: list[Path]) -> Comparison:
+    """pandas only parses. It finds no header, converts no unit or time, and checks nothing."""
+    ours, peer = in_turns(
+        lambda: [read_recording(path) for path in paths],
+        lambda: [pd.read_csv(path) for path in paths],
+    )
+    return Comparison(work, ours, "pandas.read_csv", peer)
 
 
 def write_gigabyte(path: Path, minute: Path) -> Path:
@@ -101,6 +113,9 @@ def measure() -> Iterator[Comparison | Figure]:
         yield resampling(log, dbc, mapping)
         if not (data := real_data()):
             return
+        logs = sorted(data.glob("owners/etios/*.csv"))
+        yield compare_tables(f"Read {len(logs)} OBD-II logs of about 90 kB", logs)
+        yield compare_tables("Read a Torque log of 179 columns", [*data.glob("logs/torque/a_*")])
         folder = data / "logs/can/toyota_rav4"
         dbc = folder / "toyota_new_mc_pt_generated.dbc"
         for name in ("drive.log", "rav4_20s.asc", "rav4_20s.trc", "rav4_60s.blf"):

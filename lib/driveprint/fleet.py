@@ -103,7 +103,7 @@ def load_manifest(path: str | Path) -> list[Vehicle]:
         manifest = msgspec.convert(entries, _Manifest)
     except OSError as error:
         raise DriveprintError(f"{path}: {error.strerror}; check the manifest's path") from None
-    except (ValueError, msgspec.ValidationError) as error:
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise DriveprintError(f"{path}: {fault(error)}; in TOML, {_EXAMPLE}") from None
     try:
         vehicles = [

@@ -67,6 +67,14 @@ class RecordingBuilder:
             else:
                 self.samples[name] = samples
 
+    def check_mapped(self) -> None:
+        """Refuse the recording if a source that the user mapped was read, but gave no value."""
+        for signal in self.given.rules.keys() & self.sources.keys() - self.samples.keys():
+            raise self.error(
+                f"{self.sources[signal]!r}, which the mapping gives as {signal}, has no possible "
+                "value; check its unit and scale, or remove that line"
+            )
+
     def finish(
         self,
         format_name: str,

@@ -101,6 +101,6 @@ def load_scenario(path: Path | None = None) -> Scenario:
         return msgspec.convert(tomllib.loads(path.read_text(encoding="utf-8-sig")), Scenario)
     except OSError as error:
         raise ScenarioError(f"{path}: {error.strerror}; check the path of the scenario") from None
-    except (ValueError, msgspec.ValidationError, DriveprintError) as error:
+    except (ValueError, RecursionError, msgspec.ValidationError, DriveprintError) as error:
         remedy = f"see {DEFAULT_SCENARIO} for an example"
         raise ScenarioError(f"{path}: {fault(error)}; {remedy}") from None

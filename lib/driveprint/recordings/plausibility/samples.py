@@ -84,7 +84,7 @@ class SampleCheck:
 
 class _SpeedCheck:
     def __init__(self) -> None:
-        self._accepted, self._accepted_us, self._refused = math.nan, 0, math.nan
+        self._accepted, self._accepted_us, self._has_refused = math.nan, 0, False
 
     def push(self, times_us: NDArray[np.int64], values: NDArray[np.float32]) -> list[int]:
         """The places of the speeds that cannot be true."""
@@ -115,11 +115,11 @@ class _SpeedCheck:
     def _accepts(self, speed: float, time_us: int) -> bool:
         change = speed - self._accepted
         is_code = abs(speed - _ALL_ONES_SPEED) < 0.25 and not abs(change) < 5
-        # Any speed comes within reach in time, but not one that sticks at an unheard-of value.
-        is_stuck = speed == self._refused and speed > _RARE_SPEED
+        # Any speed comes within reach in time, but a leap to a rare one is never believed.
+        is_stuck = self._has_refused and speed > _RARE_SPEED and change > GREATEST_ACCELERATION
         reach = GREATEST_ACCELERATION * max((time_us - self._accepted_us) / MICROSECONDS, 1)
         if is_code or is_stuck or abs(change) > reach:
-            self._refused = speed
+            self._has_refused = True
             return False
-        self._accepted, self._accepted_us, self._refused = speed, time_us, math.nan
+        self._accepted, self._accepted_us, self._has_refused = speed, time_us, False
         return True

@@ -43,6 +43,7 @@ def check_speeds(builder: "RecordingBuilder") -> None:
         runs = [Samples(times_us[a:b], values[a:b]) for a, b in pairwise(edges)]
         checked = [_possible(name, run, builder.skipped) for run in runs]
         builder.replace({name: Samples(times_us, np.concatenate(checked))})
+    builder.check_mapped()
     if "gps_speed" in samples:
         builder.warnings += fall_back_on_gps(
             samples, may_replace="speed" not in builder.given.rules
@@ -113,6 +114,15 @@ def _reconcile_units(builder: "RecordingBuilder") -> None:
             # Two speeds that agree outvote the positions.
             is_settled = name in builder.given.rules or bool(mutual and _agrees(mutual))
             _correct_unit(builder, name, ratio, reference[0], may_correct=not is_settled)
+    if not mutual and reference:
+        for name in [name for name in names if not ratios[name]]:
+            if speed_ratio(samples[name], reference[1], 0) and not speed_ratio(
+                samples[name], reference[1], 0.35
+            ):
+                source = builder.sources[name]
+                builder.warnings.append(
+                    f"{source} does not follow the speed that {reference[0]} show"
+                )
     if mutual and not _agrees(mutual) and not any(ratios.values()):
         own, gps = (builder.sources[name] for name in SPEEDS)
         conflict = f"{own} is {mutual:.3g} times {gps}"

@@ -35,6 +35,7 @@ def check_recording(builder: "RecordingBuilder") -> None:
         samples.pop(name, None)
     others = {name: part for name, part in samples.items() if name not in SPEEDS}
     builder.replace(SampleCheck(builder.skipped).push(others))
+    builder.check_mapped()
     if "speed" in samples:
         _check_pace(builder)
         _check_gear(builder)

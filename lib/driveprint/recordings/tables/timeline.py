@@ -179,7 +179,7 @@ class TimelineReader:
             except RecordingError:
                 continue
             known = candidate.times.microseconds[~np.isnan(candidate.times.microseconds)]
-            if len(known) > 2 and (np.diff(known) > 0).mean() > 0.8:
+            if len(known) > 2 and (known[1:] > known[:-1]).mean() > 0.8:
                 if candidate.times.clock_zero or candidate.times.is_time_of_day:
                     return candidate
                 rising.append({"source": header, "unit": unit_of(header) or "s"})

@@ -92,3 +92,13 @@ def test_a_large_loss_or_an_odd_pace_is_a_warning(read, columns, changed, warnin
 def test_a_can_log_whose_clock_stands_still_is_refused(refusal):
     log = "".join(f"(0.000000) can0 7E8#03410D{20 + n:02X}00000000\n" for n in range(9))
     assert "clock stands still" in refusal(log)
+
+
+def test_a_mapped_speed_that_is_all_impossible_is_not_replaced_by_gps(refusal, columns):
+    text = columns({"t": T, "v": 999, "gps speed (m/s)": SPEED})
+    assert "no possible value" in refusal(text, 'speed = { source = "v", unit = "m/s" }')
+
+
+def test_a_speed_that_has_nothing_to_do_with_the_positions_is_a_warning(read, columns):
+    recording = read(columns(TRACK | {"speed (m/s)": 15 + 13 * np.sin(T / 21)}))
+    assert "does not follow" in recording.warnings[0]
