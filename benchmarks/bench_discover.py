@@ -16,7 +16,7 @@ import numpy as np
 from scipy.signal import lfilter
 from timing import Comparison
 
-PEER = "aeon MiniRocket with k-means"
+_HOPS_S = {16: "as in `evaluate identity`", 128: "without overlap"}
 _DRIVERS, _SECONDS = 4, 1500
 _HEADER = (
     "time (s),speed (km/h),pedal (%),throttle (%),brake,acceleration_x (m/s2),engine speed (rpm)"
@@ -32,10 +32,12 @@ def measure() -> Iterator[Comparison]:
             for number in range(count):
                 write_trip(Path(folder, f"{number:04}.csv"), number)
             if count == 15:
-                _cpu_seconds(peer, folder, _DRIVERS)  # It fills numba's cache.
+                _cpu_seconds(peer, folder, _DRIVERS, 128)  # It fills numba's cache.
             ours = _cpu_seconds("-m", "driveprint_cli", "discover", folder, "--json")
-            theirs = _cpu_seconds(peer, folder, _DRIVERS)
-            yield Comparison(f"`discover`, {count:,} trips", ours, PEER, theirs)
+            for hop_s, windows in _HOPS_S.items():
+                theirs = _cpu_seconds(peer, folder, _DRIVERS, hop_s)
+                name = f"aeon MiniRocket with k-means, windows {windows}"
+                yield Comparison(f"`discover`, {count:,} trips", ours, name, theirs)
 
 
 def write_trip(path: Path, number: int) -> None:

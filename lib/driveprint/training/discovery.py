@@ -211,7 +211,9 @@ def _step_means(hidden: HiddenLayer, inputs: NDArray[np.int16]) -> NDArray[np.fl
     activations = inputs.astype(np.float32) @ (hidden.weights * gain)
     activations += hidden.biases.astype(np.float32) * gain
     np.tanh(activations, out=activations)
-    return np.asarray(activations.reshape(-1, STEP_S, NEURONS).mean(axis=1))
+    return np.asarray(
+        np.full(STEP_S, 1 / STEP_S, np.float32) @ activations.reshape(-1, STEP_S, NEURONS)
+    )
 
 
 def _groups(entries: Sequence[GroupedTrip], clustering: Clustering) -> list[Group]:

@@ -9,6 +9,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.special import expit
@@ -45,11 +46,11 @@ class TripStyle(NamedTuple):
 def trip_style(steps: NDArray[np.float32], trips: int) -> TripStyle:
     """Summarises the mean activations of two or more steps, as one of so many `trips`."""
     mean = steps.mean(axis=0)
-    sums = np.concatenate((np.zeros_like(steps[:1]), steps - mean)).cumsum(axis=0)
     deviations = []
     for length in (min(length, len(steps) // 2) for length in _WINDOW_STEPS):
         hop = max(length // 2, len(steps) * trips // _MOST_WINDOWS, 1)
-        deviations.append((sums[length::hop] - sums[:-length:hop]) / np.float32(length))
+        windows = sliding_window_view(steps, length, axis=0)[::hop]
+        deviations.append(windows.mean(axis=2) - mean)
     return TripStyle(mean.astype(np.float64), len(steps), tuple(deviations))
 
 
