@@ -76,6 +76,7 @@ def _score(household: list[list[TripFeatures]]) -> tuple[float, float, float, fl
     trips = [trip for own in household for trip in own]
     drivers = [number for number, own in enumerate(household) for _ in own]
     found = group_trips(trips, len(household))
-    estimate, confidence = max(found.driver_probabilities.items(), key=lambda pair: pair[1])
+    estimate = found.estimated_drivers
+    confidence = found.driver_probabilities[estimate]
     in_doubt = fmean(trip.group is None for trip in found.trips)
     return share_grouped_rightly(found, drivers), in_doubt, estimate == len(household), confidence

@@ -21,7 +21,7 @@ from driveprint.apps.identity.network import hidden_layer
 from driveprint.apps.identity.training_set import Offer, best_signals
 from driveprint.codec import Floats
 from driveprint.errors import DriveprintError
-from driveprint.features.controls import CONTROLS, JITTERS
+from driveprint.features.controls import ACCELERATORS, CONTROLS, JITTERS
 from driveprint.learning.network import SIGMOID_SPAN, HiddenLayer
 from driveprint.pipeline import training_summary
 from driveprint.recordings.overlap import originals
@@ -36,6 +36,9 @@ LEAST_CONFIDENCE = 0.5
 _LEAST_USABLE_S = 8 * STEP_S
 _TRIPS_A_DRIVER = 3
 """With fewer, a driver is hard to tell from an unusual day."""
+_POWERTRAIN = frozenset((*ACCELERATORS, "engine_speed", "engine_load", "power", "motor_torque"))
+_MOST_WEAK_COUNT, _MOST_WEAK_GROUP = 0.5, 0.85
+"""Without any of those signals, no answer was surer than this on the Tehran set."""
 
 
 class GroupedTrip(msgspec.Struct):
@@ -70,6 +73,8 @@ class Discovery(msgspec.Struct):
     """Those on which the trips were compared."""
     driver_probabilities: dict[int, float]
     """For each number of drivers that is not ruled out."""
+    estimated_drivers: int
+    """What the driving suggests, also where the number was given."""
     warnings: list[str]
 
 
@@ -130,12 +135,16 @@ def group_trips(trips: Sequence[TripFeatures], drivers: int | None = None) -> Di
                 "add trips, or give a smaller number"
             )
         if not styles:
-            return Discovery(0, 0.0, entries, [], [], {}, [])
+            return Discovery(0, 0.0, entries, [], [], {}, 0, [])
         space = StyleSpace(styles)
         probabilities = space.count_probabilities()
         estimate = max(probabilities, key=probabilities.__getitem__)
         count = drivers or estimate
         groups = _groups([entry for entry in entries if not entry.reason], space.cluster(count))
+    if is_weak := _POWERTRAIN.isdisjoint(signals):
+        probabilities = {n: min(p, _MOST_WEAK_COUNT) for n, p in probabilities.items()}
+        for entry in entries:
+            entry.confidence = entry.confidence and min(entry.confidence, _MOST_WEAK_GROUP)
     notes = {
         f"the driving itself suggests {counted(estimate, 'driver')}, not {count}": (
             count != estimate
@@ -143,7 +152,9 @@ def group_trips(trips: Sequence[TripFeatures], drivers: int | None = None) -> Di
         f"a driver with fewer than {_TRIPS_A_DRIVER} trips is easily missed; add trips": (
             len(styles) < 2 * _TRIPS_A_DRIVER
         ),
-        "the trips share only a speed, which tells drivers apart poorly": len(signals) == 1,
+        "with no pedal or engine signal, drivers are easily counted as one; give --drivers": (
+            is_weak and not drivers
+        ),
     }
     return Discovery(
         len(groups),
@@ -152,6 +163,7 @@ def group_trips(trips: Sequence[TripFeatures], drivers: int | None = None) -> Di
         groups,
         list(signals),
         {number: round(share, 3) for number, share in probabilities.items() if share >= 0.005},
+        estimate,
         [note for note, applies in notes.items() if applies],
     )
 

@@ -82,13 +82,20 @@ def _preset_for(dbc: Dbc, survey: Survey | None) -> Mapping | None:
 
 
 def _first_in_use(signal: str, rule: Rule, dbc: Dbc, survey: Survey | None) -> Rule | None:
-    """One DBC serves many models, and each sends a constant for the signals of the others."""
-    for choice in rule.choices if survey and rule.otherwise and signal != "speed" else ():
-        if survey and _first_heard(signal, choice, dbc, survey) and _is_heard(choice, dbc, survey):
-            heard = (survey.values(*dbc.find(source)).values for source in choice.sources)
-            if any(len(values) and values.min() < values.max() for values in heard):
-                return choice
-    return _first_heard(signal, rule, dbc, survey)
+    """One DBC serves many models, and each sends a constant for the signals of the others.
+
+    While all alternatives rest, one that combines several of them is the safest.
+    """
+    if not survey or not rule.otherwise or signal == "speed":
+        return _first_heard(signal, rule, dbc, survey)
+    known = (choice for choice in rule.choices if _first_heard(signal, choice, dbc, survey))
+    heard = [choice for choice in known if _is_heard(choice, dbc, survey)]
+    for choice in heard:
+        values = survey.values(*dbc.find(choice.sources[0])).values
+        if len(values) and values.min() < values.max():
+            return choice
+    broadest = max(heard, key=lambda choice: len(choice.sources), default=None)
+    return broadest or _first_heard(signal, rule, dbc, survey)
 
 
 def _first_heard(signal: str, rule: Rule, dbc: Dbc, survey: Survey | None) -> Rule | None:

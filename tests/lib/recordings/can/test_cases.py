@@ -6,6 +6,10 @@ import numpy as np
 import pytest
 
 from driveprint.errors import RecordingError
+from driveprint.recordings.can.dbc import Dbc
+from driveprint.recordings.can.decoding import CanDecoder
+from driveprint.recordings.can.frames import CanFrames
+from driveprint.recordings.mapping import Mapping
 from driveprint.recordings.reading import read_recording
 from driveprint.recordings.trip import digest
 
@@ -120,3 +124,21 @@ def test_losing_many_frames_is_a_warning(read, spoilt, warning):
     lines = (f"({n}.0) {'can0 100#E40C000000000000' if n % 3 else spoilt}\n" for n in range(1, 61))
     recording = read("".join(lines), dbc=(CASES / "car.dbc").read_text())
     assert warning in " ".join(recording.warnings)
+
+
+HYUNDAI = """BO_ 902 WHL_SPD11: 8 X
+ SG_ WHL_SPD_FL : 0|14@1+ (0.03125,0) [0|0] "km/h" X
+ SG_ WHL_SPD_FR : 16|14@1+ (0.03125,0) [0|0] "km/h" X
+BO_ 881 E_EMS11: 8 X
+ SG_ Accel_Pedal_Pos : 31|8@1+ (1,0) [0|254] "" X
+ SG_ CR_Vcu_AccPedDep_Pos : 56|8@1+ (1,0) [0|254] "" X
+"""
+
+
+@pytest.mark.parametrize("first_bit", [31, 56], ids=["electric", "hybrid"])
+@pytest.mark.parametrize("surveyed", [2, 4], ids=["at rest", "pressed"])
+def test_either_hyundai_pedal_is_found_whenever_it_first_moves(write, first_bit, surveyed):
+    payloads = np.array([0, 0, 0, 127 << first_bit], "<u8").view(np.uint8).reshape(4, 8)
+    frames = CanFrames(np.arange(4), np.array([902, 881, 902, 881]), payloads, np.full(4, 8))
+    decoder = CanDecoder(Dbc(write("car.dbc", HYUNDAI)), Mapping(), frames[:surveyed])
+    assert decoder.decode(frames)["pedal"].values == pytest.approx([0, 0.5], abs=1e-3)
