@@ -18,10 +18,12 @@ import traceback
 import warnings
 import zipfile
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 ROOT = Path(__file__).parents[2]
 CASES, WORK = ROOT / "tests/lib/recordings/cases", ROOT / ".tools/fuzz"
+CAN_CASES = ROOT / "tests/lib/recordings/can/cases"
 HANG_S = 10
 
 
@@ -42,6 +44,27 @@ def zipped(content):
     return packed.getvalue()
 
 
+def can_cases(*patterns):
+    """The start of each, since the fuzzer gets further with short inputs."""
+    paths = (path for pattern in patterns for path in sorted(CAN_CASES.glob(pattern)))
+    contents = (
+        gzip.decompress(p.read_bytes()) if p.suffix == ".gz" else p.read_bytes() for p in paths
+    )
+    return [content[:900] for content in contents]
+
+
+def written_by_python_can(suffix, **options):
+    import can
+
+    with TemporaryDirectory() as folder:
+        with can.Logger(path := Path(folder, f"drive{suffix}"), **options) as log:
+            for n in range(6):
+                data = [3, 0x41, 0x0D, 30 + n, 0, 0, 0, 0]
+                flags = {"is_extended_id": False, "is_fd": n == 2 and suffix != ".trc"}
+                log(can.Message(1.7e9 + n, 0x7E8, data=data, is_error_frame=n == 4, **flags))
+        return path.read_bytes()
+
+
 (TABLE,) = cases("trackaddict-axes.csv")
 MAPPING = b"""time = { source = "Time", unit = "s", steps = false }
 speed = [{ mean = ["Speed"], unit = "mph", missing = [1], replace = [[2, 3]], when = "Time" }]
@@ -55,7 +78,28 @@ SENSOR = b"time,z,y,x\n" + b"".join(b"%d.5,9.8,0.%d,1\n" % (n, n % 7) for n in r
 FIXES = b"time,speed (m/s)\n" + b"".join(b"%d,%d\n" % (n, 9 + n % 7) for n in range(30))
 LONG = b"SECONDS;PID;VALUE;UNITS\n1;Vehicle speed;36;km/h\n1,5;Engine RPM;900;rpm\n"
 UAH = b"".join(b"%d.5 1 0.1 0 -0.2 0 0 0 1.5 0 0.%d\n" % (n, n) for n in range(30))
+CAR, MOTION = can_cases("car.dbc", "motion.log")
+J1939, SENDERS = can_cases("j1939*")[::-1]
+PAGES = b"""BO_ 256 M: 8 X
+ SG_ Page M : 16|2@1+ (1,0) [0|3] "" X
+ SG_ VehicleSpeed : 0|16@1+ (0.01,0) [0|300] "km/h" X
+ SG_ SteeringAngle m2M : 39|12@0- (0.1,-1) [-150|150] "deg" X
+ SG_ YawRate m0 : 32|32@1- (1,0) [0|0] "deg/s" X
+SIG_VALTYPE_ 256 YawRate : 1;
+SG_MUL_VAL_ 256 YawRate Page 0-1, 3-3;
+VAL_ 256 VehicleSpeed 3300 "Init" 65535 "Error" ;
+BA_ "GenMsgCycleTime" BO_ 256 20;
+BA_ "SystemMessageLongSymbol" BO_ 256 "Motion";
+"""
+REPLIES = b"(1.0) can0 7E8#100B41057B10012C\n(1.1) can0 7E8#210C12C00D24AAAA\n"
+REPLIES += b"(2.0) can0 18DAF101#0462F40D24FFFFFF\n(3.0) can0 7E9#03410D00\n"
+LOGS = can_cases("*.asc", "*.csv", "*.crtd", "short-ids.log", "motion.log", "can-table.log")
 PARSERS = {
+    "can-text": Parser([*LOGS, written_by_python_can(".trc")], beside=(("car.dbc", CAR),)),
+    "blf": Parser([written_by_python_can(".blf", compression_level=level) for level in (0, 1)]),
+    "dbc": Parser([PAGES, *can_cases("*.dbc")], "car.dbc", (("drive", MOTION),)),
+    "obd": Parser([REPLIES, *can_cases("obd-*")]),
+    "j1939": Parser([SENDERS], beside=(("car.dbc", J1939),)),
     "table": Parser([*cases("*.csv"), LONG]),
     "vcds": Parser(cases("vcds.csv", "units-line-three-rows.csv")),
     "freematics": Parser(cases("freematics*")),
