@@ -16,10 +16,10 @@ test: setup
 # The quick tests on the oldest Python, with each dependency at its lower bound.
 test-lowest: setup
 	$(UV) venv --quiet --clear --python 3.11 .tools/lowest
-	$(UV) pip compile --quiet --python .tools/lowest --resolution lowest-direct --extra dask \
+	$(UV) pip compile --quiet --python .tools/lowest --resolution lowest-direct --no-deps \
 		pyproject.toml > .tools/lowest/requirements.txt
-	$(UV) pip install --quiet --python .tools/lowest --compile-bytecode --editable . --group dev \
-		--requirements .tools/lowest/requirements.txt
+	$(UV) pip install --quiet --python .tools/lowest --compile-bytecode --editable '.[dask]' \
+		--group dev --requirements .tools/lowest/requirements.txt
 	.tools/lowest/bin/pytest $(QUICK) $(ARGS)
 
 # The quick tests on the newest Python, with the locked dependencies.
