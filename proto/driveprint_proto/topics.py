@@ -43,7 +43,7 @@ TOPICS = (
     Topic("events", m.Events, "Changes worth a message, such as an alarm or a trip's end."),
     Topic("results", m.Result, "A trip has ended, with this result. Sent also if it is not kept."),
     Topic("resend", m.Resend, "A service lost a block, or failed on it: send the trip again."),
-    Topic("notice", m.Notice, "A line for people, such as which trip begins."),
+    Topic("notice", m.Notice, "A line for people: which trip begins, or what was refused."),
     Topic("forget", m.Forget, "Something was erased: drop the models and names held in memory."),
     Topic("named", m.Named, "Whom a person has named as the driver of a trip under way."),
     Topic(

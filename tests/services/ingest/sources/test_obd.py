@@ -79,14 +79,16 @@ class Dongle:
 
     def _line(self, unit, pids):
         """The gearbox, unit 1, answers first, and has a speed of its own."""
-        offered, data = [0x0D] if unit else [*ENCODINGS, 0x20, 0x40], b""
+        driving, data = self.drive(self.now_s), b""
+        known = [pid for pid, (signal, *_) in ENCODINGS.items() if signal in driving]
+        offered = [0x0D] if unit else [*known, 0x20, 0x40]
         for pid in pids:
             if pid % 32 == 0:
                 bits = sum(1 << (pid + 32 - own) for own in offered if pid < own <= pid + 32)
                 data += bytes([pid]) + bits.to_bytes(4) if bits else b""
             elif pid in offered:
                 signal, factor, size = ENCODINGS[pid]
-                value = round(self.drive(self.now_s)[signal] * factor * (1 + unit / 20))
+                value = round(driving[signal] * factor * (1 + unit / 20))
                 data += bytes([pid]) + min(value, 256**size - 1).to_bytes(size)
         if not data:
             return None
@@ -228,11 +230,12 @@ def test_up_reads_the_elm327_emulator(up, tmp_path, monkeypatch, caplog):
 
 
 @pytest.mark.slow
-def test_a_kia_trip_through_a_faulty_clone_names_its_driver(real_data, bench, joined, idle):
+@pytest.mark.parametrize("driver", "BC")
+def test_a_kia_trip_through_a_faulty_clone_names_its_driver(real_data, bench, joined, idle, driver):
     for name in "ABC":
         driveprint.enroll(name, *(real_data / f"kia/{name}/trip{n}.csv" for n in (1, 2)))
-    (trip,) = driveprint.read_trips([real_data / "kia/A/trip3.csv"])
-    recorded = {name: trip.signals.samples[name] for name in STEADY}
+    (trip,) = driveprint.read_trips([real_data / f"kia/{driver}/trip3.csv"])
+    recorded = {name: own for name, own in trip.signals.samples.items() if name in STEADY}
 
     def drive(now_s):
         at = np.array([round(now_s * 1e6)])
@@ -250,4 +253,4 @@ def test_a_kia_trip_through_a_faulty_clone_names_its_driver(real_data, bench, jo
         )
         for time_us, name, value in sorted(readings):
             car.publish(time_us / 1e6, **{name: value})
-    assert car.decisions["identity"]["driver"] == "A", str(car.decisions["identity"])
+    assert car.decisions["identity"]["driver"] == driver
