@@ -16,7 +16,7 @@ COLUMNS = (
     Column("idle_s", "Idling", "s"),
     Column("limit_known_s", "Speed limit known", "s"),
     Column("speeding_s", "Speeding", "s"),
-    Column("pke_mps2", "Energy put into speeding up", "m/s²", "mean"),
+    Column("pke_mps2", "Positive kinetic energy", "m/s²", "mean"),
 )
 
 _NIGHT_FROM_H, _NIGHT_UNTIL_H = 22, 6
@@ -44,7 +44,7 @@ def travel(trip: Trip) -> dict[str, float | None]:
     moving, standing = speed.values > STANDSTILL_SPEED, speed.values <= STANDSTILL_SPEED
 
     def beside_speed(name: str) -> Floats | None:
-        if not len(signals.get(name, speed).values) or name not in signals:
+        if name not in signals or not len(signals[name].values):
             return None
         held = signals[name].held_at(speed.times_us, CATALOGUE[name].stale_after_s)
         return None if np.isnan(held).all() else held

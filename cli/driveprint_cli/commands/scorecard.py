@@ -49,54 +49,68 @@ def run(args: argparse.Namespace) -> None:
 
 def _print_cards(cards: Scorecards) -> None:
     for title, own in (("Drivers", cards.drivers), ("Vehicles", cards.vehicles)):
-        print_table((title, *(card.name or _NOBODY for card in own)), _rows(own, cards.columns))
+        header = title, *(card.name or _NOBODY for card in own)
+        print_table(header, _rows(own, cards.columns, cards.by or "week"))
         print()
     for card in (*cards.drivers, *cards.vehicles) if cards.by else ():
-        columns = [column for column in cards.columns if card.values[column.total_key] is not None]
-        shown = [c for c in columns if c.total != "sum" or card.values[c.total_key]]
-        print_table(
-            (
-                f"{card.name or _NOBODY}, {cards.by} of",
-                "trips",
-                "km",
-                "driving",
-                *(c.total_key for c in shown),
-            ),
-            (
-                (
-                    *(each.period or "undated", each.trips, _shown(each.distance_km, "")),
-                    _shown(each.driving_s, "s"),
-                    *(_shown(each.values[c.total_key], c.unit) for c in shown),
-                )
-                for each in card.periods
-            ),
-        )
+        _print_periods(card, cards.columns, f"{card.name or _NOBODY}, {cards.by} of")
         print()
-    print(
-        f"In brackets: the latest {cards.by or 'week'} less the earlier ones. A dash: not measured."
-    )
+    print("A dash means that no trip could measure it.")
 
 
-def _rows(cards: Sequence[Card], columns: Sequence[Column]) -> Iterator[tuple[str, ...]]:
-    def row(title: str, cell: Callable[[Card], object]) -> tuple[str, ...]:
-        return f"  {title}", *(str(cell(card)) for card in cards)
-
-    def with_trend(card: Card, key: str, value: float | None, unit: str) -> str:
-        change = card.trend[key]
-        trend = f" ({'-' if change < 0 else '+'}{_shown(abs(change), unit)})" if change else ""
-        return _shown(value, unit) + trend
+def _rows(cards: Sequence[Card], columns: Sequence[Column], by: str) -> Iterator[Sequence[object]]:
+    def row(title: str, cell: Callable[[Card], object]) -> Sequence[object]:
+        return f"  {title}", *map(cell, cards)
 
     yield row("Trips", lambda card: card.trips)
     yield row("  confirmed", lambda c: f"{c.confirmed_trips}, {_shown(c.confirmed_km, 'km')}")
     yield row("  inferred", lambda c: f"{c.inferred_trips}, {_shown(c.inferred_km, 'km')}")
     yield row("  with an alarm", lambda card: card.alarms)
-    yield row("Distance", lambda c: with_trend(c, "distance_km", c.distance_km, "km"))
+    yield row("Distance", lambda card: _shown(card.distance_km, "km"))
     yield row("Time", lambda card: _shown(card.duration_s, "s"))
     yield row("  on the move", lambda card: _shown(card.driving_s, "s"))
     for column in columns:
-        key, rate = column.total_key, " per 100 km" if column.total == "per_100km" else ""
-        cells = (with_trend(card, key, card.values[key], column.unit) for card in cards)
-        yield f"  {column.title}{rate}", *cells
+        yield (
+            f"  {_title(column)}",
+            *(_shown(c.values[column.total_key], column.unit) for c in cards),
+        )
+    if any(card.latest for card in cards):
+        yield row(f"Latest {by}", _latest)
+        for column in (column for column in columns if column.total != "sum"):
+            changes = [card.trend[column.total_key] for card in cards]
+            if any(change is not None for change in changes):
+                yield f"    {_title(column)}", *(_change(each, column.unit) for each in changes)
+
+
+def _print_periods(card: Card, columns: Sequence[Column], heading: str) -> None:
+    """Without the columns in which the card has nothing to show."""
+    shown = [column for column in columns if card.values[column.total_key]]
+    print_table(
+        (heading, "Trips", "Distance", "On the move", *map(_title, shown)),
+        (
+            (
+                *(each.period or "undated", each.trips, _shown(each.distance_km, "km")),
+                _shown(each.driving_s, "s"),
+                *(_shown(each.values[column.total_key], column.unit) for column in shown),
+            )
+            for each in card.periods
+        ),
+    )
+
+
+def _title(column: Column) -> str:
+    return column.title + (" per 100 km" if column.total == "per_100km" else "")
+
+
+def _latest(card: Card) -> str:
+    latest = card.latest
+    return f"{latest['period']}, {_shown(latest['distance_km'], 'km')}" if latest else "-"
+
+
+def _change(change: float | None, unit: str) -> str:
+    if not change:
+        return "-" if change is None else "as before"
+    return f"{_shown(abs(change), unit)} {'less' if change < 0 else 'more'} than before"
 
 
 def _shown(value: float | None, unit: str) -> str:

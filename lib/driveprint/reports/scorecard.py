@@ -67,7 +67,11 @@ class _Table:
         card = self._card(name, None, [row for rows in periods.values() for row in rows])
         if self._by:
             card.periods.extend(self._card(name, period, periods[period]) for period in ordered)
-        card.trend.update(self._trend([periods[period] for period in ordered if period]))
+        dated = [period for period in ordered if period]
+        card.trend.update(self._trend([periods[period] for period in dated]))
+        if len(dated) > 1:
+            km = self._card(name, dated[-1], periods[dated[-1]]).distance_km
+            card.latest.update(period=dated[-1], distance_km=km)
         return card
 
     def _trend(self, periods: Sequence[list[int]]) -> dict[str, float | None]:

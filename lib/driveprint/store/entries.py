@@ -128,6 +128,8 @@ class Card:
     """By the same keys, the distance of the trips that could."""
     trend: dict[str, float | None] = field(default_factory=dict)
     """The latest period less the earlier ones, for `distance_km` and each of `values`."""
+    latest: dict[str, Any] = field(default_factory=dict)
+    """The "period" and "distance_km" that the trend rests on; empty if there is none."""
     periods: list["Card"] = field(default_factory=list)
 
     def to_json(self) -> dict[str, Any]:
@@ -154,7 +156,7 @@ class Scorecards(Tabular):
     @property
     def rows(self) -> list[dict[str, Any]]:
         """A flat row for each card, or with `by` for each of its periods."""
-        nested = ("values", "measured_km", "trend", "periods")
+        nested = ("values", "measured_km", "trend", "latest", "periods")
         return [
             {"of": kind, **{k: v for k, v in vars(row).items() if k not in nested}, **row.values}
             for kind, cards in (("driver", self.drivers), ("vehicle", self.vehicles))

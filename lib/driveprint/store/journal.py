@@ -23,8 +23,10 @@ AND digest IS NOT (SELECT digest FROM results WHERE trip = key)"""
 
 def enrolment_stamp(store: Store, vehicle: str) -> str:
     """Changes whenever the name that a trip in this vehicle would be given may have."""
-    trips = sorted(
-        (t.digest, t.person, t.role) for t in store.confirmed_in_group(vehicle) if t.person
+    trips = store.database.read(
+        "SELECT group_concat(digest || role || person) FROM trips INDEXED BY trips_by_person"
+        f" WHERE person_key NOTNULL AND vehicle {AMONG} AND under_way_until ISNULL",
+        json.dumps(store.group(vehicle)),
     )
     settings = store.settings(vehicle)
     recipes = [
@@ -36,7 +38,7 @@ def enrolment_stamp(store: Store, vehicle: str) -> str:
         for name, app in app_classes().items()
         if app.identifies
     ]
-    return content_id(encode((trips, recipes)))
+    return content_id(encode(([tuple(row) for row in trips], recipes)))
 
 
 def without_result(store: Store, among: Sequence[StoredTrip] | None = None) -> list[StoredTrip]:

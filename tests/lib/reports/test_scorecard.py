@@ -79,3 +79,18 @@ def test_an_empty_journal_has_no_cards(home):
         "by": "week",
     }
     assert not home.exists()
+
+
+def test_distances_and_times_agree_with_an_independent_sum(real_data):
+    """Trapezoids straight from the files, without the gaps in which nothing was logged."""
+    files = sorted(real_data.glob("drivers/colt/*/*.csv"))
+    km = seconds = 0
+    for file in files:
+        table = pl.read_csv(file)
+        times, speeds = (table[:, place].to_numpy() for place in (0, 1))
+        steps = np.diff(times)
+        km += ((speeds[1:] + speeds[:-1]) / 2 * steps)[steps <= 8].sum() / 3600
+        seconds += steps[steps <= 180].sum()
+    driveprint.add_trips(*files)
+    (card,) = driveprint.scorecard().drivers
+    assert (card.distance_km, card.duration_s) == pytest.approx((km, seconds), rel=0.005)
