@@ -3,14 +3,17 @@
 Each trip has the result of a real UAH-DriveSet trip, which feeds three apps, and a stub of signals.
 """
 
-from collections.abc import Iterator
+import statistics
+import time
+import timeit
+from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
-from system import new_home, run
-from timing import Figure, real_data, seconds
+from system import new_home
+from timing import Figure, real_data
 
 import driveprint
 from driveprint.recordings.recording import Samples
@@ -40,11 +43,12 @@ def measure() -> Iterator[Figure]:
         def scorecard() -> None:
             assert driveprint.scorecard(by="month", **_YEAR).vehicles[0].trips == TRIPS
 
-        yield Figure(
-            f"A page of one driver's history with totals, of {TRIPS:,}", seconds(page), "s"
-        )
-        yield Figure(f"A year's scorecard by month, of {TRIPS:,} trips", seconds(scorecard), "s")
-        yield Figure("The same as a whole process", run("scorecard", "--by", "month"), "s")
+        yield Figure(f"A page of one driver's history with totals, of {TRIPS:,}", _cpu_s(page), "s")
+        yield Figure(f"A year's scorecard by month, of {TRIPS:,} trips", _cpu_s(scorecard), "s")
+
+
+def _cpu_s(work: Callable[[], None]) -> float:
+    return statistics.median(timeit.repeat(work, "gc.enable()", time.process_time, 5, 1))
 
 
 def _fill(store: Store, data: Path, real_home: Path) -> None:

@@ -131,14 +131,13 @@ class Journal:
         if plan and not all(map(training.has_model, plan.models.values())):
             plan = None
         for stored in trips:
+            own = plan or training.plan(stored.info, _naming_apps() if names_only else None)
             # A trip that is damaged, or was removed meanwhile, must not hold up the others.
             with suppress(ProfileError):
-                trip = store.load(stored)
-                own = plan or training.plan(trip.info, _naming_apps() if names_only else None)
                 models = {app: packed_model(model_id) for app, model_id in own.models.items()}
                 earlier = journal.result_of(store, stored) if names_only else None
                 alarms = journal.alarms_of(store, stored)
-                yield stored.key, _Job(trip, own.settings, models, earlier, alarms)
+                yield stored.key, _Job(store.load(stored), own.settings, models, earlier, alarms)
 
 
 def _naming_apps() -> list[str]:

@@ -2,6 +2,7 @@ import argparse
 
 from driveprint.api.enroll import enroll, enroll_dataset
 from driveprint.errors import DriveprintError
+from driveprint.parallel import workers
 from driveprint.store.enrolment import Enrolment
 from driveprint.words import counted
 from driveprint_cli.options import RECORDINGS_HELP, add_recording_options
@@ -25,6 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_recording_options(parser)
 
 
+@workers()
 def run(args: argparse.Namespace) -> None:
     options = {name: getattr(args, name) for name in ("reference", "vehicle", "dbc", "mapping")}
     if args.dataset and args.name is None and not args.recordings:

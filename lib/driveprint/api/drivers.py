@@ -1,11 +1,13 @@
 """What `drivers` and `trips` do, for Python. A running system follows by itself."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from driveprint.api.alarm import AlarmStatus, alarm_status
 from driveprint.api.enroll import learn
 from driveprint.api.settings import change_settings
+from driveprint.errors import DriveprintError
 from driveprint.journal import Journal
 from driveprint.names import checked_name
 from driveprint.recordings.trip import DEFAULT_VEHICLE
@@ -69,7 +71,9 @@ def forget_driver(name: str, *, home: Place = None) -> erasure.Forgotten:
     """
     with open_store(home) as store:
         if trips_of_person(store, name):
-            Journal(store).catch_up()  # The results tell which unconfirmed trips are not theirs.
+            # The names tell which unconfirmed trips are not theirs, but nothing may prevent this.
+            with suppress(DriveprintError):
+                Journal(store).update_names()
         return erasure.forget_driver(store, name)
 
 

@@ -224,6 +224,8 @@ class Store:
                 f"{self.path}: trip {stored.info.id} is damaged; restore a backup, or "
                 f"run `driveprint trips remove {stored.info.id}`"
             ) from None
+        if not stored.has_signals:
+            raise ProfileError(f"trip {stored.info.id} has only its result left, and no signals")
         if samples is None:
             raise ProfileError(f"trip {stored.info.id} was removed meanwhile; try again")
         whole = SignalBlock(0, 2**62, dict(samples))  # A trip under way may have grown since.
