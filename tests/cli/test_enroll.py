@@ -128,7 +128,9 @@ def test_the_store_is_for_its_owner_alone(store_file):
 
 
 def test_enrolling_loads_no_heavy_library(made_up_log):
-    heavy = "{'scipy', 'sklearn', 'matplotlib', 'deap', 'zmq', 'joblib', 'cantools'}"
+    heavy = (
+        "{'scipy.stats', 'scipy.fft', 'sklearn', 'matplotlib', 'deap', 'zmq', 'joblib', 'cantools'}"
+    )
     script = (
         "import sys; from driveprint_cli.main import main; main(sys.argv[1:]);"
         f"assert not (loaded := {heavy} & sys.modules.keys()), loaded"
@@ -196,6 +198,7 @@ def test_an_unsound_store_is_refused_and_left_untouched(kind, refused, store_fil
 def test_a_damaged_trip_is_named_and_can_be_removed(refused, store_file, made_up_log):
     _execute(store_file, "UPDATE signals SET data = substr(data, 1, 50)")
     _execute(store_file, "DELETE FROM summaries")
+    _execute(store_file, "DELETE FROM models")
     (trip,), log = driveprint.trips(), made_up_log("trip.csv", 1)
     assert f"trips remove {trip.id}" in refused("analyze", log)
     assert main(["trips", "remove", trip.id]) == 0

@@ -26,6 +26,7 @@ _SPEEDS = ("speed", "gps_speed")
 _GRID_HZ = 2
 _BLOCK_S, _BLOCKS = 8, 8
 _LANDMARK_EVERY_S = 15
+_MOST_HASHED_S = 48 * 3600
 _FINEST_CELL, _COARSEST_CELL = 1 / 32, 2.0
 _VOTE_RADIUS_S = 2.5
 _MOST_MISSES = 6
@@ -162,7 +163,7 @@ def _window_hashes(speed: _Series) -> NDArray[np.int64]:
     block = _BLOCK_S * _GRID_HZ
     if not len(speed.times) or speed.times[-1] <= _BLOCK_S * _BLOCKS:
         return np.empty(0, np.int64)
-    grid = speed.at(np.arange(0, speed.times[-1], 1 / _GRID_HZ))
+    grid = speed.at(np.arange(0, min(speed.times[-1], _MOST_HASHED_S), 1 / _GRID_HZ))
     means = np.convolve(grid, np.full(block, 1 / block), "valid")
     windows = sliding_window_view(means, (_BLOCKS - 1) * block + 1)[:, ::block]
     spread = np.ptp(windows, axis=1)
@@ -194,8 +195,10 @@ def _verified_shift(own: Signals, other: Signals, guess_s: float) -> float | Non
     first, second = _speed(own), _speed(other)
     seconds = np.arange(first.times[0], first.times[-1])
     seconds = seconds[first.covers(seconds) & second.covers(seconds - guess_s)]
+    if len(seconds) < _LEAST_CHUNKS * _CHUNK_S:
+        return None
     differences = np.abs(first.at(seconds) - second.at(seconds - guess_s))
-    if len(seconds) < _LEAST_CHUNKS * _CHUNK_S or np.median(differences) > _ROUGHLY_EQUAL_MPS:
+    if np.median(differences) > _ROUGHLY_EQUAL_MPS:
         return None
     quanta = np.minimum([first.quantum, second.quantum], _COARSEST_ROUNDING_MPS)
     rounding = float(quanta @ quanta) / 12

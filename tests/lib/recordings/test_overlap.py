@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import driveprint
 from driveprint.recordings.overlap import originals
@@ -89,3 +91,12 @@ def test_a_repeating_cycle_is_a_copy_only_from_the_same_start():
     cycle = 14 + 5 * np.sin(T / 15)
     assert are_copies(trip(T, cycle), trip(T[:-9], cycle[:-9]))
     assert not are_copies(trip(T, cycle), trip(T[200:], cycle[200:]))
+
+
+@given(st.integers(0, 99), st.integers(1, 400), st.sampled_from([0, 0.01, 1, 30]), st.floats(0, 1))
+def test_any_signals_can_be_compared(seed, count, step_s, missing):
+    random = np.random.default_rng(seed)
+    times = random.exponential(step_s, count).cumsum()
+    speeds = np.where(random.random(count) < missing, np.nan, 14 + wander(seed, 5)[::10][:count])
+    first, second = trip(times, speeds), trip(times[: count // 2 + 1], speeds[: count // 2 + 1])
+    assert all(each is first or each is second for each in originals([first, second]))

@@ -86,7 +86,7 @@ def test_distances_and_times_agree_with_an_independent_sum(real_data):
     files = sorted(real_data.glob("drivers/colt/*/*.csv"))
     km = seconds = 0
     for file in files:
-        table = pl.read_csv(file)
+        table = pl.read_csv(file, infer_schema_length=None).drop_nulls("speed (km/h)")
         times, speeds = (table[:, place].to_numpy() for place in (0, 1))
         steps = np.diff(times)
         km += ((speeds[1:] + speeds[:-1]) / 2 * steps)[steps <= 8].sum() / 3600
