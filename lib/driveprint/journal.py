@@ -158,7 +158,8 @@ def _result(job: _Job) -> tuple[Result, list[Alert]]:
             own, [a.shifted(offset_s) for a in job.alarms if a.app == app.name], bool(earlier)
         )
         summary = result.outcome.summaries[app.name] = msgspec.to_builtins(app.summarize(own))
-        result.values |= app.journal_values(summary)
+        values = app.journal_values(summary)
+        result.values |= {key: None if v is None else float(v) for key, v in values.items()}
         result.timeline[app.name] = _thinned(app, own, offset_s)
         if app.identifies:
             result.inferred, result.is_stranger = summary["driver"], summary["status"] == "unknown"

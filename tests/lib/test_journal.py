@@ -61,10 +61,11 @@ def test_a_result_is_what_analyze_says_and_is_never_made_again(enrol, drive, mon
     assert [card.trips for card in driveprint.scorecard().drivers] == [4, 3]
 
 
-def test_adding_again_changes_nothing_and_a_grown_file_extends_its_trip(drive, store):
+@pytest.mark.parametrize("rows", [20, 400, 700])
+def test_adding_again_changes_nothing_and_a_grown_file_extends_its_trip(rows, drive, store):
     log = drive("Anna", 0)
     whole = log.read_text()
-    log.write_text("".join(whole.splitlines(keepends=True)[:400]))
+    log.write_text("".join(whole.splitlines(keepends=True)[:rows]))
     (part,) = driveprint.add_trips(log).added
     before = store.path.read_bytes()
     assert driveprint.add_trips(log, log).repeated == [part]
@@ -72,7 +73,7 @@ def test_adding_again_changes_nothing_and_a_grown_file_extends_its_trip(drive, s
     log.write_text(whole)
     (grown,) = driveprint.add_trips(log.parent / log.name).extended
     assert driveprint.trips() == [grown]
-    assert grown.distance_km > 1.5 * part.distance_km
+    assert grown.distance_km > part.distance_km
 
 
 def test_a_bad_file_is_reported_and_the_rest_is_added(made_up_log, tmp_path):

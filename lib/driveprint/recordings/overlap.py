@@ -150,6 +150,16 @@ def originals(trips: Sequence[Trip]) -> list[Trip]:
     return chosen
 
 
+def begins_with(trip: Trip, part: Trip) -> bool:
+    """Whether a trip's speed begins with that of `part`, whose last row may have been cut short."""
+    whole, start = _speed(trip.signals.samples), _speed(part.signals.samples)
+    count = len(start.times) - 1
+    pairs = zip(whole, start, strict=True)
+    return 0 <= count < len(whole.times) and all(
+        np.allclose(a[:count], b[:count]) for a, b in pairs
+    )
+
+
 def _speed(signals: Signals) -> _Series:
     name = next((name for name in _SPEEDS if name in signals), None)
     return _Series.of(signals[name]) if name else _Series(np.empty(0), np.empty(0))

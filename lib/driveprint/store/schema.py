@@ -7,6 +7,7 @@ from driveprint.recordings.trip import TripInfo
 
 FORMAT_VERSION = 2
 
+SHORT_TRIP = "driving_s < 180"
 _TRIP = "INTEGER NOT NULL REFERENCES trips ON DELETE CASCADE"
 # Random, so that a change that was rolled back is never mistaken for a later one.
 _REVISE = "BEGIN UPDATE counters SET revision = random(); END"
@@ -33,6 +34,7 @@ CREATE TABLE trips (
     info BLOB NOT NULL);
 CREATE INDEX trips_by_vehicle ON trips (vehicle, began_at);
 CREATE INDEX trips_by_time ON trips (began_at);
+CREATE INDEX short_trips ON trips (vehicle) WHERE {SHORT_TRIP};
 CREATE INDEX trips_by_id ON trips (id);
 CREATE INDEX trips_by_digest ON trips (digest);
 CREATE INDEX trips_by_person ON trips (person_key) WHERE person_key IS NOT NULL;

@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -18,12 +18,13 @@ from driveprint.codec import decode
 from driveprint.errors import ProfileError
 from driveprint.home import home_folder
 from driveprint.names import name_key
+from driveprint.recordings import overlap
 from driveprint.recordings.recording import MICROSECONDS
 from driveprint.recordings.segmenting import driving_seconds
 from driveprint.recordings.trip import SignalBlock, Trip, TripInfo, digest
 from driveprint.store import migration, signals
 from driveprint.store.database import DAMAGED, Database, in_memory
-from driveprint.store.schema import description_columns
+from driveprint.store.schema import SHORT_TRIP, description_columns
 
 STORE_FILE = "profiles.sqlite"
 _SHORTEST_ID = 4
@@ -213,6 +214,7 @@ class Store:
         found = {each.key: Copy(each, starts[each.key]) for each in self.by_keys(starts)}
         if not found and (start := trip.info.local_start):
             found = {copy.trip.key: copy for copy in self._results_at(trip, start.timestamp())}
+        found |= {stored.key: Copy(stored, 0) for stored in self._beginnings_of(trip)}
         found |= {copy.trip.key: copy for copy in self.with_id(digest(trip.signals.samples))}
         return list(found.values())
 
@@ -318,6 +320,16 @@ class Store:
             )
             for row in rows
         ]
+
+    def _beginnings_of(self, trip: Trip) -> Iterator[StoredTrip]:
+        """What was stored of the same file before it grew, if that was too short for landmarks."""
+        info = trip.info
+        for stored in self.select(f"{SHORT_TRIP} AND vehicle = ? AND has_signals", info.vehicle):
+            is_same_file = info.recording and info.recording == stored.info.recording
+            if is_same_file and info.offset_us == stored.info.offset_us:
+                with suppress(ProfileError):
+                    if overlap.begins_with(trip, self.load(stored)):
+                        yield stored
 
     def _results_at(self, trip: Trip, start: float) -> Iterator[Copy]:
         """Trips without signals can only be matched by their vehicle and time."""
