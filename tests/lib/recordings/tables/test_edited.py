@@ -76,3 +76,12 @@ def test_the_calendar_holds_across_a_change_of_driver(read):
     rows = "".join(f"2024-05-{d} 08:00:{s:02},36,{days[d]}\n" for d in days for s in range(60))
     trips = trips_of([read(f"Time,Speed (km/h),Driver\n{rows}")])
     assert [t.info.started_at for t in trips] == ["2024-05-21T08:00:00", "2024-05-22T08:00:00"]
+
+
+def test_wide_rows_of_quoted_cells_are_split_rightly(read):
+    """polars 1.30 took some of these commas for separators."""
+    header = "".join(f'"c{n} x",' for n in range(40)) + '"time (s)","speed (km/h)"\n'
+    recording = read(
+        header + "".join('"1,5",' * 40 + f'"{t}","{30 + t % 9}"\n' for t in range(300))
+    )
+    assert (len(recording.samples["speed"].values), recording.skipped) == (300, {})
