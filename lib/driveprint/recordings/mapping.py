@@ -78,7 +78,7 @@ class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         for recorded, factor in zip(columns[: len(self.sources)], factors, strict=False):
             values = recorded
             for old, new in (*((code, np.nan) for code in self.missing), *self.replace):
-                values = np.where(np.isclose(recorded, old, rtol=1e-12, atol=1e-9), new, values)
+                values = np.where(np.abs(recorded - old) <= 1e-9 + 1e-12 * abs(old), new, values)
             terms.append(values * factor)
         total: Floats = sum(terms[1:], terms[0])
         if self.mean:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 _MOST_COMPARED = 500_000
 _GPS_LAGS_S = range(4)
 _LEAST_S, _AMPLE_S, _LEAST_CHANGE = 20, 120, 0.25
+_CLEAR_CORRELATION = 0.7
 # Within 15° of an axis, the fit errs by more than the sensor is askew.
 _ON_AXIS_COSINE = 0.966
 
@@ -81,15 +82,16 @@ def _follow_speed(builder: "RecordingBuilder", names: list[str]) -> None:
         pairs = pairs[(np.abs(pairs) < 100).all(axis=1) & (np.abs(pairs[:, -1]) < 8)]
         if len(pairs) >= _LEAST_S and (covariance := np.cov(pairs.T))[-1, -1] > _LEAST_CHANGE**2:
             fits.append((covariance, len(pairs)))
-            if _correlation(covariance, np.eye(len(names))[0]) > 0.7:
+            if _correlation(covariance, np.eye(len(names))[0]) > _CLEAR_CORRELATION:
                 break
     if not fits:
         return
     as_given = max(_correlation(covariance, np.eye(len(names))[0]) for covariance, _ in fits)
-    covariance, seconds = max(fits, key=lambda fit: _correlation(fit[0], _forward(fit[0])))
-    best = _correlation(covariance, forward := _forward(covariance))
+    solved = [(_forward(covariance), covariance, seconds) for covariance, seconds in fits]
+    forward, covariance, seconds = max(solved, key=lambda fit: _correlation(fit[1], fit[0]))
+    best = _correlation(covariance, forward)
     conflict = f"{source} does not follow the change of speed"
-    if best > (0.5 if seconds >= _AMPLE_S else 0.7):
+    if best > (0.5 if seconds >= _AMPLE_S else _CLEAR_CORRELATION):
         if best > as_given + 0.15:
             _turn(builder, names, _axes(forward, covariance[:-1, :-1]))
             builder.warnings.append(f"{conflict}, so the car's axes were found from the data")

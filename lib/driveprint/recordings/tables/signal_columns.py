@@ -67,7 +67,7 @@ class SignalColumns:
         return self._numbers.read(header, is_gear=signal == "gear")
 
     def _values(self, source: str, signal: str = "") -> Floats:
-        return self._column(source, signal).values[self._timeline.rows]
+        return self._column(source, signal).values.take(self._timeline.rows)
 
     def _usable(self, signal: str, rule: Rule, *, is_mapped: bool) -> list[Rule]:
         """The alternatives that hold numbers. Constant ones go last, unless they are mapped."""

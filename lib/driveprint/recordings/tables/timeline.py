@@ -133,10 +133,10 @@ class TimelineReader:
             stamps_us = without_daylight_saving(stamps_us)
         clock = Clock(self._builder.skipped)
         kept, times_us = clock.repair(_spread(stamps_us) if chosen.is_coarse else stamps_us)
-        steps = np.diff(stamps_us[kept])
         if not len(times_us) or clock.steps_back > max(len(rows) / 5, 2):
             raise self._builder.error("the rows are not in order of time; sort them by time")
-        if np.count_nonzero(steps > 0) > 5 + 5 * np.count_nonzero(np.diff(times_us)):
+        rises, moves = (np.count_nonzero(each[1:] > each[:-1]) for each in (stamps_us, times_us))
+        if rises > 5 + 5 * moves:
             raise self._builder.error(
                 f"{chosen.header!r} keeps falling back, like a counter that loops; "
                 "export a time that runs on"
