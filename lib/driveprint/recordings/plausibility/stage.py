@@ -40,6 +40,7 @@ def check_recording(builder: "RecordingBuilder") -> None:
         _check_pace(builder)
         _check_gear(builder)
     _warn_of_losses(builder, found)
+    _warn_of_short_signals(builder)
 
 
 def _check_clock(builder: "RecordingBuilder") -> None:
@@ -111,3 +112,15 @@ def _warn_of_losses(builder: "RecordingBuilder", found: dict[str, int]) -> None:
             f"{lost / (lost + builder.rows):.0%} of the file could not be used, mostly for this "
             f"reason: {max(rows, key=rows.__getitem__)}"
         )
+
+
+def _warn_of_short_signals(builder: "RecordingBuilder") -> None:
+    """A signal that stops early or starts late."""
+    spans_us = {n: s.times_us.item(-1) - s.times_us.item(0) for n, s in builder.samples.items()}
+    for name, span_us in spans_us.items():
+        stale_after_us = CATALOGUE[name].stale_after_s * MICROSECONDS
+        if span_us + 4 * stale_after_us < (whole_us := max(spans_us.values())) / 2:
+            builder.warnings.append(
+                f"{builder.sources[name]} has values for only {span_us / whole_us:.0%} "
+                "of the recording"
+            )

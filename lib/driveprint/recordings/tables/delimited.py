@@ -176,9 +176,19 @@ def _find_header(
                 best, best_score = (row, separator, cells), score
         if best and best_score[0] >= 3:
             break
-    if best is None:
-        raise builder.error("no header was found; add a first line such as: time (s),speed (km/h)")
+    if best is None or not (best_score[0] or _heads_numbers(lines, *best)):
+        raise builder.error(
+            "no header was found, and this is no other format that Driveprint reads; "
+            "if it is a table, add a first line such as: time (s),speed (km/h)"
+        )
     return best
+
+
+def _heads_numbers(lines: list[str], row: int, separator: str, headers: list[str]) -> bool:
+    """Whether a line of unknown words is a header: it has few numbers, and later lines some."""
+    below = [cell for line in lines[row + 1 :] for cell in _split(line, separator)]
+    numbers = sum(bool(_DATA_ROW.fullmatch(cell)) for cell in headers)
+    return numbers < len(headers) / 3 and any(re.match(r"[-+]?\d", cell) for cell in below)
 
 
 def _is_units_row(cells: list[str]) -> bool:

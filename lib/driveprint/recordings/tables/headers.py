@@ -69,6 +69,7 @@ def _match(header: str) -> HeaderMatch | None:
             si_unit = "s" if signal == "time" else CATALOGUE[signal].unit
             # "Gear 1" and "Throttle 1" count things, and "th" is no time in hours.
             is_part_of_name = unit in ("1", "h") and not _LAST_BRACKET.fullmatch(header)
+            is_part_of_name |= key == "gearratio"
             if unit is None or (factor_to(si_unit, unit) and not is_part_of_name):
                 return HeaderMatch(signal, unit, rank)
     if (parts := _LAST_BRACKET.fullmatch(header)) and (known := _names().get(squash(parts[1]))):

@@ -102,3 +102,8 @@ def test_a_mapped_speed_that_is_all_impossible_is_not_replaced_by_gps(refusal, c
 def test_a_speed_that_has_nothing_to_do_with_the_positions_is_a_warning(read, columns):
     recording = read(columns(TRACK | {"speed (m/s)": 15 + 13 * np.sin(T / 21)}))
     assert "does not follow" in recording.warnings[0]
+
+
+def test_a_signal_that_stops_early_is_a_warning(read, columns):
+    (warning,) = read(columns(DRIVE | {"pedal (%)": np.where(T < 60, T, "")})).warnings
+    assert warning == "pedal (%) has values for only 20% of the recording"

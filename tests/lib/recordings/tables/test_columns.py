@@ -133,3 +133,15 @@ def test_another_format_is_named_and_not_taken_for_a_table(tmp_path, content, na
     (tmp_path / "drive.csv").write_bytes(content)
     with pytest.raises(RecordingError, match=name):
         read_recording(tmp_path / "drive.csv")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Dear Ada, hello\nsee you, Ben\n", "12:00:01 INFO 7 rpm=900\n12:00:02 INFO 8 rpm=950\n"],
+)
+def test_other_text_is_not_taken_for_a_table(refusal, text):
+    assert "no header was found" in refusal(text)
+
+
+def test_a_gear_ratio_is_no_gear(read):
+    assert set(read("t,rpm,Gear ratio\n0,900,3.4\n").samples) == {"engine_speed"}
