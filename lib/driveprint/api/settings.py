@@ -51,7 +51,8 @@ def configure(
         home: The folder of the store; by default the user's.
 
     Examples:
-        >>> driveprint.configure("cruise", {"min_time_gap_s": 1.2})["min_time_gap_s"]
+        >>> driveprint.configure("cruise", {"min_time_gap_s": 1.2})
+        >>> driveprint.settings()["cruise"]["min_time_gap_s"]
         1.2
     """
     vehicle = checked_name(vehicle, of="vehicle")
