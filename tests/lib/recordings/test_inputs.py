@@ -60,7 +60,6 @@ def test_a_pandas_index_of_times_is_the_clock(zone):
     index = pd.date_range("2025-06-01 08:15", periods=20, freq="s", tz=zone)
     read = driveprint.read_recording(pd.DataFrame({"speed (m/s)": np.arange(20)}, index))
     assert (read.started_at, read.duration_s) == (index[0], 19)
-    assert read.started_at.hour == 8
 
 
 def test_a_mapping_may_be_a_dict():

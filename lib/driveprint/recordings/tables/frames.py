@@ -61,8 +61,7 @@ def _series(name: str, values: Any) -> pl.Series:
         return values.alias(name)
     if hasattr(values, "isna"):
         if getattr(values.dtype, "tz", None):
-            instants = _series(name, values.dt.tz_convert(None)).dt.replace_time_zone("UTC")
-            return _in_zone(instants, values)
+            return _series(name, values.dt.tz_convert(None)).dt.replace_time_zone("UTC")
         is_plain = isinstance(values.dtype, np.dtype) and values.dtype.kind != "O"
         values = values.to_numpy() if is_plain else values.to_numpy(object, na_value=None)
     elif isinstance(values, np.ma.MaskedArray):
@@ -75,11 +74,3 @@ def _series(name: str, values: Any) -> pl.Series:
         values = values.tolist() if values.dtype.kind == "O" else values
     series = pl.Series(name, values, strict=False)
     return series.fill_nan(None) if series.dtype.is_float() else series
-
-
-def _in_zone(instants: pl.Series, local: Any) -> pl.Series:
-    """A fixed offset has no name that polars knows, so such times go as ISO 8601 text."""
-    try:
-        return instants.dt.convert_time_zone(str(local.dtype.tz))
-    except pl.exceptions.ComputeError:
-        return pl.Series(instants.name, local.astype(str).to_numpy(object, na_value=None).tolist())
