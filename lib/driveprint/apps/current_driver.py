@@ -27,7 +27,8 @@ class CurrentDriver:
     def __init__(self, named: str | None) -> None:
         self._is_named = named is not None
         self._occupant = Occupant(named, 0)
-        self._last_name: str | None = None
+        self._last_known: str | None = None
+        """Whom identity last knew. A first guess that it corrects is no change of driver."""
         self._changes = 0
         self._identity: Decision | None = None
 
@@ -43,14 +44,12 @@ class CurrentDriver:
 
     def _follow(self, identity: Decision | None) -> Occupant:
         self._identity, said = identity, identity or {}
-        name, changes = (
-            said.get("driver") or said.get("likely"),
-            said.get("driver_changes", self._changes),
-        )
+        known, changes = said.get("driver"), said.get("driver_changes", self._changes)
+        name = known or said.get("likely")
         turn = self._occupant.turn
-        if changes > self._changes or (name and self._last_name not in (None, name)):
-            turn, self._last_name = turn + 1, None
-        self._changes, self._last_name = changes, name or self._last_name
+        if changes > self._changes or (name and self._last_known not in (None, name)):
+            turn, self._last_known = turn + 1, None
+        self._changes, self._last_known = changes, known or self._last_known
         if Occupant(name, turn) != self._occupant:
             self._occupant = Occupant(name, turn)
         return self._occupant

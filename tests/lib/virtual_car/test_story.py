@@ -25,7 +25,8 @@ def test_the_default_story_tells_itself(seed):
     for played in (ben, ada, cleo):
         assert of(played, "cruise")[-1]["driver"] == played.drive.driver
         assert played.drive.driver in {decision["driver"] for decision in of(played, "comfort")}
-        assert not any(decision["alarm"] for decision in of(played, "identity"))
+    alarmed = [own for own in drives if any(decision["alarm"] for decision in of(own, "identity"))]
+    assert [played.drive.driver for played in alarmed] == ["Rex"]
     assert of(ada, "cruise")[-1]["time_gap_s"] > of(ben, "cruise")[-1]["time_gap_s"] + 1
     alerts = [decision for decision in of(cleo, "state") if decision["alert"]]
     assert (alerts[0]["alert"], alerts[0]["t"] > 300) == ("drowsy", True)

@@ -62,6 +62,11 @@ def test_a_guest_who_is_then_named_keeps_what_the_drive_has_shown(drive):
         assert decisions[180]["time_gap_s"] > 2.2
 
 
+def test_a_corrected_first_guess_is_no_change_of_driver(drive):
+    identity = from_then(at_40={"likely": "Ben"}, at_80={"driver": "Cleo"})
+    assert whose(drive(90, identity, time_gap_s=2.4)[80]) == ("personal", "Cleo", 2.4)
+
+
 @pytest.mark.parametrize("change", [{"driver_changes": 1}, {"driver": "Ben"}])
 def test_it_starts_afresh_with_another_driver(drive, change):
     identity = from_then(at_10={"driver": "Cleo"}, at_80={"driver": None}, at_100=change)
