@@ -110,7 +110,9 @@ def _discover_in(
     mapping: MappingInput,
 ) -> tuple[Discovery, dict[str, Trip]]:
     read, errors = [], []
-    for path in progress(paths := recordings_in(recordings), "Reading", len(paths)):
+    # Unlike an enrolment, this may mix people, so folders within folders are read too.
+    paths = recordings_in(recordings_in(recordings_in(recordings)))
+    for path in progress(paths, "Reading", len(paths)):
         try:
             read.append(read_recording(path, dbc=dbc, mapping=mapping))
         except RecordingError as error:

@@ -28,7 +28,7 @@ def test_kia_households_of_up_to_four_are_counted(real_data):
 
 
 def test_a_shared_cars_folder_gives_its_three_drivers(real_data):
-    found = driveprint.discover(*sorted((real_data / "drivers/colt").iterdir()))
+    found = driveprint.discover(real_data / "drivers/colt")
     assert {(trip.recording.split("/")[-2], trip.group) for trip in found.trips} == {
         (f"driver{number}", number) for number in (1, 2, 3)
     }

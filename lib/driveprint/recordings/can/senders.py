@@ -45,12 +45,18 @@ class SenderChoice:
         self, senders: NDArray[np.int64], times_us: NDArray[np.int64], values: Floats
     ) -> NDArray[np.bool_] | None:
         """Which of the values to take; None for all."""
-        if len(senders) > 2 and self._current in self._nonzero and (senders == self._current).all():
+        if len(senders) > 2 and self._has_no_rival(sender := int(senders[0]), senders):
+            if values.any():
+                self._nonzero.add(sender)
             for time_us, value in zip(times_us[-2:].tolist(), values[-2:].tolist(), strict=True):
-                self._takes(self._current, time_us, value)
+                self._takes(sender, time_us, value)
             return None
         columns = senders.tolist(), times_us.tolist(), values.tolist()
         return np.fromiter(map(self._takes, *columns), bool, len(senders))
+
+    def _has_no_rival(self, sender: int, senders: NDArray[np.int64]) -> bool:
+        is_alive = sender in self._nonzero or not self._nonzero
+        return self._current in (None, sender) and is_alive and bool((senders == sender).all())
 
     def _takes(self, sender: int, time_us: int, value: float) -> bool:
         if value:
