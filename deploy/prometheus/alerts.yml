@@ -53,6 +53,19 @@ groups:
         annotations:
           summary: Over 1% of blocks wait more than half a second for their decisions.
 
+      - alert: DriveprintStranger
+        expr: sum(increase(driveprint_events_total{kind="alarm"}[5m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: A stranger is driving. The dashboard says in which vehicle.
+
+      - alert: DriveprintDeliveriesFailing
+        expr: max by (sink) (driveprint_sink_failing) == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Events do not reach {{ $labels.sink }}, so an alarm would not either."
+
       - alert: DriveprintKeysRefused
         expr: sum by (action) (increase(driveprint_refusals_total[10m])) > 10
         labels: {severity: warning}

@@ -15,9 +15,9 @@ scrape_configs:
           - narrator:9100
           - dashboard:9100
           - supervisor:9100
-    # Docker's DNS answers with every replica's address.
+    # Docker's DNS answers with every replica's address. Only a real car's stack has sinks.
     dns_sd_configs:
-      - names: [features, apps, accelerator]
+      - names: [features, apps, accelerator, sinks]
         type: A
         port: 9100
         refresh_interval: 5s

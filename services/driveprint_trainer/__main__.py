@@ -29,7 +29,7 @@ def main() -> None:
         parts: list[Trainer | Watch] = [trainer]
         if options.watch:
             watcher = FolderWatcher(options.watch, options.vehicle, options.dbc, options.mapping)
-            parts.append(Watch(service, home_folder(), watcher))
+            parts.append(Watch(service, home_folder(), watcher, trainer.events))
 
         def tick() -> None:
             for part in parts:

@@ -3,16 +3,18 @@
 import logging
 import time
 from collections.abc import Container, Sequence
+from datetime import datetime, timedelta
 
 from prometheus_client import Counter
 
-from driveprint.apps.base import Notable
+from driveprint.apps.base import ALARM, Notable
+from driveprint.apps.identity.app import STRANGER
 from driveprint.errors import ProfileError
-from driveprint.events import LAST_TRIP, Event, trip_event, trip_under_way
+from driveprint.events import LAST_TRIP, Event, trip_event, trip_started, trip_under_way
 from driveprint.recordings.recording import MICROSECONDS
 from driveprint.recordings.trip import TripInfo
 from driveprint.store.entries import TripEntry
-from driveprint.store.outbox import Outbox
+from driveprint.store.outbox import KEPT_S, Outbox
 from driveprint.store.store import Store
 from driveprint.words import clock
 from driveprint_proto.bus import Bus
@@ -64,6 +66,17 @@ class EventLog:
         event = trip_event(info, t, Notable(LAST_TRIP, value, "trip_ended", text))
         value["ended_at"] = event.time
         self.keep([event])
+
+    def add_recorded_trips(self, entries: Sequence[TripEntry]) -> None:
+        """The events of trips that came as files. Months of old logs are not worth a message."""
+        since = datetime.now() - timedelta(seconds=KEPT_S)
+        for entry in sorted(entries, key=lambda entry: entry.started_at or ""):
+            if entry.local_start and entry.local_start.replace(tzinfo=None) < since:
+                continue
+            info = TripInfo(entry.id, entry.vehicle, {}, started_at=entry.started_at)
+            raised = [alert.start_s for alert in entry.alerts if alert.kind == ALARM]
+            self.keep([trip_started(info), *(trip_event(info, t, STRANGER) for t in raised[:1])])
+            self.end_trip(info, entry)
 
     def tidy(self) -> None:
         """Once a minute: drop old events, and end the trips that a crash or a stop left open."""

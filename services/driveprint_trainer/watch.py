@@ -8,13 +8,15 @@ from driveprint.api.journal import AddedTrips
 from driveprint.api.watching import FolderWatcher
 from driveprint_proto.bus import Bus
 from driveprint_proto.messages import Notice, Result
+from driveprint_trainer.event_log import EventLog
 from driveprint_trainer.worker import Worker
 
 _POLL_INTERVAL_S, _RETRY_AFTER_S = 2, 60
 
 
 class Watch:
-    def __init__(self, bus: Bus, home: Path, watcher: FolderWatcher) -> None:
+    def __init__(self, bus: Bus, home: Path, watcher: FolderWatcher, events: EventLog) -> None:
+        self._events = events
         self._bus = bus
         self._watcher = watcher
         self._worker = Worker(home)
@@ -44,3 +46,4 @@ class Watch:
             self._bus.publish(Notice(text=line))
         for entry in (*added.added, *added.extended):
             self._bus.publish(Result(vehicle=entry.vehicle, trip=entry.id, entry=entry))
+        self._events.add_recorded_trips([*added.added, *added.extended])

@@ -101,3 +101,23 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, action: connect}
             exp_annotations: {summary: Clients keep trying to connect with keys that do not allow it.}
+
+  - interval: 1m
+    input_series:
+      - {series: 'driveprint_events_total{kind="alarm"}', values: 0 0 0 1x10}
+      - {series: 'driveprint_events_total{kind="trip_ended"}', values: 0+1x13}
+      - {series: 'driveprint_sink_failing{sink="notify-1"}', values: 0 0 1x11}
+      - {series: 'driveprint_sink_failing{sink="mqtt-1"}', values: 0 1 1 0x10}
+    alert_rule_test:
+      - {alertname: DriveprintStranger, eval_time: 2m}
+      - alertname: DriveprintStranger
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: A stranger is driving. The dashboard says in which vehicle.}
+      - {alertname: DriveprintDeliveriesFailing, eval_time: 4m}
+      - alertname: DriveprintDeliveriesFailing
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: critical, sink: notify-1}
+            exp_annotations: {summary: "Events do not reach notify-1, so an alarm would not either."}

@@ -26,6 +26,14 @@ from driveprint.apps.identity.settings import IdentitySettings
 from driveprint.codec import Floats
 from driveprint.recordings.trip import TripInfo
 
+STRANGER = Notable(
+    "alarm",
+    True,
+    "alarm",
+    "A stranger is driving: nobody who is enrolled drives like this.",
+    urgent=True,
+)
+
 
 class Identity(App[Any]):
     """Names the driver, from among those enrolled in the vehicle, or calls them unknown."""
@@ -124,8 +132,7 @@ class Identity(App[Any]):
             Notable("alarm", False, "alarm_ended", "The alarm is over."),
         )
         if decision["alarm"]:
-            text = "A stranger is driving: this is not how any enrolled driver drives."
-            alarm = Notable("alarm", True, "alarm", text, urgent=True)
+            alarm = STRANGER
         text = f"{driver} is driving." if driver else "The driver is no longer recognised."
         return [alarm, Notable("driver", driver, "driver", text)]
 
