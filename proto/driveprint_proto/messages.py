@@ -202,6 +202,10 @@ class PlanTrip(Request[Plan], frozen=True, kw_only=True):
     """The plan that the trip has so far. It stands unless a model is pending or was erased."""
 
 
+class AskAlarms(Request[list[str]], frozen=True, kw_only=True):
+    """The result names the apps whose alarm stood in the header's trip shortly before `t`."""
+
+
 class FetchModel(Request[bytes], frozen=True, kw_only=True):
     model: str
 

@@ -53,6 +53,7 @@ TOPICS = (
         "hello", m.Hello, "A client's echo to itself, which proves that its subscriptions stand."
     ),
     Topic("plan", m.PlanTrip, "The settings and models for a trip.", "trainer", Plan),
+    Topic("alarms", m.AskAlarms, "The apps whose alarm stands in a trip.", "trainer", list[str]),
     Topic("model", m.FetchModel, "A model by its content hash.", "trainer", bytes),
     Topic("infer", m.Infer, "Evaluate networks on rows of inputs.", "broker", list[m.Inference]),
     Topic("status", m.AskStatus, "Each instance's health.", "supervisor", list[m.InstanceStatus]),

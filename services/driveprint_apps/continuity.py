@@ -1,12 +1,12 @@
 """Keeps a trip's verdicts when models are replaced, blocks go missing or its driver is named."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from driveprint.apps.base import Answer, App, Decider, Decision, Frame, Query
+from driveprint.apps.base import ALARM, Answer, App, Decider, Decision, Frame, Query
 from driveprint.apps.registry import load_apps
 from driveprint.pipeline import Deciding, FeatureBlock, TripDecider
 from driveprint.recordings.trip import TripInfo
@@ -58,12 +58,17 @@ class _ReplaceableDecider(Decider):
         # Without its model such an app would give a false reason, such as that nobody is enrolled.
         must_wait = is_pending and model is None and app.history_s
         self._decider = None if must_wait else app.decider(self._trip, model)
-        previous, self.latest = self.latest, None
         if frame := self._history.frame(app.reads):
+            previous, self.latest = self.latest, None
             answers = [query.network.evaluate(query.inputs) for query in self.ask(frame)]
             if made := list(filter(None, self._unrevised(frame, answers))):
                 self.latest = app.revise(made[-1], previous, self.driver)
                 self._is_revising = self.latest != made[-1]
+        elif not self._is_revising:
+            self.latest = None
+
+    def hold_alarm(self) -> None:
+        self.latest, self._is_revising = {**self.app.abstention(""), ALARM: True}, True
 
     def skip_gap(self) -> None:
         if not self.app.history_s:
@@ -116,6 +121,11 @@ class ContinuousDecider(TripDecider):
                 decider.replace(app, model, is_pending=is_pending)
                 if timeline := self._timelines.get(app.name):
                     timeline.decisions = [decider.latest] * len(timeline.times)
+
+    def hold_alarms(self, apps: Collection[str]) -> None:
+        """Go on as if these apps had just raised their alarms."""
+        for name in self._own.keys() & set(apps):
+            self._own[name].hold_alarm()
 
     def confirm(self, driver: str | None) -> None:
         for decider in self._own.values():

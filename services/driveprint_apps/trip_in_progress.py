@@ -1,5 +1,6 @@
 """Drives one trip's deciders, waiting on the trainer and the cores without blocking other trips."""
 
+import contextlib
 import math
 from collections import deque
 from collections.abc import Callable, Generator, MutableMapping
@@ -15,6 +16,7 @@ from driveprint_apps.cores import Cores
 from driveprint_proto.address import BusError
 from driveprint_proto.bus import Bus
 from driveprint_proto.messages import (
+    AskAlarms,
     Features,
     FetchModel,
     Inference,
@@ -58,6 +60,7 @@ class TripInProgress:
         self._next_plan: Plan | None = self._plan
         self._may_be_erased = self._has_stopped = False
         self._driver: str | None = None
+        self._joins_late = first.block.start_us > 0
         self._waiting: deque[Features] = deque()
         self._work: Asking[None] | None = None
         self._request: int | None = None
@@ -136,11 +139,20 @@ class TripInProgress:
             if self._may_be_erased or self._next_plan:
                 yield from self._update_plan()
                 continue
+            if self._joins_late:
+                yield from self._take_over_alarms()
             yield from self._decide(features := self._waiting[0])
             self._waiting.popleft()
             if features.last:
                 self.stop()
                 return
+
+    def _take_over_alarms(self) -> Asking[None]:
+        """The evidence went with the instance that had this trip, but its alarm must not."""
+        assert self._decider is not None
+        with contextlib.suppress(DriveprintError):
+            self._decider.hold_alarms((yield AskAlarms(**self._waiting[0].header())))
+        self._joins_late = False
 
     def _update_plan(self) -> Asking[None]:
         if self._next_plan and not self._may_be_erased:

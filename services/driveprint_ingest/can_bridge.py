@@ -191,8 +191,6 @@ class CanBridge:
             return samples
         self._failed_surveys += 1
         if self._failed_surveys >= _COMPLAIN_AFTER_SURVEYS:
-            if self.problem is None:
-                log.warning("%s: %s", self._interface.name, problem)
             self.problem = problem
         return {}
 

@@ -8,7 +8,7 @@ from functools import partial
 from msgspec.structs import replace
 from prometheus_client import Counter
 
-from driveprint.apps.base import Alert, Decision
+from driveprint.apps.base import ALARM, Alert, Decision
 from driveprint.apps.registry import app_classes, load_app
 from driveprint.errors import DriveprintError, ProfileError
 from driveprint.pipeline import alarms_in, by_app
@@ -32,6 +32,7 @@ ERASED = "this trip is not kept, since it or its driver was erased while it was 
 _LEAST_INTERVAL_US, _MOST_INTERVAL_US = 10 * MICROSECONDS, 120 * MICROSECONDS
 # Trips that are played faster than they were driven would keep the disk busy.
 _LEAST_PAUSE_S = 2
+_APPS_RESTART_WITHIN_S = 60
 
 
 class IncomingTrip:
@@ -56,6 +57,8 @@ class IncomingTrip:
         self._under_way = under_way
         self._on_end = on_end
         self._alarms: list[Alert] = []
+        self._raised_at: dict[str, float] = {}
+        """By app: the time of its latest decision with an alarm."""
         self._saved_at = time.monotonic()
         self._spool = Spool(store.path.parent, first.block.start_us)
         self._saved_us: int | None = None
@@ -80,6 +83,7 @@ class IncomingTrip:
     def note_alarms(self, decisions: Sequence[Decision]) -> None:
         """An alarm is on record from its first second, in case the power goes."""
         known = len(self._alarms)
+        self._raised_at |= {each["app"]: each["t"] for each in decisions if each.get(ALARM)}
         for name, own in by_app(decisions).items():
             for raised in alarms_in(load_app(name), own) if name in app_classes() else ():
                 alarm = raised.shifted(-self.info.offset_us / MICROSECONDS)
@@ -88,6 +92,11 @@ class IncomingTrip:
                 self._alarms.append(alarm)
         if len(self._alarms) > known:
             self._save_in_passing()
+
+    def standing_alarms(self, t: float) -> list[str]:
+        """For an apps service that joins at `t`, and must not let an alarm lapse."""
+        recent = (app for app, at in self._raised_at.items() if t - at < _APPS_RESTART_WITHIN_S)
+        return [] if self.driver else list(recent)
 
     def save(self, *, ended: bool = False) -> Saved | None:
         """Store what has come so far. None if the trip was erased while under way."""

@@ -28,6 +28,7 @@ from driveprint.store.merging import add_labels
 from driveprint.store.store import Store
 from driveprint_proto.bus import Bus
 from driveprint_proto.messages import (
+    AskAlarms,
     AskDrivers,
     AskGroups,
     AskScorecards,
@@ -60,6 +61,7 @@ def answer_requests(bus: Bus, trainer: Trainer) -> None:
     bus.answer(AskScorecards, lambda request: scorecards(store, _filter(request), request.by))
     bus.answer(DismissAlarms, lambda ask: dismiss_alarms(store, ask.ids, ask.vehicle or None))
     bus.answer(ConfirmTrips, partial(_confirm_stored, trainer))
+    bus.answer(AskAlarms, partial(_standing_alarms, trainer))
     bus.answer(Confirm, partial(_confirm, trainer))
     bus.answer(KeepEvents, lambda request: trainer.events.keep(request.events), once=True)
     bus.answer(LabelStretch, partial(_label, trainer))
@@ -78,6 +80,11 @@ def _list(store: Store, request: AskTrips) -> list[TripEntry]:
     return list_trips(
         store, _filter(request), limit=limit, offset=offset, newest_first=newest_first
     )
+
+
+def _standing_alarms(trainer: Trainer, request: AskAlarms) -> list[str]:
+    trip = trainer.under_way.get((request.vehicle, request.trip))
+    return trip.standing_alarms(request.t) if trip else []
 
 
 def _confirm_stored(trainer: Trainer, request: ConfirmTrips) -> list[TripEntry]:

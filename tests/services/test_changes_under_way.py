@@ -123,8 +123,10 @@ def test_an_alarm_and_its_evidence_outlast_every_change_until_a_person_names_the
     # With nobody left to compare with, the alarm still stands, and says why.
     car.erase(lambda: driveprint.forget_driver("Annie"))
     first = len(car.decisions)
-    assert all(d["alarm"] and "before the profiles changed" in d["reason"] for d in car.drive(8))
+    assert all(d["alarm"] and "earlier in this trip" in d["reason"] for d in car.drive(8))
     assert "Ann" not in repr(car.decisions[first:])
+    car.restart("apps")
+    assert [decision["alarm"] for decision in car.drive(8)] == [True] * 8
 
     car.name("Dora")
     assert {(d["status"], d["driver"], d["alarm"]) for d in car.drive(8)[2:]} == {

@@ -11,7 +11,8 @@ SILENT_AFTER_S = 5.0
 # Longer than most red lights, at which an engine may stop by itself.
 PARKED_AFTER_S = 90.0
 FIRST_RETRY_S, LONGEST_RETRY_S = 2.0, 300.0
-_RETRIES = 4
+_RETRIES, _MISSING_IN_A_ROW = 4, 3
+_MEASURE_INTERVAL_S = 30.0
 _SETTLING = 0.05
 
 
@@ -27,10 +28,19 @@ class Ignition:
         self._tries_left = 1
         self._next_try_s, self._wait_s = -math.inf, FIRST_RETRY_S
         self._answered_s = self._ran_s = 0.0
-        self._was_moving = False
+        self._was_moving = self._has_run = False
+        self._running_volts: float | None = None
+        self._measure_at_s = 0.0
+        self._is_constant, self._missing_volts = False, 0
+
+    @property
+    def is_blind(self) -> bool:
+        """Whether the voltage keeps missing, or was the same with the engine on and off."""
+        return self._is_constant or self._missing_volts >= _MISSING_IN_A_ROW
 
     def may_ask(self, now_s: float, volts: float | None) -> bool:
         """While the car is off: whether to try it now."""
+        self._missing_volts = self._missing_volts + 1 if volts is None else 0
         if volts is not None:
             resting = self._resting_volts or volts
             if abs(volts - resting) >= WAKING_STEP_VOLTS:
@@ -39,10 +49,10 @@ class Ignition:
                     self._try_again(now_s, _RETRIES)
                 resting = volts
             self._resting_volts = resting + _SETTLING * (volts - resting)
-        may_be_on = self._tries_left > 0 or volts is None or is_charging(volts)
+        may_be_on = self._tries_left > 0 or self.is_blind or is_charging(volts)
         if not may_be_on or now_s < self._next_try_s:
             return False
-        if volts is None and self._tries_left <= 0:
+        if not is_charging(volts) and self.is_blind and self._tries_left <= 1:
             self._wait_s = LONGEST_RETRY_S
         self._tries_left -= 1
         self._next_try_s = now_s + self._wait_s
@@ -50,7 +60,8 @@ class Ignition:
         return True
 
     def woke(self, now_s: float) -> None:
-        self._answered_s = self._ran_s = now_s
+        self._answered_s = self._ran_s = self._measure_at_s = now_s
+        self._running_volts, self._has_run = None, False
 
     def hear(self, now_s: float, values: dict[str, float]) -> None:
         """Take the readings of one round of requests."""
@@ -58,19 +69,24 @@ class Ignition:
             self._answered_s = now_s
             self._was_moving = values.get("speed", self._was_moving) > 0
         if values.get("speed", 0) > 0 or values.get("engine_speed", 0) > 0:
-            self._ran_s = now_s
+            self._ran_s, self._has_run = now_s, True
 
     def is_off(self, now_s: float, volts: Callable[[], float | None]) -> bool:
         """Some control units answer for as long as they are asked, so silence is not enough."""
         is_silent = now_s - self._answered_s > SILENT_AFTER_S
         if not is_silent and now_s - self._ran_s <= PARKED_AFTER_S:
+            if now_s >= self._measure_at_s and self._has_run:
+                self._measure_at_s = now_s + _MEASURE_INTERVAL_S
+                self._running_volts = max(self._running_volts or 0, volts() or 0)
             return False
         self._resting_volts = volts()
         if not is_silent and is_charging(self._resting_volts):
             self._ran_s = now_s  # An electric or hybrid car that stands ready.
             return False
         self._try_again(now_s + FIRST_RETRY_S, _RETRIES if self._was_moving else 0)
-        if self._resting_volts is None and not self._was_moving:
+        resting, running = self._resting_volts, self._running_volts
+        self._is_constant = bool(resting) and running == resting and not is_charging(resting)
+        if (resting is None or self._is_constant) and not self._was_moving:
             self._next_try_s = now_s + LONGEST_RETRY_S
         return True
 

@@ -23,7 +23,7 @@ REQUESTS = Counter("driveprint_obd_requests", "Requests for readings.", ["outcom
 CONNECTED = Gauge("driveprint_obd_connected", "1 while the dongle answers.")
 FASTEST_HZ = 20.0
 _VOLTAGE_INTERVAL_S, _RECONNECT_S = 1.0, 2.0
-_NO_VOLTAGE = "the dongle gives no voltage, so a car that is off is asked every five minutes"
+_NO_VOLTAGE = "the dongle gives no voltage of use, so a parked car is asked every five minutes"
 
 
 class ObdSource(Source):
@@ -101,7 +101,6 @@ class ObdSource(Source):
     def _follow_car(self, dongle: Elm327) -> None:
         while not self._closing.is_set():
             volts = dongle.volts()
-            self._status.update(car="off", problem=None if volts else _NO_VOLTAGE)
             if self._ignition.may_ask(self.now_s(), volts):
                 poller = Poller(dongle, self._samples.now_us)
                 may_run = is_charging(volts) or (volts is None and not self._has_searched)
@@ -109,7 +108,13 @@ class ObdSource(Source):
                 if poller.start(try_every_protocol=may_run):
                     self._poll(dongle, poller)
                 dongle.command("ATPC")  # Before CAN, a dongle keeps the bus awake until told.
+            self._status.update(car="off", problem=self._problem_while_off())
             self.pause(_VOLTAGE_INTERVAL_S)
+
+    def _problem_while_off(self) -> str | None:
+        if self._ignition.is_blind:
+            return _NO_VOLTAGE
+        return None if self._status["readings"] else "the car does not answer; start its engine"
 
     def _poll(self, dongle: Elm327, poller: Poller) -> None:
         readings = sorted(poller.decoder.sources)

@@ -143,13 +143,13 @@ def test_a_lost_adapter_is_opened_again(bench, monkeypatch):
     assert (len(buses), len(bench.samples()["speed"].values)) == (3, 15)
 
 
-def test_a_dbc_that_fits_nothing_says_so_and_the_bridge_keeps_listening(bench, caplog):
+def test_a_dbc_that_fits_nothing_says_so_and_the_bridge_keeps_listening(bench):
     with bench.bridge() as bridge:
         for second in range(3):
             bench.send(tenths(12, start=100 + 1.2 * second), number=7)
             bench.read_until(bridge, lambda count=12 * second: bridge.counts["frames"] > count + 11)
         bench.read_until(bridge, lambda: bridge.problem)
-        assert "matches none" in caplog.text
+        assert "matches none" in bridge.problem
         bench.send(tenths(30, start=103.6))
         bench.read_until(bridge, bench.count)
         assert bridge.problem is None

@@ -104,7 +104,7 @@ class Identity(App[Any]):
             }
             return {**decision, **named, "reason": "a person has confirmed it"}
         if previous and previous["alarm"] and not (decision["alarm"] or decision["driver"]):
-            reason = "the alarm was raised before the profiles changed"
+            reason = "the alarm was raised earlier in this trip"
             return {
                 **decision,
                 "status": "unknown",

@@ -33,9 +33,9 @@ class Dongle:
     A `clone` echoes, ignores ATS0, cannot search, takes one parameter at a time, and has faults.
     """
 
-    def __init__(self, protocol="6", *, clone=False, drive=lambda _: STEADY):
+    def __init__(self, protocol="6", *, clone=False, drive=lambda _: STEADY, volts=14.1):
         self.now_s, self.heard, self.asked_at = 0.0, [], []
-        self.volts, self.answers, self.drive = 14.1, True, drive
+        self.volts, self.answers, self.drive = volts, True, drive
         self._protocol, self._clone, self._chance = protocol, clone, random.Random(1)
         self._chosen = "0"
         self._listener = socket.create_server(("127.0.0.1", 0))
@@ -189,14 +189,17 @@ def test_a_car_that_is_off_is_left_alone_until_its_voltage_shows_a_start(bench, 
     assert source.status()["car"] == "on"
 
 
-def test_a_dongle_without_a_voltage_says_so_and_asks_a_parked_car_seldom(bench):
-    source = bench(drive=lambda _: dict.fromkeys(STEADY, 0))
-    source.dongle.volts = None
-    source.run(3)
+@pytest.mark.parametrize("volts", [None, 12.5])
+def test_a_dongle_without_a_true_voltage_says_so_and_asks_a_parked_car_seldom(bench, volts):
+    source = bench(drive=lambda _: STEADY | {"speed": 0}, volts=volts)
+    source.run(40)
     source.dongle.answers = False
     source.run(20)
     assert 1 <= source.run(700) <= 3
     assert "no voltage" in source.status()["problem"]
+    source.dongle.answers = True
+    source.run(301)
+    assert source.status()["car"] == "on"
 
 
 @pytest.mark.parametrize("text", ["04", "0300", "10 03", "ATSH7E0", "", "010C\r04", "ATMA"])
