@@ -5,7 +5,7 @@ and logarithms spread out the gentle inputs, where drivers spend their time, and
 serve both a town car and a sports car.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -68,6 +68,11 @@ _LEAST_OPENING = 0.03
 _ZEROS_ONE_IN = 20
 _IDLE_OPENING = 0.05
 """Added to a pedal's travel, which then reads much as a throttle does."""
+
+
+def is_motion_alone(controls: Collection[str]) -> bool:
+    """Whether all are what a phone measures: the car's motion, and not the driver's feet."""
+    return set(controls) <= {*SPEEDS, *JITTERS, *JITTERS.values()}
 
 
 def scale_of(control: str) -> Scale:

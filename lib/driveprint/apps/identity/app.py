@@ -40,7 +40,7 @@ class Identity(App[Any]):
 
     name = "identity"
     rate_hz = RATE_HZ
-    version = 3
+    version = 4
     required = ("speed",)
     history_s = 3600
     identifies = True

@@ -30,7 +30,7 @@ _NO_STEPS = np.empty((0, 0), np.int64)
 _UNTOLD_LOSS_S, _UNTOLD_START_S = 3, 20
 """Loggers drop a row now and then, which is not worth a word."""
 _LEAST_LIKELY_S, _LEAST_KNOWN_S = 32, 60
-_LIKELY_AT, _KEEP_LIKELY_AT = 0.92, 0.6
+_LIKELY_AT, _KEEP_LIKELY_AT = 0.982, 0.6
 _FAMILIAR_AT, _KEEP_FAMILIAR_AT = 0.0, -0.7
 """Of the chance among the enrolled drivers, and of the log odds that it is one of them."""
 _NAME_AT, _KEEP_NAME_AT = 0.9, 0.75
@@ -166,8 +166,8 @@ class IdentityDecider(Decider):
         if self._no_name or self._changes.suspect or verdict.other_car:
             return False
         if self._latest["likely"] == self._names[verdict.best]:
-            return verdict.lead >= _KEEP_LIKELY_AT and verdict.familiarity >= _KEEP_FAMILIAR_AT
-        is_clear = verdict.lead >= _LIKELY_AT and verdict.familiarity >= _FAMILIAR_AT
+            return verdict.lead >= _KEEP_LIKELY_AT and verdict.resemblance >= _KEEP_FAMILIAR_AT
+        is_clear = verdict.lead >= _LIKELY_AT and verdict.resemblance >= _FAMILIAR_AT
         return is_clear and verdict.seconds >= _LEAST_LIKELY_S
 
     def _status(self, verdict: Verdict) -> tuple[str, str | None]:
@@ -182,10 +182,10 @@ class IdentityDecider(Decider):
             if self._no_stranger:
                 return "undecided", f"this is unlike the enrolled trips, but {self._no_stranger}"
             return "unknown", "this is not how anybody enrolled drives"
-        if self._changes.suspect and verdict.confidence >= _KEEP_NAME_AT:
+        if self._changes.suspect and verdict.certainty >= _KEEP_NAME_AT:
             return "undecided", "the driver may have changed at a stop"
         was_named = self._latest["driver"] == self._names[verdict.best]
-        is_sure = verdict.confidence >= (_KEEP_NAME_AT if was_named else _NAME_AT)
+        is_sure = verdict.certainty >= (_KEEP_NAME_AT if was_named else _NAME_AT)
         if is_sure and not verdict.other_car:
             return "known", None
         return "undecided", "no driver stands out yet"

@@ -1,5 +1,6 @@
 """The evidence about whoever is at the wheel now. It starts afresh when the driver has changed."""
 
+import math
 from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -14,12 +15,14 @@ SWAP_S = 20
 _STOPS_KEPT = 12
 _STEPS_BETWEEN_CHECKS = 4
 _LEAST_STRETCH_S = 90
-_SURE_BEFORE, _SURE_AFTER = 0.8, 0.8
+_SURE = 0.8
+_CLEAR_LEAD = 0.99
+"""Among many stops, some short stretch is bound to favour another of the enrolled drivers."""
 _SURE_AFTER_STRANGER = 0.99
 """Among many stops, a thief is bound to pass for the owner after one of them."""
 _STRANGER_AT = 1.15
 """Above the usual limit, since every stop is one more chance of a false alarm."""
-_SUSPECT_BELOW = 0.03
+_SUSPECT_BELOW = 0.01
 
 
 class Verdict(NamedTuple):
@@ -29,11 +32,17 @@ class Verdict(NamedTuple):
     lead: float
     strangeness: float
     familiarity: float
+    resemblance: float
     other_car: bool
 
     @property
     def confidence(self) -> float:
         return self.chances[self.best]
+
+    @property
+    def certainty(self) -> float:
+        """The confidence, but no more than the cautious chance that it is not a stranger."""
+        return min(self.confidence, 1 / (1 + math.exp(-self.resemblance)))
 
 
 class _Stop(NamedTuple):
@@ -99,13 +108,15 @@ class ChangeDetector:
         """How clearly two stretches are different people's; 0 unless that is clear."""
         if min(before.seconds, after.seconds) < _LEAST_STRETCH_S:
             return 0
-        was_known = before.confidence >= _SURE_BEFORE
+        was_known = before.certainty >= _SURE
         if self._is_stranger(after):
             return after.strangeness if was_known else 0
         if self._is_stranger(before):
-            return after.confidence if after.confidence >= _SURE_AFTER_STRANGER else 0
-        is_new = was_known and after.best != before.best
-        return after.confidence if is_new and after.confidence >= _SURE_AFTER else 0
+            return after.certainty if after.certainty >= _SURE_AFTER_STRANGER else 0
+        is_new = (
+            was_known and after.best != before.best and min(before.lead, after.lead) >= _CLEAR_LEAD
+        )
+        return after.certainty if is_new and after.certainty >= _SURE else 0
 
     def _is_stranger(self, verdict: Verdict) -> bool:
         long_enough = verdict.seconds >= LEAST_UNKNOWN_S

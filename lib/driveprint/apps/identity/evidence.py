@@ -15,7 +15,7 @@ from driveprint.apps.identity import gearing
 from driveprint.apps.identity.features import BANDS, STEP_S, Steps
 from driveprint.apps.identity.model import FULL_WEIGHT, IdentityModel
 from driveprint.apps.identity.network import softmax
-from driveprint.apps.identity.novelty import allowance, novelty_scores
+from driveprint.apps.identity.novelty import allowance, novelty_scores, signal_allowance
 from driveprint.codec import Floats
 
 Evidence = NDArray[np.int64]
@@ -23,20 +23,21 @@ SECONDS, _IN_GEAR, _OUT_OF_GEAR, _WEIGHT, _FIRST_SCORE = range(5)
 _TINY = 1e-9
 
 # These constants were tuned on held-out trips of five data sets at once (docs/identity.md).
-_SHARPNESS, _HALF_SHARP_S = 7.5, 450
+_SHARPNESS, _HALF_SHARP_S = 10.0, 450
 """Log odds grow with time at first, then level off: no trip averages out that day's traffic."""
-_USUAL_MARGIN, _MARGIN_POWER = 1.8, 1.0
+_USUAL_MARGIN, _MARGIN_POWER = 1.8, 0.8
 """A household whose held-out trips were told apart less clearly gets less confidence."""
 _TAIL = 4.0
 """Log odds beyond this grow only as a logarithm, since now and then a whole trip misleads."""
-_USUAL_SURPRISE = 0.45
+_USUAL_SURPRISE = 0.52
 _RIVALRY, _HALF_RIVALRY_S = 0.7, 100
 """How much it adds to a driver's novelty score that somebody else's output is higher."""
 _FAMILIAR_ODDS = 0.7
-"""The log odds, before any driving, that it is nobody new. They are low, because calling a thief
-by the owner's name is worse than calling the owner nothing."""
+_STRANGERS_ARE_RARE = 1.3
+"""Together, the log odds before any driving that it is nobody new. A name must do without the
+second, because calling a thief by the owner's name is worse than calling the owner nothing."""
 _FAMILIAR_SLOPE, _HALF_FAMILIAR_STEPS = 12.0, 80
-_EVEN_ODDS_AT = 0.0
+_EVEN_ODDS_AT = -0.24
 
 
 def weighted_scores(
@@ -73,6 +74,8 @@ class Verdicts(NamedTuple):
     """1 where the driving has just passed every candidate's limit."""
     familiarity: Floats
     """The log odds that it is the nearest candidate rather than somebody new."""
+    resemblance: Floats
+    """The same for the best candidate."""
     other_car: NDArray[np.bool_]
 
 
@@ -81,6 +84,7 @@ class Scorer:
         """`candidates` are the places, among the model's drivers, of those who may be named."""
         self._candidates = np.array(candidates)
         self._limits = np.array([model.drivers[place].limit for place in candidates])
+        self._signal_allowance = signal_allowance(model.signals)
         self._centres = model.novelty.centres[self._candidates].astype(np.float64)
         # Or one short trip of a newcomer would be too vague to rule any stranger out.
         enrolled = model.novelty.band_steps.astype(np.float64)
@@ -110,13 +114,15 @@ class Scorer:
         familiarity = _FAMILIAR_ODDS - slope * (excess - _EVEN_ODDS_AT)
         geared = evidence[:, _IN_GEAR] + evidence[:, _OUT_OF_GEAR]
         foreign = evidence[:, _OUT_OF_GEAR] > gearing.MOST_FOREIGN_SHARE * geared
+        best = evidence[:, self._scores].take(self._candidates, axis=1).argmax(axis=1)
         return Verdicts(
             seconds,
-            evidence[:, self._scores].take(self._candidates, axis=1).argmax(axis=1),
-            shares / (1 + np.exp(-familiarity)),
+            best,
+            shares / (1 + np.exp(-familiarity - _STRANGERS_ARE_RARE)),
             shares.max(axis=1),
-            np.exp(excess.min(axis=1) - allowance(seconds)),
+            np.exp(excess.min(axis=1) - allowance(seconds) - self._signal_allowance),
             familiarity.max(axis=1),
+            familiarity[np.arange(len(best)), best],
             foreign & (geared >= gearing.LEAST_IN_GEAR_S),
         )
 

@@ -39,6 +39,7 @@ from driveprint.apps.identity.training_set import (
     sample,
 )
 from driveprint.codec import Floats
+from driveprint.features.controls import is_motion_alone
 from driveprint.learning.fixed_point import quantize_weights
 from driveprint.learning.network import ACTIVATION_BITS, HiddenLayer, Network
 from driveprint.recordings.trip import TripInfo
@@ -55,7 +56,9 @@ _MOST_WINDOWS = 1024
 """Of one person, spread over all their driving. It bounds the time of a fit."""
 _FOLDS = 2
 _RIDGE_PER_NEURON = 2e-8
-_HALF_WEIGHT_STEPS = 2
+_PHONE_RIDGE = 6
+"""Times the usual one. A phone's signals are noisier than the car's own."""
+_HALF_WEIGHT_STEPS = 0.5
 _LEAST_MARGIN = 0.1
 
 People = Mapping[str, Sequence[Steps]]
@@ -92,7 +95,8 @@ class IdentityLearner:
             return None
         hidden = hidden_layer(signals, self._settings.neurons, self._settings.seed)
         periods_s = {name: self._periods_s[name] for name in signals}
-        fitter = _Fitter(periods_s, hidden, self._settings.ridge)
+        ridge = self._settings.ridge * (_PHONE_RIDGE if is_motion_alone(signals) else 1)
+        fitter = _Fitter(periods_s, hidden, ridge)
         drivers: dict[str, list[Steps]] = {}
         reference: dict[str, list[Steps]] = {}
         # One BLAS thread, since the same trips must give the same bytes on any number of cores.
@@ -147,10 +151,10 @@ class _Fitter(NamedTuple):
     def fit(self, drivers: People, reference: People) -> IdentityModel:
         """The limits and the confidence are set by the drivers' own held-out trips."""
         model, held_out = self._solve(drivers, reference), self._held_out(drivers, reference)
-        profiles = []
+        profiles, allowed = [], novelty.signal_allowance(self.periods_s)
         for driver in model.drivers:
             peaks = [trip.peak for trip in held_out[driver.name]]
-            limit, alarms = novelty.limit(peaks), novelty.false_alarms(peaks)
+            limit, alarms = novelty.limit(peaks), novelty.false_alarms(peaks, allowed)
             profiles.append(
                 replace(driver, limit=limit, held_out_trips=len(peaks), false_alarms=alarms)
             )

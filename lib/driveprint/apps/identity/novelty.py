@@ -10,7 +10,7 @@ The constants were tuned on the KIA trips and on five histories of one car each 
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import msgspec
 import numpy as np
@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from driveprint.apps.identity.features import BANDS, STEP_SCALE, WINDOW_STEPS, Steps, window_means
 from driveprint.codec import Floats
+from driveprint.features.controls import is_motion_alone
 from driveprint.learning.network import HiddenLayer
 
 NEURONS = 256
@@ -44,6 +45,8 @@ _USUAL_PEAK, _USUAL_SPREAD = -0.35, 0.4
 _USUAL_TRIPS = 20
 """A few trips give a poor estimate, so what is usual counts as this many more."""
 _SPREADS = 1.7
+_PHONE_ALLOWANCE = 0.45
+"""Without a pedal or the engine's work, the score shows the road and the receiver as well."""
 
 
 class NoveltyModel(msgspec.Struct, frozen=True, eq=False):
@@ -126,9 +129,14 @@ def peak(seconds: NDArray[np.int64], novelty: Floats) -> float:
     return float(judged.max()) if len(judged) else _USUAL_PEAK
 
 
-def false_alarms(peaks: Sequence[float]) -> int:
+def signal_allowance(signals: Collection[str]) -> float:
+    """How much higher any stretch may score with a model of these signals."""
+    return _PHONE_ALLOWANCE if is_motion_alone(signals) else 0
+
+
+def false_alarms(peaks: Sequence[float], allowed: float = 0) -> int:
     """How many held-out trips pass the limit that the others set."""
-    return sum(own >= limit([*peaks[:i], *peaks[i + 1 :]]) for i, own in enumerate(peaks))
+    return sum(own - allowed >= limit([*peaks[:i], *peaks[i + 1 :]]) for i, own in enumerate(peaks))
 
 
 def limit(peaks: Sequence[float]) -> float:

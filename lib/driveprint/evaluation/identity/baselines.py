@@ -43,7 +43,6 @@ _RIDGES = (0.03, 0.003, 0.3)
 _ROCKET_RIDGES = (1.0, 0.1, 10.0)
 _LOGISTIC_PENALTIES = (0.01, 0.001, 0.1)
 """The first of each is taken where no trip can be held out."""
-_LEAST_MOVING_SHARE = 0.25
 
 Transform = Callable[[Floats], Floats]
 WindowScorer = Callable[[Floats], Floats]
@@ -122,7 +121,8 @@ class PaperMethod:
 class WindowClassifier:
     """`make_transform` makes features from a split's training windows, and `learn` a scorer.
 
-    Windows shorter than the shortest stretch count only while the car moves, as the app's do.
+    A window counts if 8 s of it were recorded. One that is shorter than the shortest stretch counts
+    only if the car moved for that long, as the app's steps do.
     """
 
     def __init__(
@@ -155,11 +155,12 @@ class WindowClassifier:
         seconds = reader.read(all_features(Identity(), trip))
         series = seconds.inputs[:, ::2] / UNIT
         medians = np.nanmedian(np.vstack((series, np.zeros_like(series[:1]))), axis=0)
-        rows = np.column_stack((np.where(np.isnan(series), medians, series), seconds.usable))
+        recorded = ~np.isnan(series[:, 0]) | seconds.moving
+        counting = recorded if self._window_s >= WINDOW_S else seconds.usable
+        rows = np.column_stack((np.where(np.isnan(series), medians, series), counting))
         padded = np.pad(rows, ((0, max(self._window_s - len(rows), 0)), (0, 0)), mode="edge")
         windows = sliding_window_view(padded, self._window_s, axis=0)[::hop_s].astype(np.float32)
-        moving = windows[:, -1].mean(axis=1) >= _LEAST_MOVING_SHARE
-        return windows[:, :-1], moving | (self._window_s >= WINDOW_S)
+        return windows[:, :-1], windows[:, -1].sum(axis=1) >= features.STEP_S
 
     def fit(self, roles: Roles, trips: Sequence[Trip]) -> Tester:
         people = roles.owners + roles.reference
