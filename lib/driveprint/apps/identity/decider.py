@@ -30,7 +30,7 @@ _NO_STEPS = np.empty((0, 0), np.int64)
 _UNTOLD_LOSS_S, _UNTOLD_START_S = 3, 20
 """Loggers drop a row now and then, which is not worth a word."""
 _LEAST_LIKELY_S, _LEAST_KNOWN_S = 32, 60
-_LIKELY_AT, _KEEP_LIKELY_AT = 0.982, 0.6
+_LIKELY_AT, _KEEP_LIKELY_AT = 0.94, 0.6
 _FAMILIAR_AT, _KEEP_FAMILIAR_AT = 0.0, -0.7
 """Of the chance among the enrolled drivers, and of the log odds that it is one of them."""
 _NAME_AT, _KEEP_NAME_AT = 0.9, 0.75

@@ -13,6 +13,7 @@ from driveprint.apps.base import ConfirmedTrip
 from driveprint.apps.identity import novelty
 from driveprint.apps.identity.evidence import SECONDS, Scorer, step_evidence
 from driveprint.apps.identity.features import (
+    BANDS,
     STEP_S,
     WINDOW_S,
     FeatureReader,
@@ -59,6 +60,8 @@ _RIDGE_PER_NEURON = 2e-8
 _PHONE_RIDGE = 6
 """Times the usual one. A phone's signals are noisier than the car's own."""
 _HALF_WEIGHT_STEPS = 0.5
+_BAND_TRUST = np.array([0.5, 0.75, *[1] * (BANDS - 2)])
+"""Manoeuvring out of a car park misleads, and is what a trip begins with. Tuned on KIA."""
 _LEAST_MARGIN = 0.1
 
 People = Mapping[str, Sequence[Steps]]
@@ -184,7 +187,9 @@ class _Fitter(NamedTuple):
         weights, shift = quantize_weights(np.ldexp(fitted.weights, -ACTIVATION_BITS))
         centres = novelty.fit_novelty(list(drivers.values()))
         seen = centres.band_steps.min(axis=0)
-        band_weights = np.rint(FULL_WEIGHT * seen / (seen + _HALF_WEIGHT_STEPS)).clip(1)
+        band_weights = np.rint(FULL_WEIGHT * _BAND_TRUST * seen / (seen + _HALF_WEIGHT_STEPS)).clip(
+            1
+        )
         return IdentityModel(
             drivers=tuple(_profile(name, trips) for name, trips in drivers.items()),
             periods_s=self.periods_s,

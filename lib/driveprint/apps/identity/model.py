@@ -100,7 +100,7 @@ class IdentityModel(msgspec.Struct, frozen=True, eq=False):
     shift: int
     """An output of 2**`shift`, kept up for a window, stands for log odds of 1."""
     band_weights: NDArray[np.int64]
-    """How far a step's scores count, by speed band: little where some driver has not been seen."""
+    """How far a step's scores count, by speed band: little where a driver has not been seen."""
     novelty: NoveltyModel
     gears: NDArray[np.int8]
     """See `gearing.fit_gearing`."""
