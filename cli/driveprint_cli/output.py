@@ -1,5 +1,6 @@
 """Results go to standard output, and everything else to standard error."""
 
+import json
 import sys
 from collections.abc import Iterable, Sequence
 
@@ -7,7 +8,10 @@ import msgspec
 
 
 def print_json(value: object) -> None:
-    print(msgspec.json.encode(value).decode(), flush=True)
+    text = msgspec.json.encode(value).decode()
+    if not text.isascii() and (sys.stdout.encoding or "utf-8").lower() != "utf-8":
+        text = json.dumps(json.loads(text))  # It escapes what the stream could not encode.
+    print(text, flush=True)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -216,6 +216,12 @@ def test_a_closed_or_full_standard_output_gives_no_traceback(line, status, said,
     assert b'"a"' not in b"".join(path.read_bytes() for path in home.glob("keys/guests.json"))
 
 
+def test_json_stays_valid_where_the_terminal_knows_only_ascii(monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    Path("trip.csv").rename("München.csv")
+    assert json.loads(shell("inspect München.csv --json").stdout)["recording"] == "München.csv"
+
+
 def test_a_key_is_saved_for_its_owner_alone():
     assert shell("keys issue a > a.key").returncode == 0
     assert Path("a.key").stat().st_mode & 0o777 == 0o600
