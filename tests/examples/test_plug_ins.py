@@ -60,6 +60,16 @@ def test_the_learning_example_is_taught_by_enroll_and_gets_a_chart(site, tmp_pat
     assert "revving" in page.read_text().partition("rad/s")[2]
 
 
+def test_a_plug_in_declares_a_signal_by_an_entry_point(tmp_path):
+    (tmp_path / "amps.py").write_text("import driveprint\nI = driveprint.Signal('amps', 'A', 0, 9)")
+    (info := tmp_path / "amps-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: amps\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[driveprint.signals]\namps = amps:I\n")
+    (tmp_path / "a.csv").write_text("time (s),speed (m/s),Amps (A)\n0,1,2\n1,2,4\n")
+    shown = python_with(tmp_path, "-m", "driveprint_cli", "inspect", "--json", tmp_path / "a.csv")
+    assert json.loads(shown)["signals"]["amps"]["unit"] == "A"
+
+
 def test_the_examples_conform(site):
     python_with(site, "-c", "from driveprint import check_app; check_app('eco'); check_app('revs')")
 
