@@ -22,6 +22,9 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 NOT_RUN = (
     "driveprint up --obd",  # needs a dongle; tests/services/ingest has an emulator
     "driveprint up --mqtt-source",  # needs a broker; tests/services/ingest starts one
+    "driveprint up --backend board:",  # needs a board; tests/services/test_board.py simulates one
+    "driveprint up --listen 0.0.0.0",  # would open ports to other machines
+    "driveprint hdl report",  # tests/hdl/test_synthesis.py synthesises the same core
     "driveprint up --can",  # needs an adapter; tests/services/ingest has a virtual bus
     "driveprint replay trip.csv --vehicle van7",  # needs a server, as in tests/deploy
     "driveprint keys init",  # would write to the user's home; tests/deploy runs it

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from driveprint.errors import CoreError
-from driveprint_hdl import simulation, simulators
+from driveprint_hdl import simulation, simulators, toolchain
 from driveprint_hdl.parameters import Parameters
 from driveprint_hdl.presets import Topology, preset
 from driveprint_hdl.stimuli import random_inputs, random_network
@@ -47,7 +47,9 @@ def expected(core: Parameters, topology: Topology) -> Cycles:
 
 def measured(core: Parameters, topology: Topology) -> tuple[Cycles, Cycles]:
     """Simulated cycles for reading all outputs, and for the class alone. Checks the results too."""
-    simulator = simulation.ensure_built(core, simulators.icarus)
+    # Icarus compiles at once, which matters more here than its speed.
+    compiler = simulators.icarus if toolchain.HAS_ICARUS else simulators.verilator
+    simulator = simulation.ensure_built(core, compiler)
     outputs, class_ = json.loads(
         simulation.call(f"{__name__}:_measure", [str(topology)], simulator)
     )

@@ -77,6 +77,7 @@ class Driver:
         self._layers: dict[range, Columns] = {}
         self._staged: dict[Register, int] = {}
         self._active_rows = range(0)
+        self._wait_for_switch()  # An earlier program may have died during one.
         self._command(Command.STOP)
 
     @property
@@ -198,6 +199,9 @@ class Driver:
     def _command(self, command: Command) -> None:
         self._active_rows = range(0)
         self._write(Register.COMMAND, command)
+        self._wait_for_switch()
+
+    def _wait_for_switch(self) -> None:
         for _ in range(_MAX_POLLS):
             if not (status := self._read(Register.STATUS)) & Status.SWITCHING.mask:
                 return

@@ -13,7 +13,7 @@ from driveprint_hdl.sources import Sources, write
 HARNESS = "elm_harness"
 _FOR_SPEED = (
     *("-O3", "--x-assign", "fast", "--x-initial", "fast", "--inline-mult", "0"),
-    *("--unroll-count", "256", "--output-split", "0"),
+    *("--unroll-count", "256", "--output-split", "0", "-DELM_SPARE_ROWS=32"),
     *("-MAKEFLAGS", "OPT_FAST=-O2 OPT_GLOBAL=-O1"),
 )
 # The harness runs a whole transfer in one time step.

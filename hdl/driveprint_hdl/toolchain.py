@@ -3,6 +3,7 @@
 import fcntl
 import hashlib
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -16,7 +17,9 @@ from platformdirs import user_cache_path
 
 from driveprint.errors import CoreError
 
-PACKAGES = ("verilator >=5.036,<6", "iverilog >=13", "cxx-compiler", "make")
+HAS_ICARUS = platform.machine() == "x86_64"
+"""conda-forge builds it for no other Linux. The RTL back end needs only Verilator."""
+PACKAGES = ("verilator >=5.036,<6", *["iverilog >=13"] * HAS_ICARUS, "cxx-compiler", "make")
 _LIBRARIES = ("cocotb", "find_libpython", "greenlet", "rattler")
 """The `simulator` extra. On x86-64 Linux, where all have wheels, every install has them."""
 

@@ -55,8 +55,11 @@ def serve(core: Core, argv: list[str]) -> None:
         networks.clear()
         core.clear()
 
+    # A board's memories outlast this process, and somebody may be forgotten while it is down.
+    core.clear()
     with Service(options, patience_s=30) as service:
         service.details.update(backend=options.backend, inferences=0, cycles=0, busy_s=0.0)
         service.answer(Infer, infer)
         service.on(Forget, forget)
         service.run()
+    core.clear()

@@ -105,6 +105,10 @@ def test_a_changed_word_is_found_in_any_column():
     assert passes("readback", core=DEEP, compiler=simulators.icarus) == ["verified"]
 
 
+def test_a_driver_takes_over_from_one_that_died_during_a_switch():
+    assert passes("interrupted") == ["exact"]
+
+
 def test_the_core_carries_on_after_a_refusal():
     assert passes("refusals") == ["exact"]
 

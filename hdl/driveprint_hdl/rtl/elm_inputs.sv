@@ -42,7 +42,7 @@ module elm_inputs #(
   wire final_beat = beat_q == last_input_i >> BEAT_SHIFT;
   wire taken = valid_o && ready_i;
   wire unused_upper_bits = ^tdata_i;
-  wire [INPUTS-1:0] copy, empty;  // for each input: pass it on, and make it 0
+  wire [INPUTS-1:0] copy;  // in the deep pipeline: pass this input on, and make it 0
 
   if (DEEP_PIPELINE != 0) begin : g_late_copy
     logic copying_q;
@@ -54,12 +54,11 @@ module elm_inputs #(
     for (genvar i = 0; i < INPUTS; i++) begin : g_input
       (* keep = "true" *) logic copy_q;
       (* keep *) always_ff @(posedge clk_i) copy_q <= taken || clear_i;
-      assign {copy[i], empty[i]} = {2{copy_q}};
+      assign copy[i] = copy_q;
     end
   end else begin : g_direct_copy
     assign full_o = valid_o;
-    assign copy = {INPUTS{taken}};
-    assign empty = {INPUTS{taken || clear_i}};
+    assign copy = '0;
   end
 
   assign tready_o = streaming_i && !full_o && (in_packet_q || !switching_i);
@@ -73,9 +72,13 @@ module elm_inputs #(
         if (streaming_i ? beat_q == INDEX_BITS'(i / PER_BEAT) && used_i[i]
                         : index_i == INDEX_BITS'(i))
           gathered_q[i*BITS+:BITS] <= streaming_i ? tdata_i[16*(i%PER_BEAT)+:BITS] : word_i;
-    for (int i = 0; i < INPUTS; i++) begin
-      if (copy[i]) inputs_o[i*BITS+:BITS] <= gathered_q[i*BITS+:BITS];
-      if (empty[i]) gathered_q[i*BITS+:BITS] <= '0;
+    if (DEEP_PIPELINE != 0) begin
+      for (int i = 0; i < INPUTS; i++)
+        if (copy[i]) {inputs_o[i*BITS+:BITS], gathered_q[i*BITS+:BITS]} <=
+            {gathered_q[i*BITS+:BITS], BITS'(0)};
+    end else begin
+      if (taken) inputs_o <= gathered_q;
+      if (taken || clear_i) gathered_q <= '0;
     end
   end
 

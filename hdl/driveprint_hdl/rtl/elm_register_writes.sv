@@ -138,8 +138,8 @@ module elm_register_writes #(
         elm_map::MODE: mode_q <= data_o[elm_map::MODE_BITS-1:0];
         elm_map::COLUMN:
         for (int i = 0; i < COLUMNS; i++)
-          columns_o[i] <= data_o[COLUMN_BITS-1:0] == COLUMN_BITS'(i)
-              || data_o[COLUMN_BITS-1:0] == COLUMN_BITS'(COLUMNS);
+          columns_o[i] <= data_o[COLUMN_BITS-1:0] == COLUMN_BITS'(COLUMNS)
+              || data_o[COLUMN_BITS-1:0] == COLUMN_BITS'(i);
         elm_map::NEURON: neuron_q <= data_o[NEURON_BITS:0];
         elm_map::WEIGHT: neuron_q <= neuron_q + 1'b1;
         default: ;

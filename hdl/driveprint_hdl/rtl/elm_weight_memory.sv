@@ -2,6 +2,11 @@
 // The deep pipeline adds a second register, in the form of a block RAM's own output register.
 `default_nettype none
 
+// Rows that nothing can address. They space the memories apart in a simulator's processor cache.
+`ifndef ELM_SPARE_ROWS
+`define ELM_SPARE_ROWS 0
+`endif
+
 module elm_weight_memory #(
     parameter int BITS = 16,
     parameter int ROWS = 32,
@@ -18,14 +23,14 @@ module elm_weight_memory #(
     output wire [    BITS-1:0] weight_o
 );
   // No inference reads a row while it is written, so the order of the two does not matter.
-  (* no_rw_check *) logic [BITS-1:0] weights_q[ROWS];
+  (* no_rw_check *) logic [BITS-1:0] weights_q[ROWS+`ELM_SPARE_ROWS];
   logic [BITS-1:0] read_q;
 
   // A column that no model uses is multiplied by 0, which would leave an unknown value unknown.
   initial for (int row = 0; row < ROWS; row++) weights_q[row] = '0;
 
-  always @(posedge clk_i) if (write_i) if (selected_i) weights_q[write_row_i] <= weight_i;
-  always_ff @(posedge clk_i) if (read_i) read_q <= weights_q[read_row_i];
+  always @(posedge clk_i) if (write_i) if (selected_i) weights_q[32'(write_row_i)] <= weight_i;
+  always_ff @(posedge clk_i) if (read_i) read_q <= weights_q[32'(read_row_i)];
 
   elm_delay #(.BITS(BITS), .STAGES(DEEP_PIPELINE)) u_output_register (
       .clk_i, .value_i(read_q), .value_o(weight_o)

@@ -7,6 +7,7 @@ import os
 import re
 import zipfile
 import zlib
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -206,6 +207,11 @@ def _read_file(
     if head.startswith(_OLD_EXCEL):
         return _read_workbook(path, mapping, builder)
     if head.startswith(_MF4):
+        if not find_spec("asammdf"):
+            raise builder.error(
+                "MF4 needs asammdf, which has to be compiled on this machine; "
+                "install a C compiler, then `pip install 'driveprint[mf4]'`"
+            )
         from driveprint.recordings.can.mf4 import read_mf4
 
         return read_mf4(path, dbc, mapping, builder)

@@ -194,6 +194,17 @@ def refusals(core, argv):
     print("exact")
 
 
+def interrupted(core, argv):
+    """A program dies with a result held and a switch pending, and the next one carries on."""
+    network = random_network(core.parameters, Topology(1, 4, 2))
+    inputs = random_inputs(core.parameters, 2, 1)
+    agree(Driver(core.bus), network, inputs)
+    core.bus.write(Register.INPUT, 0)
+    core.bus.write(Register.COMMAND, Command.STOP)
+    agree(Driver(core.bus), network, inputs)
+    print("exact")
+
+
 def stopped_core(core, argv):
     core.bus.stream(np.zeros((1, 4), np.int16), np.empty((1, 1), np.int64))
 

@@ -18,8 +18,7 @@ static void write_mapped(void *base, uint32_t offset, uint32_t value) {
 
 elm_bus elm_mapped_bus(void *base) { return (elm_bus){read_mapped, write_mapped, base}; }
 
-static elm_status command(const elm_bus *bus, uint32_t value) {
-  put(bus, ELM_REG_COMMAND, value);
+static elm_status wait_for_switch(const elm_bus *bus) {
   for (long polls = 0; polls < MAX_POLLS; polls++) {
     uint32_t status = get(bus, ELM_REG_STATUS);
     if (!(status & ELM_STATUS_SWITCHING)) return ELM_OK;
@@ -27,6 +26,13 @@ static elm_status command(const elm_bus *bus, uint32_t value) {
     if (status & ELM_STATUS_RESULT) put(bus, ELM_REG_COMMAND, ELM_COMMAND_RELEASE);
   }
   return ELM_TIMEOUT;
+}
+
+static elm_status command(const elm_bus *bus, uint32_t value) {
+  /* The core refuses a command during a switch, in which an earlier program may have died. */
+  if (wait_for_switch(bus) != ELM_OK) return ELM_TIMEOUT;
+  put(bus, ELM_REG_COMMAND, value);
+  return wait_for_switch(bus);
 }
 
 static int fits(const elm_network *network, uint32_t first_row) {
