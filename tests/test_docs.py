@@ -31,7 +31,7 @@ NOT_RUN = (
     "import json, sys, msgpack, zmq",  # tests/services/broker/test_gate.py runs it
     "driveprint study UAH-DRIVESET-v1 #",  # takes many minutes without --quick
 )
-ENDLESS = re.compile(r"driveprint up(?!.* --once)|.*control\.listen", re.DOTALL)
+ENDLESS = re.compile(r"driveprint (up(?!.* --once)|dashboard)|.*control\.listen", re.DOTALL)
 """These must print a line, and then run beside the page's later steps."""
 
 

@@ -129,5 +129,7 @@ class JournalViews:
             "is_filtered": self._filter() != TripFilter(self.scope),
             "default_scope": self._default_scope,
             "driver_names": sorted({self._route.driver, *(each.name for each in drivers)} - {""}),
-            "vehicle_names": sorted({self._route.vehicle, *vehicles} - {""}),
+            "vehicle_names": sorted(
+                {self._route.vehicle, *vehicles} - {"", self._default_scope or ""}
+            ),
         }

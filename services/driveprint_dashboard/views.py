@@ -92,7 +92,9 @@ class Views:
             draw = vars(template("look").module)["timeline"]
             drawn = {"": draw(history.overview(), "Speed, driving state and alerts over time")}
             for name, app in history.apps.items():
-                live = ((history.timeline(name, c), c) for c in app.charts if c.live == "chart")
+                # A card with a form for labels is large, and has room for charts beside meters.
+                shown = (c for c in app.charts if c.live == "chart" or app.label_values)
+                live = ((history.timeline(name, chart), chart) for chart in shown)
                 drawn[name] = Markup().join(draw(t, c.caption) for t, c in live if not t.is_empty)
             self._drawn[history] = now, drawn
         return self._drawn[history][1]

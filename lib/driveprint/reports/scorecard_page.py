@@ -89,7 +89,7 @@ def _add_card(page: Page, card: Card, columns: Sequence[Column], by: Period) -> 
         }
     )
     if missing := [column.title.lower() for column in columns if column not in measured]:
-        page.note(f"These trips' signals do not show: {', '.join(missing)}.")
+        page.note(f"These trips' logs do not show: {', '.join(missing)}.")
     if not any(period.period for period in card.periods):
         return
     bars = [_bar(period, by) for period in card.periods[-_MOST_BARS:]]

@@ -203,8 +203,7 @@ def test_three_names_turn_a_pool_of_real_logs_into_three_right_scorecards(
     (pool := tmp_path / "pool").mkdir()
     for log in (real_data / "drivers/colt").glob("*/*.csv"):
         drivers[str(shutil.copy(log, pool))] = name = log.parent.name.title()
-        table = pl.read_csv(log)
-        time_s, speed = table[:, 0], table.select(pl.col("^(?i)speed.*$")).to_series()
+        time_s, speed = pl.read_csv(log, columns=["time (s)", "speed (km/h)"]).drop_nulls()
         km[name] += np.trapezoid(speed, time_s) / 3600
     run("trips", "add", pool)
     names = {trip.id: drivers[trip.recording] for trip in driveprint.trips()}
