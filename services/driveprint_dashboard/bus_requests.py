@@ -38,13 +38,14 @@ class Requester:
         bus.on(Forget, lambda _: self._answers.clear())
 
     async def change(self, request: Request[ResultT], timeout_s: float) -> ResultT:
-        """Ask for a change, after which earlier answers are out of date."""
+        """Ask for a change. Earlier answers then stand only until they have been renewed."""
         result = await self._ask(request, timeout_s)
-        self._answers.clear()
+        for key, answer in list(self._answers.items()):
+            self._answers[key] = _Answer(answer.result)
         return result
 
     async def recent(self, question: Request[ResultT]) -> ResultT | None:
-        """Like `cached`, but it waits a moment for the first answer."""
+        """Like `cached`, but it waits a moment for a first answer, also after a change."""
         answer = self._answer(question)
         if answer.asking and answer.at == -math.inf:
             await asyncio.wait([answer.asking], timeout=_FIRST_WAIT_S)

@@ -122,7 +122,7 @@ def _add_totals(page: Page, trips: Sequence[_ReportedTrip]) -> None:
             "trips": str(len(own)),
             "distance": distance(sum(measured) if measured else None),
             "time": duration(sum(trip.duration_s for trip in own)),
-            "trips with an alarm": str(sum(trip.has_alarm for trip in own)),
+            "alarms": str(sum(len(trip.analysis.alarms) for trip in own)),
             "other alerts": str(sum(a.kind != ALARM for trip in own for a in trip.alerts)),
         }
 

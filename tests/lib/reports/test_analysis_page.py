@@ -74,7 +74,7 @@ def test_many_trips_open_with_totals_and_a_linked_list_in_time_order():
     opening = report_on(*trips).split('on-demand"')[0]
     km = sum(trip.trip.signals.samples["speed"].values[:-1].sum() for trip in trips) / 1000
     assert f"<dt>distance</dt><dd>{km:.1f} km" in opening
-    assert "<dt>trips with an alarm</dt><dd>1<" in opening
+    assert "<dt>alarms</dt><dd>1<" in opening
     links = re.findall(r'href="#(trip-\d)">([^<]+)', opening)
     assert links == [("trip-1", "Fri 14 Mar 2025, 08:00"), ("trip-2", "Thu 20 Mar 2025, 08:00")]
     assert re.search(r'id="trip-1".*Alarm</span>.*0:30.*1:40.*id="trip-2"', report_on(*trips), re.S)
