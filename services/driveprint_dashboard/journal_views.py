@@ -119,7 +119,7 @@ class JournalViews:
 
     @staticmethod
     def _unconfirmed(vehicle: str | None) -> TripFilter:
-        return TripFilter(vehicle, confirmed=False)
+        return TripFilter(vehicle, confirmed=False, judged=True)
 
     async def _choices(self) -> dict[str, Any]:
         """What the filters offer."""

@@ -24,7 +24,7 @@ class Groups:
         from driveprint.training.discovery import TripFeatures, group_trips
 
         store, key = self._store, (request.vehicle, request.drivers)
-        unconfirmed = TripFilter(request.vehicle, confirmed=False)
+        unconfirmed = TripFilter(request.vehicle, confirmed=False, judged=True)
         entries = list_trips(store, unconfirmed, limit=MOST_TRIPS, newest_first=True)
         waiting = [entry for entry in entries if entry.has_signals and not entry.under_way]
         ids = {entry.id for entry in waiting}

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 BLUE, ORANGE, GREEN, VERMILION = "#0072b2", "#e69f00", "#009e73", "#d55e00"
 PURPLE, SKY, GREY, INK = "#cc79a7", "#56b4e9", "#6b7280", "#14213a"
 SERIES = (BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY, GREY)
+_NUMBER = int | float
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Line:
         if value is None or (self.when and decision.get(self.when[0]) != self.when[1]):
             return {}
         named = value if isinstance(value, dict) else {self.label or self.key: value}
-        return {n: own * self.scale for n, own in named.items() if isinstance(own, int | float)}
+        return {n: own * self.scale for n, own in named.items() if isinstance(own, _NUMBER)}
 
 
 @dataclass(frozen=True)

@@ -86,6 +86,8 @@ class TripFilter(msgspec.Struct, frozen=True):
     confirmed: bool | None = None
     dismissed: bool | None = None
     """False gives the trips with an alarm that nobody has dismissed yet."""
+    judged: bool | None = None
+    """Whether it has a result. The trips of a data set that only teaches have none."""
 
 
 @dataclass(frozen=True)

@@ -161,6 +161,8 @@ def _condition(store: Store, chosen: TripFilter) -> tuple[str, list[object]]:
         parts[f"{_ALARMS}) = ?"] = chosen.alarm
     if chosen.confirmed is not None:
         parts["(person NOTNULL) = ?"] = chosen.confirmed
+    if chosen.judged is not None:
+        parts["(measures NOTNULL) = ?"] = chosen.judged
     if chosen.dismissed is not None:
         parts["(SELECT min(dismissed) FROM alarms WHERE trip = key) = ?"] = chosen.dismissed
     return " AND ".join(parts), list(parts.values())

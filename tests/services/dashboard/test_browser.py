@@ -221,15 +221,18 @@ def test_three_names_turn_a_pool_of_real_logs_into_three_right_scorecards(
 
 
 def test_an_alarm_stays_until_it_is_dismissed_and_the_history_keeps_it(
-    dashboard, visit, run, made_up_log
+    dashboard, visit, run, made_up_log, small_uah
 ):
     driveprint.enroll("Ada", *(made_up_log(f"a{n}.csv", trip=n, seconds=900) for n in range(4)))
     run("drivers", "arm")
     logs = made_up_log("own.csv", trip=5, seconds=900), made_up_log("thief.csv", 3, 6, 1500)
     run("trips", "add", *logs)
+    driveprint.train_state(small_uah)
     page = visit(link := dashboard())
     assert run("dashboard").stdout == f"Dashboard: {link}\n"
-    expect(page.locator(".trips tbody tr")).to_have_count(6)
+    expect(page.locator(".trips tbody tr")).to_have_count(6 + 12)
+    # A data set's trips are nobody's, and so do not wait for a name.
+    expect(page.locator("header nav b")).to_have_text("2")
 
     go_to(page, "Inbox")
     expect(
