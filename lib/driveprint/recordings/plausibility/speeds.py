@@ -184,7 +184,8 @@ def _spikes(speed: Samples) -> NDArray[np.intp]:
     if not len(large):
         return large
     # Of each sample before a large change: the change and the time that lead to it, and from it.
-    changes, steps_s = np.pad(changes, 1), np.pad(np.diff(speed.times_us[places]) / MICROSECONDS, 1)
+    steps_s = np.diff(speed.times_us[places]) / MICROSECONDS
+    changes, steps_s = (np.concatenate(([0], each, [0])) for each in (changes, steps_s))
     rise, fall, following = (changes[large + shift] for shift in range(3))
     since_s, until_s, next_s = (steps_s[large + shift] for shift in range(3))
     size = np.minimum(np.abs(rise), np.abs(fall))

@@ -57,8 +57,8 @@ class TableReader:
         times = [self._header(mapping.time.source)] if mapping.time else time_columns(sheet.headers)
         self._numbers = CellNumbers(sheet.cells, (*wanted, *times[:1]), mapping.decimal)
         self._questions = [self._numbers.question] if self._numbers.question else []
-        filled = [sheet.cells.get_column(header) for header in wanted]
-        if all(column.null_count() == len(column) for column in (*filled, *sheet.cells[times[:1]])):
+        filled = [sheet.cells.get_column(header) for header in (*wanted, *times[:1])]
+        if all(column.null_count() == len(column) for column in filled):
             raise builder.error("there are no rows below the header; check the export")
         signal_rows = [~np.isnan(self._numbers.read(header).values) for header in wanted]
         everywhere = np.ones(len(sheet.cells), bool)

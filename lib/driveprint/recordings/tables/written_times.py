@@ -64,6 +64,8 @@ def clock_times(
     if column.dtype != pl.String:
         return None
     sample = [cell for cell in column.head(20).to_list() if cell and _DIGIT.search(cell)]
+    if len(sample) == 20 and "".join(sample).replace(".", "").isdecimal():
+        return None
     if len(sample) < 10:
         sample = column.filter(column.str.contains(r"\d")).head(20).to_list()
     if sum(bool(_CLOCK_LIKE.search(cell[:100])) for cell in sample) <= len(sample) / 2:
