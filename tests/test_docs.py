@@ -20,6 +20,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 NOT_RUN = (
+    "driveprint notify",  # would send to the examples' hosts; tests/services/sinks has its own
+    "driveprint up --config",  # the same
     "driveprint up --obd",  # needs a dongle; tests/services/ingest has an emulator
     "driveprint up --mqtt-source",  # needs a broker; tests/services/ingest starts one
     "driveprint up --backend board:",  # needs a board; tests/services/test_board.py simulates one
