@@ -15,12 +15,14 @@ scrape_configs:
           - narrator:9100
           - dashboard:9100
           - supervisor:9100
-    # Docker's DNS answers with every replica's address. Only a real car's stack has sinks.
+    # Docker's DNS answers with every replica's address.
     dns_sd_configs:
-      - names: [features, apps, accelerator, sinks]
+      - names: [features, apps, accelerator]
         type: A
         port: 9100
         refresh_interval: 5s
+      # Only a real car's stack has this service.
+      - {names: [sinks], type: A, port: 9100, refresh_interval: 1m}
     relabel_configs:
       - source_labels: [__address__]
         regex: "([a-z]+):.*"
