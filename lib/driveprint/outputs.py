@@ -25,7 +25,7 @@ Inputs = Iterable[str | Path | None]
 
 _HEAD_BYTES = 65536
 _STORE_NAME = re.compile(r"profiles\.sqlite(-journal|-wal|-shm)?", re.IGNORECASE)
-_HOME_FILES = ("profiles.sqlite", "running", "dashboard-link")
+_HOME_FILES = ("profiles.sqlite", "running", "dashboard-link", "phones.json")
 _DESCRIPTOR = re.compile(r"/(?:dev|proc/self)/fd/(\d+)")
 _STANDARD_STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2}
 # No reader takes these from a folder, so a report can be kept beside the recordings.

@@ -95,8 +95,8 @@ class Dbc:
             f"{owner}.{short}": f"{message.name}.{signal.name}"
             for message in self.messages
             for short, signal in message.signals.items()
+            if message.short_name or short != signal.name
             for owner in (message.name, message.short_name or message.name)
-            if (owner, short) != (message.name, signal.name)
         }
         self.signals = {
             f"{message.name}.{signal.name}": (message, signal)

@@ -88,9 +88,8 @@ def _first_in_use(signal: str, rule: Rule, dbc: Dbc, survey: Survey | None) -> R
     """
     if not survey or not rule.otherwise or signal == "speed":
         return _first_heard(signal, rule, dbc, survey)
-    known = (choice for choice in rule.choices if _first_heard(signal, choice, dbc, survey))
-    heard = [choice for choice in known if _is_heard(choice, dbc, survey)]
-    for choice in heard:
+    heard = [choice for choice in _known(signal, rule, dbc) if _is_heard(choice, dbc, survey)]
+    for choice in heard if len({choice.sources for choice in heard}) > 1 else ():
         values = survey.values(*dbc.find(choice.sources[0])).values
         if len(values) and values.min() < values.max():
             return choice
@@ -100,14 +99,19 @@ def _first_in_use(signal: str, rule: Rule, dbc: Dbc, survey: Survey | None) -> R
 
 def _first_heard(signal: str, rule: Rule, dbc: Dbc, survey: Survey | None) -> Rule | None:
     """The rule's first alternative that was received, or else the first that the DBC has."""
-    known = [
+    known = _known(signal, rule, dbc)
+    heard = (choice for choice in known if not survey or _is_heard(choice, dbc, survey))
+    return next(heard, known[0] if known else None)
+
+
+def _known(signal: str, rule: Rule, dbc: Dbc) -> list[Rule]:
+    """The rule's alternatives whose sources the DBC has, in a unit that is clear."""
+    return [
         choice
         for choice in rule.choices
         if all(map(dbc.named, choice.inputs))
         and all(choice.factor(signal, dbc.find(source)[1].unit) for source in choice.sources)
     ]
-    heard = [choice for choice in known if not survey or _is_heard(choice, dbc, survey)]
-    return next(iter(heard or known), None)
 
 
 def _is_heard(rule: Rule, dbc: Dbc, survey: Survey) -> bool:

@@ -115,8 +115,11 @@ class Survey:
         return [bus for bus, fit in self._fit.items() if bus in buses and fit >= least]
 
     def _rows(self, message: Message, bus: str) -> NDArray[np.intp]:
-        on_bus = self._buses == self._frames.bus_names.index(bus)
-        return np.flatnonzero(np.isin(self._keys, self._keys_of(message)) & on_bus)
+        keys = self._keys_of(message)
+        rows = np.flatnonzero(
+            self._keys == keys[0] if len(keys) == 1 else np.isin(self._keys, keys)
+        )
+        return rows[self._buses[rows] == self._frames.bus_names.index(bus)]
 
     def _is_forwarded(self, message: Message, bus: str, other: str) -> bool:
         """Whether a gateway copies the message from one bus to the other."""
