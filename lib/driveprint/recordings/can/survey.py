@@ -119,7 +119,7 @@ class Survey:
         rows = np.flatnonzero(
             self._keys == keys[0] if len(keys) == 1 else np.isin(self._keys, keys)
         )
-        return rows[self._buses[rows] == self._frames.bus_names.index(bus)]
+        return rows.compress(self._buses[rows] == self._frames.bus_names.index(bus))
 
     def _is_forwarded(self, message: Message, bus: str, other: str) -> bool:
         """Whether a gateway copies the message from one bus to the other."""
