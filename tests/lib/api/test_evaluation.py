@@ -81,6 +81,17 @@ def test_an_aeon_estimator_gets_series(drivers):
     assert score(found, "SummaryClassifier", length_s=128)["value"] > 0.9
 
 
+@pytest.mark.slow
+def test_an_aeon_estimator_gets_the_last_minute_of_the_cues(small_uah):
+    based = pytest.importorskip("aeon.classification.feature_based")
+    options = {
+        "models": {"aeon": based.SummaryClassifier(estimator=GaussianNB())},
+        "baselines": False,
+    }
+    found = driveprint.evaluate("state", small_uah, protocols=["new_driver"], **options)
+    assert score(found, "aeon")["value"] > score(found, "always_normal")["value"] + 0.2
+
+
 def test_state_takes_labelled_frames_and_an_estimator(small_uah):
     rows = [
         {"recording": driveprint.read_recording(trip).to_frame(), "driver": trip.parent.name}
