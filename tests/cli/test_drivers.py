@@ -111,3 +111,18 @@ def test_the_virtual_cars_drivers_are_listed_only_when_asked_for(run, made_up_lo
     assert run("drivers", "list", "--json")["drivers"] == []
     assert "Anna" in run("drivers", "list", "--vehicle", "virtual-car")
     assert "--vehicle" in run("drivers", "export", "Anna", status=2)
+
+
+def test_an_alarm_that_cannot_fire_is_never_shown_as_armed(run, made_up_log):
+    run("settings", "identity", "armed=true", status=2)
+    run("enroll", "Anna", *(made_up_log(f"{k}.csv", trip=k, seconds=600) for k in (0, 1)))
+    run("drivers", "arm")
+    run("enroll", "Ben", made_up_log("ben.csv", 3))
+    listed = run("drivers", "list")
+    assert "the alarm is armed" in listed
+    assert "may be taken for a stranger" in listed
+
+    run("drivers", "forget", "Anna")
+    assert "suspended, because it cannot fire: Ben needs 1 more trip" in run("drivers", "list")
+    assert not run("drivers", "list", "--json")["detection"][0]["armed"]
+    assert not run("settings", "--json")["identity"]["armed"]

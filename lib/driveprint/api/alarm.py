@@ -28,7 +28,9 @@ class AlarmStatus:
         if self.suspended:
             state = f"suspended, because it cannot fire: {self.suspended}"
         heading = f"Impostor detection in vehicle {self.vehicle}: the alarm is {state}"
-        return [heading, *(f"  {each.driver}: {each.describe()}" for each in self.drivers)]
+        risk = ", and may be taken for a stranger until then" if self.armed else ""
+        lines = (f"  {d.driver}: {d.describe()}{risk if d.needs else ''}" for d in self.drivers)
+        return [heading, *lines]
 
 
 def alarm_status(store: Store, vehicle: str) -> AlarmStatus:

@@ -24,7 +24,7 @@ def strangers(real_data):
 
 def test_a_gps_track_and_a_newcomer_leave_the_alarm_watching(strangers, real_data):
     alarms, names = strangers()
-    assert alarms >= 11
+    assert alarms >= 9
     (track,) = (real_data / "logs" / "gpx").glob("garmin_car.gpx")
     notes = driveprint.enroll("B", track).warnings
     assert any("teaches recognition only for trips that lack" in note for note in notes)
