@@ -108,7 +108,7 @@ def test_the_page_tells_the_demos_story_and_steers_the_car(up, visit, wait_for):
     press(page, "20×")
     expect_pressed(page, "20×")
 
-    pause_when("cruise", "status", "personal")
+    pause_when("identity", "status", "known")
     driver = latest["identity"]["driver"]
     assert captions[-1].startswith(driver)
     expect(page.locator("h1")).to_have_text(f"{driver} is driving")
@@ -301,7 +301,8 @@ def test_every_view_fits_a_phone_and_the_keyboard_reaches_every_control(
         controls = page.locator(":is(a, button, input, select, summary):visible:not(:disabled)")
         page.evaluate("() => { reached = new Set(); onkeyup = (e) => reached.add(e.target) }")
         page.get_by_role("link", name="Car", exact=True).press("Shift")
-        for _ in range(controls.count() + 2):
+        # A date has a stop for each of its parts.
+        for _ in range(controls.count() + 10):
             page.keyboard.press("Tab")
         missed = "(all) => all.filter((one) => !reached.has(one)).map((one) => one.outerHTML)"
         assert controls.evaluate_all(missed) == [], view
