@@ -12,13 +12,15 @@ from driveprint.names import checked_name
 from driveprint.progress import progress
 from driveprint.recordings.inputs import MappingInput, RecordingInputs
 from driveprint.recordings.reading import read_recording, recordings_in
-from driveprint.recordings.segmenting import trips_by_recording
+from driveprint.recordings.segmenting import driving_seconds, trips_by_recording
 from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
 from driveprint.store.enrolment import Enrolment, enroll_trips
 from driveprint.store.store import Store, open_store
 from driveprint.training.discovery import Discovery, discover_stored, discover_trips
 
 Place = str | Path | None
+
+_SCRAP_S = 10
 
 
 def discover(
@@ -119,7 +121,7 @@ def _discover_in(
             errors.append(error)
     if not read:
         raise errors[0]
-    listed = trips_by_recording(read, vehicle)
+    listed = [_without_scraps(own) for own in trips_by_recording(read, vehicle)]
     trips = {trip.info.id: trip for own in listed for trip in own}
     found = discover_trips(list(trips.values()), drivers)
     entries = {entry.trip: entry for entry in found.trips}
@@ -134,3 +136,10 @@ def _discover_in(
         *(f"{recording.name}: {warning}" for recording in read for warning in recording.warnings),
     ]
     return found, trips
+
+
+def _without_scraps(trips: list[Trip]) -> list[Trip]:
+    """A few rows after a gap in a log are no trip that anybody could be asked about."""
+    if len(trips) < 2:
+        return trips
+    return [trip for trip in trips if driving_seconds(trip.signals) >= _SCRAP_S] or trips
