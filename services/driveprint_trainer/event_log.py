@@ -73,7 +73,9 @@ class EventLog:
         for entry in sorted(entries, key=lambda entry: entry.started_at or ""):
             if entry.local_start and entry.local_start.replace(tzinfo=None) < since:
                 continue
-            info = TripInfo(entry.id, entry.vehicle, {}, started_at=entry.started_at)
+            # Under the same id, a file that has grown repeats neither its start nor its alarm.
+            trip_id = self._outbox.announced_id(entry.vehicle, entry.id)
+            info = TripInfo(trip_id, entry.vehicle, {}, started_at=entry.started_at)
             raised = [alert.start_s for alert in entry.alerts if alert.kind == ALARM]
             self.keep([trip_started(info), *(trip_event(info, t, STRANGER) for t in raised[:1])])
             self.end_trip(info, entry)

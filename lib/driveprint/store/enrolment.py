@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+
+import msgspec
 
 from driveprint.apps.identity import Identity
 from driveprint.errors import ProfileError
@@ -19,7 +21,7 @@ class Enrolment:
     driver: str
     added: list[StoredTrip] = field(default_factory=list)
     repeated: list[StoredTrip] = field(default_factory=list)
-    """Trips that were this driver's already, and count once."""
+    """Trips that were this driver's already, and count once. Each names the file given now."""
     extended: list[StoredTrip] = field(default_factory=list)
     """Trips that take the place of a shorter copy, which was this driver's already."""
     warnings: list[str] = field(default_factory=list)
@@ -117,7 +119,9 @@ def enroll_trips(
             own = {copy.key for copy in added.named if copy.info.vehicle == trip.info.vehicle}
             were_theirs |= own - outcomes.keys()
             if own and added.outcome == "repeated":
-                enrolment.repeated.append(store.refreshed(added.trip))
+                held = store.refreshed(added.trip)
+                info = msgspec.structs.replace(held.info, recording=trip.info.recording)
+                enrolment.repeated.append(replace(held, info=info))
             else:
                 outcomes[added.trip.key] = (
                     enrolment.extended if own & were_theirs else enrolment.added

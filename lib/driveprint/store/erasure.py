@@ -68,12 +68,12 @@ def erase_trips(store: Store, trips: Sequence[StoredTrip]) -> None:
     """Delete trips, their summaries and the models that learned from them. `sweep` must follow."""
     with store.transaction():
         unlearn(store, trips)
-        store.database.write_many("DELETE FROM trips WHERE key = ?", ([t.key] for t in trips))
-        drop_unused_names(store, trips)
         for trip in trips:
-            Outbox(store).erase(trip.info.vehicle, trip.info.id)
+            Outbox(store).erase_trip(trip.info.vehicle, trip.info.id)
             if trip.under_way:
                 discard_under_way(store, trip.info)
+        store.database.write_many("DELETE FROM trips WHERE key = ?", ([t.key] for t in trips))
+        drop_unused_names(store, trips)
 
 
 def drop_unused_names(store: Store, trips: Sequence[StoredTrip]) -> None:
@@ -233,7 +233,7 @@ def _vehicles_named(store: Store, name: str, own: list[StoredTrip]) -> list[str]
     for vehicle in filter(holds_name, {trip.info.vehicle for trip in own}):
         if store.group(vehicle) == [vehicle] and not store.trips(vehicle):
             store.database.write("DELETE FROM settings WHERE vehicle = ?", vehicle)
-            Outbox(store).erase(vehicle)
+            Outbox(store).erase_vehicle(vehicle)
     rows = store.database.read(
         "SELECT vehicle FROM trips UNION SELECT vehicle FROM settings"
         " UNION SELECT vehicle FROM groups UNION SELECT vehicle FROM events"

@@ -5,12 +5,19 @@ from collections.abc import Callable, Collection, Sequence
 
 import msgspec
 
+from driveprint.apps.base import ALARM
 from driveprint.events import Event, differs
 from driveprint.store.store import Store
 
 KEPT_S = 7 * 24 * 3600
 _AT_ONCE = 100
 _LATEST = "SELECT max(number) FROM events GROUP BY vehicle, subject"
+# A trip that grows gets a new id, and its events keep the one that it had.
+_OF_TRIP = """vehicle = ?1 AND (trip = ?2 OR trip IN (
+    SELECT aliases.id FROM aliases JOIN trips ON key = aliases.trip
+    WHERE trips.vehicle = ?1 AND trips.id = ?2))"""
+_UNDELIVERED_ALARM = f"""json_extract(event, '$.kind') = '{ALARM}'
+AND EXISTS (SELECT 1 FROM sinks WHERE active AND delivered < number)"""
 
 
 class Outbox:
@@ -80,13 +87,18 @@ class Outbox:
         rows = self._database.read("SELECT DISTINCT vehicle FROM events WHERE vehicle != ''")
         return [vehicle for (vehicle,) in rows]
 
-    def erase(self, vehicle: str, trip: str | None = None) -> None:
-        """Delete a vehicle's events, or a trip's but for an alarm that may not have arrived yet."""
-        self._database.write(
-            "DELETE FROM events WHERE vehicle = ?1 AND (?2 IS NULL"
-            " OR trip = ?2 AND NOT json_extract(event, '$.urgent'))",
-            *(vehicle, trip),
-        )
+    def announced_id(self, vehicle: str, trip: str) -> str:
+        """The id under which a stored trip's events go: an earlier part's, if that has any."""
+        query = f"SELECT trip FROM events WHERE {_OF_TRIP} ORDER BY number DESC LIMIT 1"
+        return next((str(own) for (own,) in self._database.read(query, vehicle, trip)), trip)
+
+    def erase_trip(self, vehicle: str, trip: str) -> None:
+        """Delete a stored trip's events, but for an alarm that has not arrived yet."""
+        statement = f"DELETE FROM events WHERE {_OF_TRIP} AND NOT ({_UNDELIVERED_ALARM})"
+        self._database.write(statement, vehicle, trip)
+
+    def erase_vehicle(self, vehicle: str) -> None:
+        self._database.write("DELETE FROM events WHERE vehicle = ?", vehicle)
 
     def rewrite(self, change: Callable[[Event], Event]) -> None:
         for number, text in self._database.read("SELECT number, event FROM events"):

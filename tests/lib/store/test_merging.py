@@ -33,6 +33,7 @@ def test_the_whole_log_wins_over_a_copy(rows, whole_first, log, cut, store):
     driveprint.enroll("Anna", files[0])
     again = driveprint.enroll("Anna", files[1])
     assert (len(again.added), len(again.repeated + again.extended)) == (0, 1)
+    assert [trip.source for trip in again.repeated + again.extended] == [str(files[1])]
     (stored,) = store.trips()
     assert stored.duration_s >= 898
     with pytest.raises(ProfileError, match="enrolled as Anna's already"):

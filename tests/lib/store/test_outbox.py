@@ -1,14 +1,19 @@
 import time
+from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import driveprint
+from driveprint.apps.base import ALARM, Alert
 from driveprint.apps.identity import Identity
 from driveprint.events import NotableChanges, trip_event
 from driveprint.recordings.trip import TripInfo
 from driveprint.store.outbox import KEPT_S, Outbox
 from driveprint.store.store import Store
+from driveprint_trainer.event_log import EventLog
 
 TRIP = TripInfo("a1", "van", {}, started_at="2026-03-14T09:00:00+01:00")
 VERDICTS = {
@@ -78,3 +83,22 @@ def test_old_events_go_but_for_the_state_that_a_sink_shows(outbox):
     outbox.set_sinks([])
     outbox.expire(time.time() + KEPT_S + 1)
     assert not outbox.vehicles()
+
+
+@pytest.mark.parametrize("is_delivered", [True, False])
+def test_a_growing_file_alarms_once_and_its_events_go_with_it(
+    is_delivered, outbox, store, made_up_log
+):
+    log, event_log = made_up_log("log.csv", seconds=700), EventLog(Mock(), store, ())
+    lines = log.read_text().splitlines(keepends=True)
+    for rows in (300, 500, 700):
+        log.write_text("".join(lines[:rows]))
+        done = driveprint.add_trips(log)
+        (entry,) = done.added + done.extended
+        event_log.add_recorded_trips([replace(entry, alerts=[Alert("identity", ALARM, 200, rows)])])
+    numbers, sent = zip(*outbox.waiting("one"), strict=True)
+    assert [event.kind for event in sent] == ["trip_started", "alarm", *["trip_ended"] * 3]
+    assert sent[-1].value["distance_km"] == entry.distance_km
+    outbox.mark_delivered("one", numbers[-1] if is_delivered else 0)
+    driveprint.remove_trips(sent[0].trip)
+    assert list(outbox.latest("default")) == ([] if is_delivered else ["alarm"])
