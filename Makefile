@@ -5,7 +5,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 QUICK := -n auto -m "not slow and not docker"
 
-.PHONY: demo test test-lowest test-newest test-slow test-docker lint bench fuzz setup clean
+.PHONY: demo test test-lowest test-newest test-slow test-docker lint docs bench fuzz setup clean
 
 demo: setup
 	$(BIN)/driveprint up --backend rtl $(ARGS)
@@ -40,6 +40,10 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python -m driveprint_hdl.lint
+
+# The manual as a searchable site, in build/site. A broken link or an unlisted page fails it.
+docs: $(INSTALLED)
+	$(BIN)/mkdocs build --strict
 
 bench: setup
 	$(UV) sync --locked --inexact --all-groups --all-extras

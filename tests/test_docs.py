@@ -16,8 +16,8 @@ import pytest
 from driveprint_cli.main import parse
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+MANUAL = sorted((ROOT / "docs").glob("*.md"))
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *MANUAL]
 
 NOT_RUN = (
     "driveprint notify",  # would send to the examples' hosts; tests/services/sinks has its own
@@ -25,6 +25,8 @@ NOT_RUN = (
     "driveprint up --obd",  # needs a dongle; tests/services/ingest has an emulator
     "driveprint up --mqtt-source",  # needs a broker; tests/services/ingest starts one
     "driveprint up --backend board:",  # needs a board; tests/services/test_board.py simulates one
+    "driveprint hdl serve",  # builds a simulator; tests/services/test_board.py runs it
+    "cmp board.jsonl",  # that test makes this comparison too
     "driveprint up --listen 0.0.0.0",  # would open ports to other machines
     "driveprint hdl report",  # tests/hdl/test_synthesis.py synthesises the same core
     "driveprint up --can",  # needs an adapter; tests/services/ingest has a virtual bus
@@ -61,7 +63,7 @@ def anchors(page):
     return {re.sub(r"[^\w\- ]", "", title).lower().replace(" ", "-") for title in titles}
 
 
-@each_page
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_every_link_leads_somewhere(page):
     for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / name if name else page
@@ -70,7 +72,7 @@ def test_every_link_leads_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    assert {page.name for page in PAGES[1:]} <= set(
+    assert {page.name for page in MANUAL} <= set(
         re.findall(r"docs/([\w-]+\.md)", PAGES[0].read_text())
     )
 
@@ -104,6 +106,8 @@ def readers_folder(tmp_path, made_up_log, small_uah):
             made_up_log(f"{folder}/{day}.csv", 2 * habit, trip, seconds=700)
     for trip, name in enumerate((*days, "trip", "borrowed"), 10):
         made_up_log(f"{name}.csv", 2, trip, seconds=700)
+    for trip in range(30, 36):
+        made_up_log(f"logs/{trip}.csv", 2 * (trip % 2), trip, seconds=700)
     # Long enough that its paced replay is still playing when `tail` asks for decisions.
     made_up_log("friday.csv", 2, 20, seconds=7200)
     made_up_log("night.csv", seconds=2400)

@@ -36,12 +36,19 @@ class Parser(argparse.ArgumentParser):
 
 
 class Commands:
-    """The chosen command's function is stored as `dest`."""
+    """The chosen command's function is stored as `dest`. `listed` puts the commands in --help."""
 
-    def __init__(self, parser: argparse.ArgumentParser, dest: str = "run") -> None:
+    def __init__(
+        self, parser: argparse.ArgumentParser, dest: str = "run", *, listed: bool = True
+    ) -> None:
         self._dest = dest
         self._parsers = parser.add_subparsers(
-            title="commands", metavar="COMMAND", required=True, parser_class=Parser
+            title="commands",
+            prog=parser.prog,
+            metavar="COMMAND",
+            help=None if listed else argparse.SUPPRESS,
+            required=True,
+            parser_class=Parser,
         )
 
     def add(

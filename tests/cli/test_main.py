@@ -18,6 +18,16 @@ def test_help_loads_no_numerical_library():
     assert "numpy" not in imported_by("import driveprint_cli.main as m; m.main(['--help'])")
 
 
+def test_help_lists_each_command_once_under_its_purpose(capsys):
+    with pytest.raises(SystemExit):
+        main([])
+    shown = capsys.readouterr().out
+    assert all(shown.count(f"\n  {name} ") == 1 for name in COMMANDS)
+    assert "\nteach it your drivers:\n  discover " in shown
+    assert "\ncommands:" not in shown
+    assert max(map(len, shown.splitlines())) <= 80
+
+
 def test_a_serving_process_loads_no_library_for_training_or_files():
     services = ("accelerator", "apps", "broker", "features", "supervisor", "dashboard")
     code = "; ".join(f"import driveprint_{service}.__main__" for service in services)
