@@ -77,8 +77,13 @@ def test_the_readme_lists_every_page():
     )
 
 
-def test_every_command_is_understood_and_every_exemption_is_needed():
-    typed = [step.text for page in PAGES for step in steps(page) if step.kind != "file"]
+def test_every_command_is_understood_and_every_exemption_is_needed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    every_step = [step for page in PAGES for step in steps(page)]
+    for step in every_step:
+        if step.kind == "file":  # --config is read while the command is parsed.
+            Path(step.shown).write_text(step.text)
+    typed = [step.text for step in every_step if step.kind != "file"]
     commands = [text for text in typed if text.startswith("driveprint ")]
     assert len(commands) > 50
     for command in commands:
