@@ -13,7 +13,7 @@ from msgspec import structs
 from numpy.typing import NDArray
 
 from driveprint.errors import RecordingError
-from driveprint.recordings.can.dbc import Dbc
+from driveprint.recordings.can.dbc import load_dbc
 from driveprint.recordings.can.decoding import SHORT_FRAME, CanDecoder
 from driveprint.recordings.can.frames import ERROR_FRAME, CanFrames, join_frames
 from driveprint.recordings.can.reader import check_dbc_matches, why_undecoded
@@ -86,7 +86,7 @@ class CanBridge:
         self.problem: str | None = None
         """Why frames come but signals do not."""
         self._interface = Interface(interface, bitrate, allow_ack)
-        self._dbc = Dbc(dbc) if dbc else None
+        self._dbc = load_dbc(dbc) if dbc else None
         self._mapping = load_mapping(mapping) if mapping else Mapping()
         if self._dbc and self._mapping.rules:
             CanDecoder(self._dbc, self._mapping)  # Its faults need not wait for a frame.

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveprint.outputs import Output, OutputKind, starts_like
-from driveprint.recordings.can.dbc import Dbc
+from driveprint.recordings.can.dbc import load_dbc
 from driveprint.recordings.can.decoding import CanDecoder
 from driveprint.recordings.can.frames import CanFrames
 from driveprint.recordings.mapping import load_mapping
@@ -39,7 +39,7 @@ class _Slot(NamedTuple):
 
 class CanBus:
     def __init__(self) -> None:
-        self._dbc, self._mapping = Dbc(DBC_PATH), load_mapping(MAPPING_PATH)
+        self._dbc, self._mapping = load_dbc(DBC_PATH), load_mapping(MAPPING_PATH)
         slots = map(self._slot, SIGNALS)
         ids, self._starts, self._masks, self._steps, self._lowest, self._highest = (
             np.array(column) for column in zip(*slots, strict=True)

@@ -3,6 +3,7 @@
 import difflib
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 import msgspec
@@ -76,18 +77,27 @@ class Message:
         return EXTENDED | (0x03FFFF00 if is_broadcast else 0x03FF0000)
 
 
+def load_dbc(path: str | Path) -> "Dbc":
+    """Read a DBC file. A folder of logs shares one, which is parsed once while it is unchanged."""
+    try:
+        if Path(path).stat().st_size > MAX_BYTES:
+            raise RecordingError(f"{path}: a DBC may have {MAX_BYTES // 10**6} MB; trim it")
+        return _parsed(path, Path(path).read_bytes())
+    except OSError as error:
+        raise RecordingError(f"{path}: {error.strerror}; check the path of the DBC") from None
+
+
+@lru_cache(maxsize=1)
+def _parsed(path: str | Path, content: bytes) -> "Dbc":
+    return Dbc(path, decode_text(content).replace("\r", "\n"))
+
+
 class Dbc:
-    def __init__(self, path: str | Path) -> None:
+    def __init__(self, path: str | Path, text: str) -> None:
         self.path = path
         self.messages: list[Message] = []
         self.unloaded: list[str] = []
         """The messages and signals that could not be understood."""
-        try:
-            if Path(path).stat().st_size > MAX_BYTES:
-                raise RecordingError(f"{path}: a DBC may have {MAX_BYTES // 10**6} MB; trim it")
-            text = decode_text(Path(path).read_bytes()).replace("\r", "\n")
-        except OSError as error:
-            raise RecordingError(f"{path}: {error.strerror}; check the path of the DBC") from None
         self.is_j1939 = "J1939" in text and bool(_J1939.search(text))
         self._parse(text)
         # Names of over 32 characters are cut short, and given in full by an attribute.

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from driveprint.codec import Floats
 from driveprint.errors import RecordingError
-from driveprint.recordings.can.dbc import Dbc
+from driveprint.recordings.can.dbc import Dbc, load_dbc
 from driveprint.recordings.can.fields import Field, Payloads
 from driveprint.recordings.can.frames import EXTENDED, CanFrames, distinct, no_value_reason
 from driveprint.recordings.can.obd import ObdDecoder
@@ -136,7 +136,7 @@ class CanDecoder:
     @classmethod
     def load(cls, dbc_path: str | Path, mapping_path: str | Path | None = None) -> "CanDecoder":
         """Without a mapping, the built-in one that fits the DBC is used."""
-        return cls(Dbc(dbc_path), load_mapping(mapping_path))
+        return cls(load_dbc(dbc_path), load_mapping(mapping_path))
 
     @property
     def origins(self) -> dict[str, Origin]:

@@ -95,9 +95,13 @@ def join_frames(batches: Sequence[CanFrames]) -> CanFrames:
     return CanFrames(
         np.concatenate([batch.times_us for batch in batches]),
         keys & MAX_EXTENDED_ID,
-        np.concatenate([np.pad(b.data, ((0, 0), (0, width - b.data.shape[1]))) for b in batches]),
+        np.concatenate([_widened(batch.data, width) for batch in batches]),
         np.concatenate([batch.lengths for batch in batches], dtype=np.int64),
         keys >= EXTENDED,
         np.concatenate([np.zeros(len(b), int) if b.buses is None else b.buses for b in batches]),
         max((batch.bus_names for batch in batches), key=len),
     )
+
+
+def _widened(data: NDArray[np.uint8], width: int) -> NDArray[np.uint8]:
+    return data if data.shape[1] == width else np.pad(data, ((0, 0), (0, width - data.shape[1])))

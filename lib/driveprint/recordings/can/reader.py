@@ -11,7 +11,7 @@ import numpy as np
 
 from driveprint.errors import RecordingError
 from driveprint.recordings.builder import RecordingBuilder
-from driveprint.recordings.can.dbc import Dbc
+from driveprint.recordings.can.dbc import Dbc, load_dbc
 from driveprint.recordings.can.decoding import CanDecoder
 from driveprint.recordings.can.frames import (
     ERROR_FRAME,
@@ -47,7 +47,7 @@ def read_can_log(
     builder: RecordingBuilder,
 ) -> Recording:
     """Decode non-empty batches of frames into a recording. Only the samples stay in memory."""
-    dbc = Dbc(dbc_path) if dbc_path else None
+    dbc = load_dbc(dbc_path) if dbc_path else None
     rest = iter(batches)
     heard = _first_frames(rest, format_name, builder)
     try:

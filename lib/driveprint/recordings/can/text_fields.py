@@ -132,9 +132,16 @@ class Lines:
         size = stride * width
         windows = np.ndarray(len(self._text) - size, f"V{size}", self._text, strides=(1,))
         characters = windows[starts].view(np.uint8)
-        digits = (characters & 15) + (characters >> 6) * 9
-        pairs = np.ndarray(len(digits) // stride, "<u2", digits, strides=(stride,))
-        data: NDArray[np.uint8] = (pairs << 4 | pairs >> 8).astype(np.uint8)
+        pairs = np.ndarray(len(characters) // stride, "<u2", characters, strides=(stride,))
+        # In place, since fresh memory of this size costs more than the arithmetic.
+        letters = pairs >> 6
+        letters &= 0x0101
+        letters *= 9
+        pairs &= 0x0F0F
+        pairs += letters
+        pairs *= 0x1001  # Puts the first digit above the second, in the upper byte.
+        pairs >>= 8
+        data: NDArray[np.uint8] = pairs.astype(np.uint8)
         return data.reshape(-1, width)
 
     def _word(self, ends: Int64s, widths: Int64s) -> Words:

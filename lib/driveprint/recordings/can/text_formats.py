@@ -65,7 +65,8 @@ def recognise(head: str, builder: RecordingBuilder) -> TextLog | None:
     untimed = r"(?m)^\s*(?:\(.*\)\s+)?\S+\s+[0-9A-F]{3,8}\s+\[\d+\]\s+[0-9A-F]{2} "
     if re.search(r"\[\d+\]", head) and re.search(untimed, head):
         raise builder.error("this candump output has no times in seconds; record with candump -l")
-    if any(map(_is_header_of_frames, head[:_HEADER_CHARACTERS].splitlines()[:20])):
+    top = head[:_HEADER_CHARACTERS].lower()
+    if "data" in top and any(map(_is_header_of_frames, top.splitlines()[:20])):
         raise builder.error(
             "this is a table of raw CAN frames, in a format that is not read; save the log as "
             "candump, ASC, BLF, TRC, CRTD or GVRET, which SavvyCAN and python-can convert to"
@@ -74,7 +75,7 @@ def recognise(head: str, builder: RecordingBuilder) -> TextLog | None:
 
 
 def _is_header_of_frames(line: str) -> bool:
-    words = set(re.findall(r"[a-z]+", line.lower())) if "data" in line.lower() else set()
+    words = set(re.findall(r"[a-z]+", line))
     columns = ({"id", "canid", "identifier"}, {"dlc", "len", "length"}, {"data", "databytes"})
     return all(words & names for names in columns) and not words & {"speed", "rpm"}
 

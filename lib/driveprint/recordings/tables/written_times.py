@@ -33,6 +33,7 @@ _OTHER_FORMS = [
     (r"^([^:]*\d)[T_ ](\d\d?)[.-](\d\d)[.-](\d\d)(?:[._-](\d+))?$", "${1} ${2}:${3}:${4}.${5}0"),
 ]
 _COLON_FRACTION = r"^(.*\d:\d\d:\d\d):(\d+)$"
+_USUAL_FORM = re.compile(r"(\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]\d\d:\d\d)?")
 _DIGIT = re.compile(r"\d")
 _CLOCK_LIKE = re.compile(r"\d:\d|\d{8}[T_ -]\d{6}|\d[T_ ]\d\d?[.-]\d\d[.-]\d\d")
 _DATE_HEADERS = ("date", "datum", "fecha", "gps date", "utc date", "local date")
@@ -102,6 +103,8 @@ def parse_moment(text: str, date_format: str | None) -> datetime | None:
 def _in_usual_form(column: pl.Series) -> pl.Series:
     text = column.str.strip_chars()
     sample = text.filter(text.str.len_bytes() > 4).head(100)
+    if all(map(_USUAL_FORM.fullmatch, sample.to_list())):
+        return text  # Compiling the other forms takes longer than reading a short log.
     for pattern, replacement in _OTHER_FORMS:
         if sample.str.contains(pattern).any():
             text = text.str.replace(pattern, replacement)
@@ -117,8 +120,13 @@ def _in_usual_form(column: pl.Series) -> pl.Series:
 def _written_times(column: pl.Series, date_format: str | None, builder: RecordingBuilder) -> Times:
     text = _in_usual_form(column)
     parts = text.str.extract_groups(_CLOCK).struct.unnest()
+    parts = parts.with_columns(
+        pl.col("second").str.replace(",", ".", literal=True),
+        pl.col("half").str.to_lowercase().str.head(1).fill_null(""),
+        west=pl.col("sign").eq_missing("-"),
+    )
     hour, minute, second, zone_hour, zone_minute = (
-        parts[name].str.replace(",", ".").cast(pl.Float64, strict=False).to_numpy()
+        parts[name].cast(pl.Float64, strict=False).to_numpy()
         for name in ("hour", "minute", "second", "zone_hour", "zone_minute")
     )
     has_hours, has_dates = not np.isnan(hour).all(), parts["date"].null_count() < len(parts)
@@ -127,15 +135,16 @@ def _written_times(column: pl.Series, date_format: str | None, builder: Recordin
             f"the times in {column.name!r}, such as {column.drop_nulls()[0]!r}, "
             "do not show hours, minutes and seconds; export them with all three"
         )
-    half = parts["half"].str.to_lowercase().str.head(1).fill_null("").to_numpy()
-    hour = np.where(half == "", hour, hour % 12 + 12 * (half == "p")) if has_hours else hour
+    if has_hours and (has_half := parts["half"] != "").any():
+        is_afternoon = (parts["half"] == "p").to_numpy()
+        hour = np.where(has_half.to_numpy(), hour % 12 + 12 * is_afternoon, hour)
     seconds = (hour * 3600 if has_hours else 0) + minute * 60 + second
     microseconds = np.round(seconds * MICROSECONDS)
     days, is_certain = _days(parts["date"], date_format, builder) if has_dates else (None, False)
     if days is None:
         microseconds = microseconds if has_hours else _past_midnight(microseconds, DAY_US // 24)
         return Times(microseconds, is_time_of_day=has_hours)
-    east = np.where(parts["sign"].fill_null("+").to_numpy() == "-", -1, 1)
+    east = np.where(parts["west"].to_numpy(), -1, 1)
     zone_minutes = east * (np.nan_to_num(zone_hour) * 60 + np.nan_to_num(zone_minute))
     zero = EPOCH.replace(tzinfo=UTC) if (parts["zone"] != "").any() else EPOCH
     microseconds += days * DAY_US - zone_minutes * 60 * MICROSECONDS
@@ -200,6 +209,9 @@ def _in_english(text: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _day(text: str, layout: str) -> float | None:
+    # `strptime` compiles each layout anew, so those that cannot fit are not tried.
+    if any(mark in layout and mark not in text for mark in "-/.,"):
+        return None
     if text.isdecimal() and len(text) != len(date(2000, 10, 10).strftime(layout.replace("\0", ""))):
         return None
     try:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from driveprint.errors import RecordingError
-from driveprint.recordings.can.dbc import Dbc
+from driveprint.recordings.can.dbc import load_dbc
 from driveprint.recordings.can.decoding import CanDecoder
 from driveprint.recordings.can.frames import CanFrames
 from driveprint.recordings.mapping import Mapping
@@ -140,5 +140,5 @@ BO_ 881 E_EMS11: 8 X
 def test_either_hyundai_pedal_is_found_whenever_it_first_moves(write, first_bit, surveyed):
     payloads = np.array([0, 0, 0, 127 << first_bit], "<u8").view(np.uint8).reshape(4, 8)
     frames = CanFrames(np.arange(4), np.array([902, 881, 902, 881]), payloads, np.full(4, 8))
-    decoder = CanDecoder(Dbc(write("car.dbc", HYUNDAI)), Mapping(), frames[:surveyed])
+    decoder = CanDecoder(load_dbc(write("car.dbc", HYUNDAI)), Mapping(), frames[:surveyed])
     assert decoder.decode(frames)["pedal"].values == pytest.approx([0, 0.5], abs=1e-3)

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from driveprint.errors import RecordingError
-from driveprint.recordings.can.dbc import Dbc
+from driveprint.recordings.can.dbc import load_dbc
 from driveprint.recordings.can.fields import Field
 
 UNTIDY = """NS_ :
@@ -24,7 +24,7 @@ BO_ 16 PAGES : 8 XXX
 
 
 def test_an_untidy_dbc_loads_and_names_what_it_could_not(write):
-    dbc = Dbc(write("car.dbc", UNTIDY))
+    dbc = load_dbc(write("car.dbc", UNTIDY))
     assert list(dbc.signals) == ["2017_5.4WD", "UNFLAGGED.RATE"]
     message, rate = dbc.find("RATE")
     assert (message.frame_id, rate.scale, rate.offset, rate.unit) == (0x140639, 0.5, -10, "deg/s")
@@ -39,7 +39,7 @@ def test_an_untidy_dbc_loads_and_names_what_it_could_not(write):
     [("mazda_2017", 102), ("toyota_2017_ref_pt", 143), ("toyota_new_mc_pt_generated", 55)],
 )
 def test_opendbcs_untidy_files_load_whole(real_data, name, messages):
-    dbc = Dbc(real_data / f"logs/can/untidy_dbc/{name}.dbc")
+    dbc = load_dbc(real_data / f"logs/can/untidy_dbc/{name}.dbc")
     assert (len(dbc.messages), dbc.unloaded) == (messages, [])
 
 
@@ -92,7 +92,7 @@ def test_any_layout_decodes_as_in_cantools(tmp_path_factory, text, seed):
     path.write_text(text)
     (theirs,), (ours,) = (
         cantools.database.load_string(text, strict=False).messages,
-        Dbc(path).messages,
+        load_dbc(path).messages,
     )
     assert (ours.frame_id, set(ours.signals)) == (theirs.frame_id, {s.name for s in theirs.signals})
     payloads = np.random.default_rng(seed).integers(0, 256, (6, ours.length), np.uint8)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from driveprint.recordings.can.dbc import Dbc
+from driveprint.recordings.can.dbc import load_dbc
 from driveprint.recordings.can.fields import Field
 
 
@@ -20,12 +20,14 @@ from driveprint.recordings.can.fields import Field
     ],
 )
 def test_only_what_a_dbc_marks_as_no_value_is_dropped(write, layout, table, dropped, kept):
-    dbc = Dbc(write("a.dbc", f'BO_ 1 M: 2 X\n SG_ S : 0|{layout} "" X\nVAL_ 1 S {table} ;\n'))
+    dbc = load_dbc(write("a.dbc", f'BO_ 1 M: 2 X\n SG_ S : 0|{layout} "" X\nVAL_ 1 S {table} ;\n'))
     payloads = np.array([*dropped, *kept], "<u2").view(np.uint8).reshape(-1, 2)
     is_missing = np.isnan(Field(*dbc.find("S")).values(payloads))
     assert is_missing.tolist() == [True] * len(dropped) + [False] * len(kept)
 
 
 def test_a_code_that_a_mapping_gives_a_meaning_is_kept(write):
-    dbc = Dbc(write("a.dbc", 'BO_ 1 M: 1 X\n SG_ S : 0|3@1+ (1,0) [0|7] "" X\nVAL_ 1 S 6 "fault";'))
+    dbc = load_dbc(
+        write("a.dbc", 'BO_ 1 M: 1 X\n SG_ S : 0|3@1+ (1,0) [0|7] "" X\nVAL_ 1 S 6 "fault";')
+    )
     assert Field(*dbc.find("S"), meant=[6]).values(np.uint8([[6]])).tolist() == [6]
