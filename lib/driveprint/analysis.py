@@ -85,6 +85,8 @@ class Analysis(Tabular):
     @property
     def state(self) -> Decision:
         """Over all of the recording's trips."""
+        if len(self.trips) == 1 and "state" in self.trips[0].summaries:
+            return self.trips[0].summaries["state"]
         return DrivingState().summarize([d for d in self.decisions if d["app"] == "state"])
 
     @property

@@ -50,6 +50,6 @@ class CurrentDriver:
         if changes > self._changes or (name and self._last_known not in (None, name)):
             turn, self._last_known = turn + 1, None
         self._changes, self._last_known = changes, known or self._last_known
-        if Occupant(name, turn) != self._occupant:
+        if name != self._occupant.name or turn != self._occupant.turn:
             self._occupant = Occupant(name, turn)
         return self._occupant

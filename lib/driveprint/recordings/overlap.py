@@ -53,8 +53,9 @@ class _Series(NamedTuple):
     def of(cls, samples: Samples) -> "_Series":
         known = ~np.isnan(samples.values)
         times = samples.times_us[known] / MICROSECONDS
-        firsts = np.flatnonzero(np.diff(times, prepend=-1))
-        if 2 * len(firsts) <= len(times) > 0:  # The clock was rounded, so spread its samples again.
+        if 2 * (np.count_nonzero(times[1:] != times[:-1]) + 1) <= len(times):
+            # The clock was rounded, so spread its samples again.
+            firsts = np.flatnonzero(np.diff(times, prepend=-1))
             times = np.interp(np.arange(len(times)), firsts, times[firsts])
         return cls(times, samples.values[known].astype(float))
 
@@ -105,19 +106,23 @@ def find_copies(
 
     `look_up` gives the stored landmarks that have some hashes, and `load` a trip's signals.
     """
-    hashes = _window_hashes(_speed(signals))
+    speed = _speed(signals)
+    hashes = _window_hashes(speed)
     starts = np.flatnonzero(np.diff(hashes, prepend=-1))
     middles_s = (starts + np.append(starts[1:], len(hashes)) - 1) / 2 / _GRID_HZ
+    codes = hashes[starts]
+    hits = look_up(sorted(set(codes.tolist())))
+    is_hit = np.isin(codes, [code for code, _, _ in hits], kind="sort")
     seconds: dict[int, list[float]] = {}
-    for code, second in zip(hashes[starts].tolist(), middles_s.tolist(), strict=True):
+    for code, second in zip(codes[is_hit].tolist(), middles_s[is_hit].tolist(), strict=True):
         seconds.setdefault(code, []).append(second)
-    votes = [(trip, own - at) for code, trip, at in look_up(list(seconds)) for own in seconds[code]]
+    votes = [(trip, own - at) for code, trip, at in hits for own in seconds[code]]
     copies: dict[int, int] = {}
     misses = 0
     for trip, guess_s in _by_votes(votes):
         if trip in copies:
             continue
-        if (shift_s := _verified_shift(signals, load(trip), guess_s)) is not None:
+        if (shift_s := _verified_shift(signals, speed, load(trip), guess_s)) is not None:
             copies[trip], misses = round(shift_s * MICROSECONDS), 0
         elif (misses := misses + 1) == _MOST_MISSES:
             break
@@ -175,14 +180,14 @@ def _window_hashes(speed: _Series) -> NDArray[np.int64]:
         return np.empty(0, np.int64)
     grid = speed.at(np.arange(0, min(speed.times[-1], _MOST_HASHED_S), 1 / _GRID_HZ))
     means = np.convolve(grid, np.full(block, 1 / block), "valid")
-    windows = sliding_window_view(means, (_BLOCKS - 1) * block + 1)[:, ::block]
-    spread = np.ptp(windows, axis=1)
+    windows = sliding_window_view(means, (_BLOCKS - 1) * block + 1)[:, ::block].T.copy()
+    spread = np.ptp(windows, axis=0)
     scale = np.floor(np.log2(np.clip(spread / 3.5, _FINEST_CELL, _COARSEST_CELL)))
     # The offset keeps standstill and round speeds away from the cells' edges.
-    cells = np.floor(windows / 2 ** scale[:, None] + 0.43).astype(np.int64)
+    cells = np.floor(windows / 2**scale + 0.43).astype(np.int64)
     hashes = scale.astype(np.int64)
-    for column in cells.T:
-        hashes = (hashes * 1_000_003 + column) % (2**31 - 1)
+    for cell in cells:
+        hashes = (hashes * 1_000_003 + cell) % (2**31 - 1)
     return np.where(spread > _FINEST_CELL / 4, hashes + 1, 0)
 
 
@@ -200,9 +205,12 @@ def _by_votes(votes: Sequence[tuple[int, float]]) -> Iterator[tuple[int, float]]
             yield int(trips[vote]), float(np.median(shifts[cluster]))
 
 
-def _verified_shift(own: Signals, other: Signals, guess_s: float) -> float | None:
-    """Where `other` starts in the time of `own`, if they are copies wherever both have samples."""
-    first, second = _speed(own), _speed(other)
+def _verified_shift(own: Signals, first: _Series, other: Signals, guess_s: float) -> float | None:
+    """Where `other` starts in the time of `own`, if they are copies wherever both have samples.
+
+    `first` is the speed of `own`.
+    """
+    second = _speed(other)
     seconds = np.arange(first.times[0], first.times[-1])
     seconds = seconds[first.covers(seconds) & second.covers(seconds - guess_s)]
     if len(seconds) < _LEAST_CHUNKS * _CHUNK_S:

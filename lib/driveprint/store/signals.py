@@ -60,6 +60,9 @@ class PackedSignals(Mapping[str, Samples]):
             values = _decompressed(column.table, np.float32)[ranks]
         return Samples(_decompressed(self._packed.clocks[column.clock], np.int64), values)
 
+    def __contains__(self, name: object) -> bool:
+        return name in self._packed.columns
+
     def __iter__(self) -> Iterator[str]:
         return iter(self._packed.columns)
 

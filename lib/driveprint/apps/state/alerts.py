@@ -1,7 +1,6 @@
 """Smooths the scores of single seconds, and raises and ends alerts."""
 
 from collections.abc import Collection, Iterator
-from typing import NamedTuple
 
 from driveprint.apps.state.model import STATES, NormalScores, Scores, State
 
@@ -17,12 +16,8 @@ _SENSITIVITY_SPAN = 0.5
 """How far the drowsy threshold moves between the least and the most sensitive setting."""
 
 
-class SmoothedSecond(NamedTuple):
-    scores: tuple[float, float, float]
-    """In the order of `STATES`."""
-    alert: State | None
-    is_settled: bool
-    """Whether there has been enough driving for an alert."""
+SmoothedSecond = tuple[tuple[float, float, float], State | None, bool]
+"""The scores in the order of `STATES`, the alert, and whether it is late enough for one."""
 
 
 class AlertTracker:
@@ -51,7 +46,7 @@ class AlertTracker:
         for new_normal, new_drowsy, new_aggressive in seconds.tolist():
             self._seconds += 1
             growing_s = _FIRST_TIME_CONSTANT_S + _TIME_CONSTANT_GROWTH * self._seconds
-            share = 1 / min(growing_s, _TIME_CONSTANT_S)
+            share = 1 / (growing_s if growing_s < _TIME_CONSTANT_S else _TIME_CONSTANT_S)
             normal += share * (new_normal - normal)
             drowsy += share * (new_drowsy - drowsy)
             aggressive += share * (new_aggressive - aggressive)
@@ -63,7 +58,7 @@ class AlertTracker:
                 else:
                     alert = None
             self._scores, self._alert = (normal, drowsy, aggressive), alert
-            yield SmoothedSecond(self._scores, alert, is_settled)
+            yield self._scores, alert, is_settled
 
 
 def _thresholds(usual: NormalScores, state: State, offset: float) -> tuple[float, float]:

@@ -118,7 +118,7 @@ class StateDecider(Decider):
             else:
                 habit, reason = self._unusual.check(self._limits.get(driver), mean_speed, values)
             if reason:
-                decision["not_measured"]["unusual"] = reason
+                decision["not_measured"] = {**decision["not_measured"], "unusual": reason}
             else:
                 decision["unusual"], decision["unusual_in"] = habit is not None, habit
             if driver and driver in self._personal:
@@ -126,31 +126,37 @@ class StateDecider(Decider):
         return decisions
 
     def _states(self, answers: Iterator[Answer]) -> Iterator[Decision]:
+        """The seconds of a run share what is inside their decisions, so that is never changed."""
         for judge, inputs, queries in self._runs:
             if isinstance(judge, str):
-                yield from (without_state(judge, self._unmeasurable) for _ in inputs)
+                yield from self._unjudged(judge, len(inputs))
             elif (scores := judge.scores(inputs, list(islice(answers, queries)))) is None:
-                yield from (without_state(CORE_IS_LATE, self._unmeasurable) for _ in inputs)
+                yield from self._unjudged(CORE_IS_LATE, len(inputs))
             else:
                 not_judged = judge.not_judged if isinstance(judge, Rule) else self._never_labelled
-                judged_by = "rule" if isinstance(judge, Rule) else "model"
-                not_measured = not_judged | self._unmeasurable
-                for second in self._alerts.update(scores, judge.normal_scores, not_judged):
-                    yield _with_state(second, judged_by, not_measured)
+                common = without_state(None, not_judged | self._unmeasurable)
+                common["judged_by"] = "rule" if isinstance(judge, Rule) else "model"
+                seconds = self._alerts.update(scores, judge.normal_scores, not_judged)
+                yield from _with_states(common, seconds)
+
+    def _unjudged(self, reason: str, seconds: int) -> Iterator[Decision]:
+        return map(dict.copy, [without_state(reason, self._unmeasurable)] * seconds)
 
 
-def _with_state(second: SmoothedSecond, judged_by: str, not_measured: dict[str, str]) -> Decision:
-    scores, alert, is_settled = second
-    decision = without_state(None if is_settled else _EARLY, not_measured)
-    decision["state"], decision["alert"] = STATES[scores.index(max(scores))], alert
-    decision["judged_by"] = judged_by
-    normal, drowsy, aggressive = map(_shown, scores)
-    decision["scores"] = {
-        "normal": normal,
-        "drowsy": None if "drowsy" in not_measured else drowsy,
-        "aggressive": None if "aggressive" in not_measured else aggressive,
-    }
-    return decision
+def _with_states(common: Decision, seconds: Iterator[SmoothedSecond]) -> Iterator[Decision]:
+    not_measured = common["not_measured"]
+    for scores, alert, is_settled in seconds:
+        normal, drowsy, aggressive = scores
+        decision = common.copy()
+        decision["state"], decision["alert"] = STATES[scores.index(max(scores))], alert
+        decision["scores"] = {
+            "normal": _shown(normal),
+            "drowsy": None if "drowsy" in not_measured else _shown(drowsy),
+            "aggressive": None if "aggressive" in not_measured else _shown(aggressive),
+        }
+        if not is_settled:
+            decision["reason"] = _EARLY
+        yield decision
 
 
 def _shown(score: float) -> float:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from operator import itemgetter
 
 from driveprint.apps.base import Column, Decision
@@ -20,8 +20,8 @@ COLUMNS = (
 def summarize(decisions: Sequence[Decision]) -> Decision:
     """What was measured in no second is None, and `not_measured` gives the reason."""
     judged = [decision for decision in decisions if decision["state"]]
-    states = Counter(decision["state"] for decision in judged)
-    events = Counter(event for decision in decisions for event in decision["events"])
+    states = Counter(map(itemgetter("state"), judged))
+    events = Counter(chain.from_iterable(filter(None, map(itemgetter("events"), decisions))))
     unjudged = Counter(decision["reason"] for decision in decisions if not decision["state"])
     reasons: dict[str, str | None] = {
         state: _why_not(state, judged) if judged else _chief(unjudged) for state in STATES
@@ -30,7 +30,7 @@ def summarize(decisions: Sequence[Decision]) -> Decision:
     unusual_s = sum(1 for decision in decisions if decision["unusual"])
     return {
         "seconds": {state: None if reasons[state] else states[state] for state in STATES},
-        "judged_by": dict(Counter(decision["judged_by"] for decision in judged)),
+        "judged_by": dict(Counter(map(itemgetter("judged_by"), judged))),
         "unjudged_s": dict(unjudged.most_common()),
         "alerts": alerts(judged),
         "events": {event: None if reasons[event] else events[event] for event in LIMITS},
@@ -41,9 +41,10 @@ def summarize(decisions: Sequence[Decision]) -> Decision:
 
 def _why_not(name: str, decisions: Sequence[Decision]) -> str | None:
     """The chief reason why something was never measured. None if it was at least once."""
-    if any(name not in decision["not_measured"] for decision in decisions):
+    try:
+        return _chief(Counter(map(itemgetter(name), map(itemgetter("not_measured"), decisions))))
+    except KeyError:
         return None
-    return _chief(Counter(decision["not_measured"][name] for decision in decisions))
 
 
 def _chief(reasons: Counter[str]) -> str:

@@ -71,5 +71,5 @@ class CueBaseline:
         own = class_scores(self._model, self._inputs(rows), len(self._known))
         scores[:, self._known] = own if hasattr(self._model, "predict_proba") else softmax(own, 1)
         smoothed = AlertTracker(0.5).update(scores[judged], ASSUMED_NORMAL_SCORES, ())
-        states[judged] = [second.scores.index(max(second.scores)) for second in smoothed]
+        states[judged] = [second.index(max(second)) for second, _, _ in smoothed]
         return states
