@@ -56,15 +56,17 @@ class Journal:
         self._store = store
         self._training = training or Training(store)
 
-    def catch_up(self) -> None:
+    def catch_up(self) -> int:
         """Make what results are missing, bring names up to date, and drop what is overdue.
 
-        On a full or read-only disk the journal stays as it is.
+        Returns how many trips still have none: on a full or read-only disk nothing changes.
         """
+        missing = journal.without_result(self._store)
         with suppress(UnwritableError):
-            self.record(journal.without_result(self._store))
+            self.record(missing)
             self.update_names()
         expire(self._store, time.time())
+        return sum(not t.under_way for t in journal.without_result(self._store, among=missing))
 
     def steps(self, is_under_way: Callable[[StoredTrip], bool]) -> Iterator[StoredTrip]:
         """`catch_up` for a service, which has other work between one trip and the next."""

@@ -8,10 +8,11 @@ import pytest
 import driveprint
 from driveprint import journal
 from driveprint.errors import DriveprintError, RecordingError
+from driveprint.store.database import UnwritableError
 from driveprint.store.intake import save_trip
 from driveprint.store.journal import trip_page
 from driveprint.store.retention import DAY_S, expire
-from driveprint.store.store import open_store
+from driveprint.store.store import Store, open_store
 
 
 @pytest.fixture
@@ -74,6 +75,17 @@ def test_adding_again_changes_nothing_and_a_grown_file_extends_its_trip(rows, dr
     (grown,) = driveprint.add_trips(log.parent / log.name).extended
     assert driveprint.trips() == [grown]
     assert grown.distance_km > part.distance_km
+
+
+def test_a_scorecard_counts_the_trips_that_a_full_disk_left_out(drive, store, monkeypatch):
+    def full(_):
+        raise UnwritableError("database or disk is full")
+
+    seen_by_up(store, drive("Anna", 0))
+    with monkeypatch.context() as patch:
+        patch.setattr(Store, "check_writable", full)
+        assert (driveprint.scorecard().drivers, driveprint.scorecard().left_out) == ([], 1)
+    assert driveprint.scorecard().left_out == 0
 
 
 def test_a_bad_file_is_reported_and_the_rest_is_added(made_up_log, tmp_path):

@@ -6,6 +6,7 @@ from driveprint.apps.base import Column
 from driveprint.parallel import workers
 from driveprint.reports.scorecard import SCORECARD_TABLE
 from driveprint.store.entries import Card, Scorecards
+from driveprint.words import counted
 from driveprint_cli.options import add_json_option, add_trip_filters
 from driveprint_cli.output import print_json, print_table, say
 from driveprint_cli.output_files import add_output, add_report_option
@@ -26,6 +27,11 @@ def run(args: argparse.Namespace) -> None:
     filters = {name: getattr(args, name) for name in ("vehicle", "driver", "since", "until")}
     with workers():
         cards = scorecard(by=args.by, **filters)
+    if cards.left_out:
+        say(
+            f"left out {counted(cards.left_out, 'stored trip')} whose result could not be made; "
+            "check that the store's disk has room and is not read-only"
+        )
     if args.table:
         from driveprint.table_files import write_table
 
@@ -41,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
         print_json(cards.to_json())
     elif cards.drivers:
         _print_cards(cards)
-    elif any(filters.values()):
+    elif cards.left_out or any(filters.values()):
         print("No stored trip matches.")
     else:
         print("No trip is stored yet: driveprint trips add RECORDING...")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 
@@ -45,7 +45,7 @@ class AddedTrips:
     """Why each unreadable file was left out."""
 
     def describe(self) -> str:
-        km = sum(trip.distance_km or 0 for trip in self.added)
+        km = sum(trip.distance_km or 0 for trip in self.added if not trip.not_a_car)
         parts = [f"{counted(len(self.added), 'new trip')}, {km:.1f} km"]
         parts += [f"{len(self.extended)} extended"] if self.extended else []
         parts += [f"{len(self.repeated)} stored already"] if self.repeated else []
@@ -179,8 +179,8 @@ def scorecard(
         raise DriveprintError(f"{by!r} is no period; use 'week' or 'month'")
     chosen = trip_filter(vehicle, driver, since, until)
     with open_store(home) as store:
-        Journal(store).catch_up()
-        return scorecards(store, chosen, by)
+        left_out = Journal(store).catch_up()
+        return replace(scorecards(store, chosen, by), left_out=left_out)
 
 
 def dismiss_alarms(*ids: str, vehicle: str | None = None, home: Place = None) -> list[TripEntry]:

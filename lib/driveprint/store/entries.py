@@ -146,6 +146,8 @@ class Scorecards(Tabular):
     vehicles: list[Card]
     columns: list[Column]
     by: Period | None = None
+    left_out: int = 0
+    """How many stored trips have no result, because the disk is full or they are damaged."""
 
     def to_json(self) -> dict[str, Any]:
         """What `scorecard --json` prints."""

@@ -161,12 +161,13 @@ def with_name_replaced(value: Any, old: str, new: str | None) -> Any:
     return replaced(value)
 
 
-def name_finder(name: str) -> Callable[[str], bool]:
+def name_finder(name: str, *, inside_words: bool = True) -> Callable[[str], bool]:
     """Finds any word of a name as paths spell it: Zoë Smith in `logs/zoe2.csv` or `SMITH_1`."""
     words = re.findall(r"[^\W_]+", _plain(name)) or [_plain(name)]
     telling = [re.escape(word) for word in words if len(word.encode()) >= _SHORTEST_INSIDE_WORDS]
-    alone = r"(?<![^\W\d_])" + r"[\W_]*".join(map(re.escape, words)) + r"(?![^\W\d_])"
-    pattern = re.compile("|".join([*telling, alone]))
+    spellings = "|".join([*telling, r"[\W_]*".join(map(re.escape, words))])
+    alone = rf"(?<![^\W\d_])(?:{spellings})(?![^\W\d_])"
+    pattern = re.compile("|".join([*telling, alone]) if inside_words else alone)
     return lambda text: pattern.search(_plain(text)) is not None
 
 
@@ -190,7 +191,8 @@ def _hash(trip: TripInfo) -> str:
 
 def _perhaps_theirs(store: Store, name: str, own: list[StoredTrip]) -> list[StoredTrip]:
     """Nameless copies of their trips, and what is not known to be another's where they drive."""
-    copies, holds_name = {key for trip in own for key in trip.overlaps}, name_finder(name)
+    copies = {key for trip in own for key in trip.overlaps}
+    holds_name = name_finder(name, inside_words=False)
     vehicles = store.with_groups([trip.info.vehicle for trip in own])
     stamps = {vehicle: enrolment_stamp(store, vehicle) for vehicle in vehicles}
     query = "SELECT trip, stamp, inferred_key, is_stranger FROM results"
@@ -201,12 +203,13 @@ def _perhaps_theirs(store: Store, name: str, own: list[StoredTrip]) -> list[Stor
         stamp, inferred, is_stranger = verdicts.get(trip.key, (None, None, False))
         if trip.key in copies or (inferred == name_key(name) and not trip.labels):
             return True
-        if trip.labels or holds_name(trip.info.recording):
-            return not trip.labels
         # Somebody may have been a stranger only because they had not enrolled yet.
         is_stranger = is_stranger and stamp == stamps.get(trip.info.vehicle)
-        is_anothers = inferred or is_stranger or trip.key in alarmed
-        return trip.info.vehicle in vehicles and not (is_anothers or trip.under_way)
+        if trip.labels or inferred or is_stranger or trip.key in alarmed:
+            return False
+        # A path is too weak a sign to erase what a user has added: Leon is also a model of car.
+        is_named_after = not trip.is_kept and holds_name(trip.info.recording)
+        return is_named_after or (trip.info.vehicle in vehicles and not trip.under_way)
 
     return list(filter(is_doubtful, store.select("person IS NULL")))
 

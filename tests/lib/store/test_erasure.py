@@ -81,6 +81,20 @@ def test_what_cannot_be_theirs_stays(made_up_log, store):
     assert store.settings("default") == {"identity": {"preset": "paper"}}
 
 
+def test_a_name_in_a_path_erases_no_trip_of_others(made_up_log, store, stored_bytes):
+    for habit, name in ((2, "Ada"), (0, "Ben")):
+        driveprint.enroll(name, *(made_up_log(f"{habit}-{k}.csv", habit, k, 700) for k in range(3)))
+    (bens,) = driveprint.add_trips(made_up_log("ada/1.csv", 0, 7, 700)).added
+    (added,) = driveprint.add_trips(made_up_log("ada/2.csv", 4), vehicle="van").added
+    seen = made_up_log("canada.csv", 5), made_up_log("ada3.csv", 2, 8)
+    abroad, _ = map(store.put, driveprint.read_trips(seen, vehicle="van"))
+    assert bens.inferred == "Ben"
+    assert driveprint.forget_driver("Ada").unconfirmed_trips == 1
+    left = [trip.id for trip in driveprint.trips(confirmed=False)]
+    assert left == [bens.id, added.id, abroad.info.id]
+    assert b"ada/" not in stored_bytes()
+
+
 def test_a_sweep_that_failed_is_told_and_made_up_for(made_up_log, store, monkeypatch):
     driveprint.enroll("Anna", made_up_log("1.csv"))
     write = Database.write
