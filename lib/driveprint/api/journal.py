@@ -169,11 +169,16 @@ def scorecard(
 
     Args:
         by: "week" or "month", to give each card its `periods` too.
-        vehicle, driver, since, until, home: As for `trips`.
+        vehicle: Only this vehicle and its group. By default, every real vehicle.
+        driver: Only this person's trips, confirmed or inferred.
+        since: The first day, such as "2025-03-14".
+        until: The last day.
+        home: The folder of profiles. By default, `DRIVEPRINT_HOME`.
 
-    >>> import driveprint
-    >>> [(card.name, card.distance_km) for card in driveprint.scorecard(driver="Dora").drivers]
-    []
+    Examples:
+        >>> cards = driveprint.scorecard(driver="Dora").drivers
+        >>> [(card.name, card.distance_km) for card in cards]
+        []
     """
     if by not in (None, "week", "month"):
         raise DriveprintError(f"{by!r} is no period; use 'week' or 'month'")
