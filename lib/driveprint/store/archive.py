@@ -14,10 +14,10 @@ from typing import IO, Annotated, Literal, NamedTuple
 import msgspec
 import numpy as np
 
-from driveprint.apps.base import Alert, Label, check_label_end
+from driveprint.apps.base import Alert, Label
 from driveprint.apps.registry import load_apps
 from driveprint.codec import decode, encode
-from driveprint.errors import DriveprintError, ProfileError
+from driveprint.errors import ProfileError
 from driveprint.recordings.recording import LONG_GAP_US, MICROSECONDS, Samples, check_declarations
 from driveprint.recordings.trip import SignalBlock, Trip, TripInfo, digest
 from driveprint.store.results import Result
@@ -188,11 +188,6 @@ def _checked(entry: _Entry, samples: dict[str, Samples]) -> LabelledTrip:
     _check_description(info)
     if not all(0 <= label.start_s <= label.end_s < math.inf for label in entry.labels):
         raise ValueError("a label's times are impossible")
-    for label in entry.labels:
-        try:
-            check_label_end(label.end_s, entry.duration_us / MICROSECONDS)
-        except DriveprintError as error:
-            raise ProfileError(f"trip {info.id} of the export: {error}") from None
     return LabelledTrip(Trip(info, SignalBlock(0, entry.duration_us, samples)), entry.labels)
 
 

@@ -169,17 +169,18 @@ def test_the_size_limit_holds_both_ways(exported, monkeypatch, tmp_path):
     assert list((tmp_path / "out").iterdir()) == []
 
 
-def test_a_label_that_ends_far_beyond_its_trip_is_refused(exported, tmp_path):
+def test_an_export_opens_whole_with_a_label_that_the_first_release_let_outlast_its_trip(
+    exported, tmp_path
+):
     labels = [{"app": "state", "start_s": 0, "end_s": 25 * 3600, "value": "drowsy"}]
-    with pytest.raises(ProfileError, match="reaches 25:00:00, but the recording lasts only"):
-        driveprint.import_driver(rewritten(exported, _entry(labels=labels)), home=tmp_path / "new")
-    assert driveprint.trips(home=tmp_path / "new") == []
+    driveprint.import_driver(rewritten(exported, _entry(labels=labels)), home=tmp_path / "new")
+    assert driveprint.trips(home=tmp_path / "new")[0].labels == 1
 
 
 @pytest.mark.parametrize("value", ["nonsense", 1e300, -1.0])
 def test_a_label_that_no_app_knows_spoils_no_model(value, exported, made_up_log, tmp_path):
     apps = ("state", "comfort", "cruise", "identity", "absent")
-    labels = [{"app": app, "start_s": 0, "end_s": 100, "value": value} for app in apps]
+    labels = [{"app": app, "start_s": 0, "end_s": 1e300, "value": value} for app in apps]
     other = tmp_path / "other"
     with suppress(ProfileError):
         driveprint.import_driver(rewritten(exported, _entry(labels=labels)), home=other)

@@ -80,7 +80,8 @@ def test_commands_secrets_and_forgetting(
         return wait_for(lambda: listener.payloads(replies)[before:])[0]
 
     wait_for(lambda: listener.events("trip_ended") and webhook.refused)
-    assert "retained command is not obeyed" in listener.payloads(f"driveprint/{vehicle}/reply")[0]
+    (refusal,) = wait_for(lambda: listener.payloads(f"driveprint/{vehicle}/reply"))
+    assert "retained command is not obeyed" in refusal
     assert "nobody of that name" in command("driver", "unavailable")
     assert "send ON" in command("armed", "perhaps")
     assert "disarmed" in command("armed", "OFF")
