@@ -3,13 +3,12 @@
 from cachetools import LRUCache
 
 from driveprint_proto.messages import Message
-
-_STREAMS_REMEMBERED = 4096
+from driveprint_proto.per_trip import MAX_TRIPS
 
 
 class Gaps:
     def __init__(self) -> None:
-        self._expected = LRUCache[tuple[str, str, int], int](_STREAMS_REMEMBERED)
+        self._expected = LRUCache[tuple[str, str, int], int](MAX_TRIPS)
 
     def before(self, message: Message) -> int:
         """How many are missing since the last one heard of this sending of the trip."""

@@ -17,7 +17,8 @@ BlockT = TypeVar("BlockT", Signals, Features)
 ConsumerT = TypeVar("ConsumerT", bound="Consumer")
 
 ABANDONED_AFTER_S = 600.0
-MAX_TRIPS = 4096
+MAX_TRIPS = 32_768
+"""Bounds what a faulty source can make a service hold. No machine carries so many."""
 TRIPS_IN_A_FLEET, _GATHER_S = 64, 0.01
 
 
