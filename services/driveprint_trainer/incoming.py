@@ -98,12 +98,12 @@ class IncomingTrip:
         recent = (app for app, at in self._raised_at.items() if t - at < _APPS_RESTART_WITHIN_S)
         return [] if self.driver else list(recent)
 
-    def save(self, *, ended: bool = False) -> Saved | None:
+    def save(self, *, ended: bool = False, is_new: bool = False) -> Saved | None:
         """Store what has come so far. None if the trip was erased while under way."""
         self._saved_us, self._saved_at = self.latest.block.until_us, time.monotonic()
         labels = self.latest.setup.labels if ended else ()
         with self._store.transaction():
-            saved = save_trip(self._store, self._so_far(), labels, ended=ended)
+            saved = save_trip(self._store, self._so_far(), labels, ended=ended, is_new=is_new)
             record_alarms(self._store, self.info.vehicle, self.info.id, self._alarms)
         return saved
 
@@ -176,7 +176,7 @@ class IncomingTrip:
         self._saved_at = time.monotonic()
         with contextlib.suppress(ProfileError):  # The disk is full. The trip's end will say so.
             if (self.latest.setup.live or not self.info.driver) and self._is_to_be_kept():
-                self.save()
+                self.save(is_new=self.latest.setup.live)
 
     def _end(self, stored: StoredTrip | None) -> None:
         self._has_ended = True

@@ -28,12 +28,13 @@ class Saved(NamedTuple):
 
 
 def save_trip(
-    store: Store, trip: Trip, labels: Sequence[Label] = (), *, ended: bool
+    store: Store, trip: Trip, labels: Sequence[Label] = (), *, ended: bool, is_new: bool = False
 ) -> Saved | None:
     """Store a trip in the place of its earlier part, whose person and labels carry over.
 
     A trip that starts late, because whoever collected it was restarted, continues that part.
     `trip.info.driver` is enrolled, unless the part has a person already: a correction stands.
+    If it `is_new` driving, the slow search for its copies waits until it is named or has ended.
     Returns None, and stores nothing, if the trip was erased while it was under way.
     """
     with store.transaction():
@@ -42,7 +43,7 @@ def save_trip(
         earlier = store.find(trip.info.vehicle, trip.info.id)
         is_own_part = earlier is not None and earlier.under_way_until is not None
         driver = (earlier.person if earlier and is_own_part else None) or trip.info.driver
-        added = _store_signals(store, trip, ended=ended)
+        added = _store_signals(store, trip, ended=ended, seek_copies=bool(driver) or not is_new)
         add_labels(store, added.trip, added.placed(labels))
         refusal = _name(store, added, driver, ended=ended) if driver else None
         if is_simulated(trip.info.vehicle):
@@ -54,7 +55,7 @@ def save_trip(
         return Saved(store.refreshed(added.trip), refusal)
 
 
-def _store_signals(store: Store, trip: Trip, *, ended: bool) -> Addition:
+def _store_signals(store: Store, trip: Trip, *, ended: bool, seek_copies: bool) -> Addition:
     info, signals = trip.info, trip.signals
     found = (copy for copy in store.with_id(info.id) if copy.trip.info.vehicle == info.vehicle)
     earlier, start_us = next(found, (None, 0))
@@ -75,7 +76,8 @@ def _store_signals(store: Store, trip: Trip, *, ended: bool) -> Addition:
     if ended:
         added = add_trip(store, trip, part=earlier)
     else:
-        copies = [t for t, _ in store.copies(trip) if not earlier or t.key != earlier.key]
+        alike = store.copies(trip) if seek_copies else []
+        copies = [t for t, _ in alike if not earlier or t.key != earlier.key]
         added = Addition(store.put(trip, earlier), "new", 0, [t for t in copies if t.person])
         link_copies(store.database, added.trip.key, [copy.key for copy in copies])
     if added.outcome != "repeated":

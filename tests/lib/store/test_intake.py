@@ -118,3 +118,10 @@ def test_the_latest_label_of_each_second_stands(tmp_path_factory, stretches):
         labels = store.refreshed(stored).labels
     seconds = [(s, x.value) for x in labels for s in range(int(x.start_s), int(x.end_s))]
     assert seconds == sorted(expected.items())
+
+
+def test_new_driving_is_linked_to_its_copies_once_it_is_named(store):
+    first = save_trip(store, part(0, 600), ended=True).trip
+    assert not save_trip(store, part(0, 300, "live"), ended=False, is_new=True).trip.overlaps
+    named = save_trip(store, part(0, 400, "live", driver="Ada"), ended=False, is_new=True).trip
+    assert list(named.overlaps) == [first.key]
