@@ -13,8 +13,9 @@ T = TypeVar("T")
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.signedinteger[Any]]
 
+# Going through the text gives NumPy's own instance of each type, with which every call is quicker.
 _NUMERIC_DTYPES = {
-    name: np.dtype(name).newbyteorder("<")
+    name: np.dtype(np.dtype(name).newbyteorder("<").str)
     for name in ("bool", "uint8", "int8", "int16", "int32", "int64", "float32", "float64")
 }
 _DTYPE_NAMES = {dtype: name for name, dtype in _NUMERIC_DTYPES.items()}

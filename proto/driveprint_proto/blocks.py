@@ -6,7 +6,7 @@ On a live block each call to numpy costs more than its work, so nothing here is 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -84,6 +84,10 @@ class _Unpacked(Mapping[str, Samples]):
     def __getitem__(self, name: str) -> Samples:
         span = self._spans[name]
         return Samples(self._times_us[span], self._values[span])
+
+    def get(self, name: str, default: Any = None) -> Any:
+        """Without the exception that `Mapping.get` raises and catches for each absent signal."""
+        return self[name] if name in self._spans else default
 
     def __contains__(self, name: object) -> bool:
         return name in self._spans

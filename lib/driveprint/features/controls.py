@@ -104,9 +104,12 @@ class ControlInputs:
         spread = np.where(self._accelerators, recent[1:], _signed_root(recent[1:]))
         levels = (spread - self._middle) * self._gain
         changes = _signed_root((recent[1:] - recent[:-1]) / self._step)
-        inputs = np.stack((levels[1:], levels[:-1], changes[1:], changes[:-1]), axis=2)
+        inputs = np.empty((*rows.shape, INPUTS_PER_CONTROL))
+        for place, part in enumerate((levels[1:], levels[:-1], changes[1:], changes[:-1])):
+            inputs[..., place] = part
         # Adding zero turns -0.0 into 0.0, so that equal features have equal bytes.
-        return np.array(np.rint(inputs * UNIT).clip(-LARGEST, LARGEST) + 0, dtype=np.float32)
+        bounded = np.minimum(np.maximum(np.rint(inputs * UNIT), -LARGEST), LARGEST)
+        return np.array(bounded + 0, dtype=np.float32)
 
 
 class RestingLevel:
@@ -122,7 +125,9 @@ class RestingLevel:
         Zeros also come from a sensor without power, so they count only while they are common in
         the moving car.
         """
-        lowest = np.fmin.accumulate(np.append(self._lowest, np.where(values > 0, values, np.nan)))
+        lowest = np.fmin.accumulate(
+            np.concatenate(([self._lowest], np.where(values > 0, values, np.nan)))
+        )
         credit = self._credit + ((speeds > 0) * ((values == 0) * _ZEROS_ONE_IN - 1)).cumsum()
         self._lowest, self._credit = lowest[-1], credit[-1]
         travel: Floats = values - np.fmin(lowest[1:], values) * (credit <= 0)

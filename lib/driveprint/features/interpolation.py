@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 
 from driveprint.codec import Floats
 from driveprint.features.history import History
-from driveprint.recordings.recording import MICROSECONDS, Samples
+from driveprint.recordings.recording import MICROSECONDS
 from driveprint.recordings.trip import SignalBlock
 
 _LEAST_DELAY_S, _MOST_DELAY_S = 2, 8
 _BRIDGED_PERIODS, _LEAST_BRIDGED_S = 2.5, 3
-_FAR_US = 1 << 60
-_NEVER = Samples(np.array([_FAR_US]), np.array([np.nan], np.float32))
+_SPAN_US = 1 << 52
+"""Over a century."""
 
 
 class Column(NamedTuple):
@@ -30,35 +30,49 @@ class Column(NamedTuple):
 
 
 class Interpolator:
-    """Gives a row each second, of the signals `delay_s` earlier. A long gap is NaN."""
+    """Gives a row each second, of the signals `delay_s` earlier. A long gap is NaN.
+
+    A live block's cost lies in the number of NumPy calls, so all samples are kept in one sorted
+    array. Each signal's times are moved into a span of their own, and a NaN parts it from the next.
+    """
 
     def __init__(self, columns: Sequence[Column]) -> None:
-        self._columns = columns
         slowest_s = max(column.period_s for column in columns)
         self.delay_s = min(max(round(2 * slowest_s), _LEAST_DELAY_S), _MOST_DELAY_S)
-        before = Samples(-_NEVER.times_us, _NEVER.values)
-        self._kept = {column.signal: [before] for column in columns}
+        signals = dict.fromkeys(column.signal for column in columns)
+        self._zeros_us = {name: n * _SPAN_US + _SPAN_US // 2 for n, name in enumerate(signals)}
+        self._times_us = [np.arange(len(signals) + 1) * _SPAN_US]
+        self._values: list[Floats] = [np.full(len(signals) + 1, np.nan, np.float32)]
+        # These have a row for each column.
+        self._column_zeros_us = np.array([[self._zeros_us[column.signal]] for column in columns])
+        self._lags_us = np.array(
+            [[self.delay_s * MICROSECONDS + round(c.earlier_s * MICROSECONDS)] for c in columns]
+        )
+        self._longest_us = MICROSECONDS * np.array(
+            [[max(_BRIDGED_PERIODS * column.period_s, _LEAST_BRIDGED_S)] for column in columns]
+        )
 
     def push(self, block: SignalBlock) -> Floats:
-        for name, parts in self._kept.items():
-            if name in block.samples:
-                parts.append(block.samples[name])
-        ticks = block.ticks(1)
-        rows = np.empty((len(ticks), len(self._columns)))
-        if not ticks:
-            return rows
-        now_us = np.arange(ticks.start, ticks.stop) * MICROSECONDS
-        then_us, joined = now_us - self.delay_s * MICROSECONDS, {}
-        for name, parts in self._kept.items():
-            times_us = np.concatenate([part.times_us for part in (*parts, _NEVER)])
-            values = np.concatenate([part.values for part in (*parts, _NEVER)])
-            joined[name] = times_us, values
-            needed = slice(times_us.searchsorted(then_us[-1], "right") - 1, -1)
-            parts[:] = [Samples(times_us[needed].copy(), values[needed].copy())]
-        for place, (name, period_s, earlier_s) in enumerate(self._columns):
-            at_us = then_us - round(earlier_s * MICROSECONDS)
-            rows[:, place] = _interpolated(*joined[name], at_us, now_us, period_s)
-        return rows
+        for name, zero_us in self._zeros_us.items():
+            if (part := block.samples.get(name)) is not None:
+                self._times_us.append(part.times_us + zero_us)
+                self._values.append(part.values)
+        if not (ticks := block.ticks(1)):
+            return np.empty((0, len(self._lags_us)))
+        times_us = np.concatenate(self._times_us)
+        order = times_us.argsort(kind="stable")
+        times_us, values = times_us[order], np.concatenate(self._values)[order]
+        now_us = np.arange(ticks.start, ticks.stop) * MICROSECONDS + self._column_zeros_us
+        rows = _interpolated(times_us, values, now_us - self._lags_us, now_us, self._longest_us)
+        self._keep_from((ticks[-1] - self.delay_s) * MICROSECONDS, times_us, values)
+        return rows.T.copy()
+
+    def _keep_from(self, then_us: int, times_us: NDArray[np.int64], values: Floats) -> None:
+        """Drop each sample whose successor was there by `then_us`."""
+        within_us = times_us & (_SPAN_US - 1)
+        kept = within_us == 0
+        kept[:-1] |= kept[1:] | (within_us[1:] > then_us + _SPAN_US // 2)
+        self._times_us, self._values = [times_us[kept]], [values[kept]]
 
 
 def _interpolated(
@@ -66,12 +80,12 @@ def _interpolated(
     values: Floats,
     at_us: NDArray[np.int64],
     now_us: NDArray[np.int64],
-    period_s: float,
+    longest_us: Floats,
 ) -> Floats:
     """Uses no sample from after `now_us`. Without a next one, the last holds for one period."""
-    longest_us = max(_BRIDGED_PERIODS * period_s, _LEAST_BRIDGED_S) * MICROSECONDS
     after = times_us.searchsorted(at_us, "right")
-    before_us, after_us, last = times_us[after - 1], times_us[after], values[after - 1]
+    before = after - 1
+    before_us, after_us, last = times_us[before], times_us[after], values[before]
     age_us, gap_us, rise = at_us - before_us, after_us - before_us, values[after] - last
     bridged = (after_us <= now_us) & (gap_us <= longest_us) & ~np.isnan(rise)
     held = np.where(age_us <= longest_us / _BRIDGED_PERIODS, last, np.nan)

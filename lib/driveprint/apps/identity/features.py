@@ -106,7 +106,8 @@ class IdentityExtractor:
             now[np.isnan(now[:, self._yaw]) & (now[:, 0] < _LEAST_HEADING_SPEED), self._yaw] = 0
         features[:, : self._recorded] = now
         if self._jittery:
-            halfway, before = np.split(rows[:, self._recorded : -1], 2, axis=1)
+            middle = self._recorded + len(self._jittery)
+            halfway, before = rows[:, self._recorded : middle], rows[:, middle:-1]
             travel = np.abs(now[:, self._jittery] - halfway) + np.abs(halfway - before)
             features[:, self._recorded : -1] = travel / 2
         return features
@@ -152,7 +153,7 @@ class FeatureReader:
             gear_bins = np.full(len(rows), NO_GEAR, np.int16)
         else:
             gear_bins = self._gears.push(rows[:, 0], rows[:, self._engine])
-        driven, cruise = rows[:, 0] >= STANDSTILL_SPEED, np.nan_to_num(rows[:, -1])
+        driven, cruise = rows[:, 0] >= STANDSTILL_SPEED, np.fmax(rows[:, -1], 0)
         usable = driven & ~np.isnan(inputs.sum(axis=1))
         return Seconds(inputs, gear_bins, driven | (cruise > 0), cruise, usable)
 

@@ -31,8 +31,8 @@ class GearRatios:
         ratios = np.log(np.where(driven, engine_speeds, np.nan) / np.maximum(speeds, 1))
         recent = self._history.extend(ratios[:, None])[:, 0]
         wobble = np.maximum(np.abs(ratios - recent[1:-1]), np.abs(ratios - recent[:-2]))
-        bins = np.where(wobble < _STEADY_WITHIN, (ratios / _BIN_WIDTH).clip(1, _BINS - 1), NO_GEAR)
-        return bins.astype(np.int16)
+        bins = np.minimum(np.maximum(ratios / _BIN_WIDTH, 1), _BINS - 1)
+        return np.where(wobble < _STEADY_WITHIN, bins, NO_GEAR).astype(np.int16)
 
 
 def fit_gearing(bins: NDArray[np.int16]) -> NDArray[np.int8]:

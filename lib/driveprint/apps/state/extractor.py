@@ -154,7 +154,8 @@ class StateExtractor:
         self._waiting: list[SignalBlock] = []
         self._series = _Series()
         self._events = HarshEvents(trip)
-        self._totals = np.zeros((WINDOWS_S[-1], 2, len(CUES)), np.int64)
+        # They may wrap around, which leaves their differences right.
+        self._totals = np.zeros((WINDOWS_S[-1], 2, len(CUES)), np.int32)
         self._saw_leader = False
 
     def push(self, block: SignalBlock) -> Rows:
@@ -192,13 +193,13 @@ class StateExtractor:
 
     def _windowed(
         self, values: Floats, counted: NDArray[np.bool_]
-    ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    ) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
         """The ramps' sums and how many seconds they hold, by second, window and cue."""
         ramps = (np.where(_UNSIGNED, np.abs(values), values) - _LOW) / (_HIGH - _LOW)
-        gained = np.empty((len(values), 2, len(CUES)), np.int64)
+        gained = np.empty((len(values), 2, len(CUES)), np.int32)
         gained[:, 0] = np.rint(np.fmin(np.fmax(ramps, 0), 1) * _RAMP_STEPS) * counted
         gained[:, 1] = counted
-        latest = gained.cumsum(axis=0) + self._totals[-1]
+        latest = gained.cumsum(axis=0, dtype=np.int32) + self._totals[-1]
         totals = np.concatenate((self._totals, latest))
         self._totals = totals[len(latest) :]
         earlier = np.arange(len(latest))[:, None] + _WINDOW_STARTS
