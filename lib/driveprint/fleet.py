@@ -180,7 +180,8 @@ class TripTable:
 
     def describe(self) -> list[str]:
         """The totals, who drove how far, and the trips with an alarm."""
-        rows, lines = self.rows, []
+        every, lines = self.rows, []
+        rows = [row for row in every if not row["not_a_car"]]
 
         def total(own: list[dict[str, Any]]) -> str:
             km, driving_s = (sum(r[key] or 0 for r in own) for key in ("distance_km", "driving_s"))
@@ -198,7 +199,9 @@ class TripTable:
                 shown = clock(amount) if column.unit == "s" else f"{amount:g} {column.unit}".strip()
                 some = f" (measured on {counted(len(measured), 'trip')})"
                 lines.append(f"{column.title}: {shown}{some if len(measured) < len(rows) else ''}")
-        alarmed = [row for row in rows if row["alarm"]]
+        if len(rows) < len(every):
+            lines.append(f"Left out, as not in a car: {counted(len(every) - len(rows), 'trip')}")
+        alarmed = [row for row in every if row["alarm"]]
         lines.append(f"Trips with an alarm: {len(alarmed)}")
         lines += [
             f"  {row['recording']}, at {clock(row['alarm_start_s'])} for {clock(row['alarm_s'])}"

@@ -1,10 +1,14 @@
 import json
 import os
+import re
+from dataclasses import replace
 
+import msgspec
 import polars as pl
 import pytest
 
 import driveprint
+from driveprint.fleet import TripTable
 from driveprint.words import clock
 from driveprint_cli.main import main
 
@@ -116,3 +120,21 @@ def test_many_files_end_with_a_summary_and_show_each_trip_and_alarm_once(
     table = pl.read_csv(tmp_path / "trips.csv")
     assert table["alarm", "alarm_start_s"].rows() == [(False, None), (True, alarm.start_s)]
     assert table["harsh_braking"].to_list() == [0, 0]
+
+
+def test_the_totals_leave_out_what_was_not_in_a_car(made_up_log):
+    drive, ride = (driveprint.analyze(made_up_log(f"{k}.csv", trip=k)) for k in range(2))
+    trip = ride.longest.trip
+    on_a_train = replace(trip, info=msgspec.structs.replace(trip.info, not_a_car="a train ride"))
+    table = TripTable([drive, replace(ride, trips=[replace(ride.longest, trip=on_a_train)])])
+    assert table.describe()[0] == TripTable([drive]).describe()[0]
+    assert "  Left out, as not in a car: 1 trip" in table.describe()
+
+
+def test_time_on_the_move_is_unknown_without_a_speed(capsys, tmp_path):
+    rows = "".join(f"{second},{900 + second}\n" for second in range(100))
+    (log := tmp_path / "log.csv").write_text("time (s),engine speed (rpm)\n" + rows)
+    assert (main(["trips", "add", str(log)]), main(["scorecard"])) == (0, 0)
+    out = capsys.readouterr().out
+    assert " 0 min" not in out
+    assert re.search(r"on the move +-", out)

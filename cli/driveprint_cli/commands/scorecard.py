@@ -74,7 +74,7 @@ def _rows(cards: Sequence[Card], columns: Sequence[Column], by: str) -> Iterator
     yield row("  with an alarm", lambda card: card.alarms)
     yield row("Distance", lambda card: _shown(card.distance_km, "km"))
     yield row("Time", lambda card: _shown(card.duration_s, "s"))
-    yield row("  on the move", lambda card: _shown(card.driving_s, "s"))
+    yield row("  on the move", _on_the_move)
     for column in columns:
         yield (
             f"  {_title(column)}",
@@ -96,12 +96,17 @@ def _print_periods(card: Card, columns: Sequence[Column], heading: str) -> None:
         (
             (
                 *(each.period or "undated", each.trips, _shown(each.distance_km, "km")),
-                _shown(each.driving_s, "s"),
+                _on_the_move(each),
                 *(_shown(each.values[column.total_key], column.unit) for column in shown),
             )
             for each in card.periods
         ),
     )
+
+
+def _on_the_move(card: Card) -> str:
+    """Without a speed, it is as unknown as the distance."""
+    return _shown(None if card.distance_km is None else card.driving_s, "s")
 
 
 def _title(column: Column) -> str:

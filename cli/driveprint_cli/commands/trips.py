@@ -96,10 +96,10 @@ def _print_trips(trips: list[TripEntry]) -> None:
 
 
 def _row(trip: TripEntry) -> tuple[object, ...]:
-    start = trip.local_start
+    start, lacks_speed = trip.local_start, trip.distance_km is None and not trip.driving_s
     return (
         *(trip.id, trip.vehicle, _driver(trip), f"{start:%Y-%m-%d %H:%M}" if start else "-"),
-        f"{trip.driving_s / 60:.0f} min",
+        "-" if lacks_speed else f"{trip.driving_s / 60:.0f} min",
         "-" if trip.distance_km is None else f"{trip.distance_km:.1f} km",
         *(_alerts(trip), trip.labels, trip.recording),
     )
