@@ -11,7 +11,11 @@ from driveprint_proto.dashboard_link import read_link
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--port", type=port_number, default=DEFAULT_PORT, metavar="N", help="default: %(default)s"
+        "--port",
+        type=port_number,
+        default=DEFAULT_PORT,
+        metavar="N",
+        help="the port to listen on (default: %(default)s)",
     )
 
 

@@ -29,13 +29,24 @@ from driveprint_sinks.sink import add_sink_options, configured_sinks, sink_optio
 from driveprint_supervisor.reconciler import Instance
 from driveprint_supervisor.system import MAX_ACCELERATORS, System
 
+_EXAMPLES = """\
+examples:
+  driveprint up                        watch the virtual car
+  driveprint up trip.csv --speed 20    play a recording
+  driveprint up --watch FOLDER         add logs to the journal as they arrive
+  driveprint up --obd /dev/ttyUSB0     follow a car through an OBD-II dongle
+  driveprint up --config car.toml      take the options from a file"""
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [RECORDING ...] [OPTION ...]"
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
+    parser.epilog = _EXAMPLES
     parser.add_argument(
-        "recordings", nargs="*", metavar="RECORDING", help="default: the virtual car"
+        "recordings", nargs="*", metavar="RECORDING", help="logs to play (default: the virtual car)"
     )
     add_playing_options(parser)
-    parser.add_argument("--scenario", type=Path, metavar="FILE", help="the virtual car's story")
+    parser.add_argument("--scenario", type=Path, metavar="FILE", help="a story for the virtual car")
     parser.add_argument(
         "--watch", type=Path, metavar="FOLDER", help="add its logs to the journal as they arrive"
     )
@@ -63,7 +74,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="admit holders of `driveprint keys` on this port and the next two",
     )
     parser.add_argument(
-        "--port", type=port_number, metavar="N", help=f"the dashboard's (default: {DEFAULT_PORT})"
+        "--port",
+        type=port_number,
+        metavar="N",
+        help=f"the dashboard's port (default: {DEFAULT_PORT})",
     )
     parser.add_argument(
         "--once", action="store_true", help="exit when the source ends; no dashboard without --port"
