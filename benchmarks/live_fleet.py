@@ -13,7 +13,7 @@ from driveprint.store.groups import group_vehicles
 from driveprint.store.store import Store
 from driveprint_ingest.live import LiveVehicle
 from driveprint_proto.bus import Bus
-from driveprint_proto.messages import AskDrivers, Decisions, Heartbeat
+from driveprint_proto.messages import Decisions, Heartbeat
 from driveprint_proto.roster import Roster
 
 STEP_S, _STEP_US = 0.1, 100_000
@@ -73,7 +73,8 @@ class Fleet:
             vehicle = self._vehicles[name] = LiveVehicle(self._bus, self.roster, name, "benchmark")
             self._due[name] = deque()
             vehicle.push(signals.between(0, _FIRST_BLOCK_US), self._trip.info.signals)
-            self._bus.call(AskDrivers(vehicle="none"), 600)  # Answered after the trip's plan.
+            while vehicle.is_planning:  # Until then it would join the blocks that it is given.
+                self._bus.poll(0.01)
             # The last second comes alone, since the apps hold on to their latest block.
             edges_us = _FIRST_BLOCK_US, *(self._steps[place - n].start_us for n in (10, 0))
             for span in pairwise(edges_us):
