@@ -6,7 +6,7 @@ from ipaddress import ip_address
 import pytest
 import zmq
 
-from driveprint_ingest.feeds import Source
+from driveprint_ingest.feeds import Playback
 from driveprint_ingest.player import Player
 from driveprint_proto.address import TcpAddress
 from driveprint_proto.bus import Bus
@@ -53,7 +53,7 @@ def test_vehicles_are_spread_over_replicas_and_outlive_them(stack, van, drives):
         fleet = {tuple(sorted(roster.replicas_for(name).values())): name for name in names}
         # These two have no replica in common.
         for vehicle in (fleet[min(fleet)], fleet[max(fleet)]):
-            (feed,) = Source([str(drives["short"])], vehicle).recorded_feeds()
+            (feed,) = Playback([str(drives["short"])], vehicle).recorded_feeds()
             with Bus(stack.issue(vehicle, "--role", "vehicle")) as bus:
                 player = Player(bus, math.inf, patience_s=60)
                 hear_four_replicas(bus)

@@ -57,7 +57,7 @@ class Retention(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return (
             f"Each trip's result is kept {results}, and its signals "
             f"{f'for {_days(signals)}' if signals else 'only while it is driven'} unless you "
-            f"confirm its driver. No position is kept. {change}"
+            f"confirm its driver or add it as a file. No position is kept. {change}"
         )
 
 

@@ -256,4 +256,4 @@ def test_a_kia_trip_through_a_faulty_clone_names_its_driver(real_data, bench, jo
         )
         for time_us, name, value in sorted(readings):
             car.publish(time_us / 1e6, **{name: value})
-    assert car.decisions["identity"]["driver"] == driver
+    assert car.decisions["identity"]["driver"] == driver, car.decisions["identity"]
