@@ -54,8 +54,12 @@ def test_one_trip_a_driver_is_refused_in_one_line(made_up_log, tmp_path, evaluat
 
 @pytest.mark.slow
 def test_the_baselines_run_beside_driveprint(dataset):
-    methods = {"driveprint", "paper", "forest", "ridge", *["minirocket"][: bool(find_spec("aeon"))]}
+    by_least_squares = {"ridge", *["minirocket"][: bool(find_spec("aeon"))]}
+    methods = {"driveprint", "paper", "forest", "logistic", *by_least_squares}
     accuracy = json.loads(evaluate("identity", dataset, "--household", "4", "--json").stdout)
-    assert {row["method"] for row in accuracy["accuracy"] if row["value"] > 0.7} == methods
+    for row in accuracy["accuracy"]:
+        # These four habits lie on a line, where least squares masks the middle two. Chance is 0.25.
+        assert row["value"] > (0.45 if row["method"] in by_least_squares else 0.7), row
+    assert {row["method"] for row in accuracy["accuracy"]} == methods
     found = json.loads(evaluate("impostor", dataset, "--draws", "1", "--json").stdout)
     assert {row["method"] for row in found["trade_offs"]} == methods
