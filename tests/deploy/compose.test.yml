@@ -9,6 +9,8 @@ services:
   prometheus: *closed
   ingest:
     command: [python, -m, driveprint_ingest, --speed, inf]
-  # Its models are compared with the host's, bit for bit, so it uses the host's BLAS kernels.
-  trainer:
+  # Their models are compared with the host's, bit for bit, so they use the host's BLAS kernels.
+  trainer: &same-kernels
     environment: {OPENBLAS_CORETYPE: null}
+  cli: *same-kernels
+  apps: *same-kernels

@@ -16,11 +16,12 @@ def test_the_stack_tells_the_demos_story_on_the_rtl_core(stack):
     drives = load_scenario(None).drives()
     places = [stack.story.find(drive.info.recording) for drive in drives]
     assert -1 not in places
-    told = stack.story[places[-4] :]
+    told = stack.story[places[-5] :]
     for words in ("Ben", "Ada", "Cleo"):
         assert re.search(f"identity .*{words}", told)
     assert re.search("state .*drowsy", told)
-    assert re.search("identity .*(unknown|stranger)", stack.story[places[-1] :])
+    assert re.search("identity .*(unknown|stranger)", stack.story[places[-2] : places[-1]])
+    assert re.search("cruise .*follows as this driver does", stack.story[places[-1] :])
     (core,) = stack.status("accelerator")
     assert core["details"]["backend"] == "rtl"
     assert core["details"]["cycles"] > 0
@@ -47,7 +48,7 @@ def test_every_container_is_confined(stack):
 
 def test_a_kia_trip_replayed_from_the_host_gives_the_offline_decisions(real_data, stack):
     enrolments = {driver: real_data / f"kia/{driver}/trip1.csv" for driver in "AB"}
-    kia = Vehicle(stack, "kia", enrolments, real_data / "kia/A/trip2.csv")
+    kia = Vehicle(stack, "kia", enrolments, real_data / "kia/A/trip3.csv")
     shutil.copy(kia.recording, kia.folder / "trip.csv")
     stack.cli(
         *("replay", "trip.csv", "--vehicle", "kia", "--speed", "max", "--decisions", "out.jsonl"),
@@ -85,7 +86,8 @@ def test_the_alerts_fire_when_they_should_and_on_metrics_that_exist(stack):
     for rule in group["rules"]:
         assert f"alertname: {rule['name']}\n" in cases
         for selector in re.findall(r"driveprint_\w+(?:{.*?})?", rule["query"]):
-            assert stack.values(selector), selector
+            # This stack has no sink. The sinks' own tests read that metric.
+            assert stack.values(selector) or selector == "driveprint_sink_failing", selector
 
 
 def test_metrics_are_documented_and_name_no_driver_or_vehicle(stack, van):
@@ -94,7 +96,7 @@ def test_metrics_are_documented_and_name_no_driver_or_vehicle(stack, van):
     labels = {(name, value) for one in series for name, value in one.items()}
     assert {name for name, _ in labels} == {
         *("__name__", "job", "instance", "service"),
-        *("topic", "reason", "action", "watched", "health", "cause", "le"),
+        *("topic", "reason", "action", "watched", "health", "cause", "kind", "le"),
     }
     assert not [value for _, value in labels if re.search("Ada|Ben|Cleo|van|virtual", value)]
     manual = (ROOT / "docs/metrics.md").read_text()
