@@ -94,9 +94,9 @@ def test_it_travels_on_the_bus_only_as_declared():
     received = unpacked_as_one([sent(trip.info, block).block for block in trip.blocks(150)])
     assert digest(received.samples) == digest(trip.signals.samples)
     too_high = Samples(np.zeros(1, np.int64), np.float32([10]))
-    for name, cause in (("paddle", "range"), ("lever", "declared")):
-        with pytest.raises((ValueError, msgspec.ValidationError), match=cause):
-            sent(trip.info, SignalBlock(0, 1, {name: too_high}))
+    assert np.isnan(sent(trip.info, SignalBlock(0, 1, {"paddle": too_high})).block.values).all()
+    with pytest.raises((ValueError, msgspec.ValidationError), match="declared"):
+        sent(trip.info, SignalBlock(0, 1, {"lever": too_high}))
 
 
 def test_a_plug_in_declares_one_and_gets_it(monkeypatch):

@@ -22,8 +22,6 @@ from driveprint.errors import DriveprintError
 from driveprint.features.paper import RATE_HZ, PaperExtractor
 from driveprint.recordings.trip import TripInfo
 
-_SUMMARY_HOP_S = 4
-
 
 class PaperPreset:
     model_type: type[Any] = PaperModel
@@ -47,9 +45,9 @@ class PaperPreset:
         return WindowReader(self._extracted(trip), features)
 
     def summary(self, trip: TripInfo, features: Floats) -> Floats:
-        """Windows last 128 s, so those that start within a few seconds are near copies."""
+        """Every window, so that the network is the very one that `optimize` measured."""
         moving = paper_inputs.complete(self.reader(trip, ["speed_mean"]).read(features))
-        return driving_rows(features, moving)[::_SUMMARY_HOP_S].astype(np.float32)
+        return driving_rows(features, moving).astype(np.float32)
 
     def choose_signals(
         self, trip: TripInfo, confirmed: Sequence[ConfirmedTrip[Any]]
