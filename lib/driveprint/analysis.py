@@ -52,14 +52,16 @@ class TripAnalysis(Tabular):
         return values
 
     def summary(self) -> dict[str, Any]:
-        info = self.trip.info
+        info, distance_km = self.trip.info, self.values["distance_km"]
         return {
             "trip": info.id,
             "start_s": info.offset_us / MICROSECONDS,
             "started_at": info.started_at,
             "duration_s": round(self.trip.duration_s, 3),
-            "driving_s": round(driving_seconds(self.trip.signals), 3),
-            "distance_km": self.values["distance_km"],
+            "driving_s": None
+            if distance_km is None
+            else round(driving_seconds(self.trip.signals), 3),
+            "distance_km": distance_km,
             "trained_on": self.trained_on,
             "alarms": [{"start_s": alarm.start_s, "end_s": alarm.end_s} for alarm in self.alarms],
             **self.summaries,

@@ -138,3 +138,10 @@ def test_time_on_the_move_is_unknown_without_a_speed(capsys, tmp_path):
     out = capsys.readouterr().out
     assert " 0 min" not in out
     assert re.search(r"on the move +-", out)
+
+
+def test_the_time_on_the_move_is_null_without_a_speed(tmp_path):
+    rows = (f"{t},{900 + t % 50}\n" for t in range(200))
+    (log := tmp_path / "engine.csv").write_text("time (s),engine speed (rpm)\n" + "".join(rows))
+    (trip,) = driveprint.analyze(log).summary()["trips"]
+    assert (trip["driving_s"], trip["distance_km"]) == (None, None)
