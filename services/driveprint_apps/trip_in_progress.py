@@ -59,7 +59,9 @@ class TripInProgress:
         self._plan = first.setup.plan
         self._next_plan: Plan | None = self._plan
         self._may_be_erased = self._has_stopped = False
-        self._driver: str | None = None
+        # The trainer's word may come after a quick source's last block. Later in a trip, though,
+        # the name on the blocks may be one that has been corrected or forgotten since.
+        self._driver = first.setup.info.driver if first.setup.live and first.seq == 0 else None
         self._joins_late = first.block.start_us > 0
         self._waiting: deque[Features] = deque()
         self._work: Asking[None] | None = None
