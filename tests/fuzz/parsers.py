@@ -1,6 +1,6 @@
 """Fuzzes the parsers of recordings and mappings with atheris.
 
-    make fuzz                               ten minutes on each parser
+    make fuzz                               ten minutes of CPU time on each parser
     make fuzz ARGS="gpx nmea --seconds 60"
 
 A parser may refuse any input with a `RecordingError`. Another exception, a NumPy warning or a read
@@ -142,8 +142,12 @@ def fuzz(name, seconds):
             (folder / "corpus" / f"seed{number}").write_bytes(seed)
             read(parser, seed, folder / "input")
 
+    deadline = time.process_time() + seconds
+
     def attempt(content):
-        started = time.process_time()
+        # libFuzzer's own limit is by the clock, which a busy machine would cut short.
+        if (started := time.process_time()) > deadline:
+            os._exit(0)
         try:
             read(parser, content, folder / "input")
             fault = "hang" if time.process_time() - started > HANG_S else None
@@ -156,8 +160,8 @@ def fuzz(name, seconds):
         if fault:
             (folder / f"fault-{fault}").write_bytes(content)
 
-    limits = [f"-max_total_time={seconds}", "-max_len=8000", "-timeout=600", "-verbosity=0"]
-    limits.append("-report_slow_units=600")  # Hangs are judged by CPU time, above.
+    limits = ["-max_len=8000", "-timeout=3600", "-verbosity=0"]
+    limits.append("-report_slow_units=3600")  # Hangs are judged by CPU time, above.
     atheris.Setup(
         [name, str(folder / "corpus"), *limits, f"-artifact_prefix={folder}/fault-"], attempt
     )
@@ -167,7 +171,7 @@ def fuzz(name, seconds):
 def main():
     options = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     options.add_argument("parsers", nargs="*", help=f"any of {', '.join(PARSERS)}")
-    options.add_argument("--seconds", type=int, default=600, help="for each parser")
+    options.add_argument("--seconds", type=int, default=600, help="of CPU time, for each parser")
     options.add_argument("--in-process", action="store_true", help=argparse.SUPPRESS)
     args = options.parse_args()
     if args.in_process:
