@@ -9,8 +9,9 @@ import msgspec
 
 from driveprint.apps.base import App
 from driveprint.apps.registry import load_apps
+from driveprint.extraction import TripExtractor
 from driveprint.learning.network import Network
-from driveprint.pipeline import TripDecider, TripExtractor, confirmed, fit_model
+from driveprint.pipeline import TripDecider, confirmed, fit_model
 from driveprint.recordings.trip import Trip
 from driveprint.store.store import Store
 from driveprint.training.models import Training

@@ -13,14 +13,8 @@ from msgspec.structs import replace
 from driveprint.apps.base import App, ConfirmedTrip, Decision, Label, Query
 from driveprint.apps.registry import load_app, load_apps
 from driveprint.codec import decode, encode
-from driveprint.pipeline import (
-    TripDecider,
-    TripExtractor,
-    confirmed,
-    decide_trip,
-    fit_model,
-    on_model,
-)
+from driveprint.extraction import TripExtractor
+from driveprint.pipeline import TripDecider, confirmed, decide_trip, fit_model, on_model
 from driveprint.recordings.recording import MICROSECONDS, Samples
 from driveprint.recordings.trip import SignalBlock, Trip, join_blocks
 from driveprint.signals import CATALOGUE, plug_in_signals

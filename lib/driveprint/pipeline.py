@@ -9,7 +9,6 @@ from typing import Any
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from driveprint.apps.base import (
     ALARM,
@@ -24,34 +23,13 @@ from driveprint.apps.base import (
 )
 from driveprint.apps.registry import load_app
 from driveprint.codec import content_id, decode, encode
+from driveprint.extraction import FeatureBlock, TripExtractor
 from driveprint.recordings.recording import MICROSECONDS
 from driveprint.recordings.segmenting import driving_seconds
-from driveprint.recordings.trip import SignalBlock, Trip, TripInfo, ticks_between
+from driveprint.recordings.trip import Trip, TripInfo
 
 Deciding = Generator[Sequence[Query], Sequence[Answer], list[Decision]]
 """Yields what the core must evaluate, is sent the answers, and returns the decisions."""
-
-
-class FeatureBlock(msgspec.Struct, frozen=True):
-    """The features of one `SignalBlock`, for each app that has a tick in it."""
-
-    start_us: int
-    until_us: int
-    features: dict[str, NDArray[Any]]
-
-    def ticks(self, app: App[Any]) -> range:
-        return ticks_between(self.start_us, self.until_us, app.rate_hz)
-
-
-class TripExtractor:
-    def __init__(self, trip: TripInfo, apps: Sequence[App[Any]]) -> None:
-        fed = (app for app in apps if not app.lacks(trip.signals))
-        self._extractors = {app.name: app.extractor(trip) for app in fed}
-
-    def push(self, block: SignalBlock) -> FeatureBlock:
-        rows = ((name, extractor.push(block)) for name, extractor in self._extractors.items())
-        features = {name: features for name, features in rows if len(features)}
-        return FeatureBlock(block.start_us, block.until_us, features)
 
 
 def _times(trip: TripInfo, app: App[Any], ticks: range) -> list[float]:

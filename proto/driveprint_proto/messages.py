@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from driveprint.apps.base import Decision, Label
 from driveprint.codec import decode, encode
 from driveprint.events import Event
+from driveprint.extraction import FeatureBlock
 from driveprint.learning.network import Network
-from driveprint.pipeline import FeatureBlock
 from driveprint.recordings.recording import check_declarations
 from driveprint.recordings.trip import TripInfo
 from driveprint.store.entries import (

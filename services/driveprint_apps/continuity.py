@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from driveprint.apps.base import ALARM, Answer, App, Decider, Decision, Frame, Query
 from driveprint.apps.registry import load_apps
-from driveprint.pipeline import Deciding, FeatureBlock, TripDecider
+from driveprint.extraction import FeatureBlock
+from driveprint.pipeline import Deciding, TripDecider
 from driveprint.recordings.trip import TripInfo
 from driveprint.training.plan import Plan
 

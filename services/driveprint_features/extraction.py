@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from driveprint.apps.base import App
 from driveprint.apps.registry import load_apps
-from driveprint.pipeline import FeatureBlock, TripExtractor
+from driveprint.extraction import FeatureBlock, TripExtractor
 from driveprint.recordings.trip import TripInfo, ticks_between
 from driveprint_proto.blocks import PackedBlock, unpacked_as_one
 from driveprint_proto.bus import Bus

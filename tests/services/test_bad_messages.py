@@ -13,7 +13,7 @@ import zmq
 import driveprint
 from driveprint.apps.registry import load_apps
 from driveprint.codec import encode
-from driveprint.pipeline import TripExtractor
+from driveprint.extraction import TripExtractor
 from driveprint.training.plan import Plan
 from driveprint_ingest.messages import setup_for, signals_message
 from driveprint_proto import messages as m

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from driveprint.apps.base import App, ConfirmedTrip, Decision
 from driveprint.apps.registry import load_apps
-from driveprint.pipeline import TripDecider, TripExtractor, confirmed, fit_model, on_model
+from driveprint.extraction import TripExtractor
+from driveprint.pipeline import TripDecider, confirmed, fit_model, on_model
 from driveprint.recordings.can.frames import CanFrames
 from driveprint.recordings.trip import Trip, join_blocks
 from driveprint.virtual_car.drive import Drive

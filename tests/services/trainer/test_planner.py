@@ -4,7 +4,8 @@ import pytest
 
 import driveprint
 from driveprint.apps.registry import load_apps
-from driveprint.pipeline import TripExtractor, on_model
+from driveprint.extraction import TripExtractor
+from driveprint.pipeline import on_model
 from driveprint.store.store import Store
 from driveprint_apps.continuity import MODEL_NOT_READY, ContinuousDecider
 from driveprint_proto.messages import PlanTrip

@@ -8,7 +8,8 @@ from driveprint.apps.base import Frame
 from driveprint.apps.current_driver import CurrentDriver
 from driveprint.apps.identity import Identity
 from driveprint.codec import encode
-from driveprint.pipeline import TripDecider, TripExtractor, on_model
+from driveprint.extraction import TripExtractor
+from driveprint.pipeline import TripDecider, on_model
 from driveprint.recordings.trip import Trip
 
 FAMILY = ("Ada", "Ben", "Cleo")

@@ -8,10 +8,10 @@ from driveprint.apps.identity.paper import PaperPreset
 from driveprint.codec import encode
 from driveprint.errors import DriveprintError
 from driveprint.evaluation.splits import trip_folds
+from driveprint.extraction import TripExtractor
 from driveprint.features import paper
 from driveprint.pipeline import (
     TripDecider,
-    TripExtractor,
     confirmed,
     decide_trip,
     fit_model,

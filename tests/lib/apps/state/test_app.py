@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from driveprint.apps.base import Frame, Label
 from driveprint.apps.state import STATES, DrivingState
 from driveprint.codec import encode
-from driveprint.pipeline import TripDecider, TripExtractor, decide_trip, on_model
+from driveprint.extraction import TripExtractor
+from driveprint.pipeline import TripDecider, decide_trip, on_model
 from driveprint.recordings.trip import SignalBlock, Trip
 
 FOREST = {"model": "forest", "trees": 15}
