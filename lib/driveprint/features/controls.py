@@ -11,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from driveprint.batching import State, record
 from driveprint.codec import Floats
-from driveprint.features.history import History
+from driveprint.features.history import accumulate, extend, no_history
 
 UNIT = 192
 """About one standard deviation of everyday driving."""
@@ -90,48 +91,46 @@ class ControlInputs:
         bottom, top = (np.where(self._accelerators, x, _signed_root(x)) for x in (low, high))
         self._middle, self._gain = (top + bottom) / 2, 4 / (top - bottom)
         self._pedal = signals.index("pedal") if "pedal" in signals else None
-        self._pedal_rest = RestingLevel()
-        self._history = History(LOOKBACK_S, len(signals))
+        self.start = record(rest=UNKNOWN_REST, history=no_history(LOOKBACK_S, len(signals)))
 
-    def push(self, rows: Floats) -> Floats:
-        """Indexed by second, signal and input."""
+    def push(self, state: State, rows: Floats) -> Floats:
+        """Indexed by trip, second, signal and input."""
         if self._pedal is not None:
             rows = rows.copy()
-            travel = self._pedal_rest.remove(rows[:, self._pedal], speeds=rows[:, 0])
-            rows[:, self._pedal] = travel + _IDLE_OPENING
+            travel = pedal_travel(state["rest"], rows[..., self._pedal], speeds=rows[..., 0])
+            rows[..., self._pedal] = travel + _IDLE_OPENING
         openings = np.log(np.maximum(rows, _LEAST_OPENING) / _USUAL_OPENING)
-        recent = self._history.extend(np.where(self._accelerators, openings, rows))
-        spread = np.where(self._accelerators, recent[1:], _signed_root(recent[1:]))
-        levels = (spread - self._middle) * self._gain
-        changes = _signed_root((recent[1:] - recent[:-1]) / self._step)
-        inputs = np.empty((*rows.shape, INPUTS_PER_CONTROL))
-        for place, part in enumerate((levels[1:], levels[:-1], changes[1:], changes[:-1])):
-            inputs[..., place] = part
-        # Adding zero turns -0.0 into 0.0, so that equal features have equal bytes.
-        bounded = np.minimum(np.maximum(np.rint(inputs * UNIT), -LARGEST), LARGEST)
-        return np.array(bounded + 0, dtype=np.float32)
+        recent = extend(state["history"], np.where(self._accelerators, openings, rows))
+        spread = np.where(self._accelerators, recent[:, 1:], _signed_root(recent[:, 1:]))
+        levels = _rounded((spread - self._middle) * self._gain)
+        changes = _rounded(_signed_root((recent[:, 1:] - recent[:, :-1]) / self._step))
+        inputs = np.empty((*rows.shape, INPUTS_PER_CONTROL), np.float32)
+        inputs[..., 0], inputs[..., 1] = levels[:, 1:], levels[:, :-1]
+        inputs[..., 2], inputs[..., 3] = changes[:, 1:], changes[:, :-1]
+        return inputs
 
 
-class RestingLevel:
-    """Many pedal sensors read well above zero with no foot on them."""
+def _rounded(values: Floats) -> Floats:
+    # Adding zero turns -0.0 into 0.0, so that equal features have equal bytes.
+    bounded: Floats = np.minimum(np.maximum(np.rint(values * UNIT), -LARGEST), LARGEST) + 0
+    return bounded
 
-    def __init__(self) -> None:
-        self._lowest = np.nan
-        self._credit = 0
 
-    def remove(self, values: Floats, speeds: Floats) -> Floats:
-        """The travel above the lowest reading so far.
+UNKNOWN_REST = record(lowest=np.nan, credit=0)
+"""The state in which `pedal_travel` starts."""
 
-        Zeros also come from a sensor without power, so they count only while they are common in
-        the moving car.
-        """
-        lowest = np.fmin.accumulate(
-            np.concatenate(([self._lowest], np.where(values > 0, values, np.nan)))
-        )
-        credit = self._credit + ((speeds > 0) * ((values == 0) * _ZEROS_ONE_IN - 1)).cumsum()
-        self._lowest, self._credit = lowest[-1], credit[-1]
-        travel: Floats = values - np.fmin(lowest[1:], values) * (credit <= 0)
-        return travel
+
+def pedal_travel(state: State, values: Floats, speeds: Floats) -> Floats:
+    """The travel above the lowest reading so far, by trip and second.
+
+    Many pedal sensors read well above zero with no foot on them. Zeros also come from a sensor
+    without power, so they count only while they are common in the moving car.
+    """
+    lowest = accumulate(np.fmin, state["lowest"], np.where(values > 0, values, np.nan))
+    earned = (speeds > 0) * ((values == 0) * _ZEROS_ONE_IN - 1)
+    credit = accumulate(np.add, state["credit"], earned)
+    travel: Floats = values - np.fmin(lowest, values) * (credit <= 0)
+    return travel
 
 
 def _signed_root(values: ArrayLike) -> Floats:
@@ -141,4 +140,5 @@ def _signed_root(values: ArrayLike) -> Floats:
 
 def speed_level(speed: float) -> int:
     """The first input of either speed."""
-    return int(ControlInputs(["speed"]).push(np.full((1, 1), speed))[0, 0, 0])
+    inputs = ControlInputs(["speed"])
+    return int(inputs.push(inputs.start.repeat(1), np.full((1, 1, 1), speed)).item(0))

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from driveprint.batching import State, record
 from driveprint.codec import Floats
-from driveprint.features.controls import RestingLevel
-from driveprint.features.history import History
+from driveprint.features.controls import UNKNOWN_REST, pedal_travel
+from driveprint.features.history import accumulate, extend, no_history
 
 # These constants were tuned on ten months of one Seat Leon's OBD-II logs.
 _LEAST_SPEED = 8
@@ -27,30 +27,39 @@ class CruiseDetector:
     def __init__(self, signals: Sequence[str]) -> None:
         """The first of `signals` is a speed."""
         self._pedal = signals.index("pedal") if "pedal" in signals else None
-        self._pedal_rest = RestingLevel()
-        self._history = History(_STEADY_S - 1, 2)
-        self._furthest = 0.0
-        self._engaged = False
+        self.start = record(
+            speeds=no_history(_STEADY_S - 1),
+            travel=no_history(_COASTING_S),
+            rest=UNKNOWN_REST,
+            furthest=0.0,
+            engaged=False,
+        )
 
-    def push(self, rows: Floats) -> NDArray[np.bool_]:
-        """For rows of the signals at 1 Hz."""
-        speeds, travel = rows[:, 0], np.full(len(rows), np.nan)
-        if self._pedal is not None:
-            travel = self._pedal_rest.remove(rows[:, self._pedal], speeds)
-            # A dead sensor rests too.
-            furthest = np.fmax.accumulate(np.append(self._furthest, travel))[1:]
-            self._furthest = furthest[-1]
-            travel = np.where(furthest > _RESTING_TRAVEL, travel, np.nan)
-        recent = self._history.extend(np.column_stack((speeds, travel)))
-        past_speeds, past_travel = sliding_window_view(recent, _STEADY_S, axis=0).swapaxes(0, 1)
+    def push(self, state: State, rows: Floats) -> NDArray[np.bool_]:
+        """For the signals at 1 Hz, by trip, second and signal."""
+        speeds = rows[..., 0]
+        past_speeds = _windows(state["speeds"], speeds)
         fast = speeds > _LEAST_SPEED
-        unaided = (past_travel[:, -_COASTING_S - 1 :].max(axis=1) < _RESTING_TRAVEL) & (
+        steady = fast & (past_speeds.max(axis=1) - past_speeds.min(axis=1) <= _STEADY_WITHIN)
+        if self._pedal is None:
+            return np.asarray(steady)
+        travel = pedal_travel(state["rest"], rows[..., self._pedal], speeds)
+        # A dead sensor rests too.
+        furthest = accumulate(np.fmax, state["furthest"], travel)
+        travel = np.where(furthest > _RESTING_TRAVEL, travel, np.nan)
+        unaided = (_windows(state["travel"], travel).max(axis=1) < _RESTING_TRAVEL) & (
             speeds > past_speeds[:, -_COASTING_S - 1] - _LEAST_COASTING_LOSS
         )
         # Once engaged, it stays so while it slows the car, until the pedal moves.
-        order = np.arange(1, len(rows) + 1)
-        began = np.maximum.accumulate(np.where(unaided, order, self._engaged / 2))
-        ended = np.maximum.accumulate(order * ~(fast & (travel < _RESTING_TRAVEL)))
-        engaged = began > ended
-        self._engaged = bool(engaged[-1])
-        return np.asarray(engaged | fast & (np.ptp(past_speeds, axis=1) <= _STEADY_WITHIN))
+        order = np.arange(1, speeds.shape[1] + 1)
+        began = np.where(unaided, order, state["engaged"][:, None] / 2)
+        ended = order * ~(fast & (travel < _RESTING_TRAVEL))
+        engaged = np.maximum.accumulate(began, axis=1) > np.maximum.accumulate(ended, axis=1)
+        state["engaged"] = engaged[:, -1]
+        return np.asarray(engaged | steady)
+
+
+def _windows(history: Floats, values: Floats) -> Floats:
+    """The values up to each second, by trip, place in the window and second."""
+    places = np.arange(history.shape[1] + 1)[:, None] + np.arange(values.shape[1])
+    return extend(history, values).take(places, axis=1)

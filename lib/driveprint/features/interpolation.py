@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from driveprint.batching import State, record
 from driveprint.codec import Floats
-from driveprint.features.history import History
+from driveprint.features.history import extend, no_history
 from driveprint.recordings.recording import MICROSECONDS
 from driveprint.recordings.trip import SignalBlock
 
@@ -95,19 +96,22 @@ def _interpolated(
 class Downsampler:
     """Turns rows at 1 Hz into what an `Interpolator` would have made of a slower logger."""
 
-    def __init__(self, periods_s: Sequence[float]) -> None:
-        """A column whose period is 1 is only delayed, by the longest period."""
-        self._periods_s = np.array(periods_s, dtype=np.float64)
-        self.delay_s = int(np.ceil(max(periods_s)))
-        self._history = History(2 * self.delay_s, len(periods_s))
-        self._seconds = 0
+    def __init__(self, columns: int, delay_s: int) -> None:
+        """`delay_s` is at least the longest period. A column whose period is 1 is only delayed."""
+        self._columns, self._delay_s = columns, delay_s
 
-    def push(self, rows: Floats) -> Floats:
-        recent, first = self._history.extend(rows), self._seconds - 2 * self.delay_s
-        at = np.arange(len(rows))[:, None] + self._seconds - self.delay_s
-        self._seconds += len(rows)
-        number = np.ceil((at + 1) / self._periods_s) - 1
-        before, after = (((number + k) * self._periods_s).astype(np.intp) for k in (0, 1))
-        last, following = (np.take_along_axis(recent, t - first, 0) for t in (before, after))
+    def start(self, periods_s: Sequence[float]) -> State:
+        history = no_history(2 * self._delay_s, self._columns)
+        return record(periods_s=np.array([periods_s], float), history=history, seconds=[[0]])
+
+    def push(self, state: State, rows: Floats) -> Floats:
+        """Indexed by trip, second and column."""
+        recent, periods_s = extend(state["history"], rows), state["periods_s"]
+        first = state["seconds"] - 2 * self._delay_s
+        at = first + self._delay_s + np.arange(rows.shape[1])[:, None]
+        state["seconds"] += rows.shape[1]
+        number = np.ceil((at + 1) / periods_s) - 1
+        before, after = (((number + k) * periods_s).astype(np.intp) for k in (0, 1))
+        last, following = (np.take_along_axis(recent, t - first, 1) for t in (before, after))
         share = (at - before) / (after - before)
         return np.where(share > 0, last + (following - last) * share, last)

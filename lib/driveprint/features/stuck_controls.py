@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from driveprint.batching import State, record
 from driveprint.codec import Floats
-from driveprint.features.history import History
+from driveprint.features.history import extend, no_history
 from driveprint.signals import CATALOGUE
 
 
@@ -50,20 +51,21 @@ class StuckControls:
             _CUES.get(name, _ANY_CONTROL) if name in CATALOGUE else _NO_CUES for name in signals
         ]
         self._below, self._above, self._most_missed = np.transpose(cues)
-        self._history = History(2, len(signals))
-        self._missed = np.zeros(len(signals), dtype=np.int64)
+        self.start = record(
+            history=no_history(2, len(signals)), missed=np.zeros(len(signals), np.int64)
+        )
 
-    def blank(self, rows: Floats) -> Floats:
-        """`rows`, one a second, with NaN in place of what is stuck."""
-        recent = self._history.extend(rows)
-        every_change = recent[1:] - recent[:-1]
-        changes, moving = every_change[1:], rows[:, :1] > 0
-        cued = (changes[:, :1] < self._below) | (changes[:, :1] > self._above)
-        cues = (cued & moving).cumsum(axis=0) + self._missed
-        missed = cues - np.maximum.accumulate(cues * (changes != 0), axis=0)
-        self._missed = missed[-1]
+    def blank(self, state: State, rows: Floats) -> Floats:
+        """`rows`, by trip, second and signal, with NaN in place of what is stuck."""
+        recent = extend(state["history"], rows)
+        every_change = recent[:, 1:] - recent[:, :-1]
+        changes, moving = every_change[:, 1:], rows[..., :1] > 0
+        cued = (changes[..., :1] < self._below) | (changes[..., :1] > self._above)
+        cues = (cued & moving).cumsum(axis=1) + state["missed"][:, None]
+        missed = cues - np.maximum.accumulate(cues * (changes != 0), axis=1)
+        state["missed"] = missed[:, -1]
         stuck = missed > self._most_missed
         if self._lively:
-            changed = np.asarray(every_change.any(axis=1, keepdims=True))
-            stuck |= ~(changed[1:] | changed[:-1])
+            changed = np.asarray(every_change.any(axis=2, keepdims=True))
+            stuck |= ~(changed[:, 1:] | changed[:, :-1])
         return np.where(stuck & moving, np.nan, rows)

@@ -44,10 +44,11 @@ def test_the_rows_do_not_depend_on_the_blocks_and_so_never_look_ahead(cuts_s):
 @pytest.mark.parametrize("period_s", [2, 3])
 def test_downsampling_gives_what_a_slower_logger_would(period_s):
     values = np.random.default_rng(2).uniform(0, 9, 60).astype(np.float32)
-    slow, downsampler = Interpolator([Column("speed", period_s)]), Downsampler([period_s])
+    slow, downsampler = Interpolator([Column("speed", period_s)]), Downsampler(1, period_s)
     logged = slow.push(block(np.arange(60)[::period_s], values[::period_s]))[slow.delay_s :]
-    made = np.concatenate([downsampler.push(part[:, None]) for part in np.split(values, [7, 8])])
-    np.testing.assert_allclose(made[downsampler.delay_s :][:50], logged[:50], atol=1e-5)
+    state, parts = downsampler.start([period_s]).repeat(1), np.split(values, [7, 8])
+    made = np.concatenate([downsampler.push(state, part[None, :, None])[0] for part in parts])
+    np.testing.assert_allclose(made[period_s:][:50], logged[:50], atol=1e-5)
 
 
 @given(cut=st.integers(1, 59))
@@ -55,5 +56,8 @@ def test_cruise_control_stays_engaged_while_it_slows_the_car_until_the_pedal_mov
     speeds = np.r_[np.linspace(30, 26, 20), np.linspace(26, 28, 15), np.linspace(28, 15, 25)]
     rows = np.column_stack((speeds, 0.14 + 0.2 * np.isin(np.arange(60), [2, *range(50, 60)])))
     detector = CruiseDetector(["speed", "pedal"])
-    engaged = np.concatenate([detector.push(part) for part in np.split(rows, [cut])])
+    state = detector.start.repeat(1)
+    engaged = np.concatenate(
+        [detector.push(state, part[None])[0] for part in np.split(rows, [cut])]
+    )
     assert np.flatnonzero(engaged).tolist() == list(range(22, 50))

@@ -5,12 +5,15 @@ only the controls that it was fitted on, at the rate that it was fitted on.
 """
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import lru_cache
+from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from driveprint.apps.identity.gearing import NO_GEAR, GearRatios
+from driveprint.apps.identity.gearing import NO_GEAR, NO_RATIOS, gear_bins
+from driveprint.batching import Batched, Stacked, State, record
 from driveprint.codec import Floats
 from driveprint.features.controls import CONTROLS, JITTERS, SPEEDS, ControlInputs, speed_level
 from driveprint.features.cruise_control import CruiseDetector
@@ -90,6 +93,8 @@ class IdentityExtractor:
         # A speed and a brake switch alone often repeat, however quick the logger.
         lively = any(name not in (*SPEEDS, "brake") for name in recorded)
         self._stuck = StuckControls(recorded, lively=lively)
+        cruise = self._cruise.start if self._cruise else False
+        self._state = record(stuck=self._stuck.start, cruise=cruise).repeat(1)
 
     def push(self, block: SignalBlock) -> NDArray[np.float32]:
         rows = self._interpolator.push(block)
@@ -98,10 +103,13 @@ class IdentityExtractor:
             return features
         now = rows[:, : self._recorded] / self._units
         if self._cruise:
-            features[:, -1] = self._cruise.push(now) * NOTICED_CRUISE
+            features[:, -1] = (
+                self._cruise.push(self._state["cruise"], now[None])[0] * NOTICED_CRUISE
+            )
         else:
             features[:, -1] = (rows[:, -1] > 0) * REPORTED_CRUISE
-        now = self._stuck.blank(np.where(features[:, -1:] > 0, np.nan, now))
+        now = np.where(features[:, -1:] > 0, np.nan, now)
+        now = self._stuck.blank(self._state["stuck"], now[None])[0]
         if self._yaw is not None:
             now[np.isnan(now[:, self._yaw]) & (now[:, 0] < _LEAST_HEADING_SPEED), self._yaw] = 0
         features[:, : self._recorded] = now
@@ -114,7 +122,7 @@ class IdentityExtractor:
 
 
 class Seconds(NamedTuple):
-    """Rows of features as one model sees them."""
+    """Rows of features as one model sees them. Those of a batch have the trip as first axis."""
 
     inputs: Floats
     """The network's inputs. The first column is the speed's level."""
@@ -130,32 +138,54 @@ class Seconds(NamedTuple):
         return self.inputs[self.usable].astype(np.int16)
 
 
-class FeatureReader:
+class _ReaderKernel:
+    def __init__(self, controls: tuple[str, ...], signals: tuple[str, ...], delay_s: int) -> None:
+        self._columns = np.array([*map(controls.index, signals), len(controls)])
+        self._downsampler = Downsampler(len(self._columns), delay_s) if delay_s else None
+        self._inputs = ControlInputs(signals)
+        self._engine = signals.index("engine_speed") if "engine_speed" in signals else None
+
+    def start(self, periods_s: Sequence[float]) -> State:
+        slower = self._downsampler.start([*periods_s, 1]) if self._downsampler else False
+        return record(slower=slower, inputs=self._inputs.start, ratios=NO_RATIOS)
+
+    def read(self, state: State, features: Floats) -> Seconds:
+        rows: Floats = features.take(self._columns, axis=2).astype(np.float64)
+        if self._downsampler:
+            rows = self._downsampler.push(state["slower"], rows)
+        speeds, cruise = rows[..., 0], np.fmax(rows[..., -1], 0)
+        inputs = self._inputs.push(state["inputs"], rows[..., :-1]).reshape(*speeds.shape, -1)
+        if self._engine is None:
+            bins = np.full(speeds.shape, NO_GEAR, np.int16)
+        else:
+            bins = gear_bins(state["ratios"], speeds, rows[..., self._engine])
+        driven = speeds >= STANDSTILL_SPEED
+        usable = driven & ~np.isnan(inputs.sum(axis=2))
+        return Seconds(inputs, bins, driven | (cruise > 0), cruise, usable)
+
+
+_reader_kernel = lru_cache(maxsize=1024)(_ReaderKernel)
+
+
+class FeatureReader(Batched[_ReaderKernel]):
     """Follows a trip's features, and makes a model's inputs."""
 
     def __init__(self, trip: TripInfo, periods_s: Mapping[str, float]) -> None:
         """`periods_s` has the model's signals, a speed first, and the period of each."""
-        own, signals = trip_controls(trip), list(periods_s)
-        self._columns = [*map(list(own).index, signals), -1]
+        own = trip_controls(trip)
         slower = [s if s > ALIKE_PERIODS * own[name] else 1 for name, s in periods_s.items()]
-        self._downsampler = Downsampler([*slower, 1]) if max(slower) > 1 else None
-        self.delay_s = self._downsampler.delay_s if self._downsampler else 0
-        self._inputs = ControlInputs(signals)
-        self._engine = signals.index("engine_speed") if "engine_speed" in signals else None
-        self._gears = GearRatios()
+        self.delay_s = ceil(max(slower)) if max(slower) > 1 else 0
+        kernel = _reader_kernel(tuple(own), tuple(periods_s), self.delay_s)
+        super().__init__(kernel, kernel.start(slower))
 
     def read(self, features: Floats) -> Seconds:
-        rows: Floats = features[:, self._columns].astype(np.float64)
-        if self._downsampler:
-            rows = self._downsampler.push(rows)
-        inputs = self._inputs.push(rows[:, :-1]).reshape(len(rows), -1)
-        if self._engine is None:
-            gear_bins = np.full(len(rows), NO_GEAR, np.int16)
-        else:
-            gear_bins = self._gears.push(rows[:, 0], rows[:, self._engine])
-        driven, cruise = rows[:, 0] >= STANDSTILL_SPEED, np.fmax(rows[:, -1], 0)
-        usable = driven & ~np.isnan(inputs.sum(axis=1))
-        return Seconds(inputs, gear_bins, driven | (cruise > 0), cruise, usable)
+        return Seconds._make(part[0] for part in read_together([self], features[None]))
+
+
+def read_together(readers: Sequence[FeatureReader], features: Floats) -> Seconds:
+    """For readers that share a kernel. `features` is indexed by trip, second and column."""
+    with Stacked(readers) as state:
+        return readers[0].kernel.read(state, features)
 
 
 class Steps(NamedTuple):

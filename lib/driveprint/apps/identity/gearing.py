@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveprint.codec import Floats
-from driveprint.features.history import History
+from driveprint.features.history import extend, no_history
 
 NO_GEAR = 0
 """The bin of a second in which the clutch may be slipping."""
@@ -19,20 +19,18 @@ _STEADY_WITHIN = 0.015
 _LEAST_GEAR_SHARE = 0.02
 _LEAST_EXPLAINED = 0.9
 
+NO_RATIOS = no_history(2)
+"""The history with which `gear_bins` starts."""
 
-class GearRatios:
-    """Follows the speed and the engine's speed at 1 Hz, and gives each second's ratio as a bin."""
 
-    def __init__(self) -> None:
-        self._history = History(2, 1)
-
-    def push(self, speeds: Floats, engine_speeds: Floats) -> NDArray[np.int16]:
-        driven = (speeds > _LEAST_SPEED) & (engine_speeds > _LEAST_ENGINE_SPEED)
-        ratios = np.log(np.where(driven, engine_speeds, np.nan) / np.maximum(speeds, 1))
-        recent = self._history.extend(ratios[:, None])[:, 0]
-        wobble = np.maximum(np.abs(ratios - recent[1:-1]), np.abs(ratios - recent[:-2]))
-        bins = np.minimum(np.maximum(ratios / _BIN_WIDTH, 1), _BINS - 1)
-        return np.where(wobble < _STEADY_WITHIN, bins, NO_GEAR).astype(np.int16)
+def gear_bins(history: Floats, speeds: Floats, engine_speeds: Floats) -> NDArray[np.int16]:
+    """The ratio of the engine's speed to the car's as a bin, by trip and second."""
+    driven = (speeds > _LEAST_SPEED) & (engine_speeds > _LEAST_ENGINE_SPEED)
+    ratios = np.log(np.where(driven, engine_speeds, np.nan) / np.maximum(speeds, 1))
+    recent = extend(history, ratios)
+    wobble = np.maximum(np.abs(ratios - recent[:, 1:-1]), np.abs(ratios - recent[:, :-2]))
+    bins = np.minimum(np.maximum(ratios / _BIN_WIDTH, 1), _BINS - 1)
+    return np.where(wobble < _STEADY_WITHIN, bins, NO_GEAR).astype(np.int16)
 
 
 def fit_gearing(bins: NDArray[np.int16]) -> NDArray[np.int8]:
