@@ -16,6 +16,7 @@ from driveprint.errors import DriveprintError, RecordingError
 from driveprint.journal import journal_columns
 from driveprint.names import checked_name, name_key
 from driveprint.outputs import Output, OutputKind
+from driveprint.recordings.text import decode_text
 from driveprint.store.listing import list_drivers
 from driveprint.store.store import open_store
 from driveprint.words import clock, counted, fault
@@ -99,7 +100,7 @@ class Vehicle:
 def load_manifest(path: str | Path) -> list[Vehicle]:
     """Its paths count from its own folder."""
     try:
-        entries = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+        entries = tomllib.loads(decode_text(Path(path).read_bytes()))
         manifest = msgspec.convert(entries, _Manifest)
     except OSError as error:
         raise DriveprintError(f"{path}: {error.strerror}; check the manifest's path") from None

@@ -23,7 +23,7 @@ def native_rate_hz(times_us: NDArray[np.int64]) -> float:
     if not len(forward := np.sort(steps[steps > 0])):
         return 0.0
     usual = steps[steps <= 3 * forward[(len(forward) - 1) * 9 // 10]]
-    return round(MICROSECONDS / float(usual.mean()), 3)
+    return round(MICROSECONDS / (int(usual.sum()) / len(usual)), 3)
 
 
 @dataclass

@@ -104,13 +104,14 @@ class Clock:
     ) -> tuple[NDArray[np.bool_], NDArray[np.int64]]:
         """Which stamps to keep, and their times. `next_us` is the next chunk's first stamp."""
         kept = ~self._outliers(stamps_us, next_us)
-        self._skipped["wild timestamp"] += len(kept) - int(kept.sum())
-        stamps_us = stamps_us[kept]
+        if wild := len(kept) - int(np.count_nonzero(kept)):
+            self._skipped["wild timestamp"] += wild
+            stamps_us = stamps_us[kept]
         if not len(stamps_us):
             return kept, stamps_us
         if self._previous_us is None:
             self._previous_us = self._first_us = int(stamps_us[0])
-        steps = np.diff(stamps_us, prepend=self._previous_us)
+        steps = stamps_us - np.concatenate(([self._previous_us], stamps_us[:-1]))
         times = stamps_us + self._shift_us
         if steps.min() < -_JITTER_US // 2 or steps.max() > _SET_US:
             loops_us = _loops_us(stamps_us, steps)
@@ -150,13 +151,14 @@ class Clock:
         tail = [] if next_us is None else [next_us]
         stamps = np.concatenate((np.array(head, np.int64), stamps_us, np.array(tail, np.int64)))
         wild = np.zeros(len(stamps), bool)
-        if len(stamps) > 2 and np.abs(np.diff(stamps)).max() > _JITTER_US:
+        steps = np.diff(stamps)
+        if len(stamps) > 2 and (steps.min() < -_JITTER_US or steps.max() > DAY_US):
             before, own, after = stamps[:-2], stamps[1:-1], stamps[2:]
             astray = (own > after + _JITTER_US) | (own < before - _JITTER_US)
             wild[1:-1] = astray & (before <= after + _JITTER_US // 2)
             # With one neighbour only, nothing short of a day tells a fault from a gap.
-            wild[0] = abs(stamps[1] - stamps[0]) > DAY_US and not wild[1]
-            wild[-1] = abs(stamps[-1] - stamps[-2]) > DAY_US and not wild[-2]
+            wild[0] = abs(steps[0]) > DAY_US and not wild[1]
+            wild[-1] = abs(steps[-1]) > DAY_US and not wild[-2]
         return wild[len(head) : len(stamps) - len(tail)]
 
 

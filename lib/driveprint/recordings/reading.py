@@ -5,6 +5,7 @@ Each family's reader is imported when a file needs it, because their libraries a
 
 import os
 import re
+import stat
 import zipfile
 import zlib
 from importlib.util import find_spec
@@ -24,6 +25,7 @@ from driveprint.recordings.inputs import (
 )
 from driveprint.recordings.mapping import Mapping, load_mapping
 from driveprint.recordings.other_formats import why_unsupported
+from driveprint.recordings.phones.exports import is_phone_export, names_sensors
 from driveprint.recordings.recording import Recording
 from driveprint.recordings.segmenting import trips_of
 from driveprint.recordings.streams import (
@@ -35,6 +37,7 @@ from driveprint.recordings.streams import (
     read_whole,
 )
 from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
+from driveprint.recordings.uah import is_uah, read_uah
 
 _HEAD_BYTES = 16384
 _MAX_ARCHIVE_ENTRIES = 10_000
@@ -77,9 +80,9 @@ def read_recording(
         return read_table(Sheet(cells_of(source, builder), "", ""), builder.given, builder, "frame")
     try:
         with as_path(source) as file:
-            if file.is_dir():
+            if stat.S_ISDIR(mode := file.stat().st_mode):
                 return _read_folder(file, dbc, builder.given, builder)
-            if file.exists() and not file.is_file():
+            if not stat.S_ISREG(mode):
                 raise builder.error("this is a pipe or a device; save the recording to a file")
             return _read_file(file, dbc, builder.given, builder)
     except OSError as error:
@@ -134,9 +137,6 @@ def recordings_under(paths: RecordingInputs) -> list[Any]:
 
 
 def is_one_recording(folder: Path) -> bool:
-    from driveprint.recordings.phones.reader import is_phone_export
-    from driveprint.recordings.uah import is_uah
-
     return is_uah(folder) or is_phone_export(folder)
 
 
@@ -153,8 +153,7 @@ def _collected_in(folder: Path) -> list[Path]:
 def _read_folder(
     folder: FilePath, dbc: str | Path | None, mapping: Mapping, builder: RecordingBuilder
 ) -> Recording:
-    from driveprint.recordings.phones.reader import is_phone_export, read_phone_folder
-    from driveprint.recordings.uah import is_uah, read_uah
+    from driveprint.recordings.phones.reader import read_phone_folder
 
     if is_uah(folder):
         if mapping.rules:
@@ -253,7 +252,7 @@ def _read_table_file(
 
 
 def _read_workbook(path: FilePath, mapping: Mapping, builder: RecordingBuilder) -> Recording:
-    from driveprint.recordings.phones.reader import names_sensors, read_phone_export
+    from driveprint.recordings.phones.reader import read_phone_export
     from driveprint.recordings.tables.files import main_sheet, workbook_texts
 
     texts = workbook_texts(read_whole(path, builder), builder)

@@ -98,9 +98,7 @@ def read_whole(path: FilePath, builder: RecordingBuilder) -> bytes:
 
 
 def read_text(path: FilePath, builder: RecordingBuilder) -> str:
-    """A file's text, with a line feed for every kind of line end."""
-    text = decode_text(read_whole(path, builder))
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    return decode_text(read_whole(path, builder))
 
 
 def entries(folder: FilePath) -> list[FilePath]:

@@ -6,6 +6,7 @@ import pytest
 
 from driveprint.errors import RecordingError
 from driveprint.recordings.reading import read_recording
+from driveprint.recordings.trip import digest
 from driveprint.reports.inspection import inspect
 
 CASES = Path(__file__).parent / "cases"
@@ -124,6 +125,26 @@ def test_each_format_opens_with_no_mapping(name):
     # So steady an acceleration cannot show which way a phone lies.
     assert [warning for warning in found.warnings if "forward direction" not in warning] == []
     assert found.skipped == {}
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        pytest.param(lambda lines: [*lines[:5], "  ", ",,,,", *lines[5:]], id="empty rows"),
+        pytest.param(lambda lines: ["sep=,", *lines], id="a line above the title"),
+        pytest.param(lambda lines: [line.replace(",", "\t") for line in lines], id="tabs"),
+        pytest.param(lambda lines: [line.replace(",", ", ") for line in lines], id="spaces"),
+        pytest.param(lambda lines: ['"' + x.replace(",", '","') + '"' for x in lines], id="quotes"),
+    ],
+)
+def test_a_vcds_log_reads_alike_however_it_was_saved(tmp_path, saved):
+    lines = (CASES / "vcds.csv").read_text("cp1252").splitlines()
+    (tmp_path / "saved.csv").write_text("\n".join([*saved(lines), ""]), "utf-16")
+    original, copy = read_recording(CASES / "vcds.csv"), read_recording(tmp_path / "saved.csv")
+    assert (digest(copy.samples), copy.started_at) == (
+        digest(original.samples),
+        original.started_at,
+    )
 
 
 @pytest.mark.parametrize("name", ["leafspy.csv", "teslafi.csv", "teslamate.csv"])

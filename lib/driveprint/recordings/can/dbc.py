@@ -89,7 +89,7 @@ def load_dbc(path: str | Path) -> "Dbc":
 
 @lru_cache(maxsize=1)
 def _parsed(path: str | Path, content: bytes) -> "Dbc":
-    return Dbc(path, decode_text(content).replace("\r", "\n"))
+    return Dbc(path, decode_text(content))
 
 
 class Dbc:

@@ -63,7 +63,7 @@ def recognise(head: str, builder: RecordingBuilder) -> TextLog | None:
         if log := kind(head):
             return log
     untimed = r"(?m)^\s*(?:\(.*\)\s+)?\S+\s+[0-9A-F]{3,8}\s+\[\d+\]\s+[0-9A-F]{2} "
-    if re.search(r"\[\d+\]", head) and re.search(untimed, head):
+    if "[" in head and re.search(r"\[\d+\]", head) and re.search(untimed, head):
         raise builder.error("this candump output has no times in seconds; record with candump -l")
     top = head[:_HEADER_CHARACTERS].lower()
     if "data" in top and any(map(_is_header_of_frames, top.splitlines()[:20])):
@@ -100,8 +100,7 @@ def _candump(head: str) -> TextLog | None:
 
 def _savvycan(head: str) -> TextLog | None:
     """Its times are microseconds. GVRET's older header has no direction."""
-    header = r'Time Stamp[\s",;]+ID[\s",;]+Extended'
-    if not re.search(header, head[:_HEADER_CHARACTERS], re.IGNORECASE):
+    if not re.search(r'time stamp[\s",;]+id[\s",;]+extended', head[:_HEADER_CHARACTERS].lower()):
         return None
     comma, true, false = r'"?(?: *[,;] *| +)"?', shape_of("true"), shape_of("false")
     frame = comma.join(
@@ -138,7 +137,7 @@ _TRC_FIELDS = {
 
 
 def _trc(head: str) -> TextLog | None:
-    if not head.startswith(";") and "\n;" not in head and "\r;" not in head:
+    if ";" not in head or not (head.startswith(";") or "\n;" in head or "\r;" in head):
         return None
     version = re.search(r"(?m)^;\$FILEVERSION=(\d\.\d)", head)
     if not version and not re.search(r"(?m)^;.*\s+\d+\)\s+[\d.]+\s+[0-9A-F]{4,8}\s+\d ", head):
@@ -161,12 +160,12 @@ def _trc(head: str) -> TextLog | None:
 
 
 def _asc(head: str) -> TextLog | None:
-    base = r"(?im)^base\s+(hex|dec)\b(?:\s+timestamps\s+(relative))?"
-    header = re.search(base, head[:_HEADER_CHARACTERS])
+    base = r"\nbase\s+(hex|dec)\b(?:\s+timestamps\s+(relative))?"
+    header = re.search(base, "\n" + head[:_HEADER_CHARACTERS].lower())
     frame = r"(?m)^\s*-?\d+\.\d+\s+\d+\s+\w+\s+[RT]x\s+d\s+\d"
-    if not header and not (("Rx" in head or "Tx" in head) and re.search(frame, head)):
+    if not header and not ("x" in head and re.search(r"x\s+d\s", head) and re.search(frame, head)):
         return None
-    is_decimal = bool(header and header[1].lower() == "dec")
+    is_decimal = bool(header and header[1] == "dec")
     data = r"(?P<data>(?: +0{1,3}(?![^ ])){0,64})" if is_decimal else _BYTES
     identifier, fd = "(?P<id>0{1,9})(?P<extended>x)?", shape_of("CANFD")
     frames = (
@@ -192,9 +191,9 @@ def _asc(head: str) -> TextLog | None:
 
 def _crtd(head: str) -> TextLog | None:
     """The log of the Open Vehicle Monitoring System. Records that start with C are comments."""
-    if not ("R11 " in head or "R29 " in head or " CXX " in head) or not re.search(
-        r"(?m)^\d+\.\d+ \d?(?:[RT](?:11|29) [0-9A-Fa-f]+|CXX)\s", head
-    ):
+    record = r"(?m)^\d+\.\d+ \d?(?:[RT](?:11|29) [0-9A-Fa-f]+|CXX)\s"
+    is_likely = any(word[0] in head and word in head for word in ("R11 ", "R29 ", "CXX "))
+    if not (is_likely and re.search(record, head)):
         return None
     start = rf"[^ 0]{{0,3}}{_TIME} +"
     frame = rf"{start}(?P<bus>0?)[rt](?P<bits>00) +(?P<id>0{{1,8}})(?P<data>(?: +00?){{0,64}}) *$"

@@ -2,13 +2,9 @@
 
 import csv
 import re
-import tomllib
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import cache
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,13 +13,14 @@ from driveprint.codec import Floats
 from driveprint.recordings.builder import RecordingBuilder
 from driveprint.recordings.mapping import Mapping, TimeRule
 from driveprint.recordings.phones.axes import ACCELERATIONS, RATES, Motion
+from driveprint.recordings.phones.exports import sensor_in, tables_in
 from driveprint.recordings.recording import MICROSECONDS, Recording
-from driveprint.recordings.streams import FilePath, entries, read_text
+from driveprint.recordings.streams import FilePath, read_text
 from driveprint.recordings.tables.delimited import read_sheet
 from driveprint.recordings.tables.headers import find_column, unit_of
 from driveprint.recordings.tables.reader import TableReader
 from driveprint.recordings.tables.sheet import Sheet
-from driveprint.recordings.units import STANDARD_GRAVITY, factor_to, squash
+from driveprint.recordings.units import STANDARD_GRAVITY, factor_to
 
 _BEYOND_SENSORS = 1000
 _AXIS = re.compile(r"(?i)(?:(.*)\s)?([xyz])\s*(?:\(.*\))?")
@@ -42,32 +39,11 @@ class _Vectors:
         return bool(np.median(np.linalg.norm(self.rows, axis=1)) > 0.7 * STANDARD_GRAVITY)
 
 
-@cache
-def _sensors() -> dict[str, str]:
-    text = (Path(__file__).parents[1] / "presets/phone_sensors.toml").read_text("utf-8")
-    return {squash(name): kind for kind, names in tomllib.loads(text).items() for name in names}
-
-
-def _tables_in(folder: FilePath) -> dict[str, FilePath]:
-    """The folder's CSV files, by their names without the suffix."""
-    files = [*entries(folder), folder / "meta/time.csv"]
-    return {file.name[:-4]: file for file in files if file.name.lower().endswith(".csv")}
-
-
-def names_sensors(table_names: Iterable[str]) -> bool:
-    """Whether files or sheets with these names are a sensor app's export."""
-    return any(squash(name) in _sensors() for name in table_names)
-
-
-def is_phone_export(folder: FilePath) -> bool:
-    return names_sensors(_tables_in(folder))
-
-
 def read_phone_folder(folder: FilePath, given: Mapping, builder: RecordingBuilder) -> Recording:
     texts = {
         name: read_text(file, builder)
-        for name, file in _tables_in(folder).items()
-        if (name in ("time", "Metadata") or names_sensors([name])) and file.is_file()
+        for name, file in tables_in(folder).items()
+        if (name in ("time", "Metadata") or sensor_in(name)) and file.is_file()
     }
     return read_phone_export(texts, given, builder)
 
@@ -79,7 +55,7 @@ def read_phone_export(
     starts = _phyphox_starts(texts.get("time") or texts.get("Metadata Time", ""))
     export = _Export(starts, given, builder)
     for name, text in texts.items():
-        if kind := _sensors().get(squash(name)):
+        if kind := sensor_in(name):
             export.add(kind, f"{name}.csv", text)
     for signal in given.rules.keys() - builder.samples.keys():
         raise builder.error(f"no table of locations gives the mapping's {signal}; remove that line")
@@ -143,7 +119,7 @@ class _Export:
         rows = np.column_stack([table.numbers(column) * _factor(column) for column in columns])
         if (known := (np.abs(rows) < _BEYOND_SENSORS).all(axis=1)).any():
             found = _Vectors(_with_pauses(table.times_us[known], self._starts), rows[known])
-            kind = _sensors().get(squash(axes[0][1] or ""), kind)
+            kind = sensor_in(axes[0][1] or "") or kind
             # Sensor Logger's "Accelerometer" is without gravity, and phyphox's with it.
             self.vectors["linear" if kind == "force" and not found.has_gravity else kind] = found
         return table

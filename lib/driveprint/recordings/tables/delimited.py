@@ -60,7 +60,7 @@ def _cells(
     sections = [(headers, first)]
     for section in resumed:
         line, _, rows = (opening[1:] + section).partition("\n")
-        own = headers if line == header_line else distinct_headers(_split(line, separator))
+        own = headers if line == header_line else distinct_headers(split_line(line, separator))
         sections.append((own, rows))
     parts = [split_rows(rows, separator, own, builder) for own, rows in sections]
     return pl.concat(parts, how="diagonal") if resumed else parts[0]
@@ -98,14 +98,14 @@ def _whole_headers(headers: list[str], above: str, below: list[str], separator: 
     They may hold its unit, its device as in `100: gps`, or the other half of its name.
     """
     blank = [""] * len(headers)
-    units, devices, upper, lower = blank, blank, _split(above, separator) + blank, blank
+    units, devices, upper, lower = blank, blank, split_line(above, separator) + blank, blank
     if above and _is_units_row(upper):
         units, upper = upper, blank
     text_rows = 0
     while below and "\n" not in below[0] and text_rows < _MAX_HEADER_ROWS:
         if _DATA_ROW.fullmatch(below[0]):
             break
-        cells = [cell.strip("-") for cell in _split(below[0], separator)] + blank
+        cells = [cell.strip("-") for cell in split_line(below[0], separator)] + blank
         if _is_devices_row(cells):
             devices = cells
         elif _is_units_row(cells):
@@ -143,7 +143,7 @@ def _is_cut_off(last: str, before: list[str], separator: str, width: int) -> boo
     return len(cell) < whole_digits and cell[:1] == earlier[-1][:1]
 
 
-def _split(line: str, separator: str) -> list[str]:
+def split_line(line: str, separator: str) -> list[str]:
     text = line.strip(" ")[:MAX_HEADER_CHARACTERS]
     cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
     return [cell.strip() for cell in cells]
@@ -163,9 +163,9 @@ def _find_header(
             continue
         # Spaces also part the words of a title, so they separate only where nothing else does.
         for separator in [mark for mark in _SEPARATORS[:-1] if mark in line] or " ":
-            cells = _split(line, separator)
+            cells = split_line(line, separator)
             following = next((later for later in lines[row + 1 :] if later.strip()), line)
-            if separator == " " and len(_split(following, " ")) != len(cells):
+            if separator == " " and len(split_line(following, " ")) != len(cells):
                 continue
             known = sum(bool(match_header(cell)) or squash(cell) in named for cell in cells)
             numbers = sum(bool(_DATA_ROW.fullmatch(cell)) for cell in cells)
@@ -186,7 +186,7 @@ def _find_header(
 
 def _heads_numbers(lines: list[str], row: int, separator: str, headers: list[str]) -> bool:
     """Whether a line of unknown words is a header: it has few numbers, and later lines some."""
-    below = [cell for line in lines[row + 1 :] for cell in _split(line, separator)]
+    below = [cell for line in lines[row + 1 :] for cell in split_line(line, separator)]
     numbers = sum(bool(_DATA_ROW.fullmatch(cell)) for cell in headers)
     return numbers < len(headers) / 3 and any(re.match(r"[-+]?\d", cell) for cell in below)
 

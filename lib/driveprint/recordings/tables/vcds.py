@@ -12,14 +12,15 @@ import polars as pl
 from driveprint.recordings.builder import RecordingBuilder
 from driveprint.recordings.clock import month_number
 from driveprint.recordings.mapping import Mapping, TimeRule
-from driveprint.recordings.tables.delimited import distinct_headers, split_rows
+from driveprint.recordings.tables.delimited import distinct_headers, split_line, split_rows
 from driveprint.recordings.tables.numbers import CellNumbers
 from driveprint.recordings.tables.sheet import Sheet
 
 # The lower half of "TIME STAMP", in English and German, is in the second cell of a line.
-_STAMP_LINE = re.compile(r"(?m)^[^,;\n]{0,20}([,;]) ?(STAMP|MARKE) ?\1.*\n")
-_TITLE = re.compile(r"\w+[,;](\d{1,2})[,;](\w+)[,;](\d{4})[,;](\d{1,2}):(\d\d):(\d\d)")
-_DATA_LINE = re.compile(r"(?m)^\d*[,;]+\d[\d.,]*[,;].*$")
+_STAMP_LINE = re.compile(r'(?m)^[^,;\t\n]{0,20}([,;\t]) ?"?(STAMP|MARKE)"? ?\1.*\n')
+_CLOCK = r"(\d\d?):(\d\d):(\d\d)"
+_TITLE = re.compile(r'"?[,;\t] ?"?'.join((r"\w", r"(\d\d?)", r"(\w+)", r"(\d{4})", _CLOCK)))
+_DATA_LINE = re.compile(r'(?m)^[\d"]*[,;\t][,;\t "]*\d[\d.,]*"?[,;\t].*$')
 _MAX_SESSIONS, _MAX_COLUMNS = 200, 100
 _PRESET = Mapping(name="vcds", time=TimeRule("time", "s"))
 
@@ -36,9 +37,10 @@ def vcds_sheet(text: str, file_name: str, builder: RecordingBuilder) -> Sheet:
     sessions = []
     for stamp, following in pairwise([*stamps, None]):
         assert stamp
-        above = text[max(stamp.start() - 5000, 0) : stamp.start()].splitlines()[-2:]
+        above = text[max(stamp.start() - 5000, 0) : stamp.start()].splitlines()
+        above = [line for line in above if line.strip(',;\t "')][-2:]
         below = text[stamp.end() : following and following.start()]
-        lines = [*[""] * (2 - len(above)), *above, stamp[0], below.partition("\n")[0]]
+        lines = [*[""] * (2 - len(above)), *above, stamp[0], below.lstrip(" \n").partition("\n")[0]]
         headers = distinct_headers(list(_headers(lines, stamp[1], stamp[2]))[:_MAX_COLUMNS])
         rows = "\n".join(_DATA_LINE.findall(below))
         cells = split_rows(rows, stamp[1], headers, builder)
@@ -48,7 +50,7 @@ def vcds_sheet(text: str, file_name: str, builder: RecordingBuilder) -> Sheet:
 
 def _headers(lines: list[str], separator: str, stamp: str) -> Iterator[str]:
     """From the two lines above the one that says STAMP, that line, and the one below it."""
-    first, second, own, below = ([cell.strip() for cell in line.split(separator)] for line in lines)
+    first, second, own, below = (split_line(line, separator) for line in lines)
     # Measuring blocks have their names on two lines above, and advanced values their units below.
     is_blocks = bool(own[0])
     for upper, lower, cell, under in zip_longest(first, second, own, below, fillvalue=""):
@@ -66,7 +68,7 @@ def _stacked(cells: pl.DataFrame, stamps: list[str]) -> pl.DataFrame:
 
 
 def _start(text: str) -> datetime | None:
-    if found := _TITLE.match(text):
+    if found := _TITLE.search(text, 0, 500):
         day, month, year, *clock = found.groups()
         hour, minute, second = map(int, clock)
         with suppress(ValueError):
