@@ -1,111 +1,175 @@
-"""Live vehicles for a running system to carry."""
+"""Live vehicles for a running system to carry, and their enrolments."""
 
 import gc
+import math
 import time
 from collections import deque
+from collections.abc import Sequence
+from functools import partial
 from itertools import islice, pairwise
+from pathlib import Path
 
+import numpy as np
 from msgspec.structs import replace
 
 from driveprint.apps.current_driver import CORE_IS_LATE
+from driveprint.journal import Journal
+from driveprint.parallel import in_parallel, workers
+from driveprint.recordings.recording import MICROSECONDS, Origin, Samples
 from driveprint.recordings.trip import VIRTUAL_VEHICLE, SignalBlock, Trip, digest
 from driveprint.store.groups import group_vehicles
 from driveprint.store.store import Store
+from driveprint.training.models import Training
 from driveprint_ingest.live import LiveVehicle
 from driveprint_proto.bus import Bus
 from driveprint_proto.messages import Decisions, Heartbeat
 from driveprint_proto.roster import Roster
 
-STEP_S, _STEP_US = 0.1, 100_000
 # Long enough for the driver to be recognised, so that cruise control asks the core.
-RUN_UP_STEPS = 3000
-_MOST_STEPS = 9000
-_FIRST_BLOCK_US = 3_000_000
+_RUN_UP_S, _SPREAD_S, _LONGEST_S = 200, 200, 900
+_SAVE_INTERVAL_S = 120
+_FIRST_BLOCK_S, _ENROLMENT_S = 3, 200
+_STARTING_AT_ONCE = 20
+_SENDING_INTERVAL_S = 0.005
 
 
-def in_one_group(store: Store, count: int) -> list[str]:
+def through_a_dongle(trip: Trip) -> Trip:
+    """Five OBD-II signals at 1 Hz, polled one after another. Two are made up from the pedal."""
+    own = trip.signals.samples
+    values = {name: own[name].values[::10] for name in ("speed", "engine_speed", "pedal")}
+    values["throttle"] = 0.1 + 0.8 * values["pedal"]
+    values["engine_load"] = np.sqrt(values["pedal"])
+    samples = {
+        name: Samples(np.arange(len(each)) * MICROSECONDS + turn * 150_000, each)
+        for turn, (name, each) in enumerate(values.items())
+    }
+    info = replace(trip.info, signals={name: Origin(name, 1.0) for name in samples})
+    return Trip(info, SignalBlock(0, len(values["speed"]) * MICROSECONDS, samples))
+
+
+def in_one_group(home: Path, count: int) -> list[str]:
     """Vehicles that share the models of the virtual car's story."""
     names = [f"{VIRTUAL_VEHICLE}-like-{number}" for number in range(count)]
-    group_vehicles(store, [VIRTUAL_VEHICLE, *names])
+    with Store(home) as store:
+        group_vehicles(store, [VIRTUAL_VEHICLE, *names])
     return names
 
 
-def each_enrolled(store: Store, count: int) -> list[str]:
-    """Each has two trips of two of the story's drivers, begun later so that its models differ."""
-    story = store.confirmed_in_group(VIRTUAL_VEHICLE)
-    owns = ([trip for trip in story if trip.info.driver == name] for name in ("Ada", "Ben"))
-    lessons = [store.load(trip) for own in owns for trip in own[:2]]
+def each_enrolled(home: Path, drives: Sequence[Trip], count: int) -> list[str]:
+    """Each vehicle has a driver for each drive, enrolled with a piece of it that no other has.
+
+    The models are fitted and the journal is up to date, as in a fleet that has run for a while.
+    """
     names = [f"{VIRTUAL_VEHICLE}-own-{number}" for number in range(count)]
-    for number, name in enumerate(names, 1):
-        for trip in lessons:
-            rest = trip.signals.between(number * _STEP_US, trip.signals.until_us)
-            samples = {signal: s.shifted(-rest.start_us) for signal, s in rest.samples.items()}
-            info = replace(trip.info, id=digest(samples), vehicle=name)
-            stored = store.put(Trip(info, SignalBlock(0, rest.until_us - rest.start_us, samples)))
-            store.set_person(stored, info.driver)
+    with Store(home) as store, store.transaction():
+        for number, name in enumerate(names):
+            for place, drive in enumerate(drives):
+                start_us = 10 * MICROSECONDS + number * 600_001 % (_SPREAD_S * MICROSECONDS)
+                stored = store.put(_piece(drive, start_us, name))
+                store.set_person(stored, f"Driver {place} of {number}")
+    with workers():
+        shares = [names[first : first + 250] for first in range(0, count, 250)]
+        list(in_parallel(partial(_fit_and_judge, home), shares))
     return names
+
+
+def _piece(drive: Trip, start_us: int, vehicle: str) -> Trip:
+    part = drive.signals.between(start_us, start_us + _ENROLMENT_S * MICROSECONDS)
+    samples = {signal: own.shifted(-start_us) for signal, own in part.samples.items()}
+    info = replace(drive.info, id=digest(samples), vehicle=vehicle)
+    return Trip(info, SignalBlock(0, _ENROLMENT_S * MICROSECONDS, samples))
+
+
+def _fit_and_judge(home: Path, vehicles: Sequence[str]) -> None:
+    with Store(home) as store, workers(1):
+        journal = Journal(store, Training(store))
+        for vehicle in vehicles:
+            journal.record(store.trips(vehicle))
 
 
 class Fleet:
     """Each vehicle is at another point of the same drive, and of its second."""
 
-    def __init__(self, bus: Bus, trip: Trip, names: list[str]) -> None:
+    def __init__(self, bus: Bus, trip: Trip, names: list[str], rate_hz: int) -> None:
         self.roster = Roster()
         self.delays_s: list[float] = []
         self.personal = 0
         """How many of those blocks had advice in the driver's own style, which takes the core."""
         self.late = 0
         """How many decisions had to do without the core."""
-        self._bus, self._trip, self._names = bus, trip, names
-        self._steps = list(islice(trip.blocks(STEP_S), _MOST_STEPS))
-        gc.freeze()  # A search through all those blocks would hold up the vehicles.
+        self._bus, self._trip, self._names, self._rate_hz = bus, trip, names, rate_hz
+        self._steps = list(islice(trip.blocks(1 / rate_hz), _LONGEST_S * rate_hz))
         self._vehicles: dict[str, LiveVehicle] = {}
         self._places: dict[str, int] = {}
         self._due: dict[str, deque[float]] = {}
+        self._undecided = 0
         bus.on(Heartbeat, self.roster.hear)
         bus.on(Decisions, self._hear)
         bus.join()
+        while not self.roster.has_heard_all:
+            bus.poll(0.1)
 
     def grow_to(self, size: int) -> None:
-        signals = self._trip.signals
-        for number, name in islice(enumerate(self._names), len(self._vehicles), size):
-            place = self._places[name] = RUN_UP_STEPS + 731 * number % 2000
-            vehicle = self._vehicles[name] = LiveVehicle(self._bus, self.roster, name, "benchmark")
-            self._due[name] = deque()
-            vehicle.push(signals.between(0, _FIRST_BLOCK_US), self._trip.info.signals)
-            while vehicle.is_planning:  # Until then it would join the blocks that it is given.
+        self._bus.gather_s = 0
+        for first in range(len(self._vehicles), size, _STARTING_AT_ONCE):
+            numbers = range(first, min(first + _STARTING_AT_ONCE, size))
+            vehicles = [self._start(self._names[number]) for number in numbers]
+            # Until then they would join the blocks that they are given.
+            while any(vehicle.is_planning for vehicle in vehicles):
                 self._bus.poll(0.01)
-            # The last second comes alone, since the apps hold on to their latest block.
-            edges_us = _FIRST_BLOCK_US, *(self._steps[place - n].start_us for n in (10, 0))
-            for span in pairwise(edges_us):
-                self._send(name, signals.between(*span))
+            for number in numbers:
+                self._run_up(number)
             self.await_decisions(60)
+        gc.freeze()  # A search through all of these objects would hold up the vehicles.
 
-    def drive(self, steps: int, step_s: float = STEP_S) -> None:
+    def drive(self, seconds: float, speed: float = 1) -> None:
         """A block's delay counts from when it was due, in case this process falls behind."""
         self.delays_s, self.personal, self.late = [], 0, 0
-        due = time.perf_counter()
-        for _ in range(steps):
+        is_alone = len(self._places) == 1
+        self._bus.gather_s = interval_s = 0 if is_alone else _SENDING_INTERVAL_S
+        due = sent_at = time.perf_counter()
+        for _ in range(math.ceil(seconds * self._rate_hz)):
             for name, place in self._places.items():
-                due += step_s / len(self._places)
-                while (left_s := due - time.perf_counter()) > 0:
-                    self._bus.poll(left_s)
-                self._send(name, self._steps[place], due if len(self._places) > 1 else None)
+                due += 1 / (speed * self._rate_hz * len(self._places))
+                if due > sent_at:
+                    self._bus.poll(0)
+                    sent_at = due + interval_s
+                    while (left_s := sent_at - time.perf_counter()) > 0:
+                        self._bus.poll(left_s)
+                self._send(name, self._steps[place], None if is_alone else due)
                 self._places[name] += 1
-            self._bus.poll(0)
 
     def await_decisions(self, patience_s: float) -> bool:
         deadline = time.perf_counter() + patience_s
-        while any(self._due.values()) and time.perf_counter() < deadline:
+        while self._undecided and time.perf_counter() < deadline:
             self._bus.poll(0.01)
-        return not any(self._due.values())
+        return not self._undecided
+
+    def _start(self, name: str) -> LiveVehicle:
+        vehicle = self._vehicles[name] = LiveVehicle(self._bus, self.roster, name, "benchmark")
+        self._due[name] = deque()
+        first = self._trip.signals.between(0, _FIRST_BLOCK_S * MICROSECONDS)
+        vehicle.push(first, self._trip.info.signals)
+        return vehicle
+
+    def _run_up(self, number: int) -> None:
+        """The trainer saves the long first block, and so each trip's next save at another time."""
+        name, rate_hz = self._names[number], self._rate_hz
+        place = self._places[name] = _RUN_UP_S * rate_hz + 731 * number % (_SPREAD_S * rate_hz)
+        unsaved = 2 + 389 * number % (_SAVE_INTERVAL_S * rate_hz)
+        # The last step comes alone, since the services hold on to their latest block.
+        places = _FIRST_BLOCK_S * rate_hz, max(place - unsaved, 125 * rate_hz), place - 1, place
+        for span in pairwise(self._steps[each].start_us for each in places):
+            self._send(name, self._trip.signals.between(*span))
 
     def _send(self, name: str, block: SignalBlock, due: float | None = None) -> None:
         self._due[name].append(due or time.perf_counter())
+        self._undecided += 1
         self._vehicles[name].push(block, self._trip.info.signals)
 
     def _hear(self, message: Decisions) -> None:
         self.delays_s.append(time.perf_counter() - self._due[message.vehicle].popleft())
+        self._undecided -= 1
         for decision in message.decisions:
             self.personal += decision.get("status") == "personal"
             self.late += decision.get("reason") == CORE_IS_LATE

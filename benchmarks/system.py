@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -80,6 +80,11 @@ def running(*arguments: object) -> Iterator[tuple[psutil.Process, Bus]]:
     finally:
         launcher.send_signal(signal.SIGINT)
         launcher.wait()
+
+
+def idle_system(home: Path, trip: Trip) -> AbstractContextManager[tuple[psutil.Process, Bus]]:
+    """A system on the model back end, once it has played a minute of `trip`."""
+    return running(write_log(home / "minute", [trip], 60), "--backend", "model")
 
 
 def _is_idle() -> bool:

@@ -30,10 +30,10 @@ ANSWER_TIMEOUT_S = 15.0
 _FIRST_REPEAT_S, _LONGEST_REPEAT_S = 0.5, 2.0
 _HELLO_INTERVAL_S = 0.01
 _DEFERRED_CHECK_S = 0.01
-_BURST = 64
+_LONGEST_BURST_S = 0.02
 _ANSWERS_REMEMBERED = 256
-# As a plain number, which is quicker than the enum.
-NO_WAIT = int(zmq.NOBLOCK)
+# As plain numbers, which are quicker than the enums.
+NO_WAIT, _READABLE = int(zmq.NOBLOCK), int(zmq.POLLIN)
 
 
 @dataclass
@@ -55,12 +55,15 @@ class Bus:
     def __init__(self, address: Address, name: str | None = None, *, observer: bool = False):
         self.address = address
         self.gather_s = 0.0
-        """How long messages are left to pile up, since a burst costs far less than each alone."""
+        """How long published messages pile up, since a burst costs far less than each alone.
+
+        Requests and replies never wait for this.
+        """
         self.after_burst: list[Callable[[], None]] = []
         """Called once `poll` has handled what had arrived."""
         self.on_malformed: dict[type[Message], Callable[[str, str], None]] = {}
         """By kind of message: called with the frame's vehicle and what is wrong."""
-        self._is_behind = False
+        self._gather_until = 0.0
         self._held: list[Message] | None = None
         self.name = name or f"client-{secrets.token_hex(6)}"
         self._publisher = connected(zmq.PUSH, address, "publish")
@@ -148,7 +151,7 @@ class Bus:
     def watch(self, socket: Socket, read: Callable[[], None]) -> None:
         """Call `read`, which takes one message without waiting, whenever `socket` has some."""
         self._readers[socket] = read
-        self._poller.register(socket, zmq.POLLIN)
+        self._poller.register(socket, _READABLE)
 
     def join(self, timeout_s: float = ANSWER_TIMEOUT_S) -> None:
         self.sync_subscriptions(timeout_s)
@@ -216,36 +219,42 @@ class Bus:
 
     def poll(self, timeout_s: float) -> None:
         """Handle what has arrived, waiting up to `timeout_s` for something to."""
-        if self.gather_s and not self._is_behind:
-            time.sleep(self.gather_s)
         if self._deferred:
             timeout_s = min(timeout_s, _DEFERRED_CHECK_S)
+        if is_gathering := (left_s := self._gather_until - time.monotonic()) > 0:
+            timeout_s = min(timeout_s, left_s)
+        self._poller.modify(self._subscriber, 0 if is_gathering else _READABLE)
         ready = self._poller.poll(math.ceil(max(timeout_s, 0) * 1000))
         # Sent one by one between other work, each message would wake four threads on its way.
-        self._is_behind, self._held = False, [] if self.gather_s else None
+        self._held = [] if self.gather_s else None
         for socket, _ in ready:
-            self._read_burst(self._readers[socket])
+            began = time.monotonic()
+            if self._read_burst(socket, began + _LONGEST_BURST_S) and socket is self._subscriber:
+                self._gather_until = began + self.gather_s
         if time.monotonic() >= self._next_repeat_at:
             self._repeat_requests()
         if self._deferred:
             self._reply_to_deferred()
-        held, self._held = self._held, None
-        for message in held or ():
-            self.publish(message)
         for finish in self.after_burst:
             finish()
+        held, self._held = self._held, None
+        for message in held or ():
+            self._send(self._publisher, message)
 
-    def _read_burst(self, read: Callable[[], None]) -> None:
-        for _ in range(_BURST):
+    def _read_burst(self, socket: Socket, deadline: float) -> bool:
+        """Returns whether every message was read, before other work had to have its turn."""
+        read = self._readers[socket]
+        while True:
             try:
                 read()
             except zmq.Again:
-                return
+                return True
             except msgspec.DecodeError:
                 DROPPED.labels("malformed").inc()
             except Exception:
                 self.on_failure()
-        self._is_behind = True
+            if time.monotonic() > deadline:
+                return False
 
     def on_failure(self) -> None:
         """Called while a handler's exception is being handled. A client lets it rise."""

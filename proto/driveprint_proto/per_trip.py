@@ -19,7 +19,9 @@ ConsumerT = TypeVar("ConsumerT", bound="Consumer")
 ABANDONED_AFTER_S = 600.0
 MAX_TRIPS = 32_768
 """Bounds what a faulty source can make a service hold. No machine carries so many."""
-TRIPS_IN_A_FLEET, _GATHER_S = 64, 0.01
+TRIPS_IN_A_FLEET = 64
+"""From so many on, blocks are gathered and handled together: for longer as the fleet grows."""
+_GATHER_S_PER_TRIP, _LONGEST_GATHER_S = 1e-4, 0.03
 
 
 class _Replicas(msgspec.Struct):
@@ -87,7 +89,8 @@ class PerTrip(Generic[BlockT, ConsumerT]):
 
     def expire(self) -> None:
         """Let go of trips whose source went away. The longest silent come first."""
-        self._bus.gather_s = _GATHER_S if len(self._streams) >= TRIPS_IN_A_FLEET else 0
+        trips = len(self._streams) if len(self._streams) >= TRIPS_IN_A_FLEET else 0
+        self._bus.gather_s = min(trips * _GATHER_S_PER_TRIP, _LONGEST_GATHER_S)
         since = time.monotonic() - ABANDONED_AFTER_S
         while self._streams:
             key, stream = next(iter(self._streams.items()))

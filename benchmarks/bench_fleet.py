@@ -1,0 +1,89 @@
+"""How many live vehicles the whole system carries on the model back end, and at what cost."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from typing import NamedTuple
+
+import psutil
+from live_fleet import Fleet, each_enrolled, through_a_dongle
+from system import idle_system, new_home, virtual_hours
+from timing import Figure
+
+from driveprint_proto import control
+
+# Enrolling the largest fleet takes most of this benchmark's time.
+SIZES = {10: (100, 500, 750, 1000, 1250), 1: (500, 2500, 4000, 5000, 6000)}
+DRIVING_S = 20
+MOST_DELAY_S = 0.25
+
+
+class Load(NamedTuple):
+    """What a fleet of one size took of the system and the source together."""
+
+    starting_s: float
+    """CPU time to begin every trip, with its plan and its run-up."""
+    block_s: dict[str, float]
+    """CPU time for each block, by instance."""
+    megabytes: float
+    longest_delay_s: float
+    """Infinite if a block was lost, or was decided without the core."""
+
+    @property
+    def is_carried(self) -> bool:
+        return self.longest_delay_s <= MOST_DELAY_S
+
+
+def measure() -> Iterator[Figure]:
+    drives = virtual_hours(2)
+    for rate_hz, own in ((10, drives), (1, [through_a_dongle(drive) for drive in drives])):
+        sizes = SIZES[rate_hz]
+        with new_home() as home:
+            names = each_enrolled(home, own, sizes[-1])
+            with idle_system(home, own[0]) as (_, bus):
+                loads = dict(grown(Fleet(bus, own[0], names, rate_hz), sizes))
+        yield from _figures(rate_hz, sizes, loads)
+
+
+def grown(fleet: Fleet, sizes: Sequence[int]) -> Iterator[tuple[int, Load]]:
+    """The fleet grows until it is not carried, but at least to ten times its first size."""
+    pids = {each.instance: each.pid for each in control.status()}
+    pids |= {name: beat.pid for name, beat in fleet.roster.alive().items()}
+    system, starting_s = {name: psutil.Process(pid) for name, pid in pids.items()}, 0.0
+
+    def cpu_s() -> Counter[str]:
+        used = {name: sum(process.cpu_times()[:2]) for name, process in system.items()}
+        return Counter({"source": time.process_time(), **used})
+
+    for size in sizes:
+        before = cpu_s()
+        fleet.grow_to(size)
+        starting_s += ((started := cpu_s()) - before).total()
+        fleet.drive(DRIVING_S)
+        is_whole = fleet.await_decisions(20)
+        block_s = {name: s / len(fleet.delays_s) for name, s in (cpu_s() - started).items()}
+        megabytes = sum(process.memory_full_info().pss for process in system.values()) / 1e6
+        delay_s = max(fleet.delays_s) if is_whole and not fleet.late else float("inf")
+        yield size, (load := Load(starting_s, block_s, megabytes, delay_s))
+        if not is_whole or (not load.is_carried and size >= 10 * sizes[0]):
+            return
+
+
+def _figures(rate_hz: int, sizes: Sequence[int], loads: dict[int, Load]) -> Iterator[Figure]:
+    carried = max(takewhile(lambda size: loads[size].is_carried, loads), default=0)
+    work = f"Live at {rate_hz} Hz, each with its own enrolments, all within {MOST_DELAY_S} s"
+    yield Figure(work + (" (the most tried)" if carried == sizes[-1] else ""), carried, "vehicles")
+    for size, load in loads.items():
+        yield Figure(f"The longest delay with {size} vehicles", load.longest_delay_s, "s")
+    if load := loads.get(carried):
+        yield Figure(f"Memory with {carried} vehicles", load.megabytes, "MB")
+        yield Figure("CPU time for each of their blocks", sum(load.block_s.values()), "s")
+        for name, cpu_s in Counter(load.block_s).most_common():
+            yield Figure(f"Of that, in `{name}`", cpu_s, "s")
+    few = loads[sizes[0]]
+    if many := loads.get(10 * sizes[0]):
+        work = f"CPU time to drive {10 * sizes[0]} vehicles, over that for {sizes[0]}"
+        yield Figure(work, 10 * sum(many.block_s.values()) / sum(few.block_s.values()), "times")
+        yield Figure("The same to begin their trips", many.starting_s / few.starting_s, "times")
+        yield Figure("The same for the system's memory", many.megabytes / few.megabytes, "times")
