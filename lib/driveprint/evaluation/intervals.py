@@ -2,10 +2,13 @@
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
+
+from driveprint.codec import Floats
 
 _RESAMPLINGS = 1000
 _NORMAL_95 = 1.96
@@ -25,14 +28,20 @@ class Estimate(NamedTuple):
 
 
 def bootstrap(
-    figure: Callable[[NDArray[np.int64]], float], trips: int, resamplings: int = _RESAMPLINGS
+    figures: Callable[[Floats], ArrayLike], trips: int, resamplings: int = _RESAMPLINGS
 ) -> Estimate:
-    """`figure` is given how many times each trip counts. It may be NaN for some resamplings."""
-    counts = np.random.default_rng(0).multinomial(trips, np.full(trips, 1 / trips), resamplings)
-    low, high = np.nanpercentile([figure(row) for row in counts], (2.5, 97.5))
-    value = float(figure(np.ones(trips, dtype=np.int64)))
+    """`figures` gives one for each row of how many times each trip counts. Some may be NaN."""
+    found = np.asarray(figures(_resampled_counts(trips, resamplings)))
+    value, (low, high) = float(found[0]), np.nanpercentile(found[1:], (2.5, 97.5))
     # The percentiles of a skewed figure may both lie on one side of it.
     return Estimate(value, min(float(low), value), max(float(high), value))
+
+
+@lru_cache(maxsize=4)
+def _resampled_counts(trips: int, resamplings: int) -> Floats:
+    """The first row is the sample itself. Drawing takes far longer than most figures do."""
+    drawn = np.random.default_rng(0).multinomial(trips, np.full(trips, 1 / trips), resamplings)
+    return np.vstack((np.ones(trips), drawn))
 
 
 def share(hits: ArrayLike, totals: ArrayLike) -> Estimate:

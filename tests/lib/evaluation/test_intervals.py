@@ -14,5 +14,5 @@ def test_a_printed_interval_holds_its_figure(figures):
 
 
 def test_a_skewed_figure_lies_in_its_interval():
-    value, low, high = bootstrap(lambda counts: (counts > 0).mean(), trips=30)
+    value, low, high = bootstrap(lambda counts: (counts > 0).mean(axis=1), trips=30)
     assert low < value == high == 1

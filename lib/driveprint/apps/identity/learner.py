@@ -1,7 +1,8 @@
 """Fits the identity model on a sample of the confirmed trips, and sets each driver's limit."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, cached_property
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -42,7 +43,7 @@ from driveprint.apps.identity.training_set import (
 from driveprint.codec import Floats
 from driveprint.features.controls import is_motion_alone
 from driveprint.learning.fixed_point import quantize_weights
-from driveprint.learning.network import ACTIVATION_BITS, HiddenLayer, Network
+from driveprint.learning.network import ACTIVATION_BITS, Network
 from driveprint.recordings.trip import TripInfo
 from driveprint.signals import STANDSTILL_SPEED
 
@@ -64,8 +65,10 @@ _BAND_TRUST = np.array([0.5, 0.75, *[1] * (BANDS - 2)])
 """Manoeuvring out of a car park misleads, and is what a trip begins with. Tuned on KIA."""
 _LEAST_MARGIN = 0.1
 
-People = Mapping[str, Sequence[Steps]]
-StepCache = dict[tuple[object, ...], Steps]
+People = Mapping[str, tuple[str, ...]]
+"""The ids of each person's trips."""
+Fitters = dict[tuple[object, ...], "_Fitter"]
+"""What learners have worked out so far, for each choice of signals."""
 
 
 class IdentityLearner:
@@ -73,12 +76,12 @@ class IdentityLearner:
         self,
         periods_s: Mapping[str, float],
         settings: IdentitySettings,
-        steps: StepCache | None = None,
+        shared: Fitters | None = None,
     ) -> None:
-        """Learners with the same settings may share a cache of each trip's `steps`."""
+        """Learners with the same settings and `shared` do no work twice on the same trips."""
         self._periods_s = periods_s
         self._settings = settings
-        self._cache = steps
+        self._shared = shared
         self._trips: list[ConfirmedTrip[Floats]] = []
 
     def add(self, trip: ConfirmedTrip[Floats]) -> None:
@@ -96,27 +99,19 @@ class IdentityLearner:
         )
         if not (signals := best_signals(self._periods_s, offers, model_signals)):
             return None
-        hidden = hidden_layer(signals, self._settings.neurons, self._settings.seed)
         periods_s = {name: self._periods_s[name] for name in signals}
-        ridge = self._settings.ridge * (_PHONE_RIDGE if is_motion_alone(signals) else 1)
-        fitter = _Fitter(periods_s, hidden, ridge)
-        drivers: dict[str, list[Steps]] = {}
-        reference: dict[str, list[Steps]] = {}
+        fitters = {} if self._shared is None else self._shared
+        fitter = fitters.setdefault(tuple(periods_s.items()), _Fitter(periods_s, self._settings))
+        drivers: dict[str, tuple[str, ...]] = {}
+        reference: dict[str, tuple[str, ...]] = {}
         # One BLAS thread, since the same trips must give the same bytes on any number of cores.
         with _thread_pools().limit(limits=1):
             for trip in compress(trips, (controls.issuperset(signals) for controls in working)):
-                if (steps := self._steps(trip, fitter)).driving_s >= _LEAST_DRIVING_S:
+                if fitter.read(trip).driving_s >= _LEAST_DRIVING_S:
                     people = drivers if trip.info.driver else reference
-                    people.setdefault(trip.info.driver or trip.reference or "", []).append(steps)
+                    name = trip.info.driver or trip.reference or ""
+                    people[name] = (*people.get(name, ()), trip.info.id)
             return fitter.fit(drivers, reference) if drivers else None
-
-    def _steps(self, trip: ConfirmedTrip[Floats], fitter: "_Fitter") -> Steps:
-        known = {} if self._cache is None else self._cache
-        if (key := (trip.info.id, *fitter.periods_s.items())) not in known:
-            seconds = FeatureReader(trip.info, fitter.periods_s).read(trip.summary)
-            gear_bins = seconds.gear_bins[seconds.usable]
-            known[key] = Steps.of(seconds.usable_inputs(), gear_bins, fitter.hidden)
-        return known[key]
 
 
 @cache
@@ -146,15 +141,46 @@ class _HeldOut(NamedTuple):
     margin: float
 
 
-class _Fitter(NamedTuple):
-    periods_s: dict[str, float]
-    hidden: HiddenLayer
-    ridge: float
+@dataclass
+class _Driving:
+    """Some of one person's trips, and what a model needs of them whoever else is in it."""
+
+    trips: Sequence[Steps]
+
+    @cached_property
+    def windows(self) -> NDArray[np.float32]:
+        hop = max(_LEAST_HOP, sum(len(trip.bands) for trip in self.trips) // _MOST_WINDOWS)
+        return window_means([trip.activations for trip in self.trips], hop)
+
+    @cached_property
+    def statistics(self) -> novelty.DriverStatistics:
+        return novelty.DriverStatistics.of(self.trips)
+
+
+class _Fitter:
+    """Fits models of one choice of signals, and keeps what another fit may need again."""
+
+    def __init__(self, periods_s: dict[str, float], settings: IdentitySettings) -> None:
+        self._periods_s = periods_s
+        self._hidden = hidden_layer(tuple(periods_s), settings.neurons, settings.seed)
+        ridge = settings.ridge * (_PHONE_RIDGE if is_motion_alone(periods_s) else 1)
+        self._ridge = ridge * _RIDGE_PER_NEURON * settings.neurons
+        self._steps: dict[str, Steps] = {}
+        self._driving: dict[tuple[str, ...], _Driving] = {}
+        self._solved: dict[tuple[object, ...], IdentityModel] = {}
+
+    def read(self, trip: ConfirmedTrip[Floats]) -> Steps:
+        """From then on, `fit` knows the trip by its id."""
+        if trip.info.id not in self._steps:
+            seconds = FeatureReader(trip.info, self._periods_s).read(trip.summary)
+            inputs, gear_bins = seconds.usable_inputs(), seconds.gear_bins[seconds.usable]
+            self._steps[trip.info.id] = Steps.of(inputs, gear_bins, self._hidden)
+        return self._steps[trip.info.id]
 
     def fit(self, drivers: People, reference: People) -> IdentityModel:
         """The limits and the confidence are set by the drivers' own held-out trips."""
         model, held_out = self._solve(drivers, reference), self._held_out(drivers, reference)
-        profiles, allowed = [], novelty.signal_allowance(self.periods_s)
+        profiles, allowed = [], novelty.signal_allowance(self._periods_s)
         for driver in model.drivers:
             peaks = [trip.peak for trip in held_out[driver.name]]
             limit, alarms = novelty.limit(peaks), novelty.false_alarms(peaks, allowed)
@@ -167,46 +193,43 @@ class _Fitter(NamedTuple):
         return replace(model, drivers=tuple(profiles), margin=round(margin, 3))
 
     def _held_out(self, drivers: People, reference: People) -> dict[str, list[_HeldOut]]:
-        testable = {name: _testable(trips) for name, trips in drivers.items()}
+        testable = {name: _testable(self._of(ids).trips) for name, ids in drivers.items()}
         results: dict[str, list[_HeldOut]] = {name: [] for name in drivers}
         for fold in range(_FOLDS * any(testable.values())):
             held_out = {name: places[fold::_FOLDS] for name, places in testable.items()}
             kept = {
-                name: [trip for place, trip in enumerate(trips) if place not in held_out[name]]
-                for name, trips in drivers.items()
+                name: tuple(trip for place, trip in enumerate(ids) if place not in held_out[name])
+                for name, ids in drivers.items()
             }
-            partial = self._solve(kept, reference)
-            for column, (name, trips) in enumerate(drivers.items()):
-                results[name] += (_tested(partial, column, trips[i]) for i in held_out[name])
+            # An evaluation's folds take trips in turn too, and so need each of these twice.
+            if (key := (tuple(kept.items()), *reference.values())) not in self._solved:
+                self._solved[key] = self._solve(kept, reference)
+            for column, (name, ids) in enumerate(drivers.items()):
+                tested = (self._steps[ids[place]] for place in held_out[name])
+                results[name] += (_tested(self._solved[key], column, trip) for trip in tested)
         return results
 
+    def _of(self, ids: tuple[str, ...]) -> _Driving:
+        return self._driving.setdefault(ids, _Driving([self._steps[trip] for trip in ids]))
+
     def _solve(self, drivers: People, reference: People) -> IdentityModel:
-        people = [*drivers.values(), *reference.values()]
-        ridge = self.ridge * _RIDGE_PER_NEURON * len(self.hidden.biases)
-        fitted = fit_softmax(list(map(_windows, people)), ridge)
+        enrolled = list(map(self._of, drivers.values()))
+        people = [*enrolled, *map(self._of, reference.values())]
+        fitted = fit_softmax([person.windows for person in people], self._ridge)
         weights, shift = quantize_weights(np.ldexp(fitted.weights, -ACTIVATION_BITS))
-        centres = novelty.fit_novelty(list(drivers.values()))
+        centres = novelty.fit_novelty([driver.statistics for driver in enrolled])
         seen = centres.band_steps.min(axis=0)
-        band_weights = np.rint(FULL_WEIGHT * _BAND_TRUST * seen / (seen + _HALF_WEIGHT_STEPS)).clip(
-            1
-        )
+        band_weights = np.rint(FULL_WEIGHT * _BAND_TRUST * seen / (seen + _HALF_WEIGHT_STEPS))
         return IdentityModel(
-            drivers=tuple(_profile(name, trips) for name, trips in drivers.items()),
-            periods_s=self.periods_s,
-            network=Network(self.hidden, weights),
+            drivers=tuple(_profile(name, self._of(ids).trips) for name, ids in drivers.items()),
+            periods_s=self._periods_s,
+            network=Network(self._hidden, weights),
             intercepts=np.rint(np.ldexp(fitted.intercepts, shift)).astype(np.int64),
             shift=shift,
-            band_weights=band_weights.astype(np.int64),
+            band_weights=band_weights.clip(1).astype(np.int64),
             novelty=centres,
-            gears=fit_gearing(
-                np.concatenate([t.gear_bins for own in drivers.values() for t in own])
-            ),
+            gears=fit_gearing(np.concatenate([t.gear_bins for own in enrolled for t in own.trips])),
         )
-
-
-def _windows(trips: Sequence[Steps]) -> NDArray[np.float32]:
-    hop = max(_LEAST_HOP, sum(len(trip.bands) for trip in trips) // _MOST_WINDOWS)
-    return window_means([trip.activations for trip in trips], hop)
 
 
 def _profile(name: str, trips: Sequence[Steps]) -> DriverProfile:

@@ -59,8 +59,10 @@ def fit_softmax(people: Sequence[NDArray[np.float32]], ridge: float) -> LinearMo
     if count > 1:
         sizes = [len(own) for own in people]
         roots = np.repeat([(count * size) ** -0.5 for size in sizes], sizes).astype(np.float32)
-        rows = np.ones((len(roots), width + 1), dtype=np.float32)
-        np.subtract(np.concatenate(people), mean, out=rows[:, :-1])
+        rows = np.empty((len(roots), width + 1), dtype=np.float32)
+        for own, part in zip(people, np.split(rows, np.cumsum(sizes[:-1])), strict=True):
+            np.subtract(own, mean, out=part[:, :-1])
+        rows[:, -1] = 1
         rows *= roots[:, None]
         targets = np.repeat(np.eye(count, dtype=np.float32), sizes, axis=1)
         targets = targets * (1 - _LABEL_SMOOTHING) + _LABEL_SMOOTHING / count
@@ -76,23 +78,39 @@ def _minimise(
     ridge: float,
 ) -> NDArray[np.float32]:
     """With fewer rows than neurons, it solves the smaller dual problem: a coefficient a row."""
-    from scipy.linalg import cho_factor, cho_solve
-
-    is_dual = len(rows) < rows.shape[1]
-    gram = rows @ rows.T if is_dual else rows.T @ rows
-    design = gram.copy() if is_dual else rows
-    gram[np.diag_indices_from(gram)] += ridge / _CURVATURE
-    factor = cho_factor(gram.T, overwrite_a=True, check_finite=False)
-    weights = previous = np.zeros((len(gram), len(targets)), dtype=np.float32)
+    is_dual, damping = len(rows) < rows.shape[1], ridge / _CURVATURE
+    factor = _gram_factor(rows if is_dual else rows.T, damping)
+    # A row for each person: the weights, and then the log odds that they give, times the roots.
+    now = previous = np.zeros((len(targets), len(factor) + len(rows)), dtype=np.float32)
     for done in range(_PASSES):
-        ahead = weights + done / (done + 3) * (weights - previous)
-        errors = (targets - softmax(ahead.T @ design.T / roots)) * roots
-        slope = (errors if is_dual else errors @ rows).T - ridge * ahead
-        previous, weights = (
-            weights,
-            ahead + cho_solve(factor, slope, check_finite=False) / _CURVATURE,
-        )
-    return rows.T @ weights if is_dual else weights
+        ahead = now + done / (done + 3) * (now - previous)
+        errors = (targets - softmax(ahead[:, len(factor) :] / roots)) * roots
+        slope = (errors if is_dual else errors @ rows) - ridge * ahead[:, : len(factor)]
+        step = _solved(factor, slope)
+        # The dual's step times the Gram matrix is known from the equations just solved.
+        effect = slope - damping * step if is_dual else step @ rows.T
+        previous, now = now, ahead + np.hstack((step, effect)) / _CURVATURE
+    weights = now[:, : len(factor)]
+    return (weights @ rows if is_dual else weights).T
+
+
+def _gram_factor(vectors: NDArray[np.float32], damping: float) -> NDArray[np.float32]:
+    """The lower Cholesky factor of the rows' dot products, with `damping` on the diagonal."""
+    from scipy.linalg import blas, cho_factor
+
+    is_c_order = vectors.flags.c_contiguous  # BLAS takes the other order without a copy.
+    gram = blas.ssyrk(1, vectors.T if is_c_order else vectors, trans=is_c_order, lower=True)
+    gram[np.diag_indices_from(gram)] += damping
+    return np.asarray(cho_factor(gram, lower=True, overwrite_a=True, check_finite=False)[0])
+
+
+def _solved(factor: NDArray[np.float32], slopes: NDArray[np.float32]) -> NDArray[np.float32]:
+    """The people's slopes sum to zero, and so do their steps: the last needs no solving."""
+    from scipy.linalg.lapack import strtrs
+
+    halfway = strtrs(factor, slopes[:-1].T, lower=True)[0]
+    steps = strtrs(factor, halfway, lower=True, trans=1)[0].T
+    return np.vstack((steps, -steps.sum(axis=0)))
 
 
 def softmax(log_odds: NDArray[np.floating]) -> NDArray[np.floating]:

@@ -11,6 +11,7 @@ The constants were tuned on the KIA trips and on five histories of one car each 
 
 import math
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -27,6 +28,7 @@ LEAST_UNKNOWN_S = 180
 """Nobody is called unknown on less driving."""
 
 _AXES = 64
+_LAPACK_BLOCK = 32
 _NOISE = 0.02
 """Differences in mean activation smaller than this say more of the sensors than of the driver."""
 _LONG_WINDOW_STEPS = 4 * WINDOW_STEPS
@@ -84,33 +86,61 @@ def novelty_scores(
     return np.log(np.maximum(scores + _OWN_SCORE, _LEAST_SCORE)), total / _WEIGHT_UNIT
 
 
-def fit_novelty(drivers: Sequence[Sequence[Steps]]) -> NoveltyModel:
-    """From each driver's trips."""
-    from scipy.linalg import eigh
+class DriverStatistics(NamedTuple):
+    """All that novelty detection needs of one driver's trips, whoever else is enrolled."""
 
-    centres, band_steps, residuals = [], [], []
-    for trips in drivers:
+    centres: NDArray[np.float32]
+    band_steps: NDArray[np.float32]
+    residuals: NDArray[np.float32]
+    """Of each step, from the centre of its band."""
+    covariance: NDArray[np.float32]
+    """Of the residuals' means over windows."""
+
+    @classmethod
+    def of(cls, trips: Sequence[Steps]) -> "DriverStatistics":
         rows = np.concatenate([trip.activations[:, :NEURONS] for trip in trips], dtype=np.float32)
         in_band = np.eye(BANDS, dtype=np.float32)[np.concatenate([trip.bands for trip in trips])]
         counts, prior = in_band.sum(axis=0), _CENTRE_PRIOR_STEPS * rows.mean(axis=0)
-        centres.append((in_band.T @ rows + prior) / (counts[:, None] + _CENTRE_PRIOR_STEPS))
-        band_steps.append(counts)
-        residuals.append(rows - in_band @ centres[-1])
-    # Long windows show the slow changes of traffic, which must not pass for a habit.
-    windows = [
-        window_means([own], length // 2, length) * np.float32(math.sqrt(length / WINDOW_STEPS))
-        for own in residuals
-        for length in (WINDOW_STEPS, _LONG_WINDOW_STEPS)
-    ]
-    stacked = np.concatenate([own / math.sqrt(len(own) * len(windows) or 1) for own in windows])
-    variances, axes = (part[..., -_AXES:] for part in eigh(stacked.T @ stacked, driver="evd"))
+        centres = (in_band.T @ rows + prior) / (counts[:, None] + _CENTRE_PRIOR_STEPS)
+        rows -= in_band @ centres
+        # Long windows show the slow changes of traffic, which must not pass for a habit.
+        lengths, parts = (WINDOW_STEPS, _LONG_WINDOW_STEPS), []
+        for length in lengths:
+            windows = window_means([rows], length // 2, length)
+            weight = length / WINDOW_STEPS / (len(windows) * len(lengths) or 1)
+            parts.append(windows * math.sqrt(weight))
+        stacked = np.concatenate(parts)
+        return cls(centres, counts, rows, stacked.T @ stacked)
+
+
+def fit_novelty(drivers: Sequence[DriverStatistics]) -> NoveltyModel:
+    covariance = np.mean([driver.covariance for driver in drivers], axis=0)
+    variances, axes = _principal_axes(covariance, _AXES)
     axes = axes / np.sqrt(variances.clip(0) + _NOISE**2)
-    usual = np.sqrt(np.mean([np.square(own @ axes).sum(axis=1).mean() for own in residuals]))
+    usual = np.sqrt(np.mean([np.square(d.residuals @ axes).sum(axis=1).mean() for d in drivers]))
     scaled = np.rint(axes * (2.0 ** (_UNIT_BITS + _AXES_SHIFT) / max(usual, STEP_SCALE / 10)))
-    places = np.rint(np.ldexp(np.array(centres, np.float64) @ scaled, -_AXES_SHIFT))
+    centres = np.array([driver.centres for driver in drivers], np.float64)
     return NoveltyModel(
-        scaled.astype(np.int32), places.astype(np.int64), np.array(band_steps, np.int64)
+        scaled.astype(np.int32),
+        np.rint(np.ldexp(centres @ scaled, -_AXES_SHIFT)).astype(np.int64),
+        np.array([driver.band_steps for driver in drivers], np.int64),
     )
+
+
+def _principal_axes(covariance: Floats, count: int) -> tuple[Floats, Floats]:
+    """The largest eigenvalues in rising order, and their eigenvectors as columns.
+
+    These are the three stages of `scipy.linalg.eigh`, but the last is applied only to the vectors
+    that are wanted. That takes half the time of any of its drivers.
+    """
+    from scipy.linalg import eigh_tridiagonal
+    from scipy.linalg.lapack import sormqr, ssytrd
+
+    workspace = _LAPACK_BLOCK * len(covariance)
+    reflectors, diagonal, beside, scales, _ = ssytrd(covariance.T, lower=True, lwork=workspace)
+    variances, axes = (part[..., -count:] for part in eigh_tridiagonal(diagonal, beside))
+    axes[1:] = sormqr("L", "N", reflectors[1:, :-1], scales, axes[1:], workspace)[0]
+    return variances, axes
 
 
 def first_neurons(hidden: HiddenLayer) -> HiddenLayer:

@@ -1,6 +1,7 @@
 """The identity app as a contestant: its own learner, its model in fixed point, and its decider."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -20,23 +21,26 @@ from driveprint.apps.identity.features import (
     Steps,
     speed_bands,
 )
-from driveprint.apps.identity.learner import IdentityLearner, StepCache
+from driveprint.apps.identity.learner import Fitters, IdentityLearner
 from driveprint.apps.identity.novelty import NEURONS
 from driveprint.codec import Floats
 from driveprint.evaluation.identity.trials import (
     LENGTHS_S,
+    Method,
     Outcome,
+    Result,
     Roles,
     Scores,
     Split,
-    Tester,
+    cases,
+    divided,
     running_totals,
     stretches,
 )
 from driveprint.features.controls import LOOKBACK_S
 from driveprint.recordings.datasets import DatasetError, driven_by, driver_of
 from driveprint.recordings.segmenting import driving_seconds
-from driveprint.recordings.trip import Trip
+from driveprint.recordings.trip import Trip, TripInfo
 
 _CLAIM_EVERY_S = 60
 
@@ -55,8 +59,15 @@ def as_confirmed(
     return ConfirmedTrip(info, (), driving_seconds(trip.signals), summary, reference)
 
 
+def app_method(settings: Mapping[str, Any]) -> Method:
+    """A job has all folds of its households, because their fits have much in common."""
+    return lambda splits, role_sets, cores: [
+        AppTrial(settings, splits, own) for own in divided(role_sets, cores)
+    ]
+
+
 class _Activated(NamedTuple):
-    """A test trip, as far as it is the same for every household."""
+    """A test trip, as far as it is the same for every model of the same signals."""
 
     seconds: Seconds
     activations: Floats
@@ -66,60 +77,68 @@ class _Activated(NamedTuple):
     warm_up_s: int
     """How long after a trip's start its first inputs are complete."""
 
-
-class AppTrial:
-    def __init__(self, settings: Mapping[str, Any] | None = None) -> None:
-        self._app = Identity(settings)
-        self._steps: StepCache = {}
-        self._activated: dict[tuple[object, ...], _Activated] = {}
-
-    def prepare(self, split: Split) -> None:
-        self._periods_s = split.periods_s
-        self._features = {
-            t.info.id: all_features(self._app, t) for t in split.training + split.test
-        }
-
-    def model(self, roles: Roles, trips: Sequence[Trip]) -> IdentityModel:
-        learner = IdentityLearner(self._periods_s, self._app.settings, self._steps)
-        for trip in trips:
-            learner.add(as_confirmed(self._app, trip, roles, self._features[trip.info.id]))
-        model = learner.model()
-        if untaught := sorted(set(roles.owners) - set(model.names if model else ())):
-            raise DatasetError(
-                f"nothing can be learned from the trips of {untaught[0]}: signals are missing or "
-                "stuck, or cruise control drives; check them with `driveprint inspect`"
-            )
-        assert model
-        return model
-
-    def fit(self, roles: Roles, trips: Sequence[Trip]) -> Tester:
-        return partial(self._test, self.model(roles, trips), bool(roles.impostors))
-
-    def _test(
-        self, model: IdentityModel, with_familiarity: bool, trip: Trip
-    ) -> tuple[dict[int, Scores], Outcome]:
-        features, own = self._features[trip.info.id], self._activate(model, trip)
-        # What `Network.evaluate` gives, without computing the hidden layer for each household.
-        outputs = (own.activations @ model.network.output_weights.astype(np.float64)).astype(
-            np.int64
+    @classmethod
+    def of(cls, trip: TripInfo, features: Floats, model: IdentityModel) -> "_Activated":
+        reader = FeatureReader(trip, model.periods_s)
+        seconds = reader.read(features)
+        inputs = seconds.usable_inputs()
+        return cls(
+            seconds,
+            model.network.hidden.activate(inputs).astype(np.float64),
+            speed_bands(_every_step(inputs[:, 0]).reshape(-1, 1)),
+            IdentityExtractor(trip).delay_s + reader.delay_s + LOOKBACK_S,
         )
-        decider, frame = self._app.decider(trip.info, model), Frame(range(len(features)), features)
-        decisions = decider.decide(frame, [outputs[: len(q.inputs)] for q in decider.ask(frame)])
-        outcome = _outcome(list(filter(None, decisions)), own.seconds.moving, driver_of(trip))
-        return _stretch_scores(model, own, outputs, with_familiarity=with_familiarity), outcome
 
-    def _activate(self, model: IdentityModel, trip: Trip) -> _Activated:
-        if (key := (trip.info.id, *model.signals)) not in self._activated:
-            reader = FeatureReader(trip.info, model.periods_s)
-            seconds = reader.read(self._features[trip.info.id])
-            inputs = seconds.usable_inputs()
-            self._activated[key] = _Activated(
-                seconds,
-                model.network.hidden.activate(inputs).astype(np.float64),
-                speed_bands(_every_step(inputs[:, 0]).reshape(-1, 1)),
-                IdentityExtractor(trip.info).delay_s + reader.delay_s + LOOKBACK_S,
-            )
-        return self._activated[key]
+
+class AppTrial(NamedTuple):
+    settings: Mapping[str, Any]
+    splits: Sequence[Split]
+    role_sets: Sequence[Roles]
+
+    def run(self) -> list[Result]:
+        app, results = Identity(self.settings), list[Result]()
+        trips = {t.info.id: t for split in self.splits for t in split.training + split.test}
+        features = {name: all_features(app, trip) for name, trip in trips.items()}
+        shared: Fitters = {}
+        for split in self.splits:
+            tests = defaultdict[tuple[str, tuple[str, ...]], dict[Roles, IdentityModel]](dict)
+            for roles, training, tested in cases(split, self.role_sets):
+                learner = IdentityLearner(split.periods_s, app.settings, shared)
+                for trip in training:
+                    learner.add(as_confirmed(app, trip, roles, features[trip.info.id]))
+                model = _with_every_owner(learner.model(), roles)
+                for trip in tested:
+                    tests[trip.info.id, model.signals][roles] = model
+            for (name, _), models in tests.items():
+                results += _test(app, trips[name], features[name], models)
+        return results
+
+
+def _with_every_owner(model: IdentityModel | None, roles: Roles) -> IdentityModel:
+    if untaught := sorted(set(roles.owners) - set(model.names if model else ())):
+        raise DatasetError(
+            f"nothing can be learned from the trips of {untaught[0]}: signals are missing or "
+            "stuck, or cruise control drives; check them with `driveprint inspect`"
+        )
+    assert model
+    return model
+
+
+def _test(
+    app: Identity, trip: Trip, features: Floats, models: Mapping[Roles, IdentityModel]
+) -> Iterator[Result]:
+    """Models of the same signals share a hidden layer, so one product gives all their outputs."""
+    activated = _Activated.of(trip.info, features, next(iter(models.values())))
+    weights = [model.network.output_weights for model in models.values()]
+    every = (activated.activations @ np.hstack(weights, dtype=np.float64)).astype(np.int64)
+    each = np.hsplit(every, np.cumsum([own.shape[1] for own in weights[:-1]], dtype=np.intp))
+    frame = Frame(range(len(features)), features)
+    for (roles, model), outputs in zip(models.items(), each, strict=True):
+        decider = app.decider(trip.info, model)
+        decisions = decider.decide(frame, [outputs[: len(q.inputs)] for q in decider.ask(frame)])
+        outcome = _outcome(list(filter(None, decisions)), activated.seconds.moving, driver_of(trip))
+        scores = _stretch_scores(model, activated, outputs, with_familiarity=bool(roles.impostors))
+        yield Result(roles, trip.info.id, driver_of(trip), scores, outcome)
 
 
 def _every_step(seconds: NDArray[np.int16]) -> NDArray[np.int16]:

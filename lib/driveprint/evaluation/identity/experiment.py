@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import msgspec
@@ -15,9 +14,15 @@ from driveprint.apps.identity.training_set import best_periods, can_teach
 from driveprint.apps.registry import load_app
 from driveprint.errors import DriveprintError
 from driveprint.evaluation.estimators import check_names
-from driveprint.evaluation.identity.app_trial import AppTrial, all_features
-from driveprint.evaluation.identity.baselines import baselines
-from driveprint.evaluation.identity.trials import WHOLE_TRIP, Contestant, Result, Split
+from driveprint.evaluation.identity.app_trial import all_features, app_method
+from driveprint.evaluation.identity.trials import (
+    WHOLE_TRIP,
+    Contestant,
+    Method,
+    Result,
+    Split,
+    by_split,
+)
 from driveprint.evaluation.splits import FOLDS, Fold, comparable, trip_folds
 from driveprint.pipeline import confirmed
 from driveprint.recordings.datasets import Dataset, DatasetError, driver_of
@@ -45,7 +50,7 @@ class Conditions(msgspec.Struct, frozen=True):
 class Experiment:
     conditions: Conditions
     splits: list[Split]
-    methods: dict[str, Callable[[], Contestant]]
+    methods: dict[str, Method]
 
     @property
     def drivers(self) -> list[str]:
@@ -69,17 +74,21 @@ def set_up(
 ) -> Experiment:
     app, dataset = evaluated_app(settings), comparable(dataset)
     controls = _working_controls(dataset, app)
-    methods: dict[str, Callable[[], Contestant]] = {OURS: partial(AppTrial, settings)}
+    contestants: dict[str, Callable[[], Contestant]] = {}
     notes = list(dataset.warnings)
     recorded = {name for trip in dataset.trips for name in trip_controls(trip.info)}
     if unused := [name for name in model_signals(recorded) if name not in controls]:
         notes.append(f"no method uses {', '.join(unused)}, missing or stuck in many trips")
     if with_baselines:
-        methods |= baselines()
-        if "minirocket" not in methods:
+        # The paper's method needs scipy's FFT, which is slow to import.
+        from driveprint.evaluation.identity.baselines import baselines
+
+        contestants |= baselines()
+        if "minirocket" not in contestants:
             notes.append("for MiniRocket as a baseline: pip install 'driveprint[minirocket]'")
-    check_names(others or (), methods)
-    methods |= others or {}
+    check_names(others or (), [OURS, *contestants])
+    contestants |= others or {}
+    methods = {OURS: app_method(settings)} | {n: by_split(c) for n, c in contestants.items()}
     if len(dataset.trips) < _FEW_TRIPS:
         notes.append(f"{len(dataset.trips)} trips are few, so even the intervals are rough")
     notes.append("the figures hold only if all drove one car, and nobody had a route to themselves")

@@ -134,15 +134,16 @@ def _trade_offs(method: str, results: Sequence[Result]) -> Iterator[TradeOff]:
 
 
 def _trade_off(method: str, roles: Roles, length_s: int, counts: Floats) -> TradeOff:
-    def curve(weights: Any) -> tuple[Floats, Floats]:
-        summed = np.tensordot(weights, counts, axes=1)
-        caught, false_alarms = summed / np.where(summed[:, -1:] > 0, summed[:, -1:], np.nan)
+    def curves(weights: Floats) -> tuple[Floats, Floats]:
+        """A row of each for every row of weights."""
+        summed = np.tensordot(weights, counts, axes=1).swapaxes(0, 1)
+        caught, false_alarms = summed / np.where(summed[..., -1:] > 0, summed[..., -1:], np.nan)
         return false_alarms, 1 - caught
 
-    def equal_error_rate(weights: Any) -> float:
-        false_alarms, misses = curve(weights)
-        return float(np.interp(0, false_alarms - misses, false_alarms))
+    def equal_error_rates(weights: Floats) -> list[float]:
+        pairs = zip(*curves(weights), strict=True)
+        return [np.interp(0, alarms - misses, alarms) for alarms, misses in pairs]
 
-    value, low, high = bootstrap(equal_error_rate, len(counts))
-    false_alarms, misses = (part.round(4).tolist() for part in curve(np.ones(len(counts))))
+    value, low, high = bootstrap(equal_error_rates, len(counts))
+    false_alarms, misses = (own[0].round(4).tolist() for own in curves(np.ones((1, len(counts)))))
     return TradeOff(method, *_kind(roles), length_s, value, low, high, false_alarms, misses)

@@ -1,16 +1,15 @@
-"""One method's models on one fold, and what they say of the fold's test trips."""
+"""Runs each method on every household and fold, and collects what it says of the test trips."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from driveprint.codec import Floats
-from driveprint.evaluation.trials import run_all
+from driveprint.evaluation.trials import Trial, run_all
 from driveprint.recordings.datasets import driver_of
 from driveprint.recordings.trip import Trip
 
@@ -18,7 +17,7 @@ WINDOW_S = 128
 HOP_S = 4
 WHOLE_TRIP = 0
 LENGTHS_S = (WINDOW_S, 300, 600, 1200, WHOLE_TRIP)
-_LEAST_ROLE_SETS_A_JOB = 12
+_LEAST_ROLE_SETS_A_JOB = 6
 
 
 def stretches(ticks: int, length_s: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -94,50 +93,73 @@ class Contestant(Protocol):
         """`trips` are the owners' and the reference population's."""
 
 
-@dataclass(frozen=True)
-class _Job:
-    method: Callable[[], Contestant]
-    split: Split
-    role_sets: Sequence[Roles]
+class Case(NamedTuple):
+    """One model: the trips that teach it, and those that test it."""
 
-    def run(self) -> list[Result]:
-        method, results = self.method(), list[Result]()
-        method.prepare(self.split)
-        for roles in self.role_sets:
-            tested = _trips_of(self.split.test, roles.owners + roles.impostors)
-            if tested:
-                test = method.fit(
-                    roles, _trips_of(self.split.training, roles.owners + roles.reference)
-                )
-                results += (Result(roles, t.info.id, driver_of(t), *test(t)) for t in tested)
-        return results
+    roles: Roles
+    training: list[Trip]
+    test: list[Trip]
+
+
+def cases(split: Split, role_sets: Sequence[Roles]) -> Iterator[Case]:
+    for roles in role_sets:
+        if tested := _trips_of(split.test, roles.owners + roles.impostors):
+            yield Case(roles, _trips_of(split.training, roles.owners + roles.reference), tested)
 
 
 def _trips_of(trips: Sequence[Trip], drivers: Sequence[str]) -> list[Trip]:
     return [trip for trip in trips if driver_of(trip) in drivers]
 
 
-def _divided(role_sets: Sequence[Roles], pieces: int) -> list[Sequence[Roles]]:
-    size = max(-(-len(role_sets) // pieces), _LEAST_ROLE_SETS_A_JOB)
-    return [role_sets[start : start + size] for start in range(0, len(role_sets), size)]
+Method = Callable[[Sequence[Split], Sequence[Roles], int], Sequence[Trial[list[Result]]]]
+"""Divides the cases into jobs that can run at once, given how many cores there are for it."""
+
+
+def divided(role_sets: Sequence[Roles], most: int) -> list[Sequence[Roles]]:
+    """Into at most so many pieces, which are alike in the sizes of their households."""
+    pieces = max(min(most, len(role_sets) // _LEAST_ROLE_SETS_A_JOB), 1)
+    return [role_sets[start::pieces] for start in range(pieces)]
+
+
+@dataclass(frozen=True)
+class _ContestantJob:
+    contestant: Callable[[], Contestant]
+    split: Split
+    role_sets: Sequence[Roles]
+
+    def run(self) -> list[Result]:
+        contestant, results = self.contestant(), list[Result]()
+        contestant.prepare(self.split)
+        for roles, training, tested in cases(self.split, self.role_sets):
+            test = contestant.fit(roles, training)
+            results += (Result(roles, t.info.id, driver_of(t), *test(t)) for t in tested)
+        return results
+
+
+def by_split(contestant: Callable[[], Contestant]) -> Method:
+    """Each job prepares its split anew, so one is divided only where cores would be idle."""
+    return lambda splits, role_sets, cores: [
+        _ContestantJob(contestant, split, own)
+        for split in splits
+        for own in divided(role_sets, cores // len(splits))
+    ]
 
 
 def run_trials(
-    methods: Mapping[str, Callable[[], Contestant]],
+    methods: Mapping[str, Method],
     splits: Sequence[Split],
     role_sets: Mapping[str, Sequence[Roles]],
 ) -> dict[str, list[Result]]:
-    """Each method on the sets of roles under its name."""
-    # Each job prepares its split anew, so one is divided only where cores would otherwise be idle.
-    pieces = max((os.cpu_count() or 1) // (len(methods) * len(splits)), 1)
+    """Each method on the sets of roles under its name. The results are in the order of `cases`."""
+    cores = (os.cpu_count() or 1) // len(methods)
     jobs = {
-        name: [
-            _Job(method, split, own)
-            for split in splits
-            for own in _divided(role_sets[name], pieces)
-        ]
+        name: method(splits, role_sets[name], cores)
         for name, method in methods.items()
         if role_sets[name]
     }
-    done = run_all(jobs, "Fitting and testing")
-    return {name: list(chain(*parts)) for name, parts in done.items()}
+    results = {}
+    for name, parts in run_all(jobs, "Fitting and testing").items():
+        done = {(result.roles, result.trip): result for part in parts for result in part}
+        every = (case for split in splits for case in cases(split, role_sets[name]))
+        results[name] = [done[case.roles, trip.info.id] for case in every for trip in case.test]
+    return results

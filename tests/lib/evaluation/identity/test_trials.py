@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from driveprint.apps.base import Frame
@@ -8,8 +9,9 @@ from driveprint.evaluation.identity.experiment import set_up
 from driveprint.evaluation.identity.history import evaluate_history
 from driveprint.evaluation.identity.impostors import draw_roles, evaluate_impostor
 from driveprint.evaluation.identity.naming import evaluate_identity, households
-from driveprint.evaluation.identity.trials import HOP_S, Roles, run_trials
+from driveprint.evaluation.identity.trials import HOP_S, Roles, by_split, run_trials
 from driveprint.evaluation.splits import with_shuffled_drivers
+from driveprint.pipeline import confirmed, fit_model
 from driveprint.recordings.datasets import Dataset, driver_of, load_dataset
 from driveprint.recordings.recording import MICROSECONDS, Samples
 from driveprint.recordings.trip import SignalBlock, Trip
@@ -47,7 +49,7 @@ def test_no_model_learns_from_a_tested_trip_or_from_an_impostor(dataset):
             return lambda trip: (seen.append((roles, trips, trip)), None)
 
     run_trials(
-        {"spy": Spy},
+        {"spy": by_split(Spy)},
         set_up(dataset, {}, with_baselines=False).splits,
         {"spy": list(draw_roles("ABCD", 1, 4))},
     )
@@ -60,10 +62,10 @@ def test_no_model_learns_from_a_tested_trip_or_from_an_impostor(dataset):
 @pytest.mark.parametrize("start", [0, 100, 204])
 def test_a_stretch_scores_as_the_live_decider_does_on_that_stretch_alone(dataset, start):
     split = set_up(dataset, SMALL, with_baselines=False).splits[0]
-    trial, trip, roles = AppTrial(SMALL), split.test[0], Roles(tuple("ABC"), impostors=("D",))
-    trial.prepare(split)
-    taught = [own for own in split.training if driver_of(own) != "D"]
-    scores, model = trial.fit(roles, taught)(trip)[0][128], trial.model(roles, taught)
+    trip, roles, app = split.test[0], Roles(tuple("ABC"), impostors=("D",)), Identity(SMALL)
+    scores = AppTrial(SMALL, [split], [roles]).run()[0].scores[128]
+    taught = [confirmed(app, own) for own in split.training if driver_of(own) != "D"]
+    model = fit_model(app, taught, trip.info)
 
     start_us, length_us = start * MICROSECONDS, 128 * MICROSECONDS
     cut = trip.signals.between(start_us, start_us + length_us).samples
@@ -75,6 +77,16 @@ def test_a_stretch_scores_as_the_live_decider_does_on_that_stretch_alone(dataset
     live = decider._changes._verdict
     assert scores.owners[start // HOP_S].argmax() == live.best
     assert scores.familiarity[start // HOP_S] == live.familiarity
+
+
+def test_sharing_work_between_folds_and_households_changes_no_result(dataset):
+    splits = set_up(dataset, SMALL, with_baselines=False).splits
+    role_sets = [*households("ABCD", 2)[:2], *draw_roles("ABCD", 1, 2)]
+    together = {(r.roles, r.trip): r for r in AppTrial(SMALL, splits, role_sets).run()}
+    apart = [r for s in splits for roles in role_sets for r in AppTrial(SMALL, [s], [roles]).run()]
+    assert len(apart) == len(together) == 3 * (2 + 2 + 3 + 3)
+    for result in apart:
+        np.testing.assert_equal(result, together[result.roles, result.trip])
 
 
 def test_a_sole_owners_alarms_are_counted_over_the_later_trips(made_up_log, tmp_path):
