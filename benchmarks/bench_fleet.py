@@ -1,9 +1,15 @@
 """How many live vehicles the whole system carries on the model back end, and at what cost."""
 
+import shutil
+import subprocess
+import sys
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from itertools import product, takewhile
+from pathlib import Path
 from typing import NamedTuple
 
 import psutil
@@ -11,10 +17,14 @@ from live_fleet import Fleet, each_enrolled, through_a_dongle
 from system import idle_system, new_home, virtual_hours
 from timing import Figure
 
-from driveprint_proto import control
+from driveprint.recordings.trip import Trip
+from driveprint_proto.bus import Bus
+from driveprint_proto.messages import Heartbeat
+from driveprint_proto.roster import SHARDED, Roster
 
 # Enrolling the largest fleet takes most of this benchmark's time.
 SIZES = {10: (100, 500, 750, 1000, 1250), 1: (500, 2500, 4000, 5000, 6000)}
+REPLICAS, VEHICLES_ON_REPLICAS = (1, 2, 4), 400
 DRIVING_S = 20
 MOST_DELAY_S = 0.25
 
@@ -39,18 +49,37 @@ def measure() -> Iterator[Figure]:
     drives = virtual_hours(2)
     for rate_hz, own in ((10, drives), (1, [through_a_dongle(drive) for drive in drives])):
         sizes = SIZES[rate_hz]
-        with new_home() as home:
-            names = each_enrolled(home, own, sizes[-1])
-            with idle_system(home, own[0]) as (_, bus):
-                loads = dict(grown(Fleet(bus, own[0], names, rate_hz), sizes))
-        yield from _figures(rate_hz, sizes, loads)
+        with new_home() as enrolled:
+            names = each_enrolled(enrolled, own, sizes[-1])
+            fleet = partial(Fleet, trip=own[0], names=names, rate_hz=rate_hz)
+            with _system(enrolled, own[0]) as bus:
+                yield from _figures(rate_hz, sizes, dict(grown(fleet(bus), sizes)))
+            for replicas in REPLICAS if rate_hz == 10 else ():
+                with _system(enrolled, own[0], replicas) as bus:
+                    ((_, load),) = grown(fleet(bus), [VEHICLES_ON_REPLICAS])
+                yield from _replica_figures(replicas, load)
+
+
+@contextmanager
+def _system(enrolled: Path, trip: Trip, replicas: int = 1) -> Iterator[Bus]:
+    """On a copy of the home, with so many instances of `features` and of `apps`."""
+    with new_home() as home, ExitStack() as stack:
+        shutil.copytree(enrolled, home, dirs_exist_ok=True)
+        _, bus = stack.enter_context(idle_system(home, trip))
+        for service, number in product(SHARDED, range(1, replicas)):
+            command = [sys.executable, "-m", f"driveprint_{service}", "--bus", str(bus.address)]
+            command += "--instance", f"{service}-{number}", "--lifeline"
+            stack.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE))
+        bus.on(Heartbeat, (roster := Roster()).hear)
+        while len(roster.alive(*SHARDED)) < replicas * len(SHARDED):
+            bus.poll(0.1)
+        yield bus
 
 
 def grown(fleet: Fleet, sizes: Sequence[int]) -> Iterator[tuple[int, Load]]:
     """The fleet grows until it is not carried, but at least to ten times its first size."""
-    pids = {each.instance: each.pid for each in control.status()}
-    pids |= {name: beat.pid for name, beat in fleet.roster.alive().items()}
-    system, starting_s = {name: psutil.Process(pid) for name, pid in pids.items()}, 0.0
+    system = {name: psutil.Process(beat.pid) for name, beat in fleet.roster.alive().items()}
+    starting_s = 0.0
 
     def cpu_s() -> Counter[str]:
         used = {name: sum(process.cpu_times()[:2]) for name, process in system.items()}
@@ -87,3 +116,11 @@ def _figures(rate_hz: int, sizes: Sequence[int], loads: dict[int, Load]) -> Iter
         yield Figure(work, 10 * sum(many.block_s.values()) / sum(few.block_s.values()), "times")
         yield Figure("The same to begin their trips", many.starting_s / few.starting_s, "times")
         yield Figure("The same for the system's memory", many.megabytes / few.megabytes, "times")
+
+
+def _replica_figures(replicas: int, load: Load) -> Iterator[Figure]:
+    """With a core for each instance, the busiest one would limit the fleet."""
+    for service in (*SHARDED, "broker", "trainer"):
+        cpu_s = max(s for name, s in load.block_s.items() if name.startswith(service))
+        work = f"CPU time for each block of the fleet in the busiest `{service}`"
+        yield Figure(f"{work}, with {replicas} of each replicated service", cpu_s, "s")

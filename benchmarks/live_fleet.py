@@ -17,7 +17,7 @@ from driveprint.journal import Journal
 from driveprint.parallel import in_parallel, workers
 from driveprint.recordings.recording import MICROSECONDS, Origin, Samples
 from driveprint.recordings.trip import VIRTUAL_VEHICLE, SignalBlock, Trip, digest
-from driveprint.store.groups import group_vehicles
+from driveprint.store import journal
 from driveprint.store.store import Store
 from driveprint.training.models import Training
 from driveprint_ingest.live import LiveVehicle
@@ -47,18 +47,11 @@ def through_a_dongle(trip: Trip) -> Trip:
     return Trip(info, SignalBlock(0, len(values["speed"]) * MICROSECONDS, samples))
 
 
-def in_one_group(home: Path, count: int) -> list[str]:
-    """Vehicles that share the models of the virtual car's story."""
-    names = [f"{VIRTUAL_VEHICLE}-like-{number}" for number in range(count)]
-    with Store(home) as store:
-        group_vehicles(store, [VIRTUAL_VEHICLE, *names])
-    return names
-
-
 def each_enrolled(home: Path, drives: Sequence[Trip], count: int) -> list[str]:
     """Each vehicle has a driver for each drive, enrolled with a piece of it that no other has.
 
-    The models are fitted and the journal is up to date, as in a fleet that has run for a while.
+    The models are fitted, as in a fleet that has run for a while. All trips get one result in the
+    journal, since the trainer would otherwise spend minutes on them.
     """
     names = [f"{VIRTUAL_VEHICLE}-own-{number}" for number in range(count)]
     with Store(home) as store, store.transaction():
@@ -67,9 +60,14 @@ def each_enrolled(home: Path, drives: Sequence[Trip], count: int) -> list[str]:
                 start_us = 10 * MICROSECONDS + number * 600_001 % (_SPREAD_S * MICROSECONDS)
                 stored = store.put(_piece(drive, start_us, name))
                 store.set_person(stored, f"Driver {place} of {number}")
+        first, *others = store.trips()
+        Journal(store, Training(store)).record([first])
+        result = journal.result_of(store, first)
+        for stored in others:
+            journal.save_result(store, stored, result, [], "")
     with workers():
         shares = [names[first : first + 250] for first in range(0, count, 250)]
-        list(in_parallel(partial(_fit_and_judge, home), shares))
+        list(in_parallel(partial(_fit_models, home), shares))
     return names
 
 
@@ -80,11 +78,11 @@ def _piece(drive: Trip, start_us: int, vehicle: str) -> Trip:
     return Trip(info, SignalBlock(0, _ENROLMENT_S * MICROSECONDS, samples))
 
 
-def _fit_and_judge(home: Path, vehicles: Sequence[str]) -> None:
-    with Store(home) as store, workers(1):
-        journal = Journal(store, Training(store))
+def _fit_models(home: Path, vehicles: Sequence[str]) -> None:
+    with Store(home) as store:
+        training = Training(store)
         for vehicle in vehicles:
-            journal.record(store.trips(vehicle))
+            training.plan(store.trips(vehicle)[0].info)
 
 
 class Fleet:

@@ -77,11 +77,11 @@ class Setup(msgspec.Struct, frozen=True, dict=True, weakref=True):
 
     @cached_property
     def packed(self) -> msgspec.Raw:
-        _setups_in_use[packed := encode(self)] = self
-        return msgspec.Raw(packed)
+        _setups_in_use[self.info.vehicle, self.info.id] = self
+        return msgspec.Raw(encode(self))
 
 
-_setups_in_use = WeakValueDictionary[bytes, Setup]()
+_setups_in_use = WeakValueDictionary[tuple[str, str], Setup]()
 
 
 class TripMessage(Message, frozen=True, kw_only=True, dict=True):
@@ -93,14 +93,18 @@ class TripMessage(Message, frozen=True, kw_only=True, dict=True):
     """When the source sent the block, in Unix time. Only metrics read it."""
 
     def __post_init__(self) -> None:
-        if (self.vehicle, self.trip) != (self.setup.info.vehicle, self.setup.info.id):
+        info = self.setup.info
+        if self.vehicle != info.vehicle or self.trip != info.id:
             raise ValueError("the header names another trip than the setup")
 
     @cached_property
     def setup(self) -> Setup:
         """It is most of a live block, so it is not decoded again while someone still holds it."""
-        if (setup := _setups_in_use.get(packed := bytes(self.packed_setup))) is None:
-            setup = _setups_in_use[packed] = decode(packed, Setup)
+        setup = _setups_in_use.get(key := (self.vehicle, self.trip))
+        if setup is None or setup.packed != self.packed_setup:
+            setup = _setups_in_use[key] = decode(memoryview(self.packed_setup), Setup)
+            # Another encoder's bytes may differ from ours.
+            vars(setup)["packed"] = self.packed_setup.copy()
         return setup
 
 

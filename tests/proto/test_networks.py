@@ -23,3 +23,10 @@ def test_networks_that_adapt_within_a_drive_never_push_out_a_lasting_one(monkeyp
     assert cache.of(Question(adapted[0].id, ROW)) is None
     cache.clear()
     assert not any(cache.of(Question(each.id, ROW)) for each in (lasting, *adapted))
+
+
+def test_equal_hidden_layers_are_held_once_and_each_network_keeps_its_outputs():
+    cache, sent = networks.Networks(), [network(1024, 1), network(1024, 2), network(512, 2)]
+    first, second, other = held = [cache.of(Question(each.id, ROW, each)) for each in sent]
+    assert first.hidden is second.hidden is not other.hidden
+    assert [each.id for each in held] == [each.id for each in sent]
