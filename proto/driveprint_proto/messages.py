@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from driveprint.apps.base import Decision, Label
+from driveprint.apps.base import Alert, Decision, Label
 from driveprint.codec import decode, encode
 from driveprint.events import Event
 from driveprint.extraction import FeatureBlock
@@ -314,8 +314,16 @@ class DismissAlarms(Request[list[TripEntry]], frozen=True, kw_only=True):
     ids: list[str]
 
 
+class TripAlarm(msgspec.Struct, frozen=True):
+    vehicle: str
+    trip: str
+    alert: Alert
+    """The stretch of one block's decisions that had the alarm on, in recording seconds."""
+
+
 class KeepEvents(Request[None], frozen=True, kw_only=True):
     events: list[Event]
+    alarms: list[TripAlarm] = []
 
 
 class Confirm(Request[str], frozen=True, kw_only=True):

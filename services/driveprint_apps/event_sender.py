@@ -1,4 +1,4 @@
-"""Finds the events in each trip's decisions, and hands them to the trainer, which stores them."""
+"""Finds the events and alarms in each trip's decisions, and hands them to the trainer to store."""
 
 from collections import deque
 from collections.abc import Sequence
@@ -6,10 +6,11 @@ from itertools import islice
 
 from cachetools import LRUCache
 
-from driveprint.apps.base import Decision
+from driveprint.apps.base import ALARM, Decision
 from driveprint.apps.registry import load_apps
 from driveprint.events import Event, NotableChanges, trip_event, trip_started
-from driveprint_proto.messages import Features, KeepEvents
+from driveprint.pipeline import alarms_in, by_app
+from driveprint_proto.messages import Features, KeepEvents, TripAlarm
 from driveprint_proto.metrics import DROPPED
 from driveprint_proto.per_trip import MAX_TRIPS
 from driveprint_proto.service import Service
@@ -24,15 +25,19 @@ class EventSender:
         self._service = service
         self._apps = load_apps()
         self._trips = LRUCache[tuple[str, str, int], NotableChanges](MAX_TRIPS)
-        self._waiting = deque[Event]()
+        self._waiting = deque[Event | TripAlarm]()
         self._sent = 0
 
     def follow(self, features: Features, decisions: Sequence[Decision]) -> None:
-        info, events = features.setup.info, []
+        info, events = features.setup.info, list[Event | TripAlarm]()
         if (changes := self._trips.get(features.stream)) is None:
             changes = self._trips[features.stream] = NotableChanges(self._apps)
             events.append(trip_started(info))
         events += (trip_event(info, d["t"], each) for d in decisions for each in changes.of(d))
+        if any(decision.get(ALARM) for decision in decisions):
+            own = by_app(decisions)
+            raised = (each for app in self._apps for each in alarms_in(app, own.get(app.name, ())))
+            events += (TripAlarm(info.vehicle, info.id, alert) for alert in raised)
         if features.last:
             del self._trips[features.stream]
         if len(self._waiting) > _MOST_WAITING:
@@ -44,8 +49,12 @@ class EventSender:
     def _send(self) -> None:
         self._service.details["events_waiting"] = len(self._waiting)
         if self._waiting and not self._sent:
-            request = KeepEvents(events=list(islice(self._waiting, _AT_ONCE)))
-            self._sent = len(request.events)
+            sent = list(islice(self._waiting, _AT_ONCE))
+            request = KeepEvents(
+                events=[each for each in sent if isinstance(each, Event)],
+                alarms=[each for each in sent if isinstance(each, TripAlarm)],
+            )
+            self._sent = len(sent)
             self._service.ask(request, self._on_answer, self._on_answer)
 
     def _on_answer(self, error: object) -> None:

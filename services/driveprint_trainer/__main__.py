@@ -1,4 +1,3 @@
-import resource
 from pathlib import Path
 
 from driveprint.api.watching import FolderWatcher
@@ -14,9 +13,6 @@ PATIENCE_S = 600
 
 
 def main() -> None:
-    # Each trip under way has a file open, and a fleet has more than the usual 1,024.
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     parser = service_options("trainer")
     parser.add_argument("--watch", type=Path, help="add this folder's recordings to the journal")
     parser.add_argument("--vehicle", default=DEFAULT_VEHICLE, help="of those recordings")

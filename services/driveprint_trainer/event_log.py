@@ -10,7 +10,7 @@ from prometheus_client import Counter
 from driveprint.apps.base import ALARM, Notable
 from driveprint.apps.identity.app import STRANGER
 from driveprint.errors import ProfileError
-from driveprint.events import LAST_TRIP, Event, trip_event, trip_started, trip_under_way
+from driveprint.events import LAST_TRIP, Event, trip_event, trip_started
 from driveprint.recordings.recording import MICROSECONDS
 from driveprint.recordings.trip import TripInfo
 from driveprint.store.entries import TripEntry
@@ -36,7 +36,7 @@ class EventLog:
         self._outbox = Outbox(store)
         self._under_way = under_way
         self._next_tidy = time.monotonic() + _TIDY_INTERVAL_S
-        self._left_open: set[str] = set()
+        self._left_open: set[tuple[str, str]] = set()
 
     def keep(self, events: Sequence[Event]) -> None:
         """What the disk cannot take is marked, so that the sinks deliver it from memory."""
@@ -86,12 +86,12 @@ class EventLog:
             return
         self._next_tidy = time.monotonic() + _TIDY_INTERVAL_S
         self._outbox.expire(time.time())
-        seen_before, self._left_open = self._left_open, set()
-        for vehicle in self._outbox.vehicles():
-            trip = trip_under_way(self._outbox.latest(vehicle))
-            if trip is None or (vehicle, trip) in self._under_way:
-                continue
-            self._left_open.add(trip)
-            if trip in seen_before:  # By now it is not merely waiting for its result.
-                ended = Notable(LAST_TRIP, {"trip": trip}, "trip_ended", "A trip was cut off.")
-                self.keep([trip_event(TripInfo(trip, vehicle, {}), 0.0, ended)])
+        left_open = {key for key in self._outbox.open_trips() if key not in self._under_way}
+        # Those that were open a minute ago are not merely waiting for their results.
+        cut_off, self._left_open = left_open & self._left_open, left_open
+        self.keep([_cut_off(vehicle, trip) for vehicle, trip in sorted(cut_off)])
+
+
+def _cut_off(vehicle: str, trip: str) -> Event:
+    ended = Notable(LAST_TRIP, {"trip": trip}, "trip_ended", "A trip was cut off.")
+    return trip_event(TripInfo(trip, vehicle, {}), 0.0, ended)

@@ -56,6 +56,10 @@ class Planner:
 
         if not request.live:
             return self._worker.submit(fit)
+        asked_at = time.monotonic()
+        if not (plan := last_plan()).pending:
+            PLANNING.observe(time.monotonic() - asked_at)
+            return plan
         answer: Future[Plan] = Future()
         self._worker.submit(partial(_resolve, answer, fit))
         self._deadlines.append((time.monotonic() + LIVE_PATIENCE_S, answer, last_plan))

@@ -63,7 +63,7 @@ def answer_requests(bus: Bus, trainer: Trainer) -> None:
     bus.answer(ConfirmTrips, partial(_confirm_stored, trainer))
     bus.answer(AskAlarms, partial(_standing_alarms, trainer))
     bus.answer(Confirm, partial(_confirm, trainer))
-    bus.answer(KeepEvents, lambda request: trainer.events.keep(request.events), once=True)
+    bus.answer(KeepEvents, partial(_keep, trainer), once=True)
     bus.answer(LabelStretch, partial(_label, trainer))
     bus.answer(ForgetDriver, partial(_forget, trainer), once=True)
     # Whether an alarm can fire depends on a model, which may have to be fitted.
@@ -80,6 +80,11 @@ def _list(store: Store, request: AskTrips) -> list[TripEntry]:
     return list_trips(
         store, _filter(request), limit=limit, offset=offset, newest_first=newest_first
     )
+
+
+def _keep(trainer: Trainer, request: KeepEvents) -> None:
+    trainer.events.keep(request.events)
+    trainer.incoming.note_alarms(request.alarms)
 
 
 def _standing_alarms(trainer: Trainer, request: AskAlarms) -> list[str]:

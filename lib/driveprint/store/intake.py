@@ -1,24 +1,30 @@
 """Storing a trip that arrives over the bus: in part while it is driven, and whole when it ends."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from driveprint.apps.base import Label
+from driveprint.codec import content_id, encode
 from driveprint.errors import ProfileError
-from driveprint.recordings.trip import Trip, is_simulated, join_blocks
+from driveprint.recordings.recording import MICROSECONDS
+from driveprint.recordings.segmenting import driving_seconds
+from driveprint.recordings.trip import SignalBlock, Trip, TripInfo, is_simulated, join_blocks
 from driveprint.store.enrolment import check_claim, known_spelling, obstacle
 from driveprint.store.erasure import was_erased_under_way
 from driveprint.store.merging import Addition, add_labels, add_trip
-from driveprint.store.signals import link_copies
+from driveprint.store.schema import description_columns
+from driveprint.store.signals import append_signals, link_copies
 from driveprint.store.store import Store, StoredTrip
 
 # The virtual car drives for as long as the system runs.
 UNCONFIRMED_SIMULATED_TRIPS = 12
 # A trip that is not saved again for so long, or for its own length, was cut off by a crash.
 _NEXT_SAVE_WITHIN_S = 3600
+# A landmark's length, and their spacing.
+_LEAD_IN_US = 80 * MICROSECONDS
 
 
 class Saved(NamedTuple):
@@ -28,13 +34,12 @@ class Saved(NamedTuple):
 
 
 def save_trip(
-    store: Store, trip: Trip, labels: Sequence[Label] = (), *, ended: bool, is_new: bool = False
+    store: Store, trip: Trip, labels: Sequence[Label] = (), *, ended: bool
 ) -> Saved | None:
     """Store a trip in the place of its earlier part, whose person and labels carry over.
 
     A trip that starts late, because whoever collected it was restarted, continues that part.
     `trip.info.driver` is enrolled, unless the part has a person already: a correction stands.
-    If it `is_new` driving, the slow search for its copies waits until it is named or has ended.
     Returns None, and stores nothing, if the trip was erased while it was under way.
     """
     with store.transaction():
@@ -43,7 +48,7 @@ def save_trip(
         earlier = store.find(trip.info.vehicle, trip.info.id)
         is_own_part = earlier is not None and earlier.under_way_until is not None
         driver = (earlier.person if earlier and is_own_part else None) or trip.info.driver
-        added = _store_signals(store, trip, ended=ended, seek_copies=bool(driver) or not is_new)
+        added = _store_signals(store, trip, ended=ended)
         add_labels(store, added.trip, added.placed(labels))
         refusal = _name(store, added, driver, ended=ended) if driver else None
         if is_simulated(trip.info.vehicle):
@@ -55,7 +60,54 @@ def save_trip(
         return Saved(store.refreshed(added.trip), refusal)
 
 
-def _store_signals(store: Store, trip: Trip, *, ended: bool, seek_copies: bool) -> Addition:
+def extend_trip(store: Store, info: TripInfo, since: Callable[[int], Trip]) -> bool:
+    """Append to a trip's stored part what it lacks, at a cost that does not grow with the trip.
+
+    `since` gives the trip from a time on. No copies are sought. Returns False, and stores nothing,
+    where `save_trip` is needed: if the trip has a new name, has ended before or was erased.
+    """
+    with store.transaction():
+        part = store.find(info.vehicle, info.id)
+        if info.driver and not (part and part.person):
+            return False
+        if part is None and was_erased_under_way(store, info, ended=False):
+            return False
+        if part and not (part.under_way_until and part.has_signals and part.info.id == info.id):
+            return False
+        latest = since(part.duration_us - _LEAD_IN_US if part else 0)
+        part = part or store.put(Trip(info, SignalBlock(0, 0, {})))
+        if part.duration_us < latest.signals.until_us:
+            _append(store, part, latest)
+    return True
+
+
+def people_under_way(store: Store) -> dict[tuple[str, str], str | None]:
+    """The person of each confirmed trip that has not ended, by its vehicle and id."""
+    rows = store.database.read(
+        "SELECT vehicle, id, person FROM trips INDEXED BY trips_under_way"
+        " WHERE confirmed = 1 AND under_way_until NOTNULL"
+    )
+    return {(vehicle, trip): person for vehicle, trip, person in rows}
+
+
+def _append(store: Store, part: StoredTrip, latest: Trip) -> None:
+    block, now = latest.signals, time.time()
+    packed = append_signals(store.database, part.key, block, part.duration_us)
+    stored = block.between(block.start_us, part.duration_us)
+    store.database.write(
+        "UPDATE trips SET digest = ?, duration_us = ?, driving_s = ?, added_at = ?,"
+        " under_way_until = ?, info = ? WHERE key = ?",
+        *(content_id(encode((part.digest, packed))), block.until_us),
+        part.driving_s + driving_seconds(block) - driving_seconds(stored),
+        *(now, _expected_until(latest), description_columns(latest.info, now)["info"], part.key),
+    )
+
+
+def _expected_until(trip: Trip) -> float:
+    return time.time() + max(_NEXT_SAVE_WITHIN_S, trip.duration_s)
+
+
+def _store_signals(store: Store, trip: Trip, *, ended: bool) -> Addition:
     info, signals = trip.info, trip.signals
     found = (copy for copy in store.with_id(info.id) if copy.trip.info.vehicle == info.vehicle)
     earlier, start_us = next(found, (None, 0))
@@ -76,12 +128,11 @@ def _store_signals(store: Store, trip: Trip, *, ended: bool, seek_copies: bool) 
     if ended:
         added = add_trip(store, trip, part=earlier)
     else:
-        alike = store.copies(trip) if seek_copies else []
-        copies = [t for t, _ in alike if not earlier or t.key != earlier.key]
+        copies = [t for t, _ in store.copies(trip) if not earlier or t.key != earlier.key]
         added = Addition(store.put(trip, earlier), "new", 0, [t for t in copies if t.person])
         link_copies(store.database, added.trip.key, [copy.key for copy in copies])
     if added.outcome != "repeated":
-        until = None if ended else time.time() + max(_NEXT_SAVE_WITHIN_S, trip.duration_s)
+        until = None if ended else _expected_until(trip)
         statement = "UPDATE trips SET under_way_until = ? WHERE key = ?"
         store.database.write(statement, until, added.trip.key)
     return added

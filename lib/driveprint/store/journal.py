@@ -14,7 +14,7 @@ from driveprint.store import results
 from driveprint.store.entries import TripEntry, TripRecord
 from driveprint.store.listing import entries_of
 from driveprint.store.results import Result
-from driveprint.store.store import AMONG, Store, StoredTrip
+from driveprint.store.store import AMONG, CONFIRMED_IN, Store, StoredTrip
 
 # The reference population and labelled data sets are examples, and nobody's own trips.
 _WITHOUT_RESULT = """has_signals AND (role = 'driver' OR kept OR NOT confirmed OR under_way_until)
@@ -24,8 +24,9 @@ AND digest IS NOT (SELECT digest FROM results WHERE trip = key)"""
 def enrolment_stamp(store: Store, vehicle: str) -> str:
     """Changes whenever the name that a trip in this vehicle would be given may have."""
     trips = store.database.read(
-        "SELECT group_concat(digest || role || person) FROM trips INDEXED BY trips_by_person"
-        f" WHERE person_key NOTNULL AND vehicle {AMONG} AND under_way_until ISNULL",
+        "SELECT group_concat(digest || role || person) FROM (SELECT * FROM trips"
+        f" WHERE {CONFIRMED_IN} AND person NOTNULL AND under_way_until ISNULL"
+        " ORDER BY person_key, key)",
         json.dumps(store.group(vehicle)),
     )
     settings = store.settings(vehicle)
@@ -53,7 +54,7 @@ def with_old_name(store: Store, limit: int | None = None) -> list[StoredTrip]:
     judged = "FROM trips JOIN results ON trip = key WHERE person IS NULL AND has_signals"
     old = [
         tuple(row)
-        for (vehicle,) in store.database.read("SELECT DISTINCT vehicle FROM trips")
+        for (vehicle,) in store.database.read(f"SELECT DISTINCT vehicle {judged}")
         for row in store.database.read(
             f"SELECT began_at, key {judged} AND vehicle = ? AND stamp != ?"
             " ORDER BY began_at DESC LIMIT ?",

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 import msgspec
 
 from driveprint.apps.base import ALARM
-from driveprint.events import Event, differs
+from driveprint.events import LAST_TRIP, TRIP, Event, differs
 from driveprint.store.store import Store
 
 KEPT_S = 7 * 24 * 3600
@@ -86,6 +86,12 @@ class Outbox:
     def vehicles(self) -> list[str]:
         rows = self._database.read("SELECT DISTINCT vehicle FROM events WHERE vehicle != ''")
         return [vehicle for (vehicle,) in rows]
+
+    def open_trips(self) -> set[tuple[str, str]]:
+        """The vehicle and trip wherever `events.trip_under_way` would give one."""
+        latest = "SELECT vehicle, trip, max(number) FROM events WHERE subject = ? GROUP BY vehicle"
+        started, ended = (self._database.read(latest, subject) for subject in (TRIP, LAST_TRIP))
+        return {row[:2] for row in started} - {row[:2] for row in ended}
 
     def announced_id(self, vehicle: str, trip: str) -> str:
         """The id under which a stored trip's events go: an earlier part's, if that has any."""

@@ -39,6 +39,8 @@ CREATE INDEX trips_by_id ON trips (id);
 CREATE INDEX trips_by_digest ON trips (digest);
 CREATE INDEX trips_by_person ON trips (person_key) WHERE person_key IS NOT NULL;
 CREATE INDEX trips_by_confirmation ON trips (confirmed, added_at);
+CREATE INDEX trips_by_vehicle_and_confirmation ON trips (vehicle, confirmed);
+CREATE INDEX trips_under_way ON trips (confirmed) WHERE under_way_until NOTNULL;
 
 CREATE TABLE labels (
     trip {_TRIP},
@@ -61,6 +63,11 @@ CREATE TRIGGER signals_added AFTER INSERT ON signals
     BEGIN UPDATE trips SET has_signals = 1 WHERE key = new.trip; END;
 CREATE TRIGGER signals_dropped AFTER DELETE ON signals
     BEGIN UPDATE trips SET has_signals = 0 WHERE key = old.trip; END;
+-- What a trip under way has gained since its signals were last written whole.
+CREATE TABLE appended_signals (
+    trip INTEGER NOT NULL REFERENCES signals ON DELETE CASCADE,
+    data BLOB NOT NULL);
+CREATE INDEX appended_signals_by_trip ON appended_signals (trip);
 CREATE TABLE landmarks (
     hash INTEGER NOT NULL,
     trip INTEGER NOT NULL REFERENCES signals ON DELETE CASCADE,

@@ -13,11 +13,12 @@ from typing import Any
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
-from pcodec import ChunkConfig, standalone
+from pcodec import ChunkConfig, DeltaSpec, ModeSpec, standalone
 
 from driveprint.codec import decode, encode
 from driveprint.recordings import overlap
-from driveprint.recordings.recording import Samples
+from driveprint.recordings.recording import MICROSECONDS, Samples
+from driveprint.recordings.trip import SignalBlock, join_blocks
 from driveprint.store.database import Database
 
 # A landmark that many trips share tells little, and reading all would grow with the history.
@@ -28,6 +29,9 @@ WHERE hash = wanted.value AND trip >= coalesce((
     SELECT trip FROM landmarks WHERE hash = wanted.value
     ORDER BY trip DESC LIMIT 1 OFFSET {_MOST_TRIPS_OF_A_LANDMARK}), 0)
 """
+_SMALLEST = ChunkConfig()
+# Twenty times as fast as the search for the smallest coding, and about half as large again.
+_QUICK = ChunkConfig(2, mode_spec=ModeSpec.classic(), delta_spec=DeltaSpec.try_consecutive(1))
 
 
 class _Column(msgspec.Struct, array_like=True):
@@ -70,13 +74,15 @@ class PackedSignals(Mapping[str, Samples]):
         return len(self._packed.columns)
 
 
-def pack(samples: Mapping[str, Samples]) -> bytes:
+def pack(samples: Mapping[str, Samples], *, quick: bool = False) -> bytes:
     clocks: dict[bytes, int] = {}
+    column = _quick_column if quick else _column
     columns = {
-        name: _column(clocks.setdefault(part.times_us.tobytes(), len(clocks)), part.values)
+        name: column(clocks.setdefault(part.times_us.tobytes(), len(clocks)), part.values)
         for name, part in samples.items()
     }
-    times = [_compressed(np.frombuffer(clock, np.int64)) for clock in clocks]
+    config = _QUICK if quick else _SMALLEST
+    times = [_compressed(np.frombuffer(clock, np.int64), config) for clock in clocks]
     body = encode(_Packed(times, columns))
     return _checksum(body) + body
 
@@ -89,9 +95,30 @@ def write_signals(database: Database, key: int, samples: Mapping[str, Samples]) 
     database.write_many("INSERT INTO landmarks VALUES (?, ?, ?)", rows)
 
 
-def read_signals(database: Database, key: int) -> PackedSignals | None:
-    rows = database.read("SELECT data FROM signals WHERE trip = ?", key)
-    return PackedSignals(rows[0]["data"]) if rows else None
+def append_signals(database: Database, key: int, block: SignalBlock, from_us: int) -> bytes:
+    """Add a block's samples from `from_us` on to those of a trip, and return them packed.
+
+    The earlier ones serve the landmarks that span the joint.
+    """
+    packed = pack(block.between(from_us, block.until_us).samples, quick=True)
+    database.write("INSERT INTO appended_signals VALUES (?, ?)", key, packed)
+    start_s = block.start_us // MICROSECONDS
+    moved = {name: part.shifted(-start_s * MICROSECONDS) for name, part in block.samples.items()}
+    rows = ((code, key, start_s + second) for code, second in overlap.landmarks(moved))
+    database.write_many("INSERT OR IGNORE INTO landmarks VALUES (?, ?, ?)", rows)
+    return packed
+
+
+def read_signals(database: Database, key: int) -> Mapping[str, Samples] | None:
+    rows = database.read(
+        "SELECT data, 0 AS place FROM signals WHERE trip = ?1"
+        " UNION ALL SELECT data, rowid FROM appended_signals WHERE trip = ?1 ORDER BY place",
+        key,
+    )
+    parts = [PackedSignals(row["data"]) for row in rows]
+    if len(parts) > 1:
+        return join_blocks(SignalBlock(0, 0, part) for part in parts).samples
+    return parts[0] if parts else None
 
 
 def find_copies(database: Database, samples: Mapping[str, Samples]) -> dict[int, int]:
@@ -123,13 +150,17 @@ def _column(clock: int, values: NDArray[np.float32]) -> _Column:
     return ranked if len(ranked.values) + len(table) < len(plain) else _Column(clock, plain)
 
 
+def _quick_column(clock: int, values: NDArray[np.float32]) -> _Column:
+    return _Column(clock, _compressed(values, _QUICK))
+
+
 def _in_order(bits: NDArray[np.int32]) -> NDArray[np.int32]:
     """Floats' bits as integers that sort as the floats do, and back. NaN and -0 survive."""
     return bits ^ ((bits >> 31) & 0x7FFFFFFF)
 
 
-def _compressed(numbers: NDArray[Any]) -> bytes:
-    return bytes(standalone.simple_compress(np.ascontiguousarray(numbers), ChunkConfig()))
+def _compressed(numbers: NDArray[Any], config: ChunkConfig = _SMALLEST) -> bytes:
+    return bytes(standalone.simple_compress(np.ascontiguousarray(numbers), config))
 
 
 def _decompressed(data: bytes, dtype: type) -> NDArray[Any]:

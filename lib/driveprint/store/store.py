@@ -34,6 +34,8 @@ Role = Literal["driver", "reference"]
 """A driver is named in decisions. The reference population only shows how other people drive."""
 
 AMONG = "IN (SELECT value FROM json_each(?))"
+CONFIRMED_IN = f"""key IN (SELECT key FROM trips INDEXED BY trips_by_vehicle_and_confirmation
+WHERE vehicle {AMONG} AND confirmed = 1)"""
 _GROUP = """SELECT vehicle FROM groups
 WHERE first_member = (SELECT first_member FROM groups WHERE vehicle = ?) ORDER BY vehicle"""
 
@@ -163,12 +165,13 @@ class Store:
             self._confirmed = revision, self.select("confirmed = 1")
         return self._confirmed[1]
 
+    def confirmed_in(self, vehicles: Sequence[str]) -> list[StoredTrip]:
+        """Those of `confirmed` that were driven in some vehicles."""
+        return self.select(CONFIRMED_IN, json.dumps(vehicles))
+
     def confirmed_in_group(self, vehicle: str) -> list[StoredTrip]:
         """What a vehicle's models learn from: each driving of its group once."""
-        group = set(self.group(vehicle))
-        return distinct(
-            [trip for trip in self.confirmed() if trip.info.vehicle in group and trip.teaches]
-        )
+        return distinct([trip for trip in self.confirmed_in(self.group(vehicle)) if trip.teaches])
 
     def by_keys(self, keys: Iterable[int]) -> list[StoredTrip]:
         return self.select(f"key {AMONG}", json.dumps(list(keys)))

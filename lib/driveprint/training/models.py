@@ -5,7 +5,7 @@ first needs it. Both are cached in the store, under keys that hold everything th
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from itertools import compress
 from typing import Any
@@ -24,6 +24,7 @@ from driveprint.store.store import Store, StoredTrip, distinct
 from driveprint.training.plan import Plan
 
 Settings = Mapping[str, Mapping[str, Any]]
+_Choice = tuple[ModelKey, list[ConfirmedTrip[Any]]]
 
 _TRAINING_SETS_IN_MEMORY = 16
 
@@ -37,13 +38,17 @@ class _TrainingSet:
     facts: list[bytes]
     """For each trip, all that a model depends on."""
     erasures: int
+    _by_signals: dict[tuple[str, ...], _Choice] = field(default_factory=dict)
 
-    def for_trip(self, app: App[Any], trip: TripInfo) -> tuple[ModelKey, list[ConfirmedTrip[Any]]]:
+    def for_trip(self, app: App[Any], trip: TripInfo) -> _Choice:
         """The key of the model for `trip`, and the trips that teach it."""
         signals = tuple(app.choose_signals(trip, self.trips)) if self.trips else ()
-        serving = [app.learns_from(each, signals) for each in self.trips]
-        content = content_id(b"".join(sorted(compress(self.facts, serving))))
-        return ModelKey(self.lineage, signals, content), list(compress(self.trips, serving))
+        if signals not in self._by_signals:
+            serving = [app.learns_from(each, signals) for each in self.trips]
+            content = content_id(b"".join(sorted(compress(self.facts, serving))))
+            key = ModelKey(self.lineage, signals, content)
+            self._by_signals[signals] = key, list(compress(self.trips, serving))
+        return self._by_signals[signals]
 
 
 class Training:
@@ -54,6 +59,7 @@ class Training:
         self._cache = Cache(store)
         self._revision: int | None = None
         self._sets = LRUCache[str, _TrainingSet](_TRAINING_SETS_IN_MEMORY)
+        self._groups: dict[str, list[str]] = {}
         # What a full or read-only disk could not take.
         self._unstored_ids: dict[ModelKey, str | None] = {}
         self._unstored_models: dict[str | None, bytes | None] = {}
@@ -134,6 +140,7 @@ class Training:
     def clear(self) -> None:
         """Drop the summaries and models that are in memory."""
         self._sets.clear()
+        self._groups.clear()
         self._unstored_ids.clear()
         self._unstored_models.clear()
 
@@ -152,19 +159,25 @@ class Training:
         apps = (app for app in load_apps(chosen) if app.name in wanted)
         return chosen, [app for app in apps if app.model_type and not app.lacks(trip.signals)]
 
+    def _group(self, vehicle: str) -> list[str]:
+        if vehicle not in self._groups:
+            group = self._store.group(vehicle)
+            self._groups |= dict.fromkeys(group, group)
+        return self._groups[vehicle]
+
     def _training_set(self, app: App[Any], vehicle: str) -> _TrainingSet:
         self._follow_store()
         # The vehicles of a group share their models.
-        group = self._store.group(vehicle) if app.per_vehicle else None
+        group = self._group(vehicle) if app.per_vehicle else None
         lineage = content_id(encode((_recipe(app), group, is_simulated(vehicle))))
         if lineage not in self._sets:
-            erasures, members = self._store.erasures(), set(group or ())
+            erasures = self._store.erasures()
+            confirmed = self._store.confirmed_in(group) if group else self._store.confirmed()
             usable = [
                 stored
-                for stored in self._store.confirmed()
+                for stored in confirmed
                 if stored.teaches
                 and is_simulated(stored.info.vehicle) == is_simulated(vehicle)
-                and (group is None or stored.info.vehicle in members)
                 and app.learns_from(self._confirmed(app, stored))
             ]
             usable = distinct(usable, prefer=lambda t: any(x.app == app.name for x in t.labels))
@@ -199,7 +212,7 @@ class Training:
             return known[key]
         learner = app.learner(key.signals)
         for confirmed in trips:
-            learner.add(confirmed)
+            learner.add(replace(confirmed))  # A copy, so that its summary leaves with the learner.
         model = learner.model()
         packed = None if model is None else encode(model)
         cached = CachedModel(key, None if packed is None else content_id(packed))

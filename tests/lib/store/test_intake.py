@@ -1,15 +1,16 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import driveprint
 from driveprint.apps.base import Label
 from driveprint.recordings.recording import Origin, Samples
-from driveprint.recordings.trip import SignalBlock, Trip, TripInfo
+from driveprint.recordings.trip import SignalBlock, Trip, TripInfo, digest
 from driveprint.store import intake
-from driveprint.store.changes import ChangeWatcher
-from driveprint.store.intake import save_trip
-from driveprint.store.merging import add_labels
+from driveprint.store.changes import Changes, ChangeWatcher
+from driveprint.store.intake import extend_trip, save_trip
+from driveprint.store.merging import add_labels, add_trip
 from driveprint.store.store import Store
 
 SECOND = 1_000_000
@@ -91,18 +92,11 @@ def test_a_watcher_learns_what_each_change_concerned(store):
     save_trip(store, waiting := part(0, 300, "unnamed", seed=9), ended=True)
     assert watcher.poll() is None
     driveprint.assign_trips(waiting.info.id, driver="Ada")
-    assert vars(watcher.poll()) == {
-        "renamed": {},
-        "gone": set(),
-        "vehicles": set(),
-        "added": {"car"},
-    }
+    assert watcher.poll() == Changes({}, set())
     driveprint.rename_driver("Ben", "Bob")
-    changes = watcher.poll()
-    assert (changes.renamed, changes.gone, changes.vehicles) == ({"Ben": "Bob"}, set(), {"van"})
+    assert watcher.poll() == Changes({"Ben": "Bob"}, set())
     driveprint.forget_driver("Ada")
-    changes = watcher.poll()
-    assert (changes.renamed, changes.gone, changes.vehicles) == ({}, {"Ada"}, {"car"})
+    assert watcher.poll() == Changes({}, {"Ada"})
 
 
 @given(
@@ -120,8 +114,34 @@ def test_the_latest_label_of_each_second_stands(tmp_path_factory, stretches):
     assert seconds == sorted(expected.items())
 
 
+def extend(store, whole):
+    def since(start_us):
+        return Trip(whole.info, whole.signals.between(max(start_us, 0), whole.signals.until_us))
+
+    return extend_trip(store, whole.info, since)
+
+
 def test_new_driving_is_linked_to_its_copies_once_it_is_named(store):
     first = save_trip(store, part(0, 600), ended=True).trip
-    assert not save_trip(store, part(0, 300, "live"), ended=False, is_new=True).trip.overlaps
-    named = save_trip(store, part(0, 400, "live", driver="Ada"), ended=False, is_new=True).trip
+    assert extend(store, part(0, 300, "live"))
+    assert not store.find("car", "live").overlaps
+    assert not extend(store, part(0, 400, "live", driver="Ada"))
+    named = save_trip(store, part(0, 400, "live", driver="Ada"), ended=False).trip
     assert list(named.overlaps) == [first.key]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_trip_that_was_only_appended_to_loads_whole_and_is_found_as_a_copy(store, seed):
+    for until_s in [*np.random.default_rng(seed).integers(1, 700, 4**seed).tolist(), 700]:
+        assert extend(store, part(0, until_s, seed=seed))
+    (stored,), whole = store.trips(), part(0, 700, "file", seed=seed)
+    assert (stored.under_way, stored.duration_s, stored.driving_s) == (True, 700, 700)
+    assert digest(store.load(stored).signals.samples) == digest(whole.signals.samples)
+    assert add_trip(store, whole).trip.key == stored.key
+
+
+def test_what_was_appended_goes_with_its_trip_and_nothing_follows(store):
+    extend(store, part(0, 200, "live-17"))
+    driveprint.remove_trips("live-17")
+    assert not extend(store, part(0, 400, "live-17"))
+    assert store.trips() == store.database.read("SELECT * FROM appended_signals") == []
