@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,20 +12,22 @@ from driveprint.apps.registry import load_apps
 from driveprint.apps.state import DrivingState
 from driveprint.errors import RecordingError
 from driveprint.names import checked_name
-from driveprint.parallel import WORTH_PROCESSES_S, in_parallel
-from driveprint.pipeline import alarms_in, by_app, decide_trip, unpacked_models
+from driveprint.parallel import in_parallel
+from driveprint.pipeline import alarms_in, by_app, decide_trip
 from driveprint.recordings.inputs import (
     MappingInput,
     RecordingInputs,
     listed,
 )
-from driveprint.recordings.reading import read_recording, recordings_in
+from driveprint.recordings.reading import read_each, recordings_in
 from driveprint.recordings.recording import MICROSECONDS, Recording
 from driveprint.recordings.segmenting import driving_seconds, trips_by_recording
 from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
 from driveprint.store.store import open_store
 from driveprint.tabular import Tabular
 from driveprint.training.models import Training
+from driveprint.training.plan import Plan
+from driveprint.training.prepared import PreparedPlan, PreparedPlans, deciding_cost_s
 from driveprint.travel import travel
 
 
@@ -174,12 +176,7 @@ def analyze_many(
         ['Analysis', 'RecordingError']
     """
     vehicle = checked_name(vehicle, of="vehicle")
-    read: list[Recording | RecordingError] = []
-    for path in recordings_in(recordings):
-        try:
-            read.append(read_recording(path, dbc=dbc, mapping=mapping))
-        except RecordingError as error:
-            read.append(error)
+    read = read_each(recordings_in(recordings), dbc=dbc, mapping=mapping)
     by_recording = trips_by_recording([r for r in read if isinstance(r, Recording)], vehicle)
     trips = {trip.info.id: trip for own in by_recording for trip in own}
     analyses = analyze_trips(
@@ -216,39 +213,31 @@ def analyze_trips(
     candidates: Sequence[str] = (),
 ) -> Iterator[TripAnalysis]:
     """In order, and in parallel inside `parallel.workers`."""
-    jobs, trained_on = [], []
     with open_store(home) as store:
         training = Training(store)
-        packed_model = cache(training.packed_model)
+        plans, jobs = PreparedPlans(training), []
         for trip in trips:
             plan = training.plan(trip.info)
-            models = {app: packed_model(model_id) for app, model_id in plan.models.items()}
-            settings = plan.settings
             if candidates:
-                identity = settings.get("identity", {}) | {"candidates": tuple(candidates)}
-                settings = settings | {"identity": identity}
-            jobs.append(_Job(trip, settings, models, every_decision))
-            trained_on.append(training.learned_from(trip))
-    brief = sum(trip.duration_s for trip in trips) < WORTH_PROCESSES_S
-    decided = in_parallel(_decide, jobs, brief=brief)
-    for trip, (decisions, summaries, alarms), trained in zip(
-        trips, decided, trained_on, strict=True
-    ):
-        yield TripAnalysis(trip, decisions, summaries, trained, alarms)
+                identity = plan.settings.get("identity", {}) | {"candidates": tuple(candidates)}
+                plan = Plan(plan.settings | {"identity": identity}, plan.models)
+            jobs.append(_Job(trip, plans[plan], every_decision))
+        cost_s = deciding_cost_s(trip.duration_s for trip in trips)
+        decided = in_parallel(_decide, jobs, cost_s=cost_s)
+        for trip, (decisions, summaries, alarms) in zip(trips, decided, strict=True):
+            yield TripAnalysis(trip, decisions, summaries, training.learned_from(trip), alarms)
 
 
 class _Job(NamedTuple):
     trip: Trip
-    settings: dict[str, dict[str, Any]]
-    packed_models: dict[str, bytes]
+    prepared: PreparedPlan
     every_decision: bool
 
 
 def _decide(job: _Job) -> tuple[list[Decision], dict[str, Decision], list[Alert]]:
-    apps = load_apps(job.settings)
-    decisions = decide_trip(job.trip, apps, unpacked_models(apps, job.packed_models))
+    decisions = decide_trip(job.trip, job.prepared.apps, job.prepared.models)
     own = by_app(decisions)
-    apps = [app for app in apps if app.name in own]
+    apps = [app for app in job.prepared.apps if app.name in own]
     summaries = {app.name: app.summarize(own[app.name]) for app in apps}
     alarms = [alarm for app in apps for alarm in alarms_in(app, own[app.name])]
     return decisions if job.every_decision else own.get(DrivingState.name, []), summaries, alarms

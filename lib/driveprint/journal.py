@@ -6,7 +6,6 @@ Only the apps that name the driver run again, on unconfirmed trips, after a late
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
-from functools import cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -15,10 +14,10 @@ import numpy as np
 
 from driveprint import travel
 from driveprint.apps.base import ALARM, Alert, App, Column, Decision
-from driveprint.apps.registry import app_classes, load_apps
+from driveprint.apps.registry import app_classes
 from driveprint.errors import ProfileError
-from driveprint.parallel import WORTH_PROCESSES_S, in_parallel
-from driveprint.pipeline import alarms_in, alerts_listed, by_app, decide_trip, unpacked_models
+from driveprint.parallel import in_parallel
+from driveprint.pipeline import alarms_in, alerts_listed, by_app, decide_trip
 from driveprint.progress import progress
 from driveprint.recordings.recording import MICROSECONDS
 from driveprint.recordings.trip import Trip
@@ -30,11 +29,14 @@ from driveprint.store.retention import expire
 from driveprint.store.store import Store, StoredTrip
 from driveprint.training.models import Training
 from driveprint.training.plan import Plan
+from driveprint.training.prepared import PreparedPlan, PreparedPlans, deciding_cost_s
 
 # With these, the four apps' timelines of a phone's trip take about 5 kB.
 _TIMELINE_POINTS = 100
 _TIMELINE_DIGITS = 3
-_TRIPS_IN_MEMORY = 32
+_MOST_TRIPS_OF_A_BATCH = 200
+_SAMPLES_IN_MEMORY = 10_000_000
+"""At 12 bytes each."""
 
 
 def journal_columns() -> list[Column]:
@@ -44,8 +46,7 @@ def journal_columns() -> list[Column]:
 
 class _Job(NamedTuple):
     trip: Trip
-    settings: dict[str, dict[str, Any]]
-    packed_models: dict[str, bytes]
+    prepared: PreparedPlan
     earlier: Result | None
     """If given, only the driver is judged again, and `alarms` stand as they are."""
     alarms: list[Alert]
@@ -91,24 +92,22 @@ class Journal:
     def _judge(
         self, trips: Sequence[StoredTrip], title: str, plan: Plan | None, *, names_only: bool
     ) -> None:
-        brief = sum(trip.duration_s for trip in trips) < WORTH_PROCESSES_S
-
         def judged() -> Iterator[StoredTrip]:
-            for first in range(0, len(trips), _TRIPS_IN_MEMORY):
-                batch = trips[first : first + _TRIPS_IN_MEMORY]
-                yield from self._judge_batch(batch, plan, names_only=names_only, brief=brief)
+            for batch in _batches(trips):
+                yield from self._judge_batch(batch, plan, names_only=names_only)
 
         for _ in progress(judged(), title, len(trips)) if len(trips) > 1 else judged():
             pass
 
     def _judge_batch(
-        self, trips: Sequence[StoredTrip], plan: Plan | None, *, names_only: bool, brief: bool
+        self, trips: Sequence[StoredTrip], plan: Plan | None, *, names_only: bool
     ) -> list[StoredTrip]:
         store, erasures = self._store, self._store.erasures()
         store.check_writable()
         stamps = {v: journal.enrolment_stamp(store, v) for v in {t.info.vehicle for t in trips}}
         jobs = dict(self._jobs(trips, plan, names_only=names_only))
-        made = list(in_parallel(_result, list(jobs.values()), brief=brief))
+        cost_s = deciding_cost_s(trip.duration_s for trip in trips)
+        made = list(in_parallel(_result, list(jobs.values()), cost_s=cost_s))
         judged = [trip for trip in trips if trip.key in jobs]
         outdated = {trip.key for trip in judged if plan and not self._names_alike(plan, trip)}
         with store.transaction():
@@ -119,7 +118,7 @@ class Journal:
                 return judged
         # Somebody may have been forgotten meanwhile, whom these results name.
         trips = store.by_keys(jobs)
-        return self._judge_batch(trips, None, names_only=names_only, brief=brief)
+        return self._judge_batch(trips, None, names_only=names_only)
 
     def _names_alike(self, plan: Plan, trip: StoredTrip) -> bool:
         """Whether nobody has enrolled since a trip was planned."""
@@ -129,17 +128,29 @@ class Journal:
         self, trips: Sequence[StoredTrip], plan: Plan | None, *, names_only: bool
     ) -> Iterator[tuple[int, _Job]]:
         store, training = self._store, self._training
-        packed_model = cache(training.packed_model)
+        plans = PreparedPlans(training)
         if plan and not all(map(training.has_model, plan.models.values())):
             plan = None
         for stored in trips:
             own = plan or training.plan(stored.info, _naming_apps() if names_only else None)
             # A trip that is damaged, or was removed meanwhile, must not hold up the others.
             with suppress(ProfileError):
-                models = {app: packed_model(model_id) for app, model_id in own.models.items()}
                 earlier = journal.result_of(store, stored) if names_only else None
                 alarms = journal.alarms_of(store, stored)
-                yield stored.key, _Job(store.load(stored), own.settings, models, earlier, alarms)
+                yield stored.key, _Job(store.load(stored), plans[own], earlier, alarms)
+
+
+def _batches(trips: Sequence[StoredTrip]) -> Iterator[list[StoredTrip]]:
+    """As many trips at a time as may be in memory."""
+    batch, samples = [], 0.0
+    for trip in trips:
+        batch.append(trip)
+        samples += trip.duration_s * sum(origin.rate_hz for origin in trip.info.signals.values())
+        if samples > _SAMPLES_IN_MEMORY or len(batch) == _MOST_TRIPS_OF_A_BATCH:
+            yield batch
+            batch, samples = [], 0.0
+    if batch:
+        yield batch
 
 
 def _naming_apps() -> list[str]:
@@ -149,8 +160,8 @@ def _naming_apps() -> list[str]:
 def _result(job: _Job) -> tuple[Result, list[Alert]]:
     """A trip's result, and the alarms to put on record."""
     trip, earlier = job.trip, job.earlier
-    apps = [app for app in load_apps(job.settings) if app.identifies or not earlier]
-    decisions = by_app(decide_trip(trip, apps, unpacked_models(apps, job.packed_models)))
+    apps = [app for app in job.prepared.apps if app.identifies or not earlier]
+    decisions = by_app(decide_trip(trip, apps, job.prepared.models))
     offset_s = trip.info.offset_us / MICROSECONDS
     result = earlier or Result(Outcome({}, []), travel.travel(trip), _speeds(trip), None, False)
     alarms = []

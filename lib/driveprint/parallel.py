@@ -1,8 +1,10 @@
 """Independent pieces of work, spread over this machine's cores or over a Dask cluster."""
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 from typing import TypeVar
 
 from driveprint.errors import DriveprintError
@@ -12,8 +14,8 @@ ItemT = TypeVar("ItemT")
 ResultT = TypeVar("ResultT")
 
 EVERY_CORE = -1
-WORTH_PROCESSES_S = 12 * 3600
-"""Starting a worker takes about as long as deciding on several hours of driving."""
+_WORTH_A_FORK_S, _WORTH_INTERPRETERS_S = 0.025, 1.5
+"""The work that repays one forked process, and new interpreters, which import everything again."""
 _CONNECT_TIMEOUT_S = 10
 
 _jobs: ContextVar[int] = ContextVar("jobs", default=1)
@@ -54,24 +56,55 @@ def in_parallel(
     items: Sequence[ItemT],
     title: str = "",
     *,
-    brief: bool = False,
+    cost_s: float = math.inf,
+    local: bool = False,
 ) -> Iterator[ResultT]:
     """`map`, in order, with a progress bar if it has a title. Outside `workers` it is serial.
 
-    `work` and the items carry all their data: a cluster's workers see none of this machine's files.
-    `brief` work is not worth starting processes for, unless their number was asked for.
+    Args:
+        work: It and the items carry all their data: a cluster sees none of this machine's files.
+        items: Its arguments.
+        title: What the progress bar says.
+        cost_s: Roughly the CPU time of all items. Unless their number was asked for, no more
+            processes are started than this repays.
+        local: The work needs this process's files or memory, so only forks of it may share it.
     """
-    results: Iterator[ResultT]
-    by_default = _jobs.get() == EVERY_CORE and not _on_cluster.get()
-    if _jobs.get() == 1 or len(items) < 2 or (brief and by_default):
-        results = map(work, items)
-    else:
-        import joblib
+    jobs, on_cluster = _jobs.get(), _on_cluster.get()
 
-        tasks = (joblib.delayed(work)(item) for item in items)
-        if _on_cluster.get():
-            with joblib.parallel_config(backend="dask"):
-                results = iter(joblib.Parallel(EVERY_CORE)(tasks))
+    def spread() -> Iterator[ResultT]:
+        from driveprint import forks
+
+        if not on_cluster and forks.can_fork():
+            worth = int(min(forks.usable_cores(), cost_s / _WORTH_A_FORK_S))
+            if (count := min(len(items), worth if jobs == EVERY_CORE else jobs)) > 1:
+                yield from forks.forked_map(partial(_alone, work), items, count)
+                return
+        is_worth_it = on_cluster or jobs != EVERY_CORE or cost_s >= _WORTH_INTERPRETERS_S
+        if is_worth_it and not local:
+            yield from _by_joblib(work, items, jobs, on_cluster=on_cluster)
         else:
-            results = joblib.Parallel(_jobs.get(), return_as="generator")(tasks)
+            yield from map(work, items)
+
+    results = map(work, items) if jobs == 1 or len(items) < 2 else spread()
     return progress(results, title, len(items)) if title else results
+
+
+def _by_joblib(
+    work: Callable[[ItemT], ResultT], items: Sequence[ItemT], jobs: int, *, on_cluster: bool
+) -> Iterable[ResultT]:
+    import joblib
+
+    results: Iterable[ResultT]
+    tasks = (joblib.delayed(work)(item) for item in items)
+    if on_cluster:
+        with joblib.parallel_config(backend="dask"):
+            results = joblib.Parallel(EVERY_CORE)(tasks)
+    else:
+        results = joblib.Parallel(jobs, return_as="generator")(tasks)
+    return results
+
+
+def _alone(work: Callable[[ItemT], ResultT], item: ItemT) -> ResultT:
+    """A worker starts no workers of its own."""
+    with workers(1):
+        return work(item)

@@ -1,6 +1,8 @@
 import json
 import os
 import re
+import subprocess
+import sys
 from dataclasses import replace
 
 import msgspec
@@ -62,6 +64,18 @@ def test_processes_give_the_decisions_of_one(logs, analyze, tmp_path):
     alone = analyze(*logs, "--jobs", 1, "--decisions", tmp_path / "1")
     assert analyze(*logs, "--jobs", 2, "--decisions", tmp_path / "2") == alone
     assert (tmp_path / "1").read_bytes() == (tmp_path / "2").read_bytes()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks its workers")
+def test_the_command_leaves_reading_and_deciding_to_forks(logs, analyze, made_up_log):
+    (week,) = {made_up_log(f"week/{trip}.csv", trip=trip).parent for trip in range(3)}
+    script = (
+        "import sys; from driveprint_cli.__main__ import program; assert program() == 0;"
+        "assert 'driveprint.forks' in sys.modules and not {'polars', 'joblib'} & {*sys.modules}"
+    )
+    words = [sys.executable, "-c", script, "analyze", week, "--json", "--jobs=2"]
+    forked = subprocess.run(words, capture_output=True, text=True, timeout=60, check=True)
+    assert forked.stdout == analyze(week, "--json", "--jobs", 1).out
 
 
 def test_a_folder_stands_for_its_recordings(made_up_log, analyze, tmp_path):

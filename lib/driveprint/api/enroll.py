@@ -14,7 +14,7 @@ from driveprint.recordings.inputs import (
     MappingInput,
     RecordingInputs,
 )
-from driveprint.recordings.reading import read_recording, recordings_in
+from driveprint.recordings.reading import read_all, recordings_in
 from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
 from driveprint.store.database import UnwritableError
 from driveprint.store.enrolment import Enrolment, enroll_trips, role_in, trips_driven_by
@@ -57,7 +57,7 @@ def enroll(
     name, vehicle = checked_name(name, of="driver"), checked_name(vehicle, of="vehicle")
     if not recordings:
         raise ProfileError(f"{name}: give at least one recording to learn from")
-    read = [read_recording(path, dbc=dbc, mapping=mapping) for path in recordings_in(recordings)]
+    read = read_all(recordings_in(recordings), dbc=dbc, mapping=mapping)
     own = trips_driven_by(name, read, vehicle)
     with open_store(home) as store:
         store.confirmed()  # Nothing is added to a store whose records are damaged.

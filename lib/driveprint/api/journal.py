@@ -1,9 +1,10 @@
 """What `trips add`, `trips list` and `scorecard` do, for Python."""
 
-from collections.abc import Iterable
-from contextlib import suppress
+import time
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
+from itertools import chain
 from pathlib import Path
 
 from driveprint.errors import DriveprintError, RecordingError
@@ -15,9 +16,9 @@ from driveprint.recordings.inputs import (
     MappingInput,
     RecordingInputs,
 )
-from driveprint.recordings.reading import read_recording, recordings_under
+from driveprint.recordings.reading import read_each, recordings_under
 from driveprint.recordings.segmenting import trips_by_recording
-from driveprint.recordings.trip import DEFAULT_VEHICLE
+from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
 from driveprint.reports.scorecard import scorecards
 from driveprint.store import journal
 from driveprint.store.entries import Period, Scorecards, TripEntry, TripFilter, TripList
@@ -29,6 +30,8 @@ from driveprint.words import counted
 
 Place = str | Path | None
 Day = date | str | None
+# A commit waits for the disk, which takes longer than storing a trip. Other writers wait for it.
+_LONGEST_TRANSACTION_S = 0.5
 
 
 @dataclass(frozen=True)
@@ -95,27 +98,20 @@ def add_recordings(
     beside: Iterable[Path] = (),
 ) -> AddedTrips:
     """The recordings `beside` them count only where one of theirs runs on into them."""
-    outcome, read, paths = AddedTrips(), [], inputs.listed(paths)
-    for path in progress(paths, "Reading", len(paths)):
-        try:
-            read.append(recording := read_recording(path, dbc=dbc, mapping=mapping))
-            outcome.warnings.extend(f"{recording.name}: {text}" for text in recording.warnings)
-        except RecordingError as error:
-            outcome.errors.append(error)
-    outcome.recordings.extend(recording.name for recording in read)
-    for path in beside:
-        with suppress(RecordingError):
-            read.append(read_recording(path, dbc=dbc, mapping=mapping))
+    outcome, read = AddedTrips(), []
+    for each in read_each(inputs.listed(paths), "Reading", dbc=dbc, mapping=mapping):
+        if isinstance(each, RecordingError):
+            outcome.errors.append(each)
+        else:
+            read.append(each)
+            outcome.recordings.append(each.name)
+            outcome.warnings.extend(f"{each.name}: {text}" for text in each.warnings)
+    others = read_each(list(beside), dbc=dbc, mapping=mapping)
+    read += [each for each in others if not isinstance(each, RecordingError)]
     listed = trips_by_recording(read, vehicle)[: len(outcome.recordings)]
-    trips = {trip.info.id: trip for own in listed for trip in own}
-    kinds: dict[int, str] = {}
-    for trip in progress(trips.values(), "Storing", len(trips)):
-        outcome.warnings.extend(filter(None, [trip.info.caution]))
-        with store.transaction():
-            added = add_trip(store, trip)
-            journal.keep_signals(store, added.trip)
-        if kinds.get(added.trip.key, "repeated") == "repeated":
-            kinds[added.trip.key] = added.outcome
+    trips = list({trip.info.id: trip for own in listed for trip in own}.values())
+    outcome.warnings.extend(filter(None, (trip.info.caution for trip in trips)))
+    kinds = _store_trips(store, trips)
     training, stored = Training(store), store.by_keys(kinds)
     training.summarize(trip for trip in stored if kinds[trip.key] == "extended")
     Journal(store, training).record(journal.without_result(store, among=stored))
@@ -123,6 +119,23 @@ def add_recordings(
     for each, entry in zip(stored, entries_of(store, stored), strict=True):
         lists[kinds[each.key]].append(entry)
     return outcome
+
+
+def _store_trips(store: Store, trips: Sequence[Trip]) -> dict[int, str]:
+    """Whether each stored trip that now holds some of them is new, extended or repeated."""
+    kinds: dict[int, str] = {}
+    waiting = progress(trips, "Storing", len(trips))
+    for first in waiting:
+        with store.transaction():
+            commit_at = time.monotonic() + _LONGEST_TRANSACTION_S
+            for trip in chain([first], waiting):
+                added = add_trip(store, trip)
+                journal.keep_signals(store, added.trip)
+                if kinds.get(added.trip.key, "repeated") == "repeated":
+                    kinds[added.trip.key] = added.outcome
+                if time.monotonic() > commit_at:
+                    break
+    return kinds
 
 
 def trips(

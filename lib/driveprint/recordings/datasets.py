@@ -10,7 +10,6 @@ from msgspec.structs import replace as changed
 
 from driveprint.errors import DriveprintError, RecordingError
 from driveprint.names import checked_name
-from driveprint.progress import progress
 from driveprint.recordings.inputs import (
     MappingInput,
     RecordingInputs,
@@ -19,7 +18,7 @@ from driveprint.recordings.inputs import (
     listed,
 )
 from driveprint.recordings.overlap import originals
-from driveprint.recordings.reading import is_one_recording, read_recording, recordings_in
+from driveprint.recordings.reading import is_one_recording, read_all, read_each, recordings_in
 from driveprint.recordings.recording import SEVERAL_DRIVERS, Recording
 from driveprint.recordings.segmenting import driving_seconds, trips_of
 from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
@@ -85,12 +84,12 @@ def load_dataset(
         files = _files_by_driver(Path(path), sole_driver)
     if files is not None:
         by_driver: dict[str, list[Recording]] = {}
-        for driver, file in progress(files, "Reading", len(files)):
-            try:
-                read = read_recording(file, dbc=dbc, mapping=mapping)
+        every = read_each([file for _, file in files], "Reading", dbc=dbc, mapping=mapping)
+        for (driver, _), read in zip(files, every, strict=True):
+            if isinstance(read, RecordingError):
+                left_out.append(f"left out {read}")
+            else:
                 by_driver.setdefault(driver, []).append(read)
-            except RecordingError as error:
-                left_out.append(f"left out {error}")
         recordings = [read for own in by_driver.values() for read in own]
         trips = [
             driven_by(trip, driver)
@@ -99,7 +98,7 @@ def load_dataset(
         ]
         warnings = [f"{read.name}: {warning}" for read in recordings for warning in read.warnings]
     else:
-        recordings = [read_recording(each, dbc=dbc, mapping=mapping) for each in listed(path)]
+        recordings = read_all(listed(path), dbc=dbc, mapping=mapping)
         trips = [trip for table in recordings for trip in _trips_with_named_drivers(table, vehicle)]
         # Several drivers in one table are what a data set is meant to have.
         warnings = [

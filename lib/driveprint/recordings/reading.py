@@ -8,11 +8,14 @@ import re
 import stat
 import zipfile
 import zlib
+from collections.abc import Sequence
+from contextlib import nullcontext
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from driveprint.errors import RecordingError
+from driveprint.parallel import in_parallel, workers
 from driveprint.recordings.builder import RecordingBuilder
 from driveprint.recordings.inputs import (
     MappingInput,
@@ -40,6 +43,8 @@ from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
 from driveprint.recordings.uah import is_uah, read_uah
 
 _HEAD_BYTES = 16384
+_READING_S = 0.005
+"""A log of an hour or two."""
 _MAX_ARCHIVE_ENTRIES = 10_000
 _ZIP, _BLF, _PARQUET, _MF4 = b"PK\x03\x04", b"LOGG", b"PAR1", (b"MDF     ", b"UnFinMF ")
 _OLD_EXCEL, _FIT = b"\xd0\xcf\x11\xe0", b".FIT"
@@ -90,6 +95,37 @@ def read_recording(
         raise builder.error(f"{cause}; check the path and its permissions") from None
 
 
+def read_each(
+    recordings: Sequence[Any],
+    title: str = "",
+    *,
+    dbc: str | Path | None = None,
+    mapping: MappingInput = None,
+) -> list[Recording | RecordingError]:
+    """Each recording, or why it cannot be read. Inside `parallel.workers` files share the cores."""
+
+    def read(recording: Any) -> Recording | RecordingError:
+        try:
+            return read_recording(recording, dbc=dbc, mapping=mapping)
+        except RecordingError as error:
+            return error
+
+    # A worker would read an open file without moving it on, and a data frame may have threads.
+    with nullcontext() if all(map(is_path, recordings)) else workers(1):
+        cost_s = _READING_S * len(recordings)
+        return list(in_parallel(read, recordings, title, cost_s=cost_s, local=True))
+
+
+def read_all(
+    recordings: Sequence[Any], *, dbc: str | Path | None = None, mapping: MappingInput = None
+) -> list[Recording]:
+    """Like `read_each`, but it raises the first error."""
+    read = read_each(recordings, dbc=dbc, mapping=mapping)
+    for error in (each for each in read if isinstance(each, RecordingError)):
+        raise error
+    return [each for each in read if isinstance(each, Recording)]
+
+
 def read_trips(
     paths: RecordingInputs,
     *,
@@ -109,8 +145,7 @@ def read_trips(
         >>> [round(trip.duration_s) for trip in driveprint.read_trips("trip.csv")]
         [699]
     """
-    recordings = (read_recording(path, dbc=dbc, mapping=mapping) for path in recordings_in(paths))
-    return trips_of(recordings, vehicle)
+    return trips_of(read_all(recordings_in(paths), dbc=dbc, mapping=mapping), vehicle)
 
 
 def recordings_in(paths: RecordingInputs) -> list[Any]:
