@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +19,7 @@ from driveprint.recordings.inputs import (
     RecordingInputs,
     listed,
 )
+from driveprint.recordings.overlap import originals
 from driveprint.recordings.reading import read_each, recordings_in
 from driveprint.recordings.recording import MICROSECONDS, Recording
 from driveprint.recordings.segmenting import driving_seconds, trips_by_recording
@@ -43,6 +44,8 @@ class TripAnalysis(Tabular):
     """Whether the models learned from this very trip, which makes their answers no test."""
     alarms: list[Alert] = field(default_factory=list)
     """In recording seconds."""
+    copy_of: str | None = None
+    """The id of a longer trip, analysed along with this one, that holds the same driving."""
 
     @cached_property
     def values(self) -> dict[str, float | None]:
@@ -224,8 +227,13 @@ def analyze_trips(
             jobs.append(_Job(trip, plans[plan], every_decision))
         cost_s = deciding_cost_s(trip.duration_s for trip in trips)
         decided = in_parallel(_decide, jobs, cost_s=cost_s)
-        for trip, (decisions, summaries, alarms) in zip(trips, decided, strict=True):
-            yield TripAnalysis(trip, decisions, summaries, training.learned_from(trip), alarms)
+        # Copies are sought only once the workers are under way.
+        whole_trips = cache(partial(originals, trips))
+        for place, (decisions, summaries, alarms) in enumerate(decided):
+            trip, whole = trips[place], whole_trips()[place]
+            copy_of = None if whole is trip else whole.info.id
+            trained_on = training.learned_from(trip)
+            yield TripAnalysis(trip, decisions, summaries, trained_on, alarms, copy_of)
 
 
 class _Job(NamedTuple):

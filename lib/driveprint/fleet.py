@@ -162,6 +162,7 @@ class TripTable:
 
     def __init__(self, analyses: Iterable[Analysis] = ()) -> None:
         self._rows: dict[str, dict[str, dict[str, Any]]] = {}
+        self._copies: set[tuple[str, str]] = set()
         for analysis in analyses:
             self.add(analysis)
 
@@ -169,6 +170,8 @@ class TripTable:
         for each in analysis.trips:
             info = each.trip.info
             self._rows.setdefault(info.vehicle, {}).setdefault(info.id, _row(each))
+            if each.copy_of:
+                self._copies.add((info.vehicle, info.id))
 
     @property
     def rows(self) -> list[dict[str, Any]]:
@@ -182,7 +185,8 @@ class TripTable:
     def describe(self) -> list[str]:
         """The totals, who drove how far, and the trips with an alarm."""
         every, lines = self.rows, []
-        rows = [row for row in every if not row["not_a_car"]]
+        distinct = [row for row in every if (row["vehicle"], row["trip"]) not in self._copies]
+        rows = [row for row in distinct if not row["not_a_car"]]
 
         def total(own: list[dict[str, Any]]) -> str:
             km, driving_s = (sum(r[key] or 0 for r in own) for key in ("distance_km", "driving_s"))
@@ -200,8 +204,10 @@ class TripTable:
                 shown = clock(amount) if column.unit == "s" else f"{amount:g} {column.unit}".strip()
                 some = f" (measured on {counted(len(measured), 'trip')})"
                 lines.append(f"{column.title}: {shown}{some if len(measured) < len(rows) else ''}")
-        if len(rows) < len(every):
-            lines.append(f"Left out, as not in a car: {counted(len(every) - len(rows), 'trip')}")
+        if copies := len(every) - len(distinct):
+            lines.append(f"Left out, as also in a longer log: {counted(copies, 'trip')}")
+        if others := len(distinct) - len(rows):
+            lines.append(f"Left out, as not in a car: {counted(others, 'trip')}")
         alarmed = [row for row in every if row["alarm"]]
         lines.append(f"Trips with an alarm: {len(alarmed)}")
         lines += [

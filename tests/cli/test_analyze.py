@@ -145,6 +145,16 @@ def test_the_totals_leave_out_what_was_not_in_a_car(made_up_log):
     assert "  Left out, as not in a car: 1 trip" in table.describe()
 
 
+def test_the_totals_count_a_part_and_its_whole_log_once(made_up_log, analyze, tmp_path):
+    whole, other = made_up_log("whole.csv", seconds=900), made_up_log("other.csv", habit=2, trip=1)
+    header, *rows = whole.read_text().splitlines(keepends=True)
+    (part := tmp_path / "part.csv").write_text("".join([header, *rows[:450]]))
+    totals, without = (
+        analyze(*logs).out.partition("In all")[2] for logs in ((part, whole, other), (whole, other))
+    )
+    assert totals.replace("  Left out, as also in a longer log: 1 trip\n", "") == without != totals
+
+
 def test_time_on_the_move_is_unknown_without_a_speed(capsys, tmp_path):
     rows = "".join(f"{second},{900 + second}\n" for second in range(100))
     (log := tmp_path / "log.csv").write_text("time (s),engine speed (rpm)\n" + rows)

@@ -49,6 +49,30 @@ def seen_by_up(store, path):
     return save_trip(store, *driveprint.read_trips([path]), ended=True).trip
 
 
+def test_adding_a_log_again_with_a_date_dates_its_stored_trip(made_up_log):
+    log = made_up_log("2024-05-21 23-15-00.csv")
+    (undated,) = driveprint.add_trips(log).added
+    assert (undated.started_at, undated.values["night_s"]) == (None, None)
+    again = driveprint.add_trips(log, mapping={"dated_by_name": True})
+    assert again.describe() == "0 new trips, 0.0 km; 1 stored already; 1 now dated"
+    (dated,) = driveprint.trips(since="2024-05-21", until="2024-05-21")
+    assert (dated.id, dated.started_at) == (undated.id, "2024-05-21T23:15:00")
+    assert dated.values == undated.values | {"night_s": 399}
+    assert driveprint.add_trips(log).repeated[0].started_at == dated.started_at
+
+
+@pytest.mark.parametrize("part_first", [False, True])
+def test_a_dated_part_dates_its_undated_whole(made_up_log, tmp_path, part_first):
+    whole = made_up_log("whole.csv", seconds=900)
+    header, *rows = whole.read_text().splitlines(keepends=True)
+    part = tmp_path / "2024-05-21 08-15-00.csv"
+    part.write_text("".join([header, *rows[:450]]))
+    for log in (part, whole) if part_first else (whole, part):
+        driveprint.add_trips(log, mapping={"dated_by_name": True})
+    (entry,) = driveprint.trips()
+    assert (round(entry.duration_s), entry.started_at[:16]) == (899, "2024-05-21T08:15")
+
+
 def test_a_result_is_what_analyze_says_and_is_never_made_again(enrol, drive, monkeypatch):
     enrol("Anna"), enrol("Quirinus")
     log = drive("Anna", 7)

@@ -23,9 +23,10 @@ from driveprint.reports.scorecard import scorecards
 from driveprint.store import journal
 from driveprint.store.entries import Period, Scorecards, TripEntry, TripFilter, TripList
 from driveprint.store.listing import entries_of, list_trips
-from driveprint.store.merging import add_trip
+from driveprint.store.merging import Addition, add_trip
 from driveprint.store.store import Store, open_store
 from driveprint.training.models import Training
+from driveprint.travel import travel
 from driveprint.words import counted
 
 Place = str | Path | None
@@ -40,18 +41,21 @@ class AddedTrips:
     extended: list[TripEntry] = field(default_factory=list)
     """Trips that were stored already, and are now longer."""
     repeated: list[TripEntry] = field(default_factory=list)
-    """Trips that were stored already, and have not changed."""
+    """Trips that were stored already, and hold no more driving now."""
     recordings: list[str] = field(default_factory=list)
     """The files that were read."""
     warnings: list[str] = field(default_factory=list)
     errors: list[RecordingError] = field(default_factory=list)
     """Why each unreadable file was left out."""
+    dated: int = 0
+    """How many stored trips that had no date have one now."""
 
     def describe(self) -> str:
         km = sum(trip.distance_km or 0 for trip in self.added if not trip.not_a_car)
         parts = [f"{counted(len(self.added), 'new trip')}, {km:.1f} km"]
         parts += [f"{len(self.extended)} extended"] if self.extended else []
         parts += [f"{len(self.repeated)} stored already"] if self.repeated else []
+        parts += [f"{self.dated} now dated"] if self.dated else []
         alarms = sum(trip.alarm for trip in (*self.added, *self.extended))
         return "; ".join([*parts, f"{alarms} with an ALARM"] if alarms else parts)
 
@@ -111,31 +115,34 @@ def add_recordings(
     listed = trips_by_recording(read, vehicle)[: len(outcome.recordings)]
     trips = list({trip.info.id: trip for own in listed for trip in own}.values())
     outcome.warnings.extend(filter(None, (trip.info.caution for trip in trips)))
-    kinds = _store_trips(store, trips)
+    additions, kinds = _store_trips(store, trips), dict[int, str]()
+    for added in additions:
+        if kinds.get(added.trip.key, "repeated") == "repeated":
+            kinds[added.trip.key] = added.outcome
     training, stored = Training(store), store.by_keys(kinds)
     training.summarize(trip for trip in stored if kinds[trip.key] == "extended")
     Journal(store, training).record(journal.without_result(store, among=stored))
     lists = {"new": outcome.added, "extended": outcome.extended, "repeated": outcome.repeated}
     for each, entry in zip(stored, entries_of(store, stored), strict=True):
         lists[kinds[each.key]].append(entry)
-    return outcome
+    return replace(outcome, dated=sum(added.gained_date for added in additions))
 
 
-def _store_trips(store: Store, trips: Sequence[Trip]) -> dict[int, str]:
-    """Whether each stored trip that now holds some of them is new, extended or repeated."""
-    kinds: dict[int, str] = {}
+def _store_trips(store: Store, trips: Sequence[Trip]) -> list[Addition]:
+    additions = []
     waiting = progress(trips, "Storing", len(trips))
     for first in waiting:
         with store.transaction():
             commit_at = time.monotonic() + _LONGEST_TRANSACTION_S
             for trip in chain([first], waiting):
-                added = add_trip(store, trip)
+                additions.append(added := add_trip(store, trip))
                 journal.keep_signals(store, added.trip)
-                if kinds.get(added.trip.key, "repeated") == "repeated":
-                    kinds[added.trip.key] = added.outcome
+                if added.gained_date and added.trip.has_signals:
+                    # Night driving could not be measured without the date.
+                    journal.update_values(store, added.trip, travel(store.load(added.trip)))
                 if time.monotonic() > commit_at:
                     break
-    return kinds
+    return additions
 
 
 def trips(

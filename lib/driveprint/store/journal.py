@@ -74,6 +74,10 @@ def save_result(
             results.record_alarms(store.database, trip.key, alarms)
 
 
+def update_values(store: Store, trip: StoredTrip, values: dict[str, float | None]) -> None:
+    results.update_values(store.database, trip.key, values)
+
+
 def result_of(store: Store, trip: StoredTrip) -> Result | None:
     return results.read_result(store.database, trip.key)
 

@@ -1,7 +1,9 @@
 """Adding a trip so that the same driving is stored once in a vehicle, and labelling stretches."""
 
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from math import isclose
 from typing import Literal
 
@@ -11,7 +13,8 @@ from driveprint.apps.base import Label
 from driveprint.errors import ProfileError
 from driveprint.recordings.recording import MICROSECONDS
 from driveprint.recordings.segmenting import driving_seconds
-from driveprint.recordings.trip import SignalBlock, Trip, digest, join_blocks
+from driveprint.recordings.trip import SignalBlock, Trip, TripInfo, digest, join_blocks
+from driveprint.store.schema import description_columns
 from driveprint.store.signals import link_copies
 from driveprint.store.store import Copy, Store, StoredTrip
 
@@ -29,6 +32,8 @@ class Addition:
     """Where the given trip starts in the stored one."""
     named: list[StoredTrip]
     """The copies, in any vehicle, that had a person before."""
+    gained_date: bool = False
+    """Whether a stored trip without a date got one from this copy."""
 
     def placed(self, labels: Iterable[Label]) -> list[Label]:
         """Labels of the given trip, in the time of the stored one."""
@@ -65,7 +70,10 @@ def add_trip(store: Store, trip: Trip, part: StoredTrip | None = None) -> Additi
         _absorb(store, stored, [Copy(old, start_us + at_us) for old, at_us in replaced])
         if trip.info.id != stored.info.id:
             _add_alias(store, trip.info.id, stored, start_us)
-        return Addition(store.refreshed(stored), outcome, start_us, named)
+        gained_date = _date_by(store, stored, trip.info, start_us)
+        for old, at_us in replaced:
+            _date_by(store, stored, old.info, start_us + at_us)
+        return Addition(store.refreshed(stored), outcome, start_us, named, gained_date)
 
 
 def add_labels(store: Store, trip: StoredTrip, labels: Sequence[Label]) -> None:
@@ -158,6 +166,17 @@ def _absorb(store: Store, stored: StoredTrip, replaced: Sequence[Copy]) -> None:
             _add_alias(store, old.info.id, stored, start_us)
         if old.key != stored.key:
             database.write("DELETE FROM trips WHERE key = ?", old.key)
+
+
+def _date_by(store: Store, stored: StoredTrip, copy: TripInfo, start_us: int) -> bool:
+    """Give an undated trip the date of a copy that starts at `start_us` in it, if that has one."""
+    if stored.info.started_at or not copy.started_at:
+        return False
+    start = datetime.fromisoformat(copy.started_at) - timedelta(microseconds=start_us)
+    columns = description_columns(replace(stored.info, started_at=start.isoformat()), time.time())
+    statement = "UPDATE trips SET began_at = ?, day = ?, info = ? WHERE key = ? AND day ISNULL"
+    values = columns["began_at"], columns["day"], columns["info"], stored.key
+    return store.database.write(statement, *values).rowcount > 0
 
 
 def _add_alias(store: Store, trip_id: str, stored: StoredTrip, start_us: int) -> None:

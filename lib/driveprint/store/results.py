@@ -51,6 +51,14 @@ def put_result(database: Database, key: int, result: Result, digest: str, stamp:
     database.write("REPLACE INTO result_details VALUES (?, ?, ?)", key, *details)
 
 
+def update_values(database: Database, key: int, values: dict[str, float | None]) -> None:
+    """Change some of the values of a trip's result, if it has one."""
+    with database.transaction():
+        for (packed,) in database.read("SELECT measures FROM results WHERE trip = ?", key):
+            changed = encode(decode(packed, dict[str, float | None]) | values)
+            database.write("UPDATE results SET measures = ? WHERE trip = ?", changed, key)
+
+
 def read_result(database: Database, key: int) -> Result | None:
     query = "SELECT * FROM results JOIN result_details USING (trip) WHERE trip = ?"
     for row in database.read(query, key):

@@ -25,6 +25,7 @@ from driveprint.recordings.units import squash
 
 _NAMED_TIME = re.compile(r"(20\d\d)-?(\d\d)-?(\d\d)(?:[ _T-](\d\d)[-_.]?(\d\d)[-_.]?(\d\d))?")
 _NEARLY_US = 3600 * MICROSECONDS
+_FIRST_MINUTE_US = 60 * MICROSECONDS
 _LATEST_US = 2e17
 _MOST_SEARCHED_COLUMNS = 300
 _TRIP_HEADERS = ("trip", "tripid", "tripnumber", "tripname")
@@ -312,6 +313,9 @@ def _zero_by_name(name: str, first_us: float, is_time_of_day: bool) -> datetime 
     midnight = datetime.combine(named, datetime.min.time())
     if not found[4]:
         return midnight if is_time_of_day else None
+    # Seconds that start near zero count from the log's start, also if that was close to midnight.
+    if not is_time_of_day and first_us < _FIRST_MINUTE_US:
+        return named
     late_us = (first_us - (named - midnight) / timedelta(microseconds=1)) % DAY_US
     if min(late_us, DAY_US - late_us) < _NEARLY_US:
         late_us -= DAY_US * (late_us > _NEARLY_US)
