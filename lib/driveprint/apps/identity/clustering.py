@@ -5,13 +5,13 @@ trip's mean. That variation is road and traffic, so what remains between trips i
 """
 
 from collections.abc import Sequence
-from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import squareform
 from scipy.special import expit
 
 from driveprint.codec import Floats
@@ -32,6 +32,7 @@ _MOST_ROUNDS = 20
 _SPLIT_WEIGHTS = np.array([4.0, -9.5, -2.5, -2.8])
 _SPLIT_INTERCEPT = -2.0
 """Log odds that two clusters are two people, from `_split_features`."""
+_LEAST_SEPARATION = 0.02
 _MARGIN_GAIN = 5.0
 _OUTLIER_RATIO = 5.0
 
@@ -83,7 +84,9 @@ class StyleSpace:
         self._directions = _unit(self._points)
         self._steps = np.array([style.steps for style in styles])
         self._weights = self._steps / (self._steps + _HALF_WEIGHT_STEPS)
-        self._tree = linkage(self._directions, "ward") if len(styles) > 1 else None
+        squares = _squared_distances(self._directions, self._directions)
+        distances = np.sqrt(squareform(squares, checks=False))
+        self._tree = linkage(distances, "ward") if len(styles) > 1 else None
 
     def count_probabilities(self) -> dict[int, float]:
         """The probability of each number of drivers.
@@ -150,14 +153,15 @@ class StyleSpace:
         prior = 2 * np.mean(_WINDOW_STEPS[0] / self._steps)
         squares = np.sum((self._points - centres[labels]) ** 2)
         spread = 2 * (squares + prior) / (len(labels) - len(sizes) + 1)
-        features = []
-        for first, second in combinations(range(len(sizes)), 2):
-            step = centres[first] - centres[second]
-            slowness = (step @ self._long @ step + 1e-12) / (step @ self._short @ step + 1e-12)
-            separation = _separation(self._points[members[first]], self._points[members[second]])
-            fewness = 1 / sizes[first] + 1 / sizes[second]
-            features.append((np.log(separation), fewness, np.log(spread), np.log(slowness)))
-        return np.array(features).reshape(-1, len(_SPLIT_WEIGHTS))
+        first, second = np.triu_indices(len(sizes), 1)
+        steps = centres[first] - centres[second]
+        long, short = (
+            np.sum(steps * (spans[first] - spans[second]), axis=1) + 1e-12
+            for spans in (centres @ self._long, centres @ self._short)
+        )
+        separation = _separations(self._points, members, centres)[first, second]
+        fewness, spreads = 1 / sizes[first] + 1 / sizes[second], np.full(len(first), spread)
+        return np.column_stack((np.log(separation), fewness, np.log(spreads), np.log(long / short)))
 
     def _relative_distances(self, labels: Labels) -> Floats:
         """Each trip's squared distance from its cluster, where 1 is usual for its length."""
@@ -169,19 +173,33 @@ class StyleSpace:
         return np.asarray(squares / max(usual, 1e-12))
 
 
-def _separation(first: Floats, second: Floats) -> float:
-    """How much further apart two clusters' trips are than those of one, by cosine distance."""
-    least, centre = 0.02, np.concatenate((first, second)).mean(axis=0)
-    clusters = [_unit(points - centre) for points in (first, second)]
-    means = [cluster.mean(axis=0) for cluster in clusters]
-    within = [
-        (1 - mean @ mean) * len(cluster) / (len(cluster) - 1)
-        for cluster, mean in zip(clusters, means, strict=True)
-        if len(cluster) > 1
-    ]
-    if not within:
-        return least
-    return max(float((1 - means[0] @ means[1]) / max(np.mean(within), least)) - 1, least)
+def _separations(points: Floats, members: NDArray[np.bool_], centres: Floats) -> Floats:
+    """For each pair of clusters, how much further apart their trips are than those of one.
+
+    Distances are cosine distances, seen from the centre of the pair's trips.
+    """
+    sizes = members.sum(axis=1)
+    # Element i, j is the mean direction of cluster i's trips from the centre of i and j.
+    means = np.empty((len(sizes), *centres.shape))
+    for cluster, own in enumerate(members):
+        offsets = points[own] - centres[cluster]
+        origins = (centres - centres[cluster]) * (sizes / (sizes + sizes[cluster]))[:, None]
+        squares = _squared_distances(origins, offsets)
+        weights = 1 / (sizes[cluster] * np.sqrt(squares.clip(1e-24)))
+        means[cluster] = weights @ offsets - weights.sum(axis=1, keepdims=True) * origins
+    # A cluster of one trip shows nothing of how far apart one person's trips are.
+    counted = (sizes > 1).astype(int)
+    within = (1 - np.sum(means**2, axis=2)) * (counted * sizes / (sizes - 1).clip(1))[:, None]
+    counts = counted[:, None] + counted
+    usual = np.maximum((within + within.T) / counts.clip(1), _LEAST_SEPARATION)
+    between = 1 - np.sum(means * means.swapaxes(0, 1), axis=2)
+    return np.asarray(np.where(counts, between / usual - 1, 0).clip(_LEAST_SEPARATION))
+
+
+def _squared_distances(rows: Floats, others: Floats) -> Floats:
+    """By one matrix product, which is far quicker than subtracting each pair."""
+    own, theirs = (np.einsum("ij,ij->i", each, each) for each in (rows, others))
+    return np.asarray((own[:, None] + theirs - 2 * (rows @ others.T)).clip(0))
 
 
 def _covariance(deviations: NDArray[np.float32]) -> Floats:
