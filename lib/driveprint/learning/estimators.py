@@ -132,8 +132,16 @@ class OSELMClassifier(ClassifierMixin, _OSELM):  # type: ignore[misc]
         `classes` is never needed. It gives outputs to classes that are yet to come.
         """
         inputs, labels, weights = self._rows(X, y, sample_weight)
-        check_classification_targets(labels)
         known = self.classes_ if self.__sklearn_is_fitted__() else labels[:0]
+        if classes is not None or not (labels[:, None] == known).any(axis=1).all():
+            self._add_classes(known, labels, classes)
+        self.elm_.learn(inputs, (labels[:, None] == self.classes_).astype(np.float64), weights)
+        return self
+
+    def _add_classes(
+        self, known: NDArray[Any], labels: NDArray[Any], classes: ArrayLike | None
+    ) -> None:
+        check_classification_targets(labels)
         every = unique_labels(
             labels, *(x for x in (known, classes) if x is not None and np.size(x))
         )
@@ -142,8 +150,6 @@ class OSELMClassifier(ClassifierMixin, _OSELM):  # type: ignore[misc]
         elif len(every) > len(known):
             self.elm_.widen(every.searchsorted(known), len(every))
         self.classes_ = every
-        self.elm_.learn(inputs, (labels[:, None] == every).astype(np.float64), weights)
-        return self
 
     def outputs(self, X: ArrayLike) -> Matrix:
         """A column for each of `classes_`. A row adds up to 1, but is no probability."""

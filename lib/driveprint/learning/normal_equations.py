@@ -106,11 +106,12 @@ def check_shapes(h: NDArray[Any], t: NDArray[Any], features: int, targets: int) 
         )
 
 
-def check_finite(h: Matrix, t: Matrix) -> None:
+def check_finite(*tables: Matrix) -> None:
     """One fast pass, which also catches values whose squares would overflow."""
-    flat_h, flat_t = h.ravel("K"), t.ravel("K")
-    if not math.isfinite(np.vdot(flat_h, flat_h) + np.vdot(flat_t, flat_t)):
-        raise LearningError("a row holds NaN, infinity or a huge value: leave such rows out")
+    for table in tables:
+        flat = table.ravel("K")
+        if not math.isfinite(np.vdot(flat, flat)):
+            raise LearningError("a row holds NaN, infinity or a huge value: leave such rows out")
 
 
 class LinearModel(NamedTuple):

@@ -61,8 +61,8 @@ class OSELM:
         self._gram[1:, 1:] = sums.gram.T
         self._cross = np.vstack((sums.target_sums, sums.cross)).T
         """TᵀH, which BLAS sums faster than HᵀT."""
-        self._unsummed: list[tuple[Matrix, Matrix]] = []
-        self._unsolved: list[tuple[Matrix, Matrix]] = []
+        self._unsummed: list[Matrix] = []
+        self._unsolved: list[Matrix] = []
         self._rows = self._summed_rows = self._solved_rows = math.ceil(sums.count)
         self._few_rows = max(1, size // _FEATURES_PER_UPDATED_ROW)
         self._updates_until_row = 0
@@ -83,20 +83,18 @@ class OSELM:
         self, activations: ArrayLike, targets: ArrayLike, weights: ArrayLike | None = None
     ) -> None:
         """Take in rows, with one weight for all or one for each. Bad rows change nothing."""
-        given, t = np.asarray(activations), np.array(targets, np.float64, order="F")
-        check_shapes(given, t, *self._shape)
-        h = _with_ones(given)
+        given, wanted = np.asarray(activations), np.asarray(targets)
+        check_shapes(given, wanted, *self._shape)
+        rows = _joined(given, wanted)
         if weights is not None:
-            roots = np.sqrt(weights).reshape(-1, 1)
-            h *= roots
-            t *= roots
-        check_finite(h, t)
-        self._unsummed.append((h, t))
-        self._rows += len(h)
+            rows *= np.sqrt(weights).reshape(-1, 1)
+        check_finite(rows)
+        self._unsummed.append(rows)
+        self._rows += len(rows)
         if self._rows - self._summed_rows >= _ROWS_SUMMED_AT_ONCE:
             self._sum_up()
         if self._rows <= self._updates_until_row:
-            self._unsolved.append((h, t))
+            self._unsolved.append(rows)
         else:
             self._solution = None
 
@@ -114,14 +112,14 @@ class OSELM:
 
     def leave_one_out_errors(self, activations: Matrix, targets: Matrix) -> Matrix:
         """For rows that were learned with weight 1: each one's error had it been left out."""
-        solution, rows = self._solved(), _with_ones(activations)
+        solution, rows = self._solved(), _joined(activations, targets[:, :0])
         leverages = np.einsum("ij,ji->i", rows, solution.gains(rows))
         errors: Matrix = (targets - rows @ solution.weights) / (1 - leverages)[:, None]
         return errors
 
     def _solved(self) -> "_Solution":
         solution = self._solution
-        if solution is None or not all(solution.update(*chunk) for chunk in self._unsolved):
+        if solution is None or not all(map(solution.update, self._unsolved)):
             self._solution = None
             self._sum_up()
             solution = self._solution = _Solution(self._gram, self._cross.T, self._penalties)
@@ -132,12 +130,11 @@ class OSELM:
 
     def _sum_up(self) -> None:
         chunks, self._unsummed, self._summed_rows = self._unsummed, [], self._rows
-        if chunks:
-            h, t = map(np.concatenate, zip(*chunks, strict=True)) if chunks[1:] else chunks[0]
-            if len(h):
-                blas = _linalg().blas
-                self._gram = blas.dsyrk(1.0, h, 1.0, self._gram, 1, 1, 1)
-                self._cross = blas.dgemm(1.0, t, h, 1.0, self._cross, 1, 0, 1)
+        if chunks and len(rows := np.concatenate(chunks) if chunks[1:] else chunks[0]):
+            blas, size = _linalg().blas, len(self._gram)
+            h, t = rows[:, :size], rows[:, size:]
+            self._gram = blas.dsyrk(1.0, h, 1.0, self._gram, 1, 1, 1)
+            self._cross = blas.dgemm(1.0, t, h, 1.0, self._cross, 1, 0, 1)
 
 
 class _Solution:
@@ -147,12 +144,12 @@ class _Solution:
     """
 
     def __init__(self, gram: Matrix, cross: Matrix, penalties: Matrix) -> None:
-        """Equation 8."""
+        """Equation 8, with the penalties added to the diagonal of a copy of `gram`."""
         if gram[0, 0] <= 0:
             raise LearningError("there is nothing to learn from: add at least one row")
-        penalised = gram.copy("F")
-        penalised.ravel("F")[:: len(gram) + 1] += penalties
-        self._factor, weights, failed = _linalg().lapack.dposv(penalised, cross, 1, 1)
+        linalg, penalised, size = _linalg(), gram.copy("F"), len(gram)
+        linalg.blas.daxpy(penalties, penalised.ravel("F"), size, 1.0, 0, 1, 0, size + 1)
+        self._factor, weights, failed = linalg.lapack.dposv(penalised, cross, 1, 1)
         if failed:
             raise LearningError("the ridge is too small for these rows: fit with a larger one")
         self.weights: Matrix = weights
@@ -167,10 +164,12 @@ class _Solution:
         gains: Matrix = _linalg().blas.dsymm(1.0, self._inverse, rows.T, lower=1)
         return gains
 
-    def update(self, rows: Matrix, targets: Matrix) -> bool:
+    def update(self, chunk: Matrix) -> bool:
         """Equation 10, by the Woodbury identity. False, with no change, if it would be inexact."""
-        if len(rows) < 2:
-            return not len(rows) or self._update_by_row(rows[0], targets[0])
+        size = len(self.weights)
+        if len(chunk) < 2:
+            return not len(chunk) or self._update_by_row(chunk[0, :size], chunk[0, size:])
+        rows, targets = chunk[:, :size], chunk[:, size:]
         blas, gains = _linalg().blas, self.gains(rows)
         leverages = rows.dot(gains)
         root, failed = _linalg().lapack.dpotrf(leverages + np.eye(len(rows)), 1)
@@ -201,9 +200,11 @@ def _linalg() -> Any:
     return import_module("scipy.linalg")
 
 
-def _with_ones(activations: NDArray[Any]) -> Matrix:
-    rows = np.empty((len(activations), activations.shape[1] + 1), order="F")
-    rows[:, 0], rows[:, 1:] = 1.0, activations
+def _joined(activations: NDArray[Any], targets: NDArray[Any]) -> Matrix:
+    """A 1, the activations and the targets. It is column-major, so each part is contiguous."""
+    count, size = len(activations), activations.shape[1] + 1
+    rows = np.empty((count, size + targets.shape[1]), order="F")
+    rows[:, 0], rows[:, 1:size], rows[:, size:] = 1.0, activations, targets
     return rows
 
 
