@@ -6,14 +6,14 @@ from pathlib import Path
 from driveprint.errors import DriveprintError, OutputError
 from driveprint.store.outbox import Outbox
 from driveprint.store.store import Store
-from driveprint_cli.decision_printer import DecisionPrinter
+from driveprint_cli.narrator import Narrator
 from driveprint_cli.output import say
 from driveprint_ingest.sources.base import Source
 from driveprint_proto.address import LocalAddress
 from driveprint_proto.bus import Bus
 from driveprint_proto.dashboard_link import read_link
 from driveprint_proto.failures import lasting_failure
-from driveprint_proto.messages import Decisions, Heartbeat, Notice
+from driveprint_proto.messages import Heartbeat, Notice
 from driveprint_proto.roster import HEARTBEAT_INTERVAL_S, Roster
 from driveprint_proto.service import STOP_GRACE_S
 from driveprint_supervisor.processes import Processes
@@ -43,13 +43,15 @@ class Launcher:
         reconciler = Reconciler(processes)
         try:
             reconciler.reconcile([supervisor], {}, time.monotonic())
-            self._printer = DecisionPrinter()
             with Bus(self._address, observer=True) as bus:
                 bus.on(Heartbeat, self._roster.hear)
-                bus.on(Notice, self._on_notice)
-                bus.on(Decisions, lambda message: self._printer.on_decisions(message.decisions))
+                # The greeting waits for the first trip, so that a bad file prints only its error.
+                bus.on(Notice, lambda _: self._greet())
+                narrator = Narrator(bus)
+                narrator.listen()
                 while not (once and self._has_ended):
                     bus.poll(_POLL_S)
+                    narrator.tick()
                     alive = self._roster.alive()
                     reconciler.reconcile([supervisor], alive, time.monotonic())
                     if once and (cause := lasting_failure(self._address.folder)):
@@ -57,7 +59,7 @@ class Launcher:
                     if once and "apps" in alive and "log_error" in alive["apps"].details:
                         raise OutputError(alive["apps"].details["log_error"])
                     if "ingest" in alive:
-                        self._follow_source(bus, alive["ingest"], once=once)
+                        self._follow_source(narrator, alive["ingest"], once=once)
                     if self._link_is_due and "dashboard" in alive:
                         print(f"Dashboard: {read_link(self._home)}", flush=True)
                         self._link_is_due = False
@@ -83,17 +85,12 @@ class Launcher:
             for name in Outbox(store).behind():
                 say(f"{name} has not had every event. They are kept, and sent by the next `up`.")
 
-    def _on_notice(self, notice: Notice) -> None:
-        """The greeting waits for the first trip, so that a bad file prints only its error."""
-        self._greet()
-        self._printer.on_notice(notice)
-
     def _greet(self) -> None:
         if self._greeting:
             say(self._greeting)
             self._greeting = ""
 
-    def _follow_source(self, bus: Bus, ingest: Heartbeat, *, once: bool) -> None:
+    def _follow_source(self, narrator: Narrator, ingest: Heartbeat, *, once: bool) -> None:
         state = ingest.details.get("state")
         if state == "failed":
             raise DriveprintError(ingest.details.get("error"))
@@ -107,8 +104,7 @@ class Launcher:
             self._has_ended = True
             if not once:
                 # The virtual car drives on, but its lines would push the link off the screen.
-                bus.off(Notice)
-                bus.off(Decisions)
+                narrator.stop()
                 is_story = "drivers" in ingest.details
                 ending = _STORY_ENDED if is_story else _SOURCE_ENDED
                 say(f"\n{ending}; Ctrl-C stops.")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from driveprint.api.journal import AddedTrips
 from driveprint.api.watching import FolderWatcher
+from driveprint.words import counted
 from driveprint_proto.bus import Bus
 from driveprint_proto.messages import Notice, Result
 from driveprint_trainer.event_log import EventLog
@@ -34,6 +35,7 @@ class Watch:
                 self._bus.publish(Notice(text=f"the watched folder could not be read: {error}"))
             elif added := polled.result():
                 self._announce(added)
+                self._worker.start(lambda: self._watcher.acknowledge(self._worker.store))
 
     def close(self) -> None:
         self._worker.close()
@@ -41,7 +43,9 @@ class Watch:
     def _announce(self, added: AddedTrips) -> None:
         lines = [*added.warnings, *map(str, added.errors)]
         if added.recordings:
-            lines.append(f"{', '.join(added.recordings)[:200]}: {added.describe()}")
+            first, *others = added.recordings
+            source = counted(len(added.recordings), "file") if others else first
+            lines.append(f"{source}: {added.describe()}")
         for line in lines:
             self._bus.publish(Notice(text=line))
         for entry in (*added.added, *added.extended):

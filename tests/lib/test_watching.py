@@ -24,6 +24,7 @@ def settle(folder, home):
             between()
             now[0] += SETTLED_S
             watchers[0].poll(store, now[0])
+            watchers[0].acknowledge(store)
         return [round(trip.duration_s) for trip in driveprint.trips()]
 
     return poll
@@ -53,6 +54,22 @@ def test_a_removed_trip_stays_removed_and_a_bad_file_blocks_nothing(folder, sett
     driveprint.remove_trips(driveprint.trips()[0].id)
     made_up_log("logs/may/2.csv", trip=1, seconds=500)
     assert settle(restart=True) == [499]
+
+
+def test_a_trip_that_nobody_was_told_of_is_given_again_after_a_crash(folder, home, made_up_log):
+    def start(*, crashes):
+        watcher = FolderWatcher(folder, "default", None, None)
+        with open_store(home) as store:
+            watcher.poll(store, 0)
+            added = watcher.poll(store, SETTLED_S)
+            if not crashes:
+                watcher.acknowledge(store)
+        return [round(trip.duration_s) for trip in added.added] if added else []
+
+    driveprint.add_trips(made_up_log("logs/known.csv"))
+    assert start(crashes=False) == []
+    made_up_log("logs/new.csv", trip=1, seconds=500)
+    assert [start(crashes=crashes) for crashes in (True, False, False)] == [[499], [499], []]
 
 
 def test_files_that_continue_each_other_make_one_trip(folder, settle, made_up_log):

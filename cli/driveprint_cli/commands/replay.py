@@ -3,7 +3,7 @@ import argparse
 from driveprint.apps.base import Decision
 from driveprint.decision_log import DecisionLog
 from driveprint.home import home_folder
-from driveprint_cli.decision_printer import DecisionPrinter
+from driveprint_cli.narrator import DecisionPrinter
 from driveprint_cli.options import RECORDINGS_HELP, add_playing_options
 from driveprint_cli.sources import chosen_playback
 from driveprint_ingest.player import Player

@@ -121,8 +121,9 @@ def run(args: argparse.Namespace, *, idle: bool = False) -> None:
             system.arguments["sinks"] = _option("--sinks", sinks_path)
         system.save(system_path)
         supervisor = Instance("supervisor", "supervisor", ("--system", str(system_path)))
+        greeting = [] if idle else [_greeting(backend, args)]
         launcher = Launcher(
-            address, home_folder(), f"{_greeting(backend, args)}\n{_what_is_kept(args)}", live
+            address, home_folder(), "\n".join([*greeting, _what_is_kept(args)]), live
         )
         try:
             launcher.run(supervisor, once=args.once, has_sinks=bool(sinks))

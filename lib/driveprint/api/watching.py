@@ -4,6 +4,7 @@ import fcntl
 import signal
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,11 +35,13 @@ class FolderWatcher:
         self._reading = vehicle, dbc, mapping
         self._sightings: dict[Path, _Sighting] = {}
         self._tried: set[str] = set()
+        self._unacknowledged: list[str] = []
 
     def poll(self, store: Store, now: float) -> AddedTrips | None:
         """Add the recordings that are new or have changed, and have settled. `now` is in seconds.
 
-        Each version of a file is added once, so that a trip which was removed stays removed.
+        Each version of a file is added once, so that a trip which was removed stays removed. Until
+        `acknowledge` is called, though, a watcher that starts later gives its trips again as added.
         """
         before, self._sightings = self._sightings, {}
         for path in map(Path, recordings_under([self._folder])):
@@ -56,14 +59,25 @@ class FolderWatcher:
         new = [path for path, version in due.items() if not was_watched(store, version)]
         if not new:
             return None
+        begun = {path: f"begun {due[path]}" for path in new}
         try:
+            cut_off = {path for path, mark in begun.items() if was_watched(store, mark)}
+            mark_watched(store, list(begun.values()))
             added = add_recordings(store, new, *self._reading, beside=self._predecessors(new))
         except BaseException:
             self._tried.difference_update(due.values())  # The disk may have room later.
             raise
         # An unreadable file is tried again after a restart, which may bring a DBC or a mapping.
-        mark_watched(store, [due[path] for path in new if str(path) in added.recordings])
+        read = [path for path in new if str(path) in added.recordings]
+        self._unacknowledged += [due[path] for path in read]
+        if cut_off.intersection(read):
+            return replace(added, added=added.added + added.repeated, repeated=[])
         return added
+
+    def acknowledge(self, store: Store) -> None:
+        """Say that people have been told of all that `poll` has given."""
+        mark_watched(store, self._unacknowledged)
+        self._unacknowledged = []
 
     def _predecessors(self, new: list[Path]) -> list[Path]:
         """A logger that splits its files may have begun a trip in the one before."""

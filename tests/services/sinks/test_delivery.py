@@ -12,6 +12,12 @@ import psutil
 import pytest
 
 import driveprint
+from driveprint.apps.identity.app import STRANGER
+from driveprint.events import trip_event
+from driveprint.recordings.trip import TripInfo
+from driveprint.store.outbox import Outbox
+from driveprint.store.store import Store
+from driveprint_proto.messages import KeepEvents
 
 ONCE = ("--backend", "model", "--speed", "max", "--once")
 
@@ -158,3 +164,17 @@ def test_one_command_tests_every_sink(run, webhook, mosquitto, subscribe, wait_f
     assert "did not take the message" in refusal
     assert "s3cret" not in refusal
     assert not Path(home).exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits another process's files")
+def test_an_alarm_that_the_disk_cannot_take_is_delivered_from_memory(
+    up, drives, webhook, wait_for, home
+):
+    system = up(drives["short"], "--speed", "max", "--notify", webhook.url).ended()
+    # No file of the trainer's can grow now, and so SQLite cannot write its journal.
+    psutil.Process(system.healthy()["trainer"].pid).rlimit(psutil.RLIMIT_FSIZE, (0, 0))
+    system.bus().call(KeepEvents(events=[trip_event(TripInfo("1", "van", {}), 5.0, STRANGER)]))
+    (message,) = wait_for(lambda: webhook.taken)
+    assert "stranger" in message["message"]
+    with Store(home) as store:
+        assert not Outbox(store).latest("van")
