@@ -1,8 +1,10 @@
 """`analyze` and `trips add` on a folder of OBD-II logs, beside pandas merely reading them."""
 
 import resource
+import shutil
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,7 +14,7 @@ from system import COMMAND, new_home, run
 from timing import Comparison, real_data
 
 LOGS, LOG_S, RATE_HZ = 60, 1800, 2
-_ENROLLED_LOGS = 5
+_ENROLLED_LOGS, _ROUNDS = 5, 5
 _PANDAS = "import pandas, sys; [pandas.read_csv(path) for path in sys.argv[1:]]"
 
 
@@ -34,24 +36,33 @@ def write_obd_log(path: Path, seed: int) -> None:
     pl.DataFrame(columns).write_csv(path)
 
 
-def cpu_s(*command: object) -> float:
-    """The CPU time of a whole process."""
-    before_s = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+def cost_s(*command: object) -> tuple[float, float]:
+    """The wall time of a whole process, and its CPU time with that of its workers."""
+    before_s, start = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), time.perf_counter()
     subprocess.run(list(map(str, command)), check=True, capture_output=True)
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before_s
+    wall_s = time.perf_counter() - start
+    return wall_s, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before_s
 
 
 def _compare(kind: str, folder: Path) -> Iterator[Comparison]:
+    """Medians, with default options. Each run starts from a store with one enrolled driver."""
     logs = sorted(folder.iterdir())
-    with new_home():
+    costs: dict[str, list[tuple[float, float]]] = {"pandas": [], "analyze": [], "trips add": []}
+    with new_home() as enrolled:
         run("enroll", "Ann", *logs[:_ENROLLED_LOGS])
-        for command in ("analyze", "trips add"):
-            yield Comparison(
-                f"`{command}` on {len(logs)} {kind} OBD-II logs, CPU time",
-                cpu_s(*COMMAND, *command.split(), folder, "--jobs", 1),
-                "pandas.read_csv",
-                cpu_s(sys.executable, "-c", _PANDAS, *logs),
-            )
+        for _ in range(_ROUNDS):
+            costs["pandas"].append(cost_s(sys.executable, "-c", _PANDAS, *logs))
+            for command in ("analyze", "trips add"):
+                with new_home() as home:
+                    shutil.copytree(enrolled, home, dirs_exist_ok=True)
+                    costs[command].append(cost_s(*COMMAND, *command.split(), folder))
+    peer = np.median(costs.pop("pandas"), axis=0)
+    for command, own in costs.items():
+        for clock, ours_s, peer_s in zip(
+            ("wall", "CPU"), np.median(own, axis=0), peer, strict=True
+        ):
+            work = f"`{command}` on {len(logs)} {kind} OBD-II logs, {clock} time"
+            yield Comparison(work, float(ours_s), "pandas.read_csv", float(peer_s))
 
 
 def measure() -> Iterator[Comparison]:

@@ -4,7 +4,6 @@ Times and values go through pcodec, which models differences between numbers. Lo
 values, so most signals take few distinct ones, and are coded as ranks in a sorted table of them.
 """
 
-import json
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -22,13 +21,17 @@ from driveprint.recordings.trip import SignalBlock, join_blocks
 from driveprint.store.database import Database
 
 # A landmark that many trips share tells little, and reading all would grow with the history.
+# Most hashes are not stored, which EXISTS finds in one search of the index instead of two.
 _MOST_TRIPS_OF_A_LANDMARK = 32
 _HITS = f"""
 SELECT hash, trip, second FROM json_each(?) AS wanted CROSS JOIN landmarks
-WHERE hash = wanted.value AND trip >= coalesce((
+WHERE EXISTS (SELECT 1 FROM landmarks WHERE hash = wanted.value)
+AND hash = wanted.value AND trip >= coalesce((
     SELECT trip FROM landmarks WHERE hash = wanted.value
     ORDER BY trip DESC LIMIT 1 OFFSET {_MOST_TRIPS_OF_A_LANDMARK}), 0)
 """
+_FEW_DISTINCT = 0.1
+"""With a smaller share of distinct values, also trying the plain coding saved 1% on real logs."""
 _SMALLEST = ChunkConfig()
 # Twenty times as fast as the search for the smallest coding, and about half as large again.
 _QUICK = ChunkConfig(2, mode_spec=ModeSpec.classic(), delta_spec=DeltaSpec.try_consecutive(1))
@@ -125,7 +128,7 @@ def find_copies(database: Database, samples: Mapping[str, Samples]) -> dict[int,
     """The keys of the trips that share driving with `samples`, and where in them each starts."""
 
     def look_up(hashes: list[int]) -> list[overlap.Hit]:
-        return [tuple(row) for row in database.read(_HITS, json.dumps(hashes))]
+        return list(map(tuple, database.read(_HITS, msgspec.json.encode(hashes).decode())))
 
     def load(key: int) -> Mapping[str, Samples]:
         with suppress(ValueError):  # One damaged trip must not block all others.
@@ -146,6 +149,8 @@ def _column(clock: int, values: NDArray[np.float32]) -> _Column:
     bits, ranks = np.unique(_in_order(values.view(np.int32)), return_inverse=True)
     table = _compressed(_in_order(bits).view(np.float32))
     ranked = _Column(clock, _compressed(ranks.astype(np.int32)), table)
+    if len(bits) < _FEW_DISTINCT * len(values):
+        return ranked
     plain = _compressed(values)
     return ranked if len(ranked.values) + len(table) < len(plain) else _Column(clock, plain)
 
