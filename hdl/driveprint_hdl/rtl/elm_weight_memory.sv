@@ -29,8 +29,14 @@ module elm_weight_memory #(
   // A column that no model uses is multiplied by 0, which would leave an unknown value unknown.
   initial for (int row = 0; row < ROWS; row++) weights_q[row] = '0;
 
-  always @(posedge clk_i) if (write_i) if (selected_i) weights_q[32'(write_row_i)] <= weight_i;
-  always_ff @(posedge clk_i) if (read_i) read_q <= weights_q[32'(read_row_i)];
+  // Only this process uses the array, and it reads first, so the blocking write races with nothing.
+  // A simulator would check every column for a deferred write in every cycle, at half the speed.
+  always @(posedge clk_i) begin
+    if (read_i) read_q <= weights_q[32'(read_row_i)];
+    /* verilator lint_off BLKSEQ */
+    if (write_i) if (selected_i) weights_q[32'(write_row_i)] = weight_i;
+    /* verilator lint_on BLKSEQ */
+  end
 
   elm_delay #(.BITS(BITS), .STAGES(DEEP_PIPELINE)) u_output_register (
       .clk_i, .value_i(read_q), .value_o(weight_o)
