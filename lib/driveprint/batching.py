@@ -22,6 +22,7 @@ differs between trips, is in that trip's state, a NumPy record which the kernel 
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
+from functools import lru_cache
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -36,11 +37,16 @@ State = NDArray[np.void]
 def record(**fields: ArrayLike) -> State:
     """One trip's state, with the types and shapes of these values. They may be records too."""
     values = {name: np.asarray(value) for name, value in fields.items()}
-    layout = [(name, value.dtype, value.shape) for name, value in values.items()]
-    state = np.zeros((), np.dtype(layout, align=True))
+    layout = tuple((name, value.dtype, value.shape) for name, value in values.items())
+    state = np.zeros((), _shared_dtype(layout))
     for name, value in values.items():
         state[name] = value
     return state
+
+
+@lru_cache(maxsize=1024)
+def _shared_dtype(layout: tuple[tuple[str, Any, tuple[int, ...]], ...]) -> np.dtype[np.void]:
+    return np.dtype(list(layout), align=True)
 
 
 class Batched(Generic[KernelT]):

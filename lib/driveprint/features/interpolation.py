@@ -8,18 +8,18 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from driveprint.batching import State, record
 from driveprint.codec import Floats
 from driveprint.features.history import extend, no_history
+from driveprint.recordings.block_batch import BlockBatch, none_after, none_before
 from driveprint.recordings.recording import MICROSECONDS
-from driveprint.recordings.trip import SignalBlock
 
 _LEAST_DELAY_S, _MOST_DELAY_S = 2, 8
 _BRIDGED_PERIODS, _LEAST_BRIDGED_S = 2.5, 3
-_SPAN_US = 1 << 52
-"""Over a century."""
+_AHEAD = _MOST_DELAY_S + 2
+"""The moments of so many coming rows reach beyond a block, however far back they are read."""
+_NONE_BEFORE, _NONE_AFTER = none_before(_AHEAD), none_after(_AHEAD)
 
 
 class Column(NamedTuple):
@@ -27,70 +27,47 @@ class Column(NamedTuple):
     period_s: float
     """The usual time between its samples."""
     earlier_s: float = 0
-    """How much further back than the other columns it is read."""
+    """How much further back than the other columns it is read, up to a second."""
+
+
+def delay_of(columns: Sequence[Column]) -> int:
+    """How many seconds the rows lie back."""
+    slowest_s = max(column.period_s for column in columns)
+    return min(max(round(2 * slowest_s), _LEAST_DELAY_S), _MOST_DELAY_S)
 
 
 class Interpolator:
-    """Gives a row each second, of the signals `delay_s` earlier. A long gap is NaN.
+    """Gives a row each second, of the signals `delay_of` the columns earlier. A long gap is NaN."""
 
-    A live block's cost lies in the number of NumPy calls, so all samples are kept in one sorted
-    array. Each signal's times are moved into a span of their own, and a NaN parts it from the next.
-    """
+    rate_hz = 1
 
-    def __init__(self, columns: Sequence[Column]) -> None:
-        slowest_s = max(column.period_s for column in columns)
-        self.delay_s = min(max(round(2 * slowest_s), _LEAST_DELAY_S), _MOST_DELAY_S)
-        signals = dict.fromkeys(column.signal for column in columns)
-        self._zeros_us = {name: n * _SPAN_US + _SPAN_US // 2 for n, name in enumerate(signals)}
-        self._times_us = [np.arange(len(signals) + 1) * _SPAN_US]
-        self._values: list[Floats] = [np.full(len(signals) + 1, np.nan, np.float32)]
-        # These have a row for each column.
-        self._column_zeros_us = np.array([[self._zeros_us[column.signal]] for column in columns])
-        self._lags_us = np.array(
-            [[self.delay_s * MICROSECONDS + round(c.earlier_s * MICROSECONDS)] for c in columns]
-        )
-        self._longest_us = MICROSECONDS * np.array(
-            [[max(_BRIDGED_PERIODS * column.period_s, _LEAST_BRIDGED_S)] for column in columns]
+    def __init__(self, signals: Sequence[str]) -> None:
+        """One for each column. Their periods are in a trip's state, so any rates make a batch."""
+        self.signals = signals
+
+    @staticmethod
+    def start(columns: Sequence[Column]) -> State:
+        delay_s = delay_of(columns)
+        longest_s = [[max(_BRIDGED_PERIODS * c.period_s, _LEAST_BRIDGED_S)] for c in columns]
+        return record(
+            lags_us=[[round((delay_s + c.earlier_s) * MICROSECONDS)] for c in columns],
+            longest_us=np.array(longest_s, float) * MICROSECONDS,
+            before=_NONE_BEFORE.repeat(len(columns)),
+            after=_NONE_AFTER.repeat(len(columns)),
         )
 
-    def push(self, block: SignalBlock) -> Floats:
-        for name, zero_us in self._zeros_us.items():
-            if (part := block.samples.get(name)) is not None:
-                self._times_us.append(part.times_us + zero_us)
-                self._values.append(part.values)
-        if not (ticks := block.ticks(1)):
-            return np.empty((0, len(self._lags_us)))
-        times_us = np.concatenate(self._times_us)
-        order = times_us.argsort(kind="stable")
-        times_us, values = times_us[order], np.concatenate(self._values)[order]
-        now_us = np.arange(ticks.start, ticks.stop) * MICROSECONDS + self._column_zeros_us
-        rows = _interpolated(times_us, values, now_us - self._lags_us, now_us, self._longest_us)
-        self._keep_from((ticks[-1] - self.delay_s) * MICROSECONDS, times_us, values)
-        return rows.T.copy()
-
-    def _keep_from(self, then_us: int, times_us: NDArray[np.int64], values: Floats) -> None:
-        """Drop each sample whose successor was there by `then_us`."""
-        within_us = times_us & (_SPAN_US - 1)
-        kept = within_us == 0
-        kept[:-1] |= kept[1:] | (within_us[1:] > then_us + _SPAN_US // 2)
-        self._times_us, self._values = [times_us[kept]], [values[kept]]
-
-
-def _interpolated(
-    times_us: NDArray[np.int64],
-    values: Floats,
-    at_us: NDArray[np.int64],
-    now_us: NDArray[np.int64],
-    longest_us: Floats,
-) -> Floats:
-    """Uses no sample from after `now_us`. Without a next one, the last holds for one period."""
-    after = times_us.searchsorted(at_us, "right")
-    before = after - 1
-    before_us, after_us, last = times_us[before], times_us[after], values[before]
-    age_us, gap_us, rise = at_us - before_us, after_us - before_us, values[after] - last
-    bridged = (after_us <= now_us) & (gap_us <= longest_us) & ~np.isnan(rise)
-    held = np.where(age_us <= longest_us / _BRIDGED_PERIODS, last, np.nan)
-    return np.where(bridged, last + rise * (age_us / gap_us), held)
+    def push(self, state: State, blocks: BlockBatch) -> Floats:
+        """Uses no sample from after a row's tick. With no next one, the last holds for a period."""
+        now_us = (blocks.first_ticks + np.arange(blocks.tick_count + _AHEAD)) * MICROSECONDS
+        at_us, longest_us = now_us - state["lags_us"], state["longest_us"]
+        neighbours = blocks.search(self.signals, at_us)
+        before_us, last = neighbours.latest(state["before"])
+        after_us, following = neighbours.following(state["after"])
+        age_us, gap_us = at_us[..., :-_AHEAD] - before_us, after_us - before_us
+        rise = following - last
+        bridged = (after_us <= now_us[..., :-_AHEAD]) & (gap_us <= longest_us) & ~np.isnan(rise)
+        held = np.where(age_us <= longest_us / _BRIDGED_PERIODS, last, np.nan)
+        return np.where(bridged, last + rise * (age_us / gap_us), held).transpose(0, 2, 1)
 
 
 class Downsampler:

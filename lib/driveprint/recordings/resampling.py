@@ -1,101 +1,102 @@
 """Resampling of signals to one rate, by holding each one's latest sample."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from math import inf, nan
 
 import numpy as np
-from numpy.typing import NDArray
 
+from driveprint.batching import State, record
 from driveprint.codec import Floats
-from driveprint.recordings.recording import MICROSECONDS, Origin, Samples
-from driveprint.recordings.trip import SignalBlock
-from driveprint.signals import CATALOGUE, STANDSTILL_SPEED
+from driveprint.recordings.block_batch import (
+    BatchedExtractor,
+    BlockBatch,
+    Times,
+    Values,
+    none_before,
+)
+from driveprint.recordings.recording import MICROSECONDS, Origin
+from driveprint.signals import CATALOGUE, STANDSTILL_SPEED, Signal
 
-_NO_SAMPLES = Samples(np.empty(0, np.int64), np.empty(0, np.float32))
-_MISSING = Samples(np.zeros(1, np.int64), np.full(1, nan, np.float32))
+
+class SampleAndHold:
+    """The kernel of a `Resampler`. Its arrays are indexed by trip, signal and moment."""
+
+    def __init__(self, signals: Sequence[Signal], rate_hz: int, per_tick: int = 1) -> None:
+        """`per_tick` evenly spaced moments lead up to each tick, and the last is the tick."""
+        self.rate_hz, self._per_tick, self._wanted = rate_hz, per_tick, len(signals)
+        # A signal can only freeze while the car moves, so speed is followed even if not asked for.
+        if all(signal.name != "speed" for signal in signals):
+            signals = [*signals, CATALOGUE["speed"]]
+        self.signals = [signal.name for signal in signals]
+        self._speed = self.signals.index("speed")
+        self._stale_after_us = np.array([[round(s.stale_after_s * MICROSECONDS)] for s in signals])
+        frozen_after_s = np.array([[s.frozen_after_s or inf] for s in signals])
+        self._frozen_after = frozen_after_s * (rate_hz * per_tick)
+        # A hybrid drives on with its engine off.
+        self._resting = np.array([[0 if n == "engine_speed" else nan] for n in self.signals], "f4")
+        each = record(
+            found=none_before(per_tick), previous=np.full(1, nan, "f4"), unchanged=[0], frozen=0
+        )
+        self.start = record(signals=each.repeat(len(signals)))
+
+    def push(self, state: State, blocks: BlockBatch) -> Floats:
+        held = self.held(state, *self.latest(state, blocks))
+        return held[:, : self._wanted].transpose(0, 2, 1).astype(np.float64, order="C")
+
+    def latest(self, state: State, blocks: BlockBatch) -> tuple[Times, Values]:
+        """The age and the value of the latest sample at each moment."""
+        per_tick, due = self._per_tick, blocks.tick_count * self._per_tick
+        numbers = blocks.first_ticks * per_tick + np.arange(1 - per_tick, due + 1)
+        moments_us = numbers * MICROSECONDS // (self.rate_hz * per_tick)
+        times_us, values = blocks.search(self.signals, moments_us).latest(state["signals"]["found"])
+        return moments_us[..., :due] - times_us, values
+
+    def held(self, state: State, ages_us: Times, values: Values) -> Values:
+        """The values, with NaN for those that are stale or frozen."""
+        held = np.where(ages_us > self._stale_after_us, nan, values)
+        if held.size:
+            self._blank_frozen(state["signals"], held)
+        return held
+
+    def _blank_frozen(self, state: State, held: Values) -> None:
+        """The time without a change is counted in moments of driving, not of standing."""
+        previous, unchanged_before = state["previous"], state["unchanged"]
+        driven = (held[:, self._speed, None] > STANDSTILL_SPEED).cumsum(axis=2)
+        changed = held != np.concatenate((previous, held[..., :-1]), axis=2)
+        changed |= held == self._resting
+        unchanged = driven - np.maximum.accumulate(np.where(changed, driven, -unchanged_before), 2)
+        previous[:], unchanged_before[:] = held[..., -1:], unchanged[..., -1:]
+        frozen = unchanged > self._frozen_after
+        if np.count_nonzero(frozen):
+            held[frozen] = nan
+            state["frozen"] += frozen.sum(axis=2)
 
 
-class Resampler:
+_sample_and_hold = lru_cache(maxsize=256)(SampleAndHold)
+
+
+class Resampler(BatchedExtractor[SampleAndHold]):
     """Gives each tick the latest sample at or before it, or NaN if that is stale or frozen.
 
     Holding, unlike averaging, makes a fast and a slow logger look alike at the slower rate, and
-    never looks ahead. How the samples are cut into blocks does not change the result.
-
-    A live block has only a tick or two, so its cost lies in the number of NumPy calls. All signals
-    are therefore handled together, in arrays with a row for each signal.
+    never looks ahead. How the samples are cut into blocks does not change the result. `push` gives
+    an array with a row for each of the block's ticks, and a column for each signal.
     """
 
     def __init__(
         self, signals: Sequence[str], rate_hz: int, origins: Mapping[str, Origin] | None = None
     ) -> None:
         """A trip's `origins` say how soon the user's own signals go stale."""
-        self._rate_hz, self._signals = rate_hz, tuple(signals)
-        # A signal can only freeze while the car moves, so speed is followed even if not asked for.
-        self._followed = self._signals if "speed" in signals else (*signals, "speed")
-        self._speed_row = self._followed.index("speed")
-        known = [
-            origins[n].signal(n) if origins and n in origins else CATALOGUE[n]
-            for n in self._followed
-        ]
-        self._stale_after_us = np.array([[round(s.stale_after_s * MICROSECONDS)] for s in known])
-        self._frozen_after_ticks = np.array([[(s.frozen_after_s or inf) * rate_hz] for s in known])
-        # A hybrid drives on with its engine off.
-        self._resting_values = np.array([[0 if s.name == "engine_speed" else nan] for s in known])
-        self._latest = [_MISSING] * len(known)
-        self._previous_values = np.full((len(known), 1), nan)
-        self._changed_at = np.zeros((len(known), 1), np.int64)
-        self._ticks_driven = 0
-        self._frozen_ticks = np.zeros(len(known), np.int64)
+        self._signals = tuple(signals)
+        known = (
+            origins[n].signal(n) if origins and n in origins else CATALOGUE[n] for n in signals
+        )
+        kernel = _sample_and_hold(tuple(known), rate_hz)
+        super().__init__(kernel, kernel.start)
 
     @property
     def frozen_seconds(self) -> dict[str, float]:
         """For how long each signal has been withheld as frozen so far."""
-        seconds = (self._frozen_ticks / self._rate_hz).tolist()
+        seconds = (self.state["signals"]["frozen"] / self.kernel.rate_hz).tolist()
         return dict(zip(self._signals, seconds, strict=False))
-
-    def push(self, block: SignalBlock) -> Floats:
-        """An array with a row for each of the block's ticks, and a column for each signal."""
-        earlier, arrived = self._latest, [block.samples.get(n, _NO_SAMPLES) for n in self._followed]
-        self._latest = [
-            n if len(n.values) else old for old, n in zip(earlier, arrived, strict=True)
-        ]
-        if not (ticks := block.ticks(self._rate_hz)):
-            return np.empty((0, len(self._signals)))
-        ticks_us = np.arange(ticks.start * MICROSECONDS, ticks.stop * MICROSECONDS, MICROSECONDS)
-        held = self._held(earlier, arrived, ticks_us // self._rate_hz)
-        self._blank_frozen(held)
-        return held[: len(self._signals)].T.copy()
-
-    def _held(
-        self, earlier: list[Samples], arrived: list[Samples], ticks_us: NDArray[np.int64]
-    ) -> Floats:
-        """Looks the ticks up in one array of each signal's last earlier sample and new ones."""
-        times_us: list[NDArray[np.int64]] = []
-        values: list[NDArray[np.float32]] = []
-        counts, starts, start = [], [], 0
-        for old, new in zip(earlier, arrived, strict=True):
-            times_us += (old.times_us[-1:], new.times_us)
-            values += (old.values[-1:], new.values)
-            counts.append(new.times_us.searchsorted(ticks_us, "right"))
-            starts.append(start)
-            start += 1 + len(new.values)
-        places = np.array(counts)
-        places += np.array(starts)[:, None]
-        held: Floats = np.concatenate(values).take(places).astype(float)
-        held[ticks_us - np.concatenate(times_us).take(places) > self._stale_after_us] = nan
-        return held
-
-    def _blank_frozen(self, held: Floats) -> None:
-        """The time without a change is counted in ticks of driving, not of standing."""
-        driven = (held[self._speed_row] > STANDSTILL_SPEED).cumsum()
-        driven += self._ticks_driven
-        values = np.concatenate((self._previous_values, held), axis=1)
-        changed = held != values[:, :-1]
-        changed |= held == self._resting_values
-        changed_at = np.maximum.accumulate(np.where(changed, driven, self._changed_at), axis=1)
-        self._previous_values, self._changed_at = values[:, -1:], changed_at[:, -1:]
-        self._ticks_driven = driven.item(-1)
-        frozen = driven - changed_at > self._frozen_after_ticks
-        if np.count_nonzero(frozen):
-            held[frozen] = nan
-            self._frozen_ticks += frozen.sum(axis=1)

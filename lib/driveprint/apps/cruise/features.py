@@ -1,5 +1,6 @@
 """Ten times a second: the car, its leader, and for how long it has followed undisturbed."""
 
+from functools import cache
 from math import nan
 from typing import Any
 
@@ -9,10 +10,13 @@ from numpy.typing import NDArray
 from driveprint.apps.cruise.controller import MOST_STYLE
 from driveprint.apps.cruise.safety_limits import RATE_HZ
 from driveprint.apps.cruise.tracker import Tracker
+from driveprint.batching import State
 from driveprint.codec import Floats
+from driveprint.recordings.block_batch import BatchedExtractor, BlockBatch
 from driveprint.recordings.recording import MICROSECONDS
-from driveprint.recordings.resampling import Resampler
-from driveprint.recordings.trip import SignalBlock, TripInfo
+from driveprint.recordings.resampling import SampleAndHold
+from driveprint.recordings.trip import TripInfo
+from driveprint.signals import CATALOGUE
 
 SPEEDS = ("speed", "gps_speed")
 OTHER_SIGNALS = ("gap", "closing_speed", "speed_limit", "lane_offset", "cruise_active")
@@ -24,48 +28,53 @@ UNDISTURBED = 9
 STEADY_AFTER_TICKS = 15 * RATE_HZ
 
 _TICK_US = MICROSECONDS // RATE_HZ
+_HELD, _GAP = 1 + len(OTHER_SIGNALS), slice(1, 2)
 _LEAVING_LANE_M = 1.3
 _LEAST_SPEED = 3.0
 
 
-class CruiseExtractor:
+class _CruiseKernel(SampleAndHold):
+    """The held signals, then the latest gap as it was measured, and its age in µs."""
+
+    def push(self, state: State, blocks: BlockBatch) -> Floats:
+        ages_us, values = self.latest(state, blocks)
+        columns = self.held(state, ages_us, values)[:, :_HELD], values[:, _GAP], ages_us[:, _GAP]
+        return np.concatenate(columns, axis=1).transpose(0, 2, 1)
+
+
+@cache
+def _kernel(speed: str) -> _CruiseKernel:
+    return _CruiseKernel([CATALOGUE[name] for name in (speed, *OTHER_SIGNALS)], RATE_HZ)
+
+
+class CruiseExtractor(BatchedExtractor[_CruiseKernel]):
+    """The signals are resampled in a batch. The tracker then takes each trip's ticks one by one."""
+
     def __init__(self, trip: TripInfo) -> None:
-        speed = next(name for name in SPEEDS if name in trip.signals)
-        self._resampler = Resampler((speed, *OTHER_SIGNALS), RATE_HZ)
+        kernel = _kernel(next(name for name in SPEEDS if name in trip.signals))
+        super().__init__(kernel, kernel.start)
         self._tracker = Tracker()
-        self._unread: float | None = None
         self._undisturbed = 0
         self._cruising = False
 
-    def push(self, block: SignalBlock) -> Floats:
-        tracker, rows = self._tracker, list[float]()
-        held = self._resampler.push(block).tolist()
-        for signals, reading in zip(held, self._readings(block), strict=True):
-            speed, held_gap, closing_speed, speed_limit, lane_offset, cruise_active = signals
+    def finish(self, rows: Floats) -> Floats:
+        tracker, features = self._tracker, list[float]()
+        for row in rows.tolist():
+            speed, held_gap, closing_speed, speed_limit, lane_offset, cruise_active, gap, age = row
             if speed != speed:
                 tracker = self._tracker = Tracker()
             else:
-                frozen = held_gap != held_gap and reading == reading
-                tracker.step(speed, None if frozen else reading, closing_speed)
+                frozen = held_gap != held_gap and gap == gap
+                tracker.step(speed, None if frozen or age >= _TICK_US else gap, closing_speed)
             was_cruising, self._cruising = self._cruising, cruise_active > 0
             takeover = tracker.own_acceleration if self._cruising and not was_cruising else nan
             if leaving := abs(lane_offset) > _LEAVING_LANE_M:
                 tracker.leave_lane()
             calm = self._undisturbed = 0 if leaving or self._cruising else self._undisturbed + 1
             steady = calm if calm < tracker.followed_ticks else tracker.followed_ticks
-            rows += situation(speed, tracker)
-            rows += speed_limit, takeover, steady
-        return np.array(rows, dtype=np.float32).reshape(-1, UNDISTURBED + 1)
-
-    def _readings(self, block: SignalBlock) -> list[float | None]:
-        """For each tick, the latest gap that came since the tick before."""
-        ticks = block.ticks(RATE_HZ)
-        readings: list[float | None] = [self._unread] + [None] * len(ticks)
-        if (gaps := block.samples.get("gap")) is not None:
-            for time_us, gap in zip(gaps.times_us.tolist(), gaps.values.tolist(), strict=True):
-                readings[-(-time_us // _TICK_US) - ticks.start] = gap
-        self._unread = readings.pop()
-        return readings
+            features += situation(speed, tracker)
+            features += speed_limit, takeover, steady
+        return np.array(features, np.float32).reshape(-1, UNDISTURBED + 1)
 
 
 def situation(speed: float, tracker: Tracker) -> tuple[float, ...]:

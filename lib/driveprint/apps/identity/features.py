@@ -17,10 +17,11 @@ from driveprint.batching import Batched, Stacked, State, record
 from driveprint.codec import Floats
 from driveprint.features.controls import CONTROLS, JITTERS, SPEEDS, ControlInputs, speed_level
 from driveprint.features.cruise_control import CruiseDetector
-from driveprint.features.interpolation import Column, Downsampler, Interpolator
+from driveprint.features.interpolation import Column, Downsampler, Interpolator, delay_of
 from driveprint.features.stuck_controls import StuckControls
 from driveprint.learning.network import ACTIVATION_BITS, HiddenLayer
-from driveprint.recordings.trip import SignalBlock, TripInfo
+from driveprint.recordings.block_batch import BatchedExtractor, BlockBatch
+from driveprint.recordings.trip import TripInfo
 from driveprint.signals import CATALOGUE, STANDSTILL_SPEED
 
 RATE_HZ = 1
@@ -70,7 +71,55 @@ def model_signals(controls: Collection[str]) -> tuple[str, ...]:
     return (speeds[0], *others)[:_MOST_CONTROLS] if speeds else ()
 
 
-class IdentityExtractor:
+class _ExtractorKernel:
+    rate_hz = RATE_HZ
+
+    def __init__(self, signals: tuple[str, ...], units: tuple[float, ...]) -> None:
+        """`signals` are the interpolator's, and begin with a recorded control for each unit."""
+        self.signals = signals
+        self._interpolator = Interpolator(signals)
+        self._units, self._recorded = np.array(units), len(units)
+        recorded = signals[: len(units)]
+        twice_more = [name for name in signals[len(units) :] if name != "cruise_active"]
+        self._jittery = [recorded.index(name) for name in twice_more[: len(twice_more) // 2]]
+        self._yaw = recorded.index("yaw_rate") if "yaw_rate" in recorded else None
+        self._cruise = None if "cruise_active" in signals else CruiseDetector(recorded)
+        # A speed and a brake switch alone often repeat, however quick the logger.
+        lively = any(name not in (*SPEEDS, "brake") for name in recorded)
+        self._stuck = StuckControls(recorded, lively=lively)
+
+    def start(self, columns: Sequence[Column]) -> State:
+        cruise = self._cruise.start if self._cruise else False
+        return record(samples=Interpolator.start(columns), cruise=cruise, stuck=self._stuck.start)
+
+    def push(self, state: State, blocks: BlockBatch) -> NDArray[np.float32]:
+        rows = self._interpolator.push(state["samples"], blocks)
+        recorded, jitters = self._recorded, len(self._jittery)
+        features = np.empty((*rows.shape[:2], recorded + jitters + 1), np.float32)
+        if not blocks.tick_count:
+            return features
+        now = rows[..., :recorded] / self._units
+        if self._cruise:
+            features[..., -1] = self._cruise.push(state["cruise"], now) * NOTICED_CRUISE
+        else:
+            features[..., -1] = (rows[..., -1] > 0) * REPORTED_CRUISE
+        now = self._stuck.blank(state["stuck"], np.where(features[..., -1:] > 0, np.nan, now))
+        if self._yaw is not None:
+            yaw_rates = now[..., self._yaw]
+            yaw_rates[np.isnan(yaw_rates) & (now[..., 0] < _LEAST_HEADING_SPEED)] = 0
+        features[..., :recorded] = now
+        if jitters:
+            earlier = rows[..., recorded : recorded + 2 * jitters]
+            halfway, before = earlier[..., :jitters], earlier[..., jitters:]
+            travel = np.abs(now[..., self._jittery] - halfway) + np.abs(halfway - before)
+            features[..., recorded:-1] = travel / 2
+        return features
+
+
+_extractor_kernel = lru_cache(maxsize=1024)(_ExtractorKernel)
+
+
+class IdentityExtractor(BatchedExtractor[_ExtractorKernel]):
     """Interpolates the controls, with NaN while one is stuck or cruise control is on."""
 
     def __init__(self, trip: TripInfo) -> None:
@@ -82,43 +131,13 @@ class IdentityExtractor:
             for name in recorded
         ]
         columns += [Column(name, 1, earlier_s) for earlier_s in (0.5, 1) for name in jittery]
-        self._interpolator = Interpolator([*columns, Column("cruise_active", 1)])
-        self.delay_s = self._interpolator.delay_s
-        self._recorded = len(recorded)
+        if "cruise_active" in trip.signals:
+            columns.append(Column("cruise_active", 1))
+        self.delay_s = delay_of(columns)
         declared = (trip.signals[name].declared for name in recorded)
-        self._units = np.array([max(-own.low, own.high) if own else 1.0 for own in declared])
-        self._jittery = [recorded.index(name) for name in jittery]
-        self._yaw = recorded.index("yaw_rate") if "yaw_rate" in recorded else None
-        self._cruise = None if "cruise_active" in trip.signals else CruiseDetector(recorded)
-        # A speed and a brake switch alone often repeat, however quick the logger.
-        lively = any(name not in (*SPEEDS, "brake") for name in recorded)
-        self._stuck = StuckControls(recorded, lively=lively)
-        cruise = self._cruise.start if self._cruise else False
-        self._state = record(stuck=self._stuck.start, cruise=cruise).repeat(1)
-
-    def push(self, block: SignalBlock) -> NDArray[np.float32]:
-        rows = self._interpolator.push(block)
-        features = np.empty((len(rows), self._recorded + len(self._jittery) + 1), np.float32)
-        if not len(rows):
-            return features
-        now = rows[:, : self._recorded] / self._units
-        if self._cruise:
-            features[:, -1] = (
-                self._cruise.push(self._state["cruise"], now[None])[0] * NOTICED_CRUISE
-            )
-        else:
-            features[:, -1] = (rows[:, -1] > 0) * REPORTED_CRUISE
-        now = np.where(features[:, -1:] > 0, np.nan, now)
-        now = self._stuck.blank(self._state["stuck"], now[None])[0]
-        if self._yaw is not None:
-            now[np.isnan(now[:, self._yaw]) & (now[:, 0] < _LEAST_HEADING_SPEED), self._yaw] = 0
-        features[:, : self._recorded] = now
-        if self._jittery:
-            middle = self._recorded + len(self._jittery)
-            halfway, before = rows[:, self._recorded : middle], rows[:, middle:-1]
-            travel = np.abs(now[:, self._jittery] - halfway) + np.abs(halfway - before)
-            features[:, self._recorded : -1] = travel / 2
-        return features
+        units = tuple(max(-own.low, own.high) if own else 1.0 for own in declared)
+        kernel = _extractor_kernel(tuple(column.signal for column in columns), units)
+        super().__init__(kernel, kernel.start(columns))
 
 
 class Seconds(NamedTuple):

@@ -18,6 +18,7 @@ _LEAST_RATE_HZ = 0.8
 """A slower logger gathers several seconds of change into one step."""
 _UNEVENNESS = 0.75
 _ALONG, _ACROSS = ("acceleration_x", "speed"), ("yaw_rate", "acceleration_y")
+_LIMITS = np.array(list(LIMITS.values()))
 _BITS = 1 << np.arange(len(LIMITS))
 
 
@@ -37,35 +38,34 @@ def unmeasurable_events(trip: TripInfo) -> dict[str, str]:
     return reasons
 
 
-class HarshEvents:
-    """Detects the events with the best sensor that a trip has, along the road and across it."""
+EVENT_FILTERS = (
+    mean("acceleration_x", 1),
+    slope("speed", 2),
+    mean("turning", 1),
+    mean("acceleration_y", 1),
+    slope("speed", 1),
+)
 
-    FILTERS = (
-        mean("acceleration_x", 1),
-        slope("speed", 2),
-        mean("turning", 1),
-        mean("acceleration_y", 1),
-        slope("speed", 1),
-    )
 
-    def __init__(self, trip: TripInfo) -> None:
-        usable = [_is_usable(trip, name) for name in _ALONG + _ACROSS]
-        along, across = (0 if usable[0] else 1), (2 if usable[2] else 3)
-        self._columns = [along, along, across]
-        self._scales = np.array([-1, 1, 1]) * np.take(usable, self._columns)
-        self._from_speed = not usable[0]
-        self._limits = np.array(list(LIMITS.values()))
+def usable_sensors(trip: TripInfo) -> list[bool]:
+    """Whether each of the first four `EVENT_FILTERS` can show an event."""
+    return [_is_usable(trip, name) for name in _ALONG + _ACROSS]
 
-    def bits(self, filtered: Floats) -> NDArray[np.int64]:
-        """What is going on in each second, given the values of `FILTERS`."""
-        loads = filtered[:, self._columns] * self._scales
-        if self._from_speed:
-            # After a dropout the speed catches up in one step; a manoeuvre shows in both seconds.
-            both, latest = filtered[:, 1], filtered[:, -1]
-            loads[:, :2] *= (np.abs(latest - both) <= _UNEVENNESS * np.abs(both))[:, None]
-        np.abs(loads[:, -1], out=loads[:, -1])
-        bits: NDArray[np.int64] = ((loads >= self._limits) & (loads < _IMPOSSIBLE)) @ _BITS
-        return bits
+
+def event_bits(usable: NDArray[np.bool_], filtered: Floats) -> NDArray[np.int64]:
+    """What is going on, by trip and second, given the values of `EVENT_FILTERS`.
+
+    It takes the best of a trip's `usable_sensors`, along the road and across it.
+    """
+    has_surge, has_speed, has_turning, has_sway = usable.T[..., None]
+    surge, both, turning, sway, latest = filtered.transpose(2, 0, 1)
+    # After a dropout the speed catches up in one step; a manoeuvre shows in both seconds.
+    is_even = np.abs(latest - both) <= _UNEVENNESS * np.abs(both)
+    along = np.where(has_surge, surge, both * (has_speed & is_even))
+    across = np.abs(np.where(has_turning, turning, sway * has_sway))
+    loads = np.array((-along, along, across)).transpose(1, 2, 0)
+    bits: NDArray[np.int64] = ((loads >= _LIMITS) & (loads < _IMPOSSIBLE)) @ _BITS
+    return bits
 
 
 @cache
