@@ -80,9 +80,14 @@ class Stacked:
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         if failure is None:
-            rows = np.frombuffer(self._packed, f"V{self._trips[0].dtype.itemsize}").tolist()
+            rows = np.frombuffer(self._packed, _opaque(len(self._trips[0].packed))).tolist()
             for trip, packed in zip(self._trips, rows, strict=True):
                 trip.packed = packed
+
+
+@lru_cache(maxsize=1024)
+def _opaque(size: int) -> np.dtype[np.void]:
+    return np.dtype((np.void, size))
 
 
 def alike(keys: Iterable[Hashable]) -> Iterable[list[int]]:
@@ -91,7 +96,7 @@ def alike(keys: Iterable[Hashable]) -> Iterable[list[int]]:
     >>> list(alike("abab"))
     [[0, 2], [1, 3]]
     """
-    places = defaultdict[Hashable, list[int]](list)
+    places: dict[Hashable, list[int]] = defaultdict(list)
     for place, key in enumerate(keys):
         places[key].append(place)
     return places.values()

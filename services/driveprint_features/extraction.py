@@ -117,7 +117,8 @@ class Extraction:
                 job.extractors.turn = 0
             for first in range(0, len(jobs), size):
                 _isolating_faults(_extract, jobs[first : first + size])
-        arrivals, self._arrivals, failed = self._arrivals, [], set[_Trip]()
+        arrivals, self._arrivals = self._arrivals, []
+        failed: set[_Trip] = set()
         for arrival in arrivals:
             try:
                 if arrival.trip not in failed:
@@ -158,12 +159,12 @@ def _isolating_faults(work: Callable[[list[JobT]], None], jobs: list[JobT]) -> N
 
 def _extract(jobs: list[_Job]) -> None:
     blocks = BlockBatch([job.blocks for job in jobs], [job.ticks for job in jobs])
-    by_kernel = defaultdict[object, list[_AppJob]](list)
+    by_kernel: dict[tuple[str, object], list[_AppJob]] = defaultdict(list)
     for place, job in enumerate(jobs):
         try:
             for app, batched in job.extractors.batched.items():
                 batched.prepare(job.blocks)
-                by_kernel[batched.kernel].append(_AppJob(job.arrival, app, batched, place))
+                by_kernel[app, batched.kernel].append(_AppJob(job.arrival, app, batched, place))
             if job.extractors.unbatched:
                 block = unpacked_as_one(job.blocks)
                 for app, extractor in job.extractors.unbatched.items():

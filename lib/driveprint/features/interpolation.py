@@ -43,7 +43,7 @@ class Interpolator:
 
     def __init__(self, signals: Sequence[str]) -> None:
         """One for each column. Their periods are in a trip's state, so any rates make a batch."""
-        self.signals = signals
+        self.signals = tuple(signals)
 
     @staticmethod
     def start(columns: Sequence[Column]) -> State:

@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from copy import copy
+from functools import cache, lru_cache
 from itertools import chain, count
+from operator import attrgetter
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -18,13 +20,14 @@ Values = NDArray[np.float32]
 _NEVER_US = 1 << 60
 _FIRST_KEY, _LAST_KEY = np.array([-_NEVER_US]), np.array([2 * _NEVER_US])
 _NAN = np.full(1, np.nan, np.float32)
+_SIGNALS = attrgetter("signals")
 
 
 class Packed(Protocol):
     """Samples as the bus carries them: the first `counts[0]` are of `signals[0]`, and so on."""
 
     @property
-    def signals(self) -> Sequence[str]: ...
+    def signals(self) -> tuple[str, ...]: ...
     @property
     def counts(self) -> Sequence[int]: ...
     @property
@@ -43,10 +46,39 @@ def none_after(moments: int) -> State:
     return record(times_us=np.full(moments, _NEVER_US), values=_NAN.repeat(moments))
 
 
+class _Spans:
+    """Gives each signal of each trip a span of keys, in which a sample lies at its time."""
+
+    def __init__(self, trips: tuple[tuple[tuple[str, ...], ...], ...]) -> None:
+        """For each trip, the signals of each of its parts."""
+        # Number 0 stands for any signal that none of the trips has.
+        self._numbers = numbers = defaultdict[str, int](count(1).__next__)
+        numbered = cache(
+            lambda signals: np.array([numbers[n] for n in signals], np.int64).tobytes()
+        )
+        runs = [b"".join(map(numbered, parts)) for parts in trips]
+        self.width = _NEVER_US // (len(trips) * (len(numbers) + 1))
+        self._trips = np.arange(len(trips)) * (self.width * (len(numbers) + 1))
+        self.starts = np.frombuffer(b"".join(runs), np.int64) * self.width
+        """Of the span of each signal of each part."""
+        self.starts += self._trips.repeat([len(own) // self.starts.itemsize for own in runs])
+        self.are_in_order = not np.count_nonzero(self.starts[1:] < self.starts[:-1])
+        self._asked: dict[tuple[str, ...], Times] = {}
+
+    def starts_of(self, signals: tuple[str, ...]) -> Times:
+        """Indexed by trip and signal, with a last axis of one."""
+        if (starts := self._asked.get(signals)) is None:
+            within = np.array([[self._numbers.get(name, 0) * self.width] for name in signals])
+            starts = self._asked[signals] = self._trips[:, None, None] + within
+        return starts
+
+
+# A lone vehicle's blocks have the same few lists of signals over and over.
+_spans = lru_cache(maxsize=8)(_Spans)
+
+
 class BlockBatch:
     """Finds the samples on either side of given moments, for all trips and signals in one search.
-
-    Each signal of each trip has a span of keys to itself, in which a sample lies at its time.
 
     No samples are kept from one block to the next. Instead a search covers a few moments more than
     are due, of which the last lies beyond the block, and keeps what it found for those in `found`.
@@ -58,36 +90,31 @@ class BlockBatch:
         """Each trip has its new samples, the oldest first, and the same number of `ticks`."""
         self.tick_count = len(ticks[0])
         self.first_ticks = np.array([own.start for own in ticks])[:, None, None]
+        self._rows: slice | NDArray[np.intp] = slice(None)
+        self._spans = _spans(tuple([tuple(map(_SIGNALS, parts)) for parts in trips]))
         parts = list(chain.from_iterable(trips))
-        # Number 0 stands for any signal that none of the trips has.
-        self._numbers = numbers = defaultdict[str, int](count(1).__next__)
-        names = chain.from_iterable([part.signals for part in parts])
-        zeros = np.fromiter(map(numbers.__getitem__, names), np.int64)
-        self._span = _NEVER_US // (len(trips) * (len(numbers) + 1))
-        trip_span = self._span * (len(numbers) + 1)
-        self._trip_zeros = np.arange(0, len(trips) * trip_span, trip_span)
-        zeros *= self._span
-        zeros += self._trip_zeros.repeat([sum([len(p.signals) for p in own]) for own in trips])
         counts = np.fromiter(chain.from_iterable([part.counts for part in parts]), np.intp)
         self._keys = np.concatenate([_FIRST_KEY, *[part.times_us for part in parts], _LAST_KEY])
-        self._keys[1:-1] += zeros.repeat(counts)
+        self._keys[1:-1] += self._spans.starts.repeat(counts)
         self._values = np.concatenate([_NAN, *[part.values for part in parts], _NAN])
-        if np.count_nonzero(zeros[1:] < zeros[:-1]):
+        if not self._spans.are_in_order:
             order = self._keys.argsort(kind="stable")
             self._keys, self._values = self._keys[order], self._values[order]
 
     def only(self, places: Sequence[int]) -> "BlockBatch":
-        """The batch of some of the trips."""
-        some, rows = copy(self), np.array(places)
-        some.first_ticks, some._trip_zeros = self.first_ticks[rows], self._trip_zeros[rows]
+        """Some of a whole batch's trips, in rising order."""
+        if len(places) == len(self.first_ticks):
+            return self
+        some = copy(self)
+        some._rows = np.array(places)
+        some.first_ticks = self.first_ticks[some._rows]
         return some
 
-    def search(self, signals: Sequence[str], moments_us: Times) -> "Neighbours":
+    def search(self, signals: tuple[str, ...], moments_us: Times) -> "Neighbours":
         """`moments_us` is indexed by trip, signal and moment, or can be broadcast to that."""
-        spans = np.array([self._numbers.get(name, 0) * self._span for name in signals])
-        zeros = np.add.outer(self._trip_zeros, spans)[..., None]
-        places = self._keys.searchsorted(zeros + moments_us, "right")
-        return Neighbours(self._keys, self._values, zeros, places, self._span)
+        starts = self._spans.starts_of(signals)[self._rows]
+        places = self._keys.searchsorted(starts + moments_us, "right")
+        return Neighbours(self._keys, self._values, starts, self._spans.width, places)
 
 
 class Neighbours(NamedTuple):
@@ -98,32 +125,34 @@ class Neighbours(NamedTuple):
 
     keys: Times
     values: Values
-    zeros: Times
+    span_starts: Times
+    span_width: int
     places: NDArray[np.intp]
-    span: int
 
     def latest(self, found: State) -> tuple[Times, Values]:
         """The last sample at or before each moment. Without one it is NaN, and long ago."""
         places = self.places - 1
-        times_us = self.keys.take(places) - self.zeros
-        return _merged(found, times_us, self.values.take(places), keep=times_us < 0)
+        times_us = self.keys[places] - self.span_starts
+        return _merged(found, times_us, self.values[places], keep=times_us < 0)
 
     def following(self, found: State) -> tuple[Times, Values]:
         """The first sample after each moment. Until one has come it is NaN, and far ahead."""
-        times_us = self.keys.take(self.places) - self.zeros
-        keep = times_us > self.span // 2
+        times_us = self.keys[self.places] - self.span_starts
+        keep = times_us >= self.span_width
         keep[..., : found["values"].shape[-1]] |= found["times_us"] < _NEVER_US
-        return _merged(found, times_us, self.values.take(self.places), keep)
+        return _merged(found, times_us, self.values[self.places], keep)
 
 
 def _merged(
     found: State, times_us: Times, values: Values, keep: NDArray[np.bool_]
 ) -> tuple[Times, Values]:
     """Where `keep` is true, what was `found` stands. Its last moment stands for all later ones."""
-    found_us, found_values, moments = found["times_us"], found["values"], np.arange(keep.shape[-1])
-    np.putmask(times_us, keep, found_us.take(moments, axis=-1, mode="clip"))
-    np.putmask(values, keep, found_values.take(moments, axis=-1, mode="clip"))
-    due = len(moments) - found_us.shape[-1]
+    found_us, found_values = found["times_us"], found["values"]
+    due = keep.shape[-1] - found_us.shape[-1]
+    if np.count_nonzero(keep):
+        moments = np.arange(keep.shape[-1])
+        np.putmask(times_us, keep, found_us.take(moments, axis=-1, mode="clip"))
+        np.putmask(values, keep, found_values.take(moments, axis=-1, mode="clip"))
     found_us[:], found_values[:] = times_us[..., due:], values[..., due:]
     return times_us[..., :due], values[..., :due]
 

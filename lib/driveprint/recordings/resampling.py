@@ -28,11 +28,12 @@ class SampleAndHold:
         # A signal can only freeze while the car moves, so speed is followed even if not asked for.
         if all(signal.name != "speed" for signal in signals):
             signals = [*signals, CATALOGUE["speed"]]
-        self.signals = [signal.name for signal in signals]
+        self.signals = tuple(signal.name for signal in signals)
         self._speed = self.signals.index("speed")
         self._stale_after_us = np.array([[round(s.stale_after_s * MICROSECONDS)] for s in signals])
+        self._moments_hz = rate_hz * per_tick
         frozen_after_s = np.array([[s.frozen_after_s or inf] for s in signals])
-        self._frozen_after = frozen_after_s * (rate_hz * per_tick)
+        self._frozen_after = frozen_after_s * self._moments_hz
         # A hybrid drives on with its engine off.
         self._resting = np.array([[0 if n == "engine_speed" else nan] for n in self.signals], "f4")
         each = record(
@@ -47,14 +48,15 @@ class SampleAndHold:
     def latest(self, state: State, blocks: BlockBatch) -> tuple[Times, Values]:
         """The age and the value of the latest sample at each moment."""
         per_tick, due = self._per_tick, blocks.tick_count * self._per_tick
-        numbers = blocks.first_ticks * per_tick + np.arange(1 - per_tick, due + 1)
-        moments_us = numbers * MICROSECONDS // (self.rate_hz * per_tick)
+        steps = np.arange((1 - per_tick) * MICROSECONDS, (due + 1) * MICROSECONDS, MICROSECONDS)
+        moments_us = (blocks.first_ticks * (per_tick * MICROSECONDS) + steps) // self._moments_hz
         times_us, values = blocks.search(self.signals, moments_us).latest(state["signals"]["found"])
         return moments_us[..., :due] - times_us, values
 
     def held(self, state: State, ages_us: Times, values: Values) -> Values:
         """The values, with NaN for those that are stale or frozen."""
-        held = np.where(ages_us > self._stale_after_us, nan, values)
+        held = values.copy()
+        held[ages_us > self._stale_after_us] = nan
         if held.size:
             self._blank_frozen(state["signals"], held)
         return held
@@ -62,7 +64,7 @@ class SampleAndHold:
     def _blank_frozen(self, state: State, held: Values) -> None:
         """The time without a change is counted in moments of driving, not of standing."""
         previous, unchanged_before = state["previous"], state["unchanged"]
-        driven = (held[:, self._speed, None] > STANDSTILL_SPEED).cumsum(axis=2)
+        driven = np.add.accumulate(held[:, self._speed, None] > STANDSTILL_SPEED, 2, np.int64)
         changed = held != np.concatenate((previous, held[..., :-1]), axis=2)
         changed |= held == self._resting
         unchanged = driven - np.maximum.accumulate(np.where(changed, driven, -unchanged_before), 2)

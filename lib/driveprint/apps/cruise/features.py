@@ -58,7 +58,8 @@ class CruiseExtractor(BatchedExtractor[_CruiseKernel]):
         self._cruising = False
 
     def finish(self, rows: Floats) -> Floats:
-        tracker, features = self._tracker, list[float]()
+        tracker = self._tracker
+        features: list[float] = []
         for row in rows.tolist():
             speed, held_gap, closing_speed, speed_limit, lane_offset, cruise_active, gap, age = row
             if speed != speed:
