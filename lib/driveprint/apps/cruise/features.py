@@ -29,6 +29,7 @@ STEADY_AFTER_TICKS = 15 * RATE_HZ
 
 _TICK_US = MICROSECONDS // RATE_HZ
 _HELD, _GAP = 1 + len(OTHER_SIGNALS), slice(1, 2)
+"""How many signals are resampled, and where the gap stands among them."""
 _LEAVING_LANE_M = 1.3
 _LEAST_SPEED = 3.0
 
@@ -38,8 +39,9 @@ class _CruiseKernel(SampleAndHold):
 
     def push(self, state: State, blocks: BlockBatch) -> Floats:
         ages_us, values = self.latest(state, blocks)
-        columns = self.held(state, ages_us, values)[:, :_HELD], values[:, _GAP], ages_us[:, _GAP]
-        return np.concatenate(columns, axis=1).transpose(0, 2, 1)
+        held = self.held(state, ages_us, values)[:, :_HELD]
+        rows: Floats = np.concatenate((held, values[:, _GAP], ages_us[:, _GAP]), 1, dtype=float)
+        return rows.transpose(0, 2, 1)
 
 
 @cache
