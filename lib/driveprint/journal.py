@@ -4,10 +4,10 @@ Only the apps that name the driver run again, on unconfirmed trips, after a late
 """
 
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import pairwise
-from typing import Any, NamedTuple
+from itertools import chain, islice, pairwise
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
@@ -24,6 +24,7 @@ from driveprint.recordings.trip import Trip
 from driveprint.signals import CATALOGUE
 from driveprint.store import journal
 from driveprint.store.database import UnwritableError
+from driveprint.store.merging import Addition, add_trip
 from driveprint.store.results import Outcome, Result
 from driveprint.store.retention import expire
 from driveprint.store.store import Store, StoredTrip
@@ -37,6 +38,9 @@ _TIMELINE_DIGITS = 3
 _MOST_TRIPS_OF_A_BATCH = 200
 _SAMPLES_IN_MEMORY = 10_000_000
 """At 12 bytes each."""
+# A commit waits for the disk, which takes longer than storing a trip. Other writers wait for it.
+_LONGEST_TRANSACTION_S = 0.5
+_AnyTrip = TypeVar("_AnyTrip", Trip, StoredTrip)
 
 
 def journal_columns() -> list[Column]:
@@ -80,6 +84,16 @@ class Journal:
             yield trip
         expire(self._store, time.time())
 
+    def add(self, trips: Sequence[Trip]) -> list[Addition]:
+        """Store recordings' trips for good, each with its result."""
+        added = chain.from_iterable(map(self._add_batch, _batches(trips)))
+        additions = list(progress(added, "Adding trips", len(trips)))
+        extended = {each.trip.key for each in additions if each.outcome == "extended"}
+        stored = self._store.by_keys(each.trip.key for each in additions)
+        self._training.summarize(trip for trip in stored if trip.key in extended)
+        self.record(journal.without_result(self._store, among=stored))
+        return additions
+
     def record(self, trips: Sequence[StoredTrip], plan: Plan | None = None) -> None:
         """Judge trips with every app and store their results; with a `plan`, by its models."""
         self._judge(trips, "Analysing trips", plan, names_only=False)
@@ -88,6 +102,33 @@ class Journal:
         """Name the unconfirmed trips by the present enrolments, or the newest `limit` of them."""
         trips = journal.with_old_name(self._store, limit)
         self._judge(trips, "Naming trips", None, names_only=True)
+
+    def _add_batch(self, trips: Sequence[Trip]) -> list[Addition]:
+        """Workers judge the trips while they are stored. A result holds if its trip proves new."""
+        store, plans = self._store, PreparedPlans(self._training)
+        unknown = [trip for trip in trips if not store.find(trip.info.vehicle, trip.info.id)]
+        if unknown:
+            store.check_writable()
+        erasures, stamps = store.erasures(), self._stamps(trips)
+        jobs = [_Job(trip, plans[self._training.plan(trip.info)], None, []) for trip in unknown]
+        coming = _results(jobs)
+        first = list(islice(coming, 1))  # This starts the workers.
+        additions = _keep(store, trips)
+        made = dict(zip((trip.info.id for trip in unknown), chain(first, coming), strict=True))
+        changes_models = any(a.outcome == "extended" and a.trip.is_confirmed for a in additions)
+        with store.transaction():
+            if store.erasures() == erasures and not changes_models:
+                for trip, added in zip(trips, additions, strict=True):
+                    # A later trip may have extended or dated it.
+                    now = store.by_keys([added.trip.key]) if added.outcome == "new" else []
+                    if now and now[0].info == trip.info and trip.info.id in made:
+                        stamp = stamps[trip.info.vehicle]
+                        journal.save_result(store, now[0], *made[trip.info.id], stamp)
+        return additions
+
+    def _stamps(self, trips: Sequence[Trip] | Sequence[StoredTrip]) -> dict[str, str]:
+        vehicles = {trip.info.vehicle for trip in trips}
+        return {vehicle: journal.enrolment_stamp(self._store, vehicle) for vehicle in vehicles}
 
     def _judge(
         self, trips: Sequence[StoredTrip], title: str, plan: Plan | None, *, names_only: bool
@@ -104,10 +145,9 @@ class Journal:
     ) -> list[StoredTrip]:
         store, erasures = self._store, self._store.erasures()
         store.check_writable()
-        stamps = {v: journal.enrolment_stamp(store, v) for v in {t.info.vehicle for t in trips}}
+        stamps = self._stamps(trips)
         jobs = dict(self._jobs(trips, plan, names_only=names_only))
-        cost_s = deciding_cost_s(trip.duration_s for trip in trips)
-        made = list(in_parallel(_result, list(jobs.values()), cost_s=cost_s))
+        made = list(_results(list(jobs.values())))
         judged = [trip for trip in trips if trip.key in jobs]
         outdated = {trip.key for trip in judged if plan and not self._names_alike(plan, trip)}
         with store.transaction():
@@ -140,7 +180,24 @@ class Journal:
                 yield stored.key, _Job(store.load(stored), plans[own], earlier, alarms)
 
 
-def _batches(trips: Sequence[StoredTrip]) -> Iterator[list[StoredTrip]]:
+def _keep(store: Store, trips: Iterable[Trip]) -> list[Addition]:
+    """Store trips so that they never expire."""
+    additions, waiting = [], iter(trips)
+    for first in waiting:
+        with store.transaction():
+            commit_at = time.monotonic() + _LONGEST_TRANSACTION_S
+            for trip in chain([first], waiting):
+                additions.append(added := add_trip(store, trip))
+                journal.keep_signals(store, added.trip)
+                if added.gained_date and added.trip.has_signals:
+                    # Night driving could not be measured without the date.
+                    journal.update_values(store, added.trip, travel.travel(store.load(added.trip)))
+                if time.monotonic() > commit_at:
+                    break
+    return additions
+
+
+def _batches(trips: Sequence[_AnyTrip]) -> Iterator[list[_AnyTrip]]:
     """As many trips at a time as may be in memory."""
     batch, samples = [], 0.0
     for trip in trips:
@@ -155,6 +212,10 @@ def _batches(trips: Sequence[StoredTrip]) -> Iterator[list[StoredTrip]]:
 
 def _naming_apps() -> list[str]:
     return [name for name, app in app_classes().items() if app.identifies]
+
+
+def _results(jobs: Sequence[_Job]) -> Iterator[tuple[Result, list[Alert]]]:
+    return in_parallel(_result, jobs, cost_s=deciding_cost_s(job.trip.duration_s for job in jobs))
 
 
 def _result(job: _Job) -> tuple[Result, list[Alert]]:

@@ -73,6 +73,15 @@ def test_a_dated_part_dates_its_undated_whole(made_up_log, tmp_path, part_first)
     assert (round(entry.duration_s), entry.started_at[:16]) == (899, "2024-05-21T08:15")
 
 
+def test_a_part_and_its_whole_in_one_folder_give_the_result_of_the_whole(dated_log, tmp_path):
+    whole = dated_log("whole.csv", "2024-05-21T08:00:00", seconds=700)
+    header, *rows = whole.read_text().splitlines(keepends=True)
+    (part := tmp_path / "part.csv").write_text("".join([header, *rows[:300]]))
+    (entry,) = driveprint.add_trips(part, whole).added
+    analysed = driveprint.analyze(whole).longest
+    assert (entry.id, entry.values) == (analysed.trip.info.id, analysed.values)
+
+
 def test_a_result_is_what_analyze_says_and_is_never_made_again(enrol, drive, monkeypatch):
     enrol("Anna"), enrol("Quirinus")
     log = drive("Anna", 7)

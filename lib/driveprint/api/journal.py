@@ -1,16 +1,13 @@
 """What `trips add`, `trips list` and `scorecard` do, for Python."""
 
-import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import date
-from itertools import chain
 from pathlib import Path
 
 from driveprint.errors import DriveprintError, RecordingError
 from driveprint.journal import Journal
 from driveprint.names import checked_name
-from driveprint.progress import progress
 from driveprint.recordings import inputs
 from driveprint.recordings.inputs import (
     MappingInput,
@@ -18,21 +15,16 @@ from driveprint.recordings.inputs import (
 )
 from driveprint.recordings.reading import read_each, recordings_under
 from driveprint.recordings.segmenting import trips_by_recording
-from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
+from driveprint.recordings.trip import DEFAULT_VEHICLE
 from driveprint.reports.scorecard import scorecards
 from driveprint.store import journal
 from driveprint.store.entries import Period, Scorecards, TripEntry, TripFilter, TripList
 from driveprint.store.listing import entries_of, list_trips
-from driveprint.store.merging import Addition, add_trip
 from driveprint.store.store import Store, open_store
-from driveprint.training.models import Training
-from driveprint.travel import travel
 from driveprint.words import counted
 
 Place = str | Path | None
 Day = date | str | None
-# A commit waits for the disk, which takes longer than storing a trip. Other writers wait for it.
-_LONGEST_TRANSACTION_S = 0.5
 
 
 @dataclass(frozen=True)
@@ -115,34 +107,15 @@ def add_recordings(
     listed = trips_by_recording(read, vehicle)[: len(outcome.recordings)]
     trips = list({trip.info.id: trip for own in listed for trip in own}.values())
     outcome.warnings.extend(filter(None, (trip.info.caution for trip in trips)))
-    additions, kinds = _store_trips(store, trips), dict[int, str]()
+    additions, kinds = Journal(store).add(trips), dict[int, str]()
     for added in additions:
         if kinds.get(added.trip.key, "repeated") == "repeated":
             kinds[added.trip.key] = added.outcome
-    training, stored = Training(store), store.by_keys(kinds)
-    training.summarize(trip for trip in stored if kinds[trip.key] == "extended")
-    Journal(store, training).record(journal.without_result(store, among=stored))
+    stored = store.by_keys(kinds)
     lists = {"new": outcome.added, "extended": outcome.extended, "repeated": outcome.repeated}
     for each, entry in zip(stored, entries_of(store, stored), strict=True):
         lists[kinds[each.key]].append(entry)
     return replace(outcome, dated=sum(added.gained_date for added in additions))
-
-
-def _store_trips(store: Store, trips: Sequence[Trip]) -> list[Addition]:
-    additions = []
-    waiting = progress(trips, "Storing", len(trips))
-    for first in waiting:
-        with store.transaction():
-            commit_at = time.monotonic() + _LONGEST_TRANSACTION_S
-            for trip in chain([first], waiting):
-                additions.append(added := add_trip(store, trip))
-                journal.keep_signals(store, added.trip)
-                if added.gained_date and added.trip.has_signals:
-                    # Night driving could not be measured without the date.
-                    journal.update_values(store, added.trip, travel(store.load(added.trip)))
-                if time.monotonic() > commit_at:
-                    break
-    return additions
 
 
 def trips(
