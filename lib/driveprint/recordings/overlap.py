@@ -28,6 +28,8 @@ _BLOCK_S, _BLOCKS = 8, 8
 _LANDMARK_EVERY_S = 15
 _MOST_HASHED_S = 48 * 3600
 _FINEST_CELL, _COARSEST_CELL = 1 / 32, 2.0
+_HASH_MODULUS = 2**31 - 1
+_HASH_POWERS = np.array([pow(1_000_003, n, _HASH_MODULUS) for n in range(_BLOCKS, -1, -1)])
 _VOTE_RADIUS_S = 2.5
 _MOST_MISSES = 6
 _ROUGHLY_EQUAL_MPS = 1.0
@@ -77,6 +79,12 @@ class _Series(NamedTuple):
         after = edges.searchsorted(times)
         return np.asarray(edges[after] - edges[after - 1] <= _LONGEST_GAP_S)
 
+    def each_second(self) -> "_Series":
+        """Resampled to 1 Hz, but for its gaps."""
+        seconds = np.arange(self.times[0], self.times[-1])
+        seconds = seconds[self.covers(seconds)]
+        return _Series(seconds, self.at(seconds))
+
     def averaged(self, count: int) -> "_Series":
         box = np.full(count, 1 / count)
         return _Series(*(np.convolve(part, box, "valid") for part in self))
@@ -92,8 +100,7 @@ class _Alignment(NamedTuple):
 
 def landmarks(signals: Signals) -> list[tuple[int, int]]:
     """What an index keeps of a trip: pairs of a hash and the second at which it occurs."""
-    hashes, every = _window_hashes(_speed(signals)), _LANDMARK_EVERY_S * _GRID_HZ
-    pairs = enumerate(hashes[::every].tolist())
+    pairs = enumerate(_window_hashes(_speed(signals), _LANDMARK_EVERY_S * _GRID_HZ).tolist())
     return [(code, place * _LANDMARK_EVERY_S) for place, code in pairs if code]
 
 
@@ -111,18 +118,22 @@ def find_copies(
     starts = np.flatnonzero(np.diff(hashes, prepend=-1))
     middles_s = (starts + np.append(starts[1:], len(hashes)) - 1) / 2 / _GRID_HZ
     codes = hashes[starts]
-    hits = look_up(sorted(set(codes.tolist())))
-    is_hit = np.isin(codes, [code for code, _, _ in hits], kind="sort")
-    seconds: dict[int, list[float]] = {}
-    for code, second in zip(codes[is_hit].tolist(), middles_s[is_hit].tolist(), strict=True):
-        seconds.setdefault(code, []).append(second)
+    ordered = np.sort(codes)
+    if not (hits := look_up(ordered[np.diff(ordered, prepend=-1) > 0].tolist())):
+        return {}
+    seconds: dict[int, list[float]] = {code: [] for code, _, _ in hits}
+    for code, second in zip(codes.tolist(), middles_s.tolist(), strict=True):
+        if code in seconds:
+            seconds[code].append(second)
     votes = [(trip, own - at) for code, trip, at in hits for own in seconds[code]]
+    each_second = speed.each_second()
     copies: dict[int, int] = {}
     misses = 0
     for trip, guess_s in _by_votes(votes):
         if trip in copies:
             continue
-        if (shift_s := _verified_shift(signals, speed, load(trip), guess_s)) is not None:
+        shift_s = _verified_shift(signals, speed, each_second, load(trip), guess_s)
+        if shift_s is not None:
             copies[trip], misses = round(shift_s * MICROSECONDS), 0
         elif (misses := misses + 1) == _MOST_MISSES:
             break
@@ -139,7 +150,7 @@ def originals(trips: Sequence[Trip]) -> list[Trip]:
     chosen = list(trips)
 
     def look_up(hashes: Iterable[int]) -> list[Hit]:
-        return [hit for code in hashes for hit in index.get(code, ())]
+        return [hit for code in filter(index.__contains__, hashes) for hit in index[code]]
 
     worth = [(round(trip.duration_s), len(trip.info.signals)) for trip in trips]
     for number in sorted(range(len(trips)), key=worth.__getitem__, reverse=True):
@@ -170,8 +181,8 @@ def _speed(signals: Signals) -> _Series:
     return _Series.of(signals[name]) if name else _Series(np.empty(0), np.empty(0))
 
 
-def _window_hashes(speed: _Series) -> NDArray[np.int64]:
-    """For the window at each grid point, a hash of its blocks' mean speeds; 0 if they are equal.
+def _window_hashes(speed: _Series, hop: int = 1) -> NDArray[np.int64]:
+    """For a window every `hop` grid points, a hash of its blocks' mean speeds; 0 if they are equal.
 
     The means are rounded to about a fifth of their range, so gentle driving is told apart too.
     """
@@ -180,14 +191,12 @@ def _window_hashes(speed: _Series) -> NDArray[np.int64]:
         return np.empty(0, np.int64)
     grid = speed.at(np.arange(0, min(speed.times[-1], _MOST_HASHED_S), 1 / _GRID_HZ))
     means = np.convolve(grid, np.full(block, 1 / block), "valid")
-    windows = sliding_window_view(means, (_BLOCKS - 1) * block + 1)[:, ::block].T.copy()
+    windows = sliding_window_view(means, (_BLOCKS - 1) * block + 1)[::hop, ::block].T.copy()
     spread = np.ptp(windows, axis=0)
     scale = np.floor(np.log2(np.clip(spread / 3.5, _FINEST_CELL, _COARSEST_CELL)))
     # The offset keeps standstill and round speeds away from the cells' edges.
-    cells = np.floor(windows / 2**scale + 0.43).astype(np.int64)
-    hashes = scale.astype(np.int64)
-    for cell in cells:
-        hashes = (hashes * 1_000_003 + cell) % (2**31 - 1)
+    digits = np.vstack((scale, np.floor(windows / np.exp2(scale) + 0.43))).astype(np.int64)
+    hashes = np.einsum("d,dw->w", _HASH_POWERS, digits) % _HASH_MODULUS
     return np.where(spread > _FINEST_CELL / 4, hashes + 1, 0)
 
 
@@ -205,24 +214,26 @@ def _by_votes(votes: Sequence[tuple[int, float]]) -> Iterator[tuple[int, float]]
             yield int(trips[vote]), float(np.median(shifts[cluster]))
 
 
-def _verified_shift(own: Signals, first: _Series, other: Signals, guess_s: float) -> float | None:
+def _verified_shift(
+    own: Signals, first: _Series, each_second: _Series, other: Signals, guess_s: float
+) -> float | None:
     """Where `other` starts in the time of `own`, if they are copies wherever both have samples.
 
-    `first` is the speed of `own`.
+    `first` is the speed of `own`, and `each_second` the same at 1 Hz.
     """
     second = _speed(other)
-    seconds = np.arange(first.times[0], first.times[-1])
-    seconds = seconds[first.covers(seconds) & second.covers(seconds - guess_s)]
+    shared = second.covers(each_second.times - guess_s)
+    seconds, speeds = (part[shared] for part in each_second)
     if len(seconds) < _LEAST_CHUNKS * _CHUNK_S:
         return None
-    differences = np.abs(first.at(seconds) - second.at(seconds - guess_s))
+    differences = np.abs(speeds - second.at(seconds - guess_s))
     if np.median(differences) > _ROUGHLY_EQUAL_MPS:
         return None
     quanta = np.minimum([first.quantum, second.quantum], _COARSEST_ROUNDING_MPS)
     rounding = float(quanta @ quanta) / 12
     for aligned in _alignments(first, second, guess_s):
         if _speeds_agree(aligned, rounding):
-            if abs(aligned.shift_s) > _JITTER_S and _is_periodic(first.at(seconds)):
+            if abs(aligned.shift_s) > _JITTER_S and _is_periodic(speeds):
                 return None
             return aligned.shift_s if _other_signals_agree(own, other, aligned.shift_s) else None
     return None
