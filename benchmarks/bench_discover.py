@@ -1,12 +1,14 @@
 """Group 15 and 1,000 trips by driver, beside MiniRocket with k-means.
 
 The trips are made up, 25 minutes long and in the KIA set's columns: no public set has so many, and
-copies of real ones would count once. Times are the CPU of whole processes, start-up included.
+copies of real ones would count once. Times are of whole commands, start-up included, and each side
+may use every core. Overlapping windows make the peer no more accurate on KIA, so the row without
+them is the harder and the fairer one.
 """
 
-import resource
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
@@ -32,10 +34,10 @@ def measure() -> Iterator[Comparison]:
             for number in range(count):
                 write_trip(Path(folder, f"{number:04}.csv"), number)
             if count == 15:
-                _cpu_seconds(peer, folder, _DRIVERS, 128)  # It fills numba's cache.
-            ours = _cpu_seconds("-m", "driveprint_cli", "discover", folder, "--json")
+                _seconds(peer, folder, _DRIVERS, 128)  # It fills numba's cache.
+            ours = _seconds("-m", "driveprint_cli", "discover", folder, "--json")
             for hop_s, windows in _HOPS_S.items():
-                theirs = _cpu_seconds(peer, folder, _DRIVERS, hop_s)
+                theirs = _seconds(peer, folder, _DRIVERS, hop_s)
                 name = f"aeon MiniRocket with k-means, windows {windows}"
                 yield Comparison(f"`discover`, {count:,} trips", ours, name, theirs)
 
@@ -52,7 +54,7 @@ def write_trip(path: Path, number: int) -> None:
     np.savetxt(path, table, "%.1f", ",", header=_HEADER, comments="")
 
 
-def _cpu_seconds(*arguments: object) -> float:
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+def _seconds(*arguments: object) -> float:
+    start = time.perf_counter()
     subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True)
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    return time.perf_counter() - start

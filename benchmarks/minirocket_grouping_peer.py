@@ -13,14 +13,23 @@ from minirocket_peer import windows
 from sklearn.cluster import KMeans
 from sklearn.preprocessing import scale
 
+TRIPS_AT_ONCE = 50
+"""Enough to keep every core busy, while their features fit in memory."""
+
 
 def main(folder: Path, drivers: int, hop_s: int) -> None:
     trips = {path: windows(path, hop_s) for path in sorted(folder.glob("*.csv"))}
     every = np.concatenate(list(trips.values()))
     mean, spread = (of(every, axis=(0, 2), keepdims=True) for of in (np.mean, np.std))
-    rocket = MiniRocket(5000, random_state=0).fit((every[:: 128 // hop_s] - mean) / spread)
-    means = scale([rocket.transform((own - mean) / spread).mean(axis=0) for own in trips.values()])
-    groups = KMeans(drivers, random_state=0).fit_predict(means)
+    rocket = MiniRocket(5000, n_jobs=-1, random_state=0)
+    rocket.fit((every[:: 128 // hop_s] - mean) / spread)
+    means, listed = [], list(trips.values())
+    for start in range(0, len(listed), TRIPS_AT_ONCE):
+        batch = listed[start : start + TRIPS_AT_ONCE]
+        features = rocket.transform((np.concatenate(batch) - mean) / spread)
+        ends = np.cumsum([len(own) for own in batch])
+        means += [own.mean(axis=0) for own in np.split(features, ends[:-1])]
+    groups = KMeans(drivers, random_state=0).fit_predict(scale(means))
     for path, group in zip(trips, groups, strict=True):
         print(path, group)
 

@@ -3,6 +3,7 @@ import shlex
 
 from driveprint.api.discover import confirm_groups, discover
 from driveprint.errors import DriveprintError
+from driveprint.parallel import workers
 from driveprint.recordings.trip import DEFAULT_VEHICLE
 from driveprint.reports import discovery_page as report
 from driveprint.training.discovery import Discovery
@@ -34,6 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_report_option(parser)
 
 
+@workers()
 def run(args: argparse.Namespace) -> None:
     options = {name: getattr(args, name) for name in _OPTIONS}
     if args.confirm:

@@ -9,9 +9,8 @@ from driveprint.api.enroll import learn
 from driveprint.errors import DriveprintError, RecordingError
 from driveprint.home import home_folder
 from driveprint.names import checked_name
-from driveprint.progress import progress
 from driveprint.recordings.inputs import MappingInput, RecordingInputs
-from driveprint.recordings.reading import read_recording, recordings_in
+from driveprint.recordings.reading import read_each, recordings_in
 from driveprint.recordings.segmenting import driving_seconds, trips_by_recording
 from driveprint.recordings.trip import DEFAULT_VEHICLE, Trip
 from driveprint.store.enrolment import Enrolment, enroll_trips
@@ -111,14 +110,11 @@ def _discover_in(
     dbc: Place,
     mapping: MappingInput,
 ) -> tuple[Discovery, dict[str, Trip]]:
-    read, errors = [], []
     # Unlike an enrolment, this may mix people, so folders within folders are read too.
     paths = recordings_in(recordings_in(recordings_in(recordings)))
-    for path in progress(paths, "Reading", len(paths)):
-        try:
-            read.append(read_recording(path, dbc=dbc, mapping=mapping))
-        except RecordingError as error:
-            errors.append(error)
+    tried = read_each(paths, "Reading", dbc=dbc, mapping=mapping)
+    read = [each for each in tried if not isinstance(each, RecordingError)]
+    errors = [each for each in tried if isinstance(each, RecordingError)]
     if not read:
         raise errors[0]
     listed = [_without_scraps(own) for own in trips_by_recording(read, vehicle)]

@@ -1,14 +1,15 @@
 """Groups unlabelled trips by driver. It stores nothing and teaches nothing."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from driveprint.apps.identity import Identity
-from driveprint.apps.identity.clustering import Clustering, StyleSpace, trip_style
+from driveprint.apps.identity.clustering import Clustering, StyleSpace, TripStyle, trip_style
 from driveprint.apps.identity.features import (
     STEP_S,
     FeatureReader,
@@ -23,6 +24,7 @@ from driveprint.codec import Floats
 from driveprint.errors import DriveprintError
 from driveprint.features.controls import ACCELERATORS, CONTROLS, JITTERS
 from driveprint.learning.network import SIGMOID_SPAN, HiddenLayer
+from driveprint.parallel import in_parallel
 from driveprint.pipeline import training_summary
 from driveprint.recordings.overlap import originals
 from driveprint.recordings.segmenting import driving_seconds
@@ -30,10 +32,16 @@ from driveprint.recordings.trip import Trip, TripInfo
 from driveprint.store.store import Store, distinct
 from driveprint.words import counted
 
+ItemT = TypeVar("ItemT")
+ResultT = TypeVar("ResultT")
+
 NEURONS = 512
 LEAST_CONFIDENCE = 0.5
 """A trip whose group is less sure than this is left out."""
 _LEAST_USABLE_S = 8 * STEP_S
+_CHUNK_S = 24 * STEP_S
+"""So many seconds' activations stay in the processor's cache."""
+_TRIP_COST_S = 0.001
 _TRIPS_A_DRIVER = 3
 """With fewer, a driver is hard to tell from an unusual day."""
 _POWERTRAIN = frozenset((*ACCELERATORS, "engine_speed", "engine_load", "power", "motor_torque"))
@@ -97,7 +105,7 @@ def discover_trips(trips: Sequence[Trip], drivers: int | None = None) -> Discove
     """Group the trips of one vehicle. Copies of the same driving count once, and share a group."""
     standing = originals(trips)
     unique = {trip.info.id: trip for trip in standing}
-    found = group_trips([TripFeatures.of(trip) for trip in unique.values()], drivers)
+    found = group_trips(_for_each(TripFeatures.of, list(unique.values())), drivers)
     by_id = {entry.trip: entry for entry in found.trips}
     found.trips = [
         msgspec.structs.replace(
@@ -128,7 +136,11 @@ def group_trips(trips: Sequence[TripFeatures], drivers: int | None = None) -> Di
     signals = _common_signals(trips)
     # One BLAS thread, since the same trips must give the same groups on any number of cores.
     with threadpool_limits(1):
-        styles = [trip_style(steps, len(trips)) for steps in _activations(trips, entries, signals)]
+        periods_s = _common_periods(trips, signals)
+        styled = _for_each(partial(_style, periods_s=periods_s, among=len(trips)), trips)
+        for entry, style in zip(entries, styled, strict=True):
+            entry.reason = style if isinstance(style, str) else None
+        styles = [style for style in styled if isinstance(style, TripStyle)]
         if drivers and drivers > len(styles):
             raise DriveprintError(
                 f"{counted(len(styles), 'usable trip')} cannot show {counted(drivers, 'driver')}; "
@@ -168,6 +180,10 @@ def group_trips(trips: Sequence[TripFeatures], drivers: int | None = None) -> Di
     )
 
 
+def _for_each(work: Callable[[ItemT], ResultT], trips: Sequence[ItemT]) -> list[ResultT]:
+    return list(in_parallel(work, trips, cost_s=_TRIP_COST_S * len(trips), local=True))
+
+
 def _common_signals(trips: Iterable[TripFeatures]) -> tuple[str, ...]:
     """As for a model, a few trips with far fewer signals do not hold back all the others."""
     offers = (
@@ -195,37 +211,32 @@ def _obstacle(trip: TripFeatures) -> str | None:
     return None
 
 
-def _activations(
-    trips: Sequence[TripFeatures], entries: Sequence[GroupedTrip], signals: tuple[str, ...]
-) -> Iterator[NDArray[np.float32]]:
-    """Each usable trip's mean activations for each step. The others' entries get a reason."""
-    hidden = hidden_layer(signals, NEURONS, seed=0) if signals else None
-    periods_s = _common_periods(trips, signals)
-    for trip, entry in zip(trips, entries, strict=True):
-        entry.reason = _obstacle(trip)
-        if entry.reason or trip.features is None:
-            continue
-        working = working_controls(trip.info, trip.features)
-        if working and (lacking := [name for name in signals if name not in working]):
-            entry.reason = f"it lacks {', '.join(lacking)}, which the other trips have"
-            continue
-        if hidden and working:
-            inputs = FeatureReader(trip.info, periods_s).read(trip.features).usable_inputs()
-            if len(inputs) >= _LEAST_USABLE_S:
-                yield _step_means(hidden, whole_steps(inputs))
-                continue
-        entry.reason = "too little of it was driven by hand, with working signals"
+def _style(trip: TripFeatures, periods_s: Mapping[str, float], among: int) -> TripStyle | str:
+    """The style of one among so many trips, or the reason why it cannot be compared."""
+    if obstacle := _obstacle(trip):
+        return obstacle
+    assert trip.features is not None
+    working = working_controls(trip.info, trip.features)
+    if working and (lacking := [name for name in periods_s if name not in working]):
+        return f"it lacks {', '.join(lacking)}, which the other trips have"
+    if periods_s and working:
+        inputs = FeatureReader(trip.info, periods_s).read(trip.features).usable_inputs()
+        if len(inputs) >= _LEAST_USABLE_S:
+            hidden = hidden_layer(tuple(periods_s), NEURONS, seed=0)
+            return trip_style(_step_means(hidden, whole_steps(inputs)), among)
+    return "too little of it was driven by hand, with working signals"
 
 
 def _step_means(hidden: HiddenLayer, inputs: NDArray[np.int16]) -> NDArray[np.float32]:
-    """In floating point, which is several times quicker than the core's table."""
+    """Each step's mean activations, in floating point: twice as quick as the core's table."""
     gain = np.float32(SIGMOID_SPAN / 2 ** (hidden.activation_bits + hidden.shift + 1))
-    activations = inputs.astype(np.float32) @ (hidden.weights * gain)
-    activations += hidden.biases.astype(np.float32) * gain
-    np.tanh(activations, out=activations)
-    return np.asarray(
-        np.full(STEP_S, 1 / STEP_S, np.float32) @ activations.reshape(-1, STEP_S, NEURONS)
-    )
+    weights = np.vstack((hidden.weights, hidden.biases)).astype(np.float32) * gain
+    rows = np.column_stack((inputs, np.ones(len(inputs), np.float32)))
+    shares, means = np.full(STEP_S, 1 / STEP_S, np.float32), []
+    for start in range(0, len(rows), _CHUNK_S):
+        sums = rows[start : start + _CHUNK_S] @ weights
+        means.append(shares @ np.tanh(sums, out=sums).reshape(-1, STEP_S, NEURONS))
+    return np.concatenate(means)
 
 
 def _groups(entries: Sequence[GroupedTrip], clustering: Clustering) -> list[Group]:
