@@ -157,18 +157,23 @@ def _merged(
     return times_us[..., :due], values[..., :due]
 
 
-class Kernel(Protocol):
+RowsT = TypeVar("RowsT", bound=NDArray[Any], covariant=True)
+
+
+class Kernel(Protocol[RowsT]):
+    """The work of an extractor, for all trips of a batch."""
+
     @property
     def rate_hz(self) -> int: ...
     @property
     def signals(self) -> Sequence[str]:
         """All that it can read."""
 
-    def push(self, state: State, blocks: BlockBatch) -> NDArray[Any]:
+    def push(self, state: State, blocks: BlockBatch) -> RowsT:
         """Indexed by trip, tick and column. There may be no ticks."""
 
 
-KernelT = TypeVar("KernelT", bound=Kernel)
+KernelT = TypeVar("KernelT", bound=Kernel[Any], covariant=True)
 
 
 class _OneSignal(NamedTuple):
@@ -181,7 +186,7 @@ class _OneSignal(NamedTuple):
 class BatchedExtractor(Batched[KernelT]):
     """An extractor that the features service runs for all trips with the same kernel at once."""
 
-    def push(self, block: SignalBlock) -> NDArray[Any]:
+    def push(self: "BatchedExtractor[Kernel[RowsT]]", block: SignalBlock) -> RowsT:
         """An array with a row for each of the block's ticks."""
         parts = [
             _OneSignal((name,), (len(own.values),), own.times_us, own.values)
@@ -190,12 +195,13 @@ class BatchedExtractor(Batched[KernelT]):
         ]
         self.prepare(parts)
         blocks = BlockBatch([parts], [block.ticks(self.kernel.rate_hz)])
-        return self.finish(push_together([self], blocks)[0])
+        features: RowsT = self.finish(push_together([self], blocks)[0])
+        return features
 
     def prepare(self, parts: Sequence[Packed]) -> None:
         """Sees the trip's new samples before the batches are formed, and may change its kernel."""
 
-    def finish(self, rows: NDArray[Any]) -> NDArray[Any]:
+    def finish(self, rows: NDArray[Any]) -> Any:
         """The trip's features, given its rows of the kernel's result."""
         return rows
 
