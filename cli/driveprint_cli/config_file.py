@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from driveprint.errors import DriveprintError
-from driveprint.recordings.streams import decode_text
+from driveprint.recordings.text import decode_text
 
 _MOST_BYTES = 1 << 20
 

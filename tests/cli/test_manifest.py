@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 from driveprint.api.enroll import enroll
+from driveprint.fleet import load_manifest
 from driveprint_cli.main import main
 
 MANIFEST = """
@@ -60,6 +61,12 @@ def test_a_pattern_that_matches_nothing_is_reported_and_the_rest_goes_on(fleet, 
     assert main(["analyze", "--manifest", str(fleet), "--table", str(table)]) == 2
     assert "van/*.csv: No such file" in capsys.readouterr().err
     assert pl.read_parquet(table)["vehicle"].to_list() == ["truck", "truck"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_manifest_may_be_saved_as_windows_does(fleet, encoding):
+    fleet.write_text(MANIFEST.replace("Zed", "Jörg"), encoding, newline="\r\n")
+    assert load_manifest(fleet)[0].drivers == ("ann", "Jörg")
 
 
 def test_a_files_name_stays_text_in_a_spreadsheet(made_up_log, tmp_path, monkeypatch):

@@ -113,8 +113,8 @@ def add_recordings(
             kinds[added.trip.key] = added.outcome
     stored = store.by_keys(kinds)
     lists = {"new": outcome.added, "extended": outcome.extended, "repeated": outcome.repeated}
-    for each, entry in zip(stored, entries_of(store, stored), strict=True):
-        lists[kinds[each.key]].append(entry)
+    for trip, entry in zip(stored, entries_of(store, stored), strict=True):
+        lists[kinds[trip.key]].append(entry)
     return replace(outcome, dated=sum(added.gained_date for added in additions))
 
 

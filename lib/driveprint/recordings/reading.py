@@ -26,7 +26,7 @@ from driveprint.recordings.inputs import (
     listed,
     name_of,
 )
-from driveprint.recordings.mapping import Mapping, load_mapping
+from driveprint.recordings.mapping import load_mapping
 from driveprint.recordings.other_formats import why_unsupported
 from driveprint.recordings.phones.exports import is_phone_export, names_sensors
 from driveprint.recordings.recording import Recording
@@ -86,10 +86,10 @@ def read_recording(
     try:
         with as_path(source) as file:
             if stat.S_ISDIR(mode := file.stat().st_mode):
-                return _read_folder(file, dbc, builder.given, builder)
+                return _read_folder(file, dbc, builder)
             if not stat.S_ISREG(mode):
                 raise builder.error("this is a pipe or a device; save the recording to a file")
-            return _read_file(file, dbc, builder.given, builder)
+            return _read_file(file, dbc, builder)
     except OSError as error:
         cause = error.strerror or error
         raise builder.error(f"{cause}; check the path and its permissions") from None
@@ -185,32 +185,28 @@ def _collected_in(folder: Path) -> list[Path]:
     return [folder / e.name for e in inside if e.suffix.lower() not in _BESIDE_RECORDINGS]
 
 
-def _read_folder(
-    folder: FilePath, dbc: str | Path | None, mapping: Mapping, builder: RecordingBuilder
-) -> Recording:
+def _read_folder(folder: FilePath, dbc: str | Path | None, builder: RecordingBuilder) -> Recording:
     from driveprint.recordings.phones.reader import read_phone_folder
 
     if is_uah(folder):
-        if mapping.rules:
+        if builder.given.rules:
             raise builder.error(
                 "a UAH-DriveSet folder has no columns to map; leave the mapping out"
             )
         return read_uah(folder, builder)
     if is_phone_export(folder):
-        return read_phone_folder(folder, mapping, builder)
+        return read_phone_folder(folder, builder.given, builder)
     inside = entries(folder)
     if isinstance(folder, zipfile.Path) and len(inside) == 1:
         read = _read_folder if inside[0].is_dir() else _read_file
-        return read(inside[0], dbc, mapping, builder)
+        return read(inside[0], dbc, builder)
     if not inside:
         raise builder.error("there is nothing in it; check the path")
     remedy = "unpack it" if isinstance(folder, zipfile.Path) else "name what is in it instead"
     raise builder.error(f"this is not one recording of {_FOLDERS}; {remedy}")
 
 
-def _read_archive(
-    path: FilePath, dbc: str | Path | None, mapping: Mapping, builder: RecordingBuilder
-) -> Recording:
+def _read_archive(path: FilePath, dbc: str | Path | None, builder: RecordingBuilder) -> Recording:
     if not isinstance(path, Path):
         raise builder.error("it holds another archive; unpack it")
     try:
@@ -219,27 +215,25 @@ def _read_archive(
             if "[Content_Types].xml" in names or "mimetype" in names:
                 unpacked = sum(entry.file_size for entry in archive.infolist())
                 check_expansion(unpacked, path.stat().st_size, builder)
-                return _read_workbook(path, mapping, builder)
+                return _read_workbook(path, builder)
             if len(names) > _MAX_ARCHIVE_ENTRIES or any(name.count("/") > 32 for name in names):
                 raise builder.error(f"an archive may hold {_MAX_ARCHIVE_ENTRIES} files; unpack it")
             if any(entry.flag_bits & 1 for entry in archive.infolist()):
                 raise builder.error("the archive needs a password; unpack it")
-            return _read_folder(zipfile.Path(archive), dbc, mapping, builder)
+            return _read_folder(zipfile.Path(archive), dbc, builder)
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeError) as error:
         raise builder.error(f"the archive cannot be read ({error}); export it again") from None
 
 
-def _read_file(
-    path: FilePath, dbc: str | Path | None, mapping: Mapping, builder: RecordingBuilder
-) -> Recording:
+def _read_file(path: FilePath, dbc: str | Path | None, builder: RecordingBuilder) -> Recording:
     with open_stream(path, builder) as stream:
         head = stream.file.read(_HEAD_BYTES)
     if not head.strip():
         raise builder.error("the file is empty; check that the logger was recording")
     if head.startswith(_ZIP):
-        return _read_archive(path, dbc, mapping, builder)
+        return _read_archive(path, dbc, builder)
     if head.startswith(_OLD_EXCEL):
-        return _read_workbook(path, mapping, builder)
+        return _read_workbook(path, builder)
     if head.startswith(_MF4):
         if not find_spec("asammdf"):
             raise builder.error(
@@ -248,24 +242,22 @@ def _read_file(
             )
         from driveprint.recordings.can.mf4 import read_mf4
 
-        return read_mf4(path, dbc, mapping, builder)
+        return read_mf4(path, dbc, builder.given, builder)
     if head.startswith(_BLF):
         from driveprint.recordings.can.blf import read_blf
 
-        return read_blf(path, dbc, mapping, builder)
+        return read_blf(path, dbc, builder.given, builder)
     if not head.startswith(_PARQUET) and head[8:12] != _FIT:
         from driveprint.recordings.can.text_formats import recognise
 
         if log := recognise(head.decode("utf-8-sig", "replace"), builder):
             from driveprint.recordings.can.text_logs import read_text_log
 
-            return read_text_log(path, log, dbc, mapping, builder)
-    return _read_table_file(path, head, mapping, builder)
+            return read_text_log(path, log, dbc, builder.given, builder)
+    return _read_table_file(path, head, builder)
 
 
-def _read_table_file(
-    path: FilePath, head: bytes, mapping: Mapping, builder: RecordingBuilder
-) -> Recording:
+def _read_table_file(path: FilePath, head: bytes, builder: RecordingBuilder) -> Recording:
     """Every other format becomes a table, so that one reader and one mapping serve them all."""
     from driveprint.recordings import tracks
     from driveprint.recordings.tables.files import parquet_sheet
@@ -273,32 +265,30 @@ def _read_table_file(
 
     if head.startswith(_PARQUET):
         sheet = parquet_sheet(read_whole(path, builder), path.name, builder)
-        return read_table(sheet, mapping, builder, "parquet")
+        return read_table(sheet, builder.given, builder, "parquet")
     if head[8:12] == _FIT:
         sheet = tracks.read_fit(read_whole(path, builder), path.name, builder)
-        return read_table(sheet, mapping, builder, "fit")
+        return read_table(sheet, builder.given, builder, "fit")
     if (
         b"<gpx" not in head
         and (cause := why_unsupported(head))
         and not _NMEA.search(head.decode("latin-1"))
     ):
         raise builder.error(cause)
-    return _read_text(read_text(path, builder), path.name, "csv", mapping, builder)
+    return _read_text(read_text(path, builder), path.name, "csv", builder)
 
 
-def _read_workbook(path: FilePath, mapping: Mapping, builder: RecordingBuilder) -> Recording:
+def _read_workbook(path: FilePath, builder: RecordingBuilder) -> Recording:
     from driveprint.recordings.phones.reader import read_phone_export
     from driveprint.recordings.tables.files import main_sheet, workbook_texts
 
     texts = workbook_texts(read_whole(path, builder), builder)
     if len(texts) > 1 and names_sensors(texts):
-        return read_phone_export(texts, mapping, builder)
-    return _read_text(main_sheet(texts, builder), path.name, "workbook", mapping, builder)
+        return read_phone_export(texts, builder.given, builder)
+    return _read_text(main_sheet(texts, builder), path.name, "workbook", builder)
 
 
-def _read_text(
-    text: str, file_name: str, plain_name: str, mapping: Mapping, builder: RecordingBuilder
-) -> Recording:
+def _read_text(text: str, file_name: str, plain_name: str, builder: RecordingBuilder) -> Recording:
     from driveprint.recordings import tracks
     from driveprint.recordings.tables import delimited, freematics, vcds
     from driveprint.recordings.tables.reader import read_table
@@ -319,5 +309,5 @@ def _read_text(
     elif freematics.is_freematics(head):
         sheet = freematics.freematics_sheet(text, file_name, builder)
     else:
-        sheet = delimited.read_sheet(text.replace("\0", ""), file_name, mapping, builder)
-    return read_table(sheet, mapping, builder, plain_name)
+        sheet = delimited.read_sheet(text.replace("\0", ""), file_name, builder.given, builder)
+    return read_table(sheet, builder.given, builder, plain_name)

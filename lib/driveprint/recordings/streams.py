@@ -12,7 +12,7 @@ from typing import IO, Any, TypeVar
 
 from driveprint.progress import progress
 from driveprint.recordings.builder import RecordingBuilder
-from driveprint.recordings.text import decode_text as decode_text
+from driveprint.recordings.text import decode_text
 
 T = TypeVar("T")
 FilePath = Path | zipfile.Path

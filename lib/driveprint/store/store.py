@@ -237,7 +237,7 @@ class Store:
         return Trip(stored.info, whole.between(0, stored.duration_us))
 
     def put(self, trip: Trip, instead_of: StoredTrip | None = None) -> StoredTrip:
-        """Write a trip as it is; `intake.add_trip` looks for copies first.
+        """Write a trip as it is; `merging.add_trip` looks for copies first.
 
         In the place of another, it keeps that one's key, person and labels.
         """

@@ -10,7 +10,7 @@ import msgspec
 
 from driveprint.errors import RecordingError
 from driveprint.recordings.can.frames import EXTENDED, MAX_EXTENDED_ID, MAX_STANDARD_ID
-from driveprint.recordings.streams import decode_text
+from driveprint.recordings.text import decode_text
 
 MAX_BYTES = 100_000_000
 _NUMBER = r"\s*+([-+]?+(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?\d++)?+)\s*+"
