@@ -23,6 +23,7 @@ from timing import Comparison, seconds
 from driveprint.analysis import Analysis, TripAnalysis
 from driveprint.apps.base import Decision
 from driveprint.apps.identity.decider import without_evidence
+from driveprint.pipeline import by_app
 from driveprint.recordings.recording import MICROSECONDS, Origin, Samples
 from driveprint.recordings.trip import SignalBlock, Trip, TripInfo
 from driveprint.reports.analysis_page import trip_report
@@ -165,7 +166,7 @@ def drawn_by_matplotlib(trip: Trip, decisions: list[Decision]) -> str:
 def reported(length: str, duration_s: int) -> Comparison:
     block, decisions = made_up(0, duration_s * MICROSECONDS)
     trip = Trip(trip_info("van"), block)
-    analyses = [Analysis("trip.csv", [TripAnalysis(trip, decisions, {}, False)], [])]
+    analyses = [Analysis("trip.csv", [TripAnalysis(trip, by_app(decisions), {}, False)], [])]
     ours = seconds(lambda: trip_report(analyses).html())
     peer = seconds(lambda: drawn_by_matplotlib(trip, decisions))
     return Comparison(f"Trip report, {length}", ours, "matplotlib, the charts alone", peer)

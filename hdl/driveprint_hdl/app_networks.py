@@ -2,12 +2,12 @@
 
 import dataclasses
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
 from typing import Any
 
 import msgspec
 
-from driveprint.apps.base import App
+from driveprint.apps.base import Answer, App, Query
+from driveprint.apps.batched_decider import run_alone
 from driveprint.apps.registry import load_apps
 from driveprint.extraction import TripExtractor
 from driveprint.learning.network import Network
@@ -86,12 +86,14 @@ def _networks_on(trip: Trip, apps: Sequence[App[Any]], models: Mapping[str, Any]
     return found
 
 
-def _asked(trip: Trip, apps: Sequence[App[Any]], models: Mapping[str, Any]) -> Iterator[Network]:
+def _asked(trip: Trip, apps: Sequence[App[Any]], models: Mapping[str, Any]) -> list[Network]:
     extractor, decider = TripExtractor(trip.info, apps), TripDecider(trip.info, apps, models)
+    asked = []
+
+    def evaluate(query: Query) -> Answer:
+        asked.append(query.network)
+        return query.network.evaluate(query.inputs)
+
     for block in trip.blocks():
-        deciding = decider.push(extractor.push(block))
-        with suppress(StopIteration):
-            queries = next(deciding)
-            while True:
-                yield from (query.network for query in queries)
-                queries = deciding.send([network.evaluate(inputs) for network, inputs in queries])
+        run_alone(decider.push(extractor.push(block)), evaluate)
+    return asked

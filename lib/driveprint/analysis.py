@@ -1,19 +1,20 @@
 """Decisions about recordings, offline."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from driveprint.apps.base import Alert, Decision
+from driveprint.apps.decision_table import DecisionTable, in_time_order
 from driveprint.apps.registry import load_apps
 from driveprint.apps.state import DrivingState
 from driveprint.errors import RecordingError
 from driveprint.names import checked_name
 from driveprint.parallel import in_parallel
-from driveprint.pipeline import alarms_in, by_app, decide_trip
+from driveprint.pipeline import alarms_in, decide_by_app
 from driveprint.recordings.inputs import (
     MappingInput,
     RecordingInputs,
@@ -37,7 +38,7 @@ class TripAnalysis(Tabular):
     """Every decision on one trip."""
 
     trip: Trip
-    decisions: list[Decision]
+    by_app: Mapping[str, Sequence[Decision]]
     summaries: dict[str, Decision]
     """What each app says of the whole trip."""
     trained_on: bool
@@ -46,6 +47,11 @@ class TripAnalysis(Tabular):
     """In recording seconds."""
     copy_of: str | None = None
     """The id of a longer trip, analysed along with this one, that holds the same driving."""
+
+    @cached_property
+    def decisions(self) -> list[Decision]:
+        """All apps' decisions, in the order of time."""
+        return in_time_order(self.by_app.values())
 
     @cached_property
     def values(self) -> dict[str, float | None]:
@@ -94,7 +100,8 @@ class Analysis(Tabular):
         """Over all of the recording's trips."""
         if len(self.trips) == 1 and "state" in self.trips[0].summaries:
             return self.trips[0].summaries["state"]
-        return DrivingState().summarize([d for d in self.decisions if d["app"] == "state"])
+        seconds = [d for trip in self.trips for d in trip.by_app.get(DrivingState.name, ())]
+        return DrivingState().summarize(seconds)
 
     @property
     def decisions(self) -> list[Decision]:
@@ -242,10 +249,11 @@ class _Job(NamedTuple):
     every_decision: bool
 
 
-def _decide(job: _Job) -> tuple[list[Decision], dict[str, Decision], list[Alert]]:
-    decisions = decide_trip(job.trip, job.prepared.apps, job.prepared.models)
-    own = by_app(decisions)
+def _decide(job: _Job) -> tuple[dict[str, DecisionTable], dict[str, Decision], list[Alert]]:
+    prepared = job.prepared
+    own = decide_by_app(job.trip, prepared.apps, prepared.models, prepared.plan.models)
     apps = [app for app in job.prepared.apps if app.name in own]
     summaries = {app.name: app.summarize(own[app.name]) for app in apps}
     alarms = [alarm for app in apps for alarm in alarms_in(app, own[app.name])]
-    return decisions if job.every_decision else own.get(DrivingState.name, []), summaries, alarms
+    kept = {name: own[name] for name in own if job.every_decision or name == DrivingState.name}
+    return kept, summaries, alarms

@@ -11,6 +11,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from driveprint.apps.base import App, ConfirmedTrip, Decision, Label, Query
+from driveprint.apps.batched_decider import run_alone
 from driveprint.apps.registry import load_app, load_apps
 from driveprint.codec import decode, encode
 from driveprint.extraction import TripExtractor
@@ -136,14 +137,7 @@ def queries_of(app: App[Any]) -> list[Query]:
     extractor, decider = TripExtractor(trip.info, team), TripDecider(trip.info, team, models)
     asked: list[Query] = []
     for block in trip.blocks(7):
-        deciding = decider.push(extractor.push(block))
-        try:
-            queries = next(deciding)
-            while True:
-                asked += queries
-                queries = deciding.send([None] * len(queries))
-        except StopIteration as finished:
-            _as_json(app, finished.value)
+        _as_json(app, run_alone(decider.push(extractor.push(block)), asked.append))
     return asked
 
 

@@ -37,13 +37,15 @@ class NotableChanges:
     """Finds where the apps' notable values change, in the decisions of one trip."""
 
     def __init__(self, apps: Sequence[App[Any]]) -> None:
-        self._apps = {app.name: app for app in apps}
+        self._apps = {app.name: app for app in apps if type(app).notable is not App.notable}
         self._values: dict[str, object] = {}
 
     def of(self, decision: Decision) -> list[Notable]:
         """What this decision changes. At a trip's start, every value is None or False."""
-        app, changed = self._apps.get(decision["app"]), []
-        for notable in app.notable(decision) if app else ():
+        if (app := self._apps.get(decision["app"])) is None:
+            return []
+        changed = []
+        for notable in app.notable(decision):
             if differs(notable.value, self._values.get(notable.subject)):
                 self._values[notable.subject] = notable.value
                 changed.append(notable)

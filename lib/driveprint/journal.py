@@ -6,7 +6,7 @@ Only the apps that name the driver run again, on unconfirmed trips, after a late
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, islice, pairwise
+from itertools import chain, compress, islice
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
@@ -14,10 +14,11 @@ import numpy as np
 
 from driveprint import travel
 from driveprint.apps.base import ALARM, Alert, App, Column, Decision
+from driveprint.apps.decision_table import DecisionTable, column
 from driveprint.apps.registry import app_classes
 from driveprint.errors import ProfileError
 from driveprint.parallel import in_parallel
-from driveprint.pipeline import alarms_in, alerts_listed, by_app, decide_trip
+from driveprint.pipeline import alarms_in, alerts_listed, decide_by_app
 from driveprint.progress import progress
 from driveprint.recordings.recording import MICROSECONDS
 from driveprint.recordings.trip import Trip
@@ -222,15 +223,13 @@ def _result(job: _Job) -> tuple[Result, list[Alert]]:
     """A trip's result, and the alarms to put on record."""
     trip, earlier = job.trip, job.earlier
     apps = [app for app in job.prepared.apps if app.identifies or not earlier]
-    decisions = by_app(decide_trip(trip, apps, job.prepared.models))
+    decisions = decide_by_app(trip, apps, job.prepared.models, job.prepared.plan.models)
     offset_s = trip.info.offset_us / MICROSECONDS
     result = earlier or Result(Outcome({}, []), travel.travel(trip), _speeds(trip), None, False)
     alarms = []
     for app in (app for app in apps if app.name in decisions):
-        own = decisions[app.name]
-        _set_alarms(
-            own, [a.shifted(offset_s) for a in job.alarms if a.app == app.name], bool(earlier)
-        )
+        recorded = [alarm.shifted(offset_s) for alarm in job.alarms if alarm.app == app.name]
+        own = _with_alarms(decisions[app.name], recorded, bool(earlier))
         summary = result.outcome.summaries[app.name] = msgspec.to_builtins(app.summarize(own))
         values = app.journal_values(summary)
         result.values |= {key: None if v is None else float(v) for key, v in values.items()}
@@ -244,26 +243,27 @@ def _result(job: _Job) -> tuple[Result, list[Alert]]:
     return result, alarms
 
 
-def _set_alarms(decisions: list[Decision], recorded: Collection[Alert], only_those: bool) -> None:
+def _with_alarms(
+    decisions: DecisionTable, recorded: Collection[Alert], only_those: bool
+) -> DecisionTable:
     """A trip that is judged again keeps the alarms that it had, and in hindsight gets no others."""
-    if not (recorded or only_those):
-        return
-    for decision in decisions:
-        if ALARM in decision:
-            is_recorded = any(a.start_s <= decision["t"] < a.end_s for a in recorded)
-            decision[ALARM] = is_recorded or (decision[ALARM] and not only_those)
+    raised = [False] * len(decisions) if only_those else column(decisions, ALARM)
+    if recorded:
+        times = zip(column(decisions, "t"), raised, strict=True)
+        raised = [any(a.start_s <= t < a.end_s for a in recorded) or own for t, own in times]
+    return decisions.with_column(ALARM, raised) if recorded or only_those else decisions
 
 
 def _thinned(app: App[Any], decisions: Sequence[Decision], offset_s: float) -> dict[str, list[Any]]:
     """What the app charts, of evenly spaced decisions and of those in which an alert begins."""
     even = np.linspace(0, len(decisions) - 1, min(len(decisions), _TIMELINE_POINTS)).round()
-    flagging = [band.key for band in app.bands if band.alert]
-    begun = [
+    flags = (column(decisions, band.key) for band in app.bands if band.alert)
+    begun = sorted(
         place
-        for place, (before, decision) in enumerate(pairwise(decisions), 1)
-        for key in flagging
-        if decision.get(key) and decision[key] != before.get(key)
-    ]
+        for own in flags
+        for place in compress(range(len(own)), own)
+        if place and own[place] != own[place - 1]
+    )
     places = {*even.astype(int).tolist(), *begun[:: len(begun) // _TIMELINE_POINTS + 1]}
     rows = [decisions[place] for place in sorted(places)]
     columns = {key: [_rounded(row.get(key)) for row in rows] for key in sorted(app.charted_keys())}

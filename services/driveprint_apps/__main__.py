@@ -1,34 +1,21 @@
 import logging
-import time
 from pathlib import Path
-from typing import Any
-from weakref import WeakSet
-
-from cachetools import LRUCache
-from prometheus_client import Counter, Histogram
 
 from driveprint.apps.base import Decision
 from driveprint.apps.registry import load_apps
-from driveprint.decision_log import DECISIONS as DECISIONS_FILE
-from driveprint.decision_log import DecisionLog
+from driveprint.decision_log import DECISIONS, DecisionLog
 from driveprint.errors import OutputError
 from driveprint.outputs import Output
 from driveprint_apps.cores import Cores
 from driveprint_apps.event_sender import EventSender
-from driveprint_apps.trip_in_progress import TripInProgress
+from driveprint_apps.metrics import DECIDED
+from driveprint_apps.models import Models
+from driveprint_apps.scheduler import Scheduler
+from driveprint_apps.trip_in_progress import Context, TripInProgress
 from driveprint_proto.address import LocalAddress
 from driveprint_proto.messages import Decisions, Features, Forget, Named
 from driveprint_proto.per_trip import PerTrip
 from driveprint_proto.service import Service, service_options
-
-MODELS_IN_MEMORY = 64
-DECISIONS = Counter("driveprint_decisions", "Decisions made.")
-LATENCY = Histogram(
-    "driveprint_decision_latency_seconds",
-    "From a block leaving its source to its decisions being published.",
-    buckets=(0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5),
-)
-_LATENCY_SMOOTHING = 0.05
 
 
 class Apps:
@@ -38,9 +25,9 @@ class Apps:
         self._log: DecisionLog | None = None
         self._cores = Cores(service)
         self._events = EventSender(service)
-        self._models = LRUCache[str, Any](MODELS_IN_MEMORY)
+        self._models, self._scheduler = Models(), Scheduler()
         # This includes those whose last block has come, but is not decided yet.
-        self._in_progress = WeakSet[TripInProgress]()
+        self._in_progress: dict[tuple[str, str], set[TripInProgress]] = {}
         self.trips = PerTrip(
             service,
             Features,
@@ -50,35 +37,43 @@ class Apps:
             abandon=TripInProgress.stop,
         )
         self._vss = {app.name: dict(app.vss_paths) for app in load_apps() if app.vss_paths}
+        shared = service, self._scheduler, self._cores, self._models
+        self._context = Context(*shared, self._publish, self.trips.report_fault, self._let_go)
         service.on(Forget, self._forget)
         service.on(Named, self._confirm)
+        service.after_burst.append(self._decide)
 
     def _start(self, first: Features) -> TripInProgress:
-        trip = TripInProgress(
-            first, self._service, self._cores, self._models, self._publish, self.trips.report_fault
-        )
-        self._in_progress.add(trip)
+        trip = TripInProgress(first, self._context)
+        self._in_progress.setdefault((first.vehicle, first.trip), set()).add(trip)
         return trip
 
-    def _confirm(self, named: Named) -> None:
-        for trip in self._in_progress:
-            if (trip.latest.vehicle, trip.latest.trip) == (named.vehicle, named.trip):
-                trip.confirm(named.driver)
+    def _let_go(self, trip: TripInProgress) -> None:
+        sendings = self._in_progress[key := (trip.latest.vehicle, trip.latest.trip)]
+        sendings.remove(trip)
+        if not sendings:
+            del self._in_progress[key]
 
-    def _publish(self, features: Features, decisions: list[Decision]) -> None:
+    def _confirm(self, named: Named) -> None:
+        for trip in self._in_progress.get((named.vehicle, named.trip), ()):
+            trip.confirm(named.driver)
+
+    def _decide(self) -> None:
+        self._scheduler.run()
+        self._cores.send()
+        if DECIDED.recent_latency_s is not None:
+            self._service.details["latency_ms"] = round(1000 * DECIDED.recent_latency_s, 2)
+
+    def _publish(self, trip: TripInProgress, features: Features, decisions: list[Decision]) -> None:
         # The file is written here, before the acknowledgement, so that no failure can lose a line.
         if self._log_path:
             self._write_log(self._log_path, decisions)
-        DECISIONS.inc(len(decisions))
-        self._events.follow(features, decisions)
+        trip.changes = trip.changes or self._events.begin(features)
+        self._events.follow(features, trip.changes, decisions)
         self._service.publish(
             Decisions(**features.header(), decisions=decisions, last=features.last, vss=self._vss)
         )
-        if features.sent_at:
-            LATENCY.observe(latency_s := max(0, time.time() - features.sent_at))
-            shown_ms = self._service.details.get("latency_ms", 1000 * latency_s)
-            shown_ms += _LATENCY_SMOOTHING * (1000 * latency_s - shown_ms)
-            self._service.details["latency_ms"] = round(shown_ms, 2)
+        DECIDED.count(len(decisions), features.sent_at)
 
     def _write_log(self, path: Path, decisions: list[Decision]) -> None:
         """A full disk ends the log, which then has no holes, but never the alarm."""
@@ -92,7 +87,7 @@ class Apps:
             self._service.beat_now()
 
     def _open_log(self, path: Path) -> DecisionLog:
-        output = Output(path, DECISIONS_FILE, force=self._force)
+        output = Output(path, DECISIONS, force=self._force)
         if not isinstance(self._service.address, LocalAddress):
             return DecisionLog(output, resume=True)
         begun = self._service.address.folder / "decisions-begun"
@@ -101,8 +96,10 @@ class Apps:
         return log
 
     def _forget(self, _: Forget) -> None:
-        trips = list(self._in_progress)
-        self._models.clear()
+        # What has come before the erasure must not be taken for the trainer's word after it.
+        self._scheduler.run()
+        trips = [trip for sendings in self._in_progress.values() for trip in sendings]
+        self._models.forget()
         self._cores.forget()
         for trip in trips:
             trip.renew_models()

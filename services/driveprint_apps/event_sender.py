@@ -28,21 +28,32 @@ class EventSender:
         self._waiting = deque[Event | TripAlarm]()
         self._sent = 0
 
-    def follow(self, features: Features, decisions: Sequence[Decision]) -> None:
-        info, events = features.setup.info, list[Event | TripAlarm]()
+    def begin(self, features: Features) -> NotableChanges:
+        """For `follow`. A trip whose deciders start afresh under way has not started again."""
         if (changes := self._trips.get(features.stream)) is None:
             changes = self._trips[features.stream] = NotableChanges(self._apps)
-            events.append(trip_started(info))
-        events += (trip_event(info, d["t"], each) for d in decisions for each in changes.of(d))
-        if any(decision.get(ALARM) for decision in decisions):
+            self._keep([trip_started(features.setup.info)])
+        return changes
+
+    def follow(
+        self, features: Features, changes: NotableChanges, decisions: Sequence[Decision]
+    ) -> None:
+        has_alarm = False
+        for decision in decisions:
+            has_alarm = has_alarm or decision.get(ALARM, False)
+            if changed := changes.of(decision):
+                self._keep([trip_event(features.setup.info, decision["t"], n) for n in changed])
+        if has_alarm:
             own = by_app(decisions)
             raised = (each for app in self._apps for each in alarms_in(app, own.get(app.name, ())))
-            events += (TripAlarm(info.vehicle, info.id, alert) for alert in raised)
+            self._keep([TripAlarm(features.vehicle, features.trip, alert) for alert in raised])
         if features.last:
-            del self._trips[features.stream]
+            self._trips.pop(features.stream, None)
+
+    def _keep(self, events: Sequence[Event | TripAlarm]) -> None:
         if len(self._waiting) > _MOST_WAITING:
             DROPPED.labels("overload").inc(len(events))
-        elif events:
+        else:
             self._waiting += events
             self._send()
 

@@ -3,29 +3,23 @@
 import contextlib
 import math
 from collections import deque
-from collections.abc import Callable, Generator, MutableMapping
-from typing import Any, TypeVar
+from collections.abc import Callable, Generator
+from typing import Any, NamedTuple, TypeVar
 
-from driveprint.apps.base import Answer, Decision, Query
-from driveprint.apps.registry import load_apps
+from driveprint.apps.base import Decision, Query
+from driveprint.apps.batched_decider import Call
+from driveprint.apps.decision_table import in_time_order
 from driveprint.codec import decode
-from driveprint.errors import CoreError, DriveprintError
+from driveprint.errors import DriveprintError
+from driveprint.events import NotableChanges
 from driveprint.training.plan import Plan
 from driveprint_apps.continuity import ContinuousDecider
 from driveprint_apps.cores import Cores
+from driveprint_apps.models import Models
+from driveprint_apps.scheduler import Scheduler
 from driveprint_proto.address import BusError
 from driveprint_proto.bus import Bus
-from driveprint_proto.messages import (
-    AskAlarms,
-    Features,
-    FetchModel,
-    Inference,
-    Message,
-    Notice,
-    PlanTrip,
-    Question,
-    Request,
-)
+from driveprint_proto.messages import AskAlarms, Features, FetchModel, Notice, PlanTrip, Request
 from driveprint_proto.metrics import DROPPED
 from driveprint_proto.plans import LIVE_PATIENCE_S, without_models
 
@@ -33,28 +27,30 @@ LIVE_DEADLINE_S = 0.25
 MAX_WAITING_BLOCKS = 600
 
 ResultT = TypeVar("ResultT")
-Asking = Generator[Request[Any] | Question, Any, ResultT]
-"""Yields what it needs, and is sent each one's result."""
+Asking = Generator[Call | list[Query] | Request[Any] | None, Any, ResultT]
+"""Yields what it needs, and is sent each one's result. It yields None when it has nothing to do."""
+
+
+class Context(NamedTuple):
+    """What all trips of a service work with."""
+
+    bus: Bus
+    scheduler: Scheduler
+    cores: Cores
+    models: Models
+    on_decided: Callable[["TripInProgress", Features, list[Decision]], None]
+    on_fault: Callable[[Features, Exception], None]
+    on_stopped: Callable[["TripInProgress"], None]
 
 
 class TripInProgress:
     """Starts with the plan on the trip's first block, and then keeps it up to date by itself."""
 
-    def __init__(
-        self,
-        first: Features,
-        bus: Bus,
-        cores: Cores,
-        models: MutableMapping[str, Any],
-        on_decided: Callable[[Features, list[Decision]], None],
-        on_fault: Callable[[Message, Exception], None],
-    ) -> None:
+    def __init__(self, first: Features, context: Context) -> None:
         self.latest = first
-        self._bus = bus
-        self._cores = cores
-        self._models = models
-        self._on_decided = on_decided
-        self._on_fault = on_fault
+        self.changes: NotableChanges | None = None
+        """Of its decisions so far, for `EventSender`."""
+        self._context, self._bus = context, context.bus
         self._decider: ContinuousDecider | None = None
         self._plan = first.setup.plan
         self._next_plan: Plan | None = self._plan
@@ -64,7 +60,10 @@ class TripInProgress:
         self._driver = first.setup.info.driver if first.setup.live and first.seq == 0 else None
         self._joins_late = first.block.start_us > 0
         self._waiting: deque[Features] = deque()
-        self._work: Asking[None] | None = None
+        self._work = self._process()
+        self._is_idle = True
+        self._queries: list[Query] | None = None
+        """Those that `_work` is waiting on."""
         self._request: int | None = None
         """The request to the trainer that `_work` is waiting on."""
         self._final_plan_request: int | None = None
@@ -72,6 +71,7 @@ class TripInProgress:
     def push(self, features: Features) -> None:
         if len(self._waiting) >= MAX_WAITING_BLOCKS:
             DROPPED.labels("overload").inc(len(self._waiting))
+            self.stop()
             raise DriveprintError("the apps cannot keep up with this trip")
         self.latest = features
         self._waiting.append(features)
@@ -85,69 +85,86 @@ class TripInProgress:
     def renew_models(self) -> None:
         """Decide no more until the trainer has said which of the models an erasure has left.
 
-        The caller has cancelled every question to the cores.
+        The caller has run the scheduler, and then cancelled every question to the cores.
         """
-        if not self._has_stopped:
-            self._may_be_erased = True
-            self._cancel_requests()
-            self._work = self._work or self._process()
-            self._advance(None)
-
-    def stop(self) -> None:
-        self._cancel_requests()
-        self._work, self._has_stopped = None, True
-
-    def _cancel_requests(self) -> None:
+        self._may_be_erased = True
         self._bus.cancel(self._final_plan_request)
         if self._request is not None:
             self._bus.cancel(self._request)
-            self._work = self._request = None
+            self._work, self._request, self._is_idle = self._process(), None, True
+        if self._queries:
+            self._ask(self._queries)
+        self._wake()
 
-    def _wake(self) -> None:
-        if self._work is None and not self._has_stopped:
-            self._work = self._process()
-            self._advance(None)
+    def stop(self) -> None:
+        if not self._has_stopped:
+            self._has_stopped = True
+            self._bus.cancel(self._final_plan_request)
+            self._bus.cancel(self._request)
+            # The generator refers to this object, which would otherwise outlive its trip.
+            self._work.close()
+            self._context.on_stopped(self)
 
-    def _advance(self, result: object, error: DriveprintError | None = None) -> None:
-        if self._work is None:
-            return
-        self._request = None
+    def advance(self, result: Any) -> Call | None:
+        if self._has_stopped:
+            return None
+        self._request = self._queries = None
         try:
-            need = self._work.throw(error) if error else self._work.send(result)
+            work = self._work
+            need = work.throw(result) if isinstance(result, Exception) else work.send(result)
+            if need is None:
+                self._is_idle = True
+            elif isinstance(need, Call):
+                return need
+            else:
+                self._ask(need)
         except StopIteration:
-            self._work = None
+            self.stop()
         except Exception as fault:
             self.stop()
-            self._on_fault(self._waiting[0] if self._waiting else self.latest, fault)
+            self._context.on_fault(self._waiting[0] if self._waiting else self.latest, fault)
             if not isinstance(fault, DriveprintError):
-                raise
-        else:
-            self._ask(need)
+                self._bus.on_failure()
+        return None
 
-    def _ask(self, need: Request[Any] | Question) -> None:
+    def _wake(self) -> None:
+        if self._is_idle:
+            self._is_idle = False
+            self._context.scheduler.ready.append((self, None))
+
+    def _resume(self, result: object) -> None:
+        self._context.scheduler.ready.append((self, result))
+
+    def _ask(self, need: list[Query] | Request[Any]) -> None:
         live = self.latest.setup.live
-        if isinstance(need, Question):
+        if not isinstance(need, list):
+            timeout_s = 2 * LIVE_PATIENCE_S if live else math.inf
+            self._request = self._bus.ask(need, self._resume, self._resume, timeout_s)
+        elif self._may_be_erased:
+            # Weights that may have been erased must not return to a core. The host ends the block.
+            self._resume([network.evaluate(inputs) for network, inputs in need])
+        else:
             # Behind already: waiting the full deadline for each block would never catch up.
             deadline_s = LIVE_DEADLINE_S / len(self._waiting) if live else math.inf
-            self._cores.ask(need, self._advance, deadline_s)
-        else:
-            timeout_s = 2 * LIVE_PATIENCE_S if live else math.inf
-            self._request = self._bus.ask(
-                need, self._advance, lambda error: self._advance(None, error), timeout_s
-            )
+            self._queries = need
+            self._context.cores.ask(need, self._resume, deadline_s)
 
     def _process(self) -> Asking[None]:
-        while self._may_be_erased or self._next_plan or self._waiting:
+        while True:
             if self._may_be_erased or self._next_plan:
                 yield from self._update_plan()
-                continue
-            if self._joins_late:
+            elif not self._waiting:
+                yield None
+            elif self._joins_late:
                 yield from self._take_over_alarms()
-            yield from self._decide(features := self._waiting[0])
-            self._waiting.popleft()
-            if features.last:
-                self.stop()
-                return
+            else:
+                assert self._decider is not None
+                features = self._waiting[0]
+                tables = yield from self._decider.push(features.block)
+                self._context.on_decided(self, features, in_time_order(tables))
+                self._waiting.popleft()
+                if features.last:
+                    return
 
     def _take_over_alarms(self) -> Asking[None]:
         """The evidence went with the instance that had this trip, but its alarm must not."""
@@ -174,11 +191,11 @@ class TripInProgress:
     def _use(self, plan: Plan) -> Asking[None]:
         if self._decider is None or plan != self._plan:
             models = yield from self._fetch_models(plan)
-            if self._decider:
-                self._decider.use(plan, models)
-            else:
-                self._decider = ContinuousDecider(self.latest.setup.info, plan, models)
+            apps = self._context.models.apps(plan)
+            if self._decider is None:
+                self._decider = ContinuousDecider(self.latest.setup.info, apps)
                 self._decider.confirm(self._driver)
+            self._decider.use(plan, apps, models)
         self._plan, self._next_plan, self._may_be_erased = plan, None, False
         if plan.pending:
             request = self._plan_request(live=False)
@@ -194,38 +211,10 @@ class TripInProgress:
 
     def _fetch_models(self, plan: Plan) -> Asking[dict[str, Any]]:
         models = {}
-        for app in load_apps(plan.settings):
+        for app in self._context.models.apps(plan):
             if app.model_type and (model_id := plan.models.get(app.name)):
-                if (model := self._models.get(model_id)) is None:
+                if (model := self._context.models.by_id.get(model_id)) is None:
                     packed = yield FetchModel(model=model_id)
-                    model = self._models[model_id] = decode(packed, app.model_type)
+                    model = self._context.models.by_id[model_id] = decode(packed, app.model_type)
                 models[app.name] = model
         return models
-
-    def _decide(self, features: Features) -> Asking[None]:
-        assert self._decider is not None
-        deciding = self._decider.push(features.block)
-        try:
-            queries = next(deciding)
-            while True:
-                answers = []
-                for query in queries:
-                    answers.append((yield from self._infer(query)))
-                queries = deciding.send(answers)
-        except StopIteration as finished:
-            self._on_decided(features, finished.value)
-
-    def _infer(self, query: Query) -> Asking[Answer]:
-        network, inputs = query.network, query.inputs
-        for weights in (network if self._cores.is_new(network) else None, network):
-            if self._may_be_erased:
-                break
-            inference: Inference | None = yield Question(network.id, inputs, weights)
-            if inference is None:
-                break  # A live trip's deadline passed, and its apps go on without the core.
-            if inference.error is not None:
-                raise CoreError(inference.error)
-            if inference.outputs is not None:
-                return inference.outputs
-        # Weights that may have been erased must not return to a core, so the host ends the block.
-        return network.evaluate(inputs) if self._may_be_erased else None

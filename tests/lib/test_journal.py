@@ -90,7 +90,7 @@ def test_a_result_is_what_analyze_says_and_is_never_made_again(enrol, drive, mon
     assert {"identity", "state", "cruise"} <= entry.summaries.keys()
     assert all(entry.to_json()[app] == analysed[app] for app in entry.summaries)
     assert (entry.driver, entry.inferred, entry.expires_at) == (None, "Anna", None)
-    monkeypatch.setattr(journal, "decide_trip", None)
+    monkeypatch.setattr(journal, "decide_by_app", None)
     assert driveprint.trips()[-1] == entry
     assert [card.trips for card in driveprint.scorecard().drivers] == [4, 3]
 

@@ -94,7 +94,7 @@ def check_label_end(end_s: float, duration_s: float) -> None:
         )
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Frame:
     """An app's features, a row for each of `ticks`. NaN is missing."""
 

@@ -1,5 +1,6 @@
 """Whose preferences an app should apply, and when somebody else has taken the wheel."""
 
+from itertools import groupby
 from typing import NamedTuple
 
 from driveprint.apps.base import Decision, Frame
@@ -8,9 +9,13 @@ UNKNOWN_DRIVER = "the driver is not recognised"
 CORE_IS_LATE = "the core did not answer in time"
 
 
-def drivers_at_the_wheel(named: str | None, frame: Frame) -> list[str | None]:
-    """For each row, whom a person has named, or else whom the identity app thinks likely."""
-    return [occupant.name for occupant in CurrentDriver(named).occupants(frame)]
+def driver_runs(named: str | None, frame: Frame) -> list[tuple[str | None, int]]:
+    """Whom a person has named, or else whom the identity app thinks likely; for how many rows."""
+    identities = frame.latest.get("identity")
+    if named is not None or identities is None:
+        return [(named, len(frame.ticks))]
+    names = [said and (said.get("driver") or said.get("likely")) for said in identities]
+    return [(name or None, len(list(run))) for name, run in groupby(names)]
 
 
 class Occupant(NamedTuple):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cache, cached_property
 from typing import Protocol
+from weakref import WeakValueDictionary
 
 import msgspec
 import numpy as np
@@ -24,7 +25,7 @@ def sigmoid_table(bits: int = ACTIVATION_BITS) -> NDArray[np.int16]:
     return np.array(np.clip(centred, 1 - size // 2, size // 2 - 1), dtype=np.int16)
 
 
-class HiddenLayer(msgspec.Struct, frozen=True, eq=False, dict=True):
+class HiddenLayer(msgspec.Struct, frozen=True, eq=False, dict=True, weakref=True):
     """Equation 2: h = table[clip((weights · x + bias) >> shift)], with 0 in the table's middle."""
 
     weights: NDArray[np.int16]
@@ -46,6 +47,17 @@ class HiddenLayer(msgspec.Struct, frozen=True, eq=False, dict=True):
         weights, biases = self.weights.take(neurons, axis=1), self.biases.take(neurons)
         return HiddenLayer(weights, biases, self.shift, self.activation_bits)
 
+    def shared(self) -> "HiddenLayer":
+        """An equal layer that is in use already, or else this one.
+
+        A layer is not learned, so the vehicles that have the same signals have equal ones.
+        """
+        return _layers_in_use.setdefault(self._id, self)
+
+    @cached_property
+    def _id(self) -> str:
+        return content_id(encode(self))
+
     @cached_property
     def _in_steps(self) -> tuple[Floats, Floats]:
         """Shifted already. Sums are exact in any order while they fit the mantissa."""
@@ -56,12 +68,18 @@ class HiddenLayer(msgspec.Struct, frozen=True, eq=False, dict=True):
         return (weights / step).astype(kind), (biases / step).astype(kind)
 
 
+_layers_in_use = WeakValueDictionary[str, HiddenLayer]()
+
+
 class Network(msgspec.Struct, frozen=True, eq=False, dict=True):
     """Equation 1. The outputs are the wide accumulators, unclipped."""
 
     hidden: HiddenLayer
     output_weights: NDArray[np.int32]
     """A row for each neuron, and a column for each output."""
+
+    def __post_init__(self) -> None:
+        msgspec.structs.force_setattr(self, "hidden", self.hidden.shared())
 
     @cached_property
     def id(self) -> str:

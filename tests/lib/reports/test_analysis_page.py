@@ -7,6 +7,7 @@ import pytest
 
 from driveprint.analysis import Analysis, TripAnalysis
 from driveprint.apps.base import Alert
+from driveprint.pipeline import by_app
 from driveprint.recordings.recording import Origin, Samples
 from driveprint.recordings.trip import SignalBlock, Trip, TripInfo
 from driveprint.reports.analysis_page import MOST_DETAILED_TRIPS, trip_report
@@ -35,7 +36,8 @@ def restless_trip(seconds, number=0):
             {"app": "identity", "t": t, "confidence": 0.9, "reason": None, **identity},
             {"app": "state", "t": t, "reason": None, **driving},
         ]
-    return TripAnalysis(Trip(info, SignalBlock(0, seconds * 10**6, samples)), decisions, {}, False)
+    trip = Trip(info, SignalBlock(0, seconds * 10**6, samples))
+    return TripAnalysis(trip, by_app(decisions), {}, False)
 
 
 def report_on(*trips):

@@ -3,6 +3,7 @@ import threading
 import pytest
 
 import driveprint
+from driveprint.apps.decision_table import in_time_order
 from driveprint.apps.registry import load_apps
 from driveprint.extraction import TripExtractor
 from driveprint.pipeline import on_model
@@ -61,13 +62,17 @@ def test_a_trip_that_starts_without_models_says_so_and_then_catches_up(planning,
     final = plan(PlanTrip(info=trip.info)).result(60)
     _, models = worker.submit(lambda: worker.training.load(final)).result(60)
     extractor = TripExtractor(trip.info, load_apps())
-    decider = ContinuousDecider(trip.info, without_models({}), {})
+    decider = ContinuousDecider(trip.info, apps := load_apps())
+    decider.use(without_models({}), apps, {})
     first, *rest = (extractor.push(block) for block in trip.blocks(100))
+
+    def decided(block):
+        return in_time_order(on_model(decider.push(block)))
 
     def identity(decisions):
         return [decision for decision in decisions if decision["app"] == "identity"]
 
-    assert {d["reason"] for d in identity(on_model(decider.push(first)))} == {MODEL_NOT_READY}
-    decider.use(final, models)
-    later = identity([d for block in rest for d in on_model(decider.push(block))])
+    assert {d["reason"] for d in identity(decided(first))} == {MODEL_NOT_READY}
+    decider.use(final, apps, models)
+    later = identity([d for block in rest for d in decided(block)])
     assert later == identity(driveprint.analyze(log).decisions)[100:]

@@ -12,6 +12,7 @@ from driveprint.apps.charts import Chart, Line, Meters
 from driveprint.apps.comfort.decider import ComfortDecider, verdict
 from driveprint.apps.comfort.learner import ComfortLearner, adjustments_in
 from driveprint.apps.comfort.model import CONDITIONS, REQUIRED, SETTING, ComfortModel
+from driveprint.apps.decision_table import unstamped
 from driveprint.codec import Floats
 from driveprint.recordings.trip import TripInfo
 
@@ -62,6 +63,7 @@ class Comfort(App[ComfortModel]):
         return verdict("undecided", reason)
 
     def summarize(self, decisions: Sequence[Decision]) -> Decision:
+        decisions = unstamped(decisions)
         seconds = Counter(decision["status"] for decision in decisions)
         shares = [d["recirculation"] for d in decisions if d["recirculation"] is not None]
         status = seconds.most_common(1)[0][0]

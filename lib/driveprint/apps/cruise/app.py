@@ -20,6 +20,7 @@ from driveprint.apps.cruise.learner import (
 )
 from driveprint.apps.cruise.model import CruiseModel
 from driveprint.apps.cruise.safety_limits import RATE_HZ
+from driveprint.apps.decision_table import unstamped
 from driveprint.recordings.trip import TripInfo
 
 
@@ -98,6 +99,7 @@ class Cruise(App[CruiseModel]):
         return without_advice(reason)
 
     def summarize(self, decisions: Sequence[Decision]) -> Decision:
+        decisions = unstamped(decisions)
         statuses = Counter(decision["status"] for decision in decisions)
         status = next(s for s in ("personal", "default", "undecided") if s in statuses)
         alike = [decision for decision in decisions if decision["status"] == status]

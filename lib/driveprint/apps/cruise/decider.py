@@ -1,18 +1,17 @@
 """Gives an acceleration and a collision warning ten times a second."""
 
-from collections.abc import Sequence
+from itertools import starmap
 
-import numpy as np
-
-from driveprint.apps.base import Answer, Decider, Decision, Frame, Query
+from driveprint.apps.base import Decision, Frame
+from driveprint.apps.batched_decider import BatchedDecider, Task
 from driveprint.apps.cruise.adaptation import GapAdaptation
 from driveprint.apps.cruise.controller import Controller, Style
 from driveprint.apps.cruise.features import GAP, SIGHT, SPEED, SPEED_LIMIT, TAKEOVER, UNDISTURBED
-from driveprint.apps.cruise.model import CruiseModel, speed_code, styles
+from driveprint.apps.cruise.model import CruiseModel, speed_code
 from driveprint.apps.cruise.safety_limits import RATE_HZ, needed_braking
+from driveprint.apps.cruise.style_table import StyleTable
 from driveprint.apps.cruise.tracker import CLEAR, LOST_STOPPING, SEEN, STALE
 from driveprint.apps.current_driver import CORE_IS_LATE, UNKNOWN_DRIVER, CurrentDriver, Occupant
-from driveprint.learning.fixed_point import CoreModel
 from driveprint.recordings.trip import TripInfo
 
 STALE_GAP = "the gap is stale"
@@ -29,8 +28,11 @@ _WARN_ABOVE_CLOSING_SPEED = 1.5
 _WARN_FOR_TICKS = 2 * RATE_HZ
 _LEADER_IS_THERE = (SEEN, LOST_STOPPING)
 
-_Tick = tuple[int, str | None, Decision | None, CoreModel | None, int | None]
-"""The tick, the driver, their state, their present model, and the speed code if it was asked."""
+_ASK_AT_TICK = RATE_HZ // 2
+"""Of each second. The other apps ask the core at its start, and this app waits for them."""
+
+_Tick = tuple[int, list[float], str | None, Decision | None, StyleTable | None, int | None]
+"""The tick, its features, the driver, their state and styles, and a speed code to look up anew."""
 
 
 def without_advice(reason: str) -> Decision:
@@ -52,7 +54,7 @@ def must_warn(
     return needed_braking(speed, gap_then, lead_speed_then, lead_acceleration) > _WARN_AT_BRAKING
 
 
-class CruiseDecider(Decider):
+class CruiseDecider(BatchedDecider):
     def __init__(
         self,
         trip: TripInfo,
@@ -68,38 +70,59 @@ class CruiseDecider(Decider):
         self._default = cautious_style(max(default_time_gap_s, min_time_gap_s))
         self._controller = Controller(min_time_gap_s)
         self._drowsy_until = self._warn_until = -1
-        self._asked_of: CoreModel | None = None
-        self._asked_at = 0
+        self._styles: StyleTable | None = None
+        self._code: int | None = None
+        """The speed at which `_style` was looked up."""
         self._style: Style | None = None
-        self._columns: list[list[float]] = []
-        self._ticks: list[_Tick] = []
-        self._questions: dict[CoreModel, dict[int, None]] = {}
 
-    def ask(self, frame: Frame) -> list[Query]:
-        """At each new speed behind a leader, with new weights, and once a second in any case."""
-        columns = self._columns = frame.features.T.tolist()
-        self._ticks, self._questions = [], {}
-        states = frame.latest.get("state") or [None] * len(frame.ticks)
-        features = columns[SPEED], columns[GAP], columns[SIGHT], columns[UNDISTURBED]
-        rows = zip(frame.ticks, self._current.occupants(frame), states, *features, strict=True)
-        for tick, occupant, state, speed, gap, sight, undisturbed in rows:
+    def task(self, frame: Frame) -> Task[list[Decision]]:
+        ticks: list[_Tick] = []
+        asking: list[StyleTable] = []
+        rows, occupants = frame.features.tolist(), self._current.occupants(frame)
+        states = frame.latest.get("state") or [None] * len(rows)
+        for place, tick in enumerate(frame.ticks):
+            row, occupant, state = rows[place], occupants[place], states[place]
             if occupant is not self._occupant:
                 self._seat(occupant)
-            self._adaptation.observe(tick, speed, gap, sight, undisturbed, state)
-            model, code = self._adaptation.model, None
-            if model is None or speed != speed:
-                self._asked_of = None
-            else:
-                at = speed_code(speed)
-                is_known = model is self._asked_of and (at == self._asked_at or sight == CLEAR)
-                if not (is_known and tick % RATE_HZ):
-                    self._asked_of, self._asked_at, code = model, at, at
-                    self._questions.setdefault(model, {})[code] = None
-            self._ticks.append((tick, occupant.name, state, model, code))
-        return [
-            Query(model.network, np.array(list(codes), np.int16)[:, None])
-            for model, codes in self._questions.items()
-        ]
+            speed, sight = row[SPEED], row[SIGHT]
+            self._adaptation.observe(tick, speed, row[GAP], sight, row[UNDISTURBED], state)
+            code = self._look_up(tick, speed, sight, asking)
+            ticks.append((tick, row, occupant.name, state, self._styles, code))
+        if asking:
+            answers = yield [styles.query() for styles in asking]
+            for styles, answer in zip(asking, answers, strict=True):
+                styles.take(answer)
+        decisions = list(starmap(self._decide, ticks))
+        if asking and self._styles:
+            self._styles.trim()
+        return decisions
+
+    def _look_up(
+        self, tick: int, speed: float, sight: float, asking: list[StyleTable]
+    ) -> int | None:
+        """The speed code, if the style is due: with new weights, each second, and behind a leader.
+
+        The core is asked where the style is not known, and once a second in any case.
+        """
+        model, styles = self._adaptation.model, self._styles
+        if model is not (styles and styles.model):
+            self._styles = styles = StyleTable(model) if model else None
+            self._code = None
+        if styles is None or speed != speed:
+            self._code = None
+            return None
+        code, held, phase = speed_code(speed), self._code, tick % RATE_HZ
+        is_due = held is None or not phase or (code != held and sight != CLEAR)
+        if held is not None and not is_due:
+            if phase != _ASK_AT_TICK:
+                return None
+            code = held
+        if phase == _ASK_AT_TICK or code not in styles.known:
+            if not styles.wanted:
+                asking.append(styles)
+            styles.want(code)
+        self._code = code
+        return code
 
     def _seat(self, occupant: Occupant) -> None:
         stored = self._stored.get(occupant.name or "")
@@ -109,46 +132,41 @@ class CruiseDecider(Decider):
             self._adaptation.start_from(stored)
         self._occupant = occupant
 
-    def decide(self, frame: Frame, answers: Sequence[Answer]) -> list[Decision]:
-        answered: dict[CoreModel | None, dict[int, Style]] = {
-            model: dict(zip(codes, styles(model, answer), strict=True))
-            for (model, codes), answer in zip(self._questions.items(), answers, strict=True)
-            if answer is not None
+    def _decide(
+        self,
+        tick: int,
+        row: list[float],
+        driver: str | None,
+        state: Decision | None,
+        styles: StyleTable | None,
+        code: int | None,
+    ) -> Decision:
+        if styles and code is not None:
+            self._style = styles.known.get(code)
+        speed, gap, lead_speed, lead_acceleration, _, sight, _ = situation = row[:SPEED_LIMIT]
+        if speed != speed:
+            return without_advice("speed is missing")
+        if state and state.get("alert") == "drowsy":
+            self._drowsy_until = tick + _DROWSY_FOR_TICKS
+        is_drowsy = tick <= self._drowsy_until
+        fallback = self._fallback_reason(sight, driver, styles)
+        style, reason = self._style_now(fallback, is_drowsy)
+        if speed - lead_speed >= _WARN_ABOVE_CLOSING_SPEED and sight in _LEADER_IS_THERE:
+            reaction_s = _DROWSY_REACTION_S if is_drowsy else _REACTION_S
+            if must_warn(reaction_s, speed, gap, lead_speed, lead_acceleration):
+                self._warn_until = tick + _WARN_FOR_TICKS
+        if (takeover := row[TAKEOVER]) == takeover:
+            self._controller.take_over(takeover)
+        acceleration = self._controller.step(style, row[SPEED_LIMIT], situation)
+        return {
+            "status": "default" if fallback else "personal",
+            "acceleration": round(acceleration * 1000) / 1000,
+            "time_gap_s": round(style.time_gap_s * 100) / 100,
+            "default_time_gap_s": self._default.time_gap_s,
+            "driver": None if fallback else driver,
+            "warning": tick <= self._warn_until,
+            "reason": reason,
         }
-        columns, decisions = self._columns, []
-        situations = zip(*columns[:SPEED_LIMIT], strict=True)
-        rows = zip(self._ticks, situations, columns[SPEED_LIMIT], columns[TAKEOVER], strict=True)
-        for (tick, driver, state, model, code), situation, speed_limit, takeover in rows:
-            if code is not None:
-                self._style = answered[model][code] if model in answered else None
-            speed, gap, lead_speed, lead_acceleration, _, sight, _ = situation
-            if speed != speed:
-                decisions.append(without_advice("speed is missing"))
-                continue
-            if state and state.get("alert") == "drowsy":
-                self._drowsy_until = tick + _DROWSY_FOR_TICKS
-            is_drowsy = tick <= self._drowsy_until
-            fallback = self._fallback_reason(sight, driver, model)
-            style, reason = self._style_now(fallback, is_drowsy)
-            if speed - lead_speed >= _WARN_ABOVE_CLOSING_SPEED and sight in _LEADER_IS_THERE:
-                reaction_s = _DROWSY_REACTION_S if is_drowsy else _REACTION_S
-                if must_warn(reaction_s, speed, gap, lead_speed, lead_acceleration):
-                    self._warn_until = tick + _WARN_FOR_TICKS
-            if takeover == takeover:
-                self._controller.take_over(takeover)
-            acceleration = self._controller.step(style, speed_limit, situation)
-            decisions.append(
-                {
-                    "status": "default" if fallback else "personal",
-                    "acceleration": round(acceleration * 1000) / 1000,
-                    "time_gap_s": round(style.time_gap_s * 100) / 100,
-                    "default_time_gap_s": self._default.time_gap_s,
-                    "driver": None if fallback else driver,
-                    "warning": tick <= self._warn_until,
-                    "reason": reason,
-                }
-            )
-        return decisions
 
     def _style_now(self, reason: str | None, is_drowsy: bool) -> tuple[Style, str | None]:
         """The style to follow in, and why it is not simply the driver's own."""
@@ -164,13 +182,13 @@ class CruiseDecider(Decider):
         return style, reason
 
     def _fallback_reason(
-        self, sight: float, driver: str | None, model: CoreModel | None
+        self, sight: float, driver: str | None, styles: StyleTable | None
     ) -> str | None:
         """Why the driver's own style cannot be used."""
         if sight == STALE:
             return STALE_GAP
         if sight == LOST_STOPPING:
             return VANISHED_LEADER
-        if model is None:
+        if styles is None:
             return UNKNOWN_DRIVER if driver is None else TOO_LITTLE_FOLLOWING
         return CORE_IS_LATE if self._style is None else None

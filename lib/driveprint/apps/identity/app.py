@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from itertools import takewhile
+from operator import itemgetter
 from typing import Any
 
 from driveprint.apps.base import (
@@ -17,6 +18,7 @@ from driveprint.apps.base import (
     Notable,
 )
 from driveprint.apps.charts import Headline
+from driveprint.apps.decision_table import unstamped
 from driveprint.apps.identity import display
 from driveprint.apps.identity.decider import OTHER_CAR, Abstainer, without_evidence
 from driveprint.apps.identity.features import RATE_HZ
@@ -33,6 +35,7 @@ STRANGER = Notable(
     "A stranger is driving: nobody who is enrolled drives like this.",
     urgent=True,
 )
+_ALARM_ENDED = Notable("alarm", False, "alarm_ended", "The alarm is over.")
 
 
 class Identity(App[Any]):
@@ -127,19 +130,14 @@ class Identity(App[Any]):
         """Doubt changes nothing, so an alarm is one event however often its evidence wavers."""
         if decision["status"] == "undecided":
             return []
-        driver, alarm = (
-            decision["driver"],
-            Notable("alarm", False, "alarm_ended", "The alarm is over."),
-        )
-        if decision["alarm"]:
-            alarm = STRANGER
+        driver, alarm = decision["driver"], STRANGER if decision["alarm"] else _ALARM_ENDED
         text = f"{driver} is driving." if driver else "The driver is no longer recognised."
         return [alarm, Notable("driver", driver, "driver", text)]
 
     def summarize(self, decisions: Sequence[Decision]) -> Decision:
         """The verdict at the end, and whether the alarm was raised at any time."""
-        raised = any(decision["alarm"] for decision in decisions)
-        last = super().summarize(decisions)
+        last, decisions = super().summarize(decisions), unstamped(decisions)
+        raised = any(map(itemgetter("alarm"), decisions))
         # Later seconds only tell why they gave no evidence, such as that the engine is off.
         since = takewhile(lambda d: d["evidence_s"] == last["evidence_s"], reversed(decisions))
         reasons = [decision["reason"] for decision in since]

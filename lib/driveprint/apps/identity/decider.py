@@ -1,26 +1,28 @@
 """Says each second who is driving, or why that is not known."""
 
-import math
 from collections.abc import Sequence
-from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from driveprint.apps.base import Answer, Decider, Decision, Frame, Query
+from driveprint.apps.batched_decider import BatchedDecider, Call, Task, joined, parted
+from driveprint.apps.current_driver import CORE_IS_LATE
 from driveprint.apps.identity.driver_change import SWAP_S, ChangeDetector, Verdict
-from driveprint.apps.identity.evidence import Evidence, Scorer, step_evidence
+from driveprint.apps.identity.evidence import Evidence, Scorer, evidence_of_trips
 from driveprint.apps.identity.features import (
     REPORTED_CRUISE,
     STEP_S,
     FeatureReader,
     Steps,
+    read_together,
     step_sums,
-    whole_steps,
 )
 from driveprint.apps.identity.model import IdentityModel
 from driveprint.apps.identity.novelty import LEAST_UNKNOWN_S, first_neurons
+from driveprint.codec import Floats
 from driveprint.features.controls import INPUTS_PER_CONTROL, JITTERS
+from driveprint.learning.network import HiddenLayer
 from driveprint.recordings.trip import TripInfo
 
 TOO_LITTLE = "too little driving so far"
@@ -36,6 +38,9 @@ _FAMILIAR_AT, _KEEP_FAMILIAR_AT = 0.0, -0.7
 _NAME_AT, _KEEP_NAME_AT = 0.9, 0.75
 _UNKNOWN_AT, _KEEP_UNKNOWN_AT = 1.0, 0.85
 """A status is kept more easily than gained, so that it does not flicker."""
+
+_Second = tuple[bool, bool, float, int]
+"""`moving`, `usable` and `cruise` as in `Seconds`, and a bit for each signal that is missing."""
 
 
 def without_evidence(reason: str) -> Decision:
@@ -64,13 +69,13 @@ class Abstainer(Decider):
     """For a trip on which no evidence can be had."""
 
     def __init__(self, reason: str) -> None:
-        self._reason = reason
+        self._decision = without_evidence(reason)
 
     def decide(self, frame: Frame, answers: Sequence[Answer]) -> list[Decision]:
-        return [without_evidence(self._reason) for _ in frame.ticks]
+        return [self._decision] * len(frame.ticks)
 
 
-class IdentityDecider(Decider):
+class IdentityDecider(BatchedDecider):
     """The core is asked once a step. In between, and while no second counts, the verdict holds."""
 
     def __init__(
@@ -86,60 +91,67 @@ class IdentityDecider(Decider):
         self._novelty_layer = first_neurons(model.network.hidden)
         self._no_name, self._no_stranger = _lasting_doubts(model, self._names)
         self._changes = ChangeDetector(Scorer(model, candidates), strangers=not self._no_stranger)
-        # The inputs of the seconds that do not yet make a step, and each one's gear bin.
-        self._waiting = np.empty((0, len(self._novelty_layer.weights) + 1), np.int16)
+        self._waiting = b""
+        """The usable seconds that do not yet make a step: each one's inputs and gear bin."""
+        self._width = len(self._novelty_layer.weights) + 1
+        self._step_bytes = STEP_S * self._width * np.dtype(np.int16).itemsize
         self._counted_s = self._stood_s = self._lost_s = 0
         self._latest = without_evidence(self._no_name or TOO_LITTLE)
 
-    def ask(self, frame: Frame) -> list[Query]:
-        self._seconds = seconds = self._reader.read(frame.features)
-        new = np.column_stack((seconds.usable_inputs(), seconds.gear_bins[seconds.usable]))
-        rows = np.concatenate((self._waiting, new))
-        asked = whole_steps(rows)
-        self._inputs, self._gear_bins = np.ascontiguousarray(asked[:, :-1]), asked[:, -1]
-        self._waiting = rows[len(asked) :]
-        return [Query(self._model.network, self._inputs)] if len(asked) else []
-
-    def decide(self, frame: Frame, answers: Sequence[Answer]) -> list[Decision]:
-        steps = self._evidence(answers[0]) if answers and answers[0] is not None else _NO_STEPS
+    def task(self, frame: Frame) -> Task[list[Decision]]:
+        reader, features = self._reader, frame.features
+        seconds, usable = yield Call(_read, (reader.kernel, len(features)), (reader, features))
+        self._waiting += usable
+        steps = _NO_STEPS
+        if len(self._waiting) >= self._step_bytes:
+            steps = yield from self._evidence()
         # Verdict n holds once n of the steps have ended.
-        verdicts, ended = [self._latest], 0
-        seconds: list[tuple[int, str | None]] = []
-        states = zip(self._seconds.moving.tolist(), self._seconds.usable.tolist(), strict=True)
-        for second, (moving, counts) in enumerate(states):
+        self._verdicts = verdicts = [self._latest]
+        ended, held = 0, list[tuple[int, str | None]]()
+        for moving, counts, cruise, lost in seconds:
             if moving and self._stood_s >= SWAP_S:
-                passed = steps[len(verdicts) - 1 : ended]
-                verdicts += map(self._decision, self._changes.add(passed))
+                yield from self._changes.add(steps[len(verdicts) - 1 : ended], self._conclude)
                 self._changes.stopped()
             self._stood_s = 0 if moving else self._stood_s + 1
-            self._counted_s += counts
-            self._lost_s = 0 if counts else self._lost_s
-            obstacle = None if counts else self._obstacle(second)
-            if counts and self._counted_s % STEP_S == 0:
-                if ended < len(steps):
-                    ended += 1
-                else:
-                    obstacle = "the core did not answer in time"
-            seconds.append((ended, obstacle))
-        verdicts += map(self._decision, self._changes.add(steps[len(verdicts) - 1 :]))
-        return [{**verdicts[n], "reason": why} if why else verdicts[n] for n, why in seconds]
+            obstacle = None
+            if not counts:
+                obstacle = self._obstacle(cruise, lost)
+            else:
+                self._counted_s, self._lost_s = self._counted_s + 1, 0
+                if self._counted_s % STEP_S == 0:
+                    if ended < len(steps):
+                        ended += 1
+                    else:
+                        obstacle = CORE_IS_LATE
+            held.append((ended, obstacle))
+        if ended:
+            yield from self._changes.add(steps[len(verdicts) - 1 :], self._conclude)
+        return [{**verdicts[n], "reason": why} if why else verdicts[n] for n, why in held]
 
-    def _evidence(self, outputs: NDArray[np.int64]) -> Evidence:
-        steps = Steps.of(self._inputs, self._gear_bins, self._novelty_layer)
-        return step_evidence(self._model, steps, step_sums(outputs, np.int64))
+    def _evidence(self) -> Task[Evidence]:
+        """Of the whole steps among the waiting seconds. There is none if the core is late."""
+        end = len(self._waiting) - len(self._waiting) % self._step_bytes
+        rows = np.frombuffer(self._waiting[:end], np.int16).reshape(-1, self._width)
+        self._waiting = self._waiting[end:]
+        (outputs,) = yield [Query(self._model.network, np.ascontiguousarray(rows[:, :-1]))]
+        if outputs is None:
+            return _NO_STEPS
+        alike = self._novelty_layer, outputs.shape[1]
+        evidence: Evidence = yield Call(_weigh, alike, (self._model, rows, outputs))
+        return evidence
 
-    def _obstacle(self, second: int) -> str | None:
+    def _obstacle(self, cruise: float, lost: int) -> str | None:
         """Why a second gives no evidence, where that is more than a car at rest."""
-        if cruise := self._seconds.cruise[second]:
+        if cruise:
             return f"cruise control {'is' if cruise == REPORTED_CRUISE else 'seems to be'} driving"
-        levels = self._seconds.inputs[second, ::INPUTS_PER_CONTROL].tolist()
-        lost = list(compress(self._model.periods_s, map(math.isnan, levels)))
         self._lost_s = self._lost_s + 1 if lost else 0
         # A trip's first rows are empty too, since they describe a moment before its start.
-        told_after_s = _UNTOLD_LOSS_S if self._counted_s else _UNTOLD_START_S
-        return missing_reason(lost) if self._lost_s > told_after_s else None
+        if self._lost_s <= (_UNTOLD_LOSS_S if self._counted_s else _UNTOLD_START_S):
+            return None
+        signals = enumerate(self._model.periods_s)
+        return missing_reason([name for place, name in signals if lost >> place & 1])
 
-    def _decision(self, verdict: Verdict) -> Decision:
+    def _conclude(self, verdict: Verdict) -> None:
         status, reason = self._status(verdict)
         best_match, chances = self._names[verdict.best], [round(x, 3) for x in verdict.chances]
         judged = verdict.seconds >= LEAST_UNKNOWN_S and not self._no_stranger
@@ -160,7 +172,7 @@ class IdentityDecider(Decider):
         }
         if self._admits_nobody:
             self._latest |= {"likely": None, "best_match": None, "confidence": 0.0, "evidence": {}}
-        return self._latest
+        self._verdicts.append(self._latest)
 
     def _is_likely(self, verdict: Verdict) -> bool:
         if self._no_name or self._changes.suspect or verdict.other_car:
@@ -189,6 +201,35 @@ class IdentityDecider(Decider):
         if is_sure and not verdict.other_car:
             return "known", None
         return "undecided", "no driver stands out yet"
+
+
+def _read(
+    _: object, trips: list[tuple[FeatureReader, Floats]]
+) -> list[tuple[list[_Second], bytes]]:
+    """For each trip: its seconds, and the inputs and gear bin of each usable one, as int16."""
+    readers, features = zip(*trips, strict=True)
+    seconds = read_together(readers, joined(features).reshape(len(trips), *features[0].shape))
+    missing = np.isnan(seconds.inputs[..., ::INPUTS_PER_CONTROL])
+    lost = missing @ (1 << np.arange(missing.shape[-1]))
+    columns = (
+        own.ravel().tolist() for own in (seconds.moving, seconds.usable, seconds.cruise, lost)
+    )
+    described = parted(list(zip(*columns, strict=True)), [len(features[0])] * len(trips))
+    rows = np.column_stack((seconds.usable_inputs(), seconds.gear_bins[seconds.usable]))
+    sizes = seconds.usable.sum(axis=1) * (rows.shape[1] * rows.itemsize)
+    return list(zip(described, parted(rows.tobytes(), sizes.tolist()), strict=True))
+
+
+def _weigh(
+    alike: tuple[HiddenLayer, int],
+    trips: list[tuple[IdentityModel, NDArray[np.int16], NDArray[np.int64]]],
+) -> list[Evidence]:
+    """For each trip, the evidence of the steps that its rows and the core's outputs make."""
+    models, rows, outputs = zip(*trips, strict=True)
+    counts, seconds = [len(own) // STEP_S for own in rows], joined(rows)
+    steps = Steps.of(seconds[:, :-1], seconds[:, -1], alike[0])
+    sums = step_sums(joined(outputs), np.int64)
+    return parted(evidence_of_trips(models, counts, steps, sums), counts)
 
 
 def _lasting_doubts(model: IdentityModel, names: Sequence[str]) -> tuple[str | None, str | None]:

@@ -2,11 +2,13 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
+from driveprint.apps.batched_decider import Call, Task, joined, parted
 from driveprint.apps.identity.evidence import Evidence, Scorer
 from driveprint.apps.identity.novelty import LEAST_UNKNOWN_S
 
@@ -25,7 +27,7 @@ _STRANGER_AT = 1.15
 _SUSPECT_BELOW = 0.01
 
 
-class Verdict(NamedTuple):
+class Verdict(msgspec.Struct, frozen=True, gc=False):
     seconds: int
     best: int
     chances: list[float]
@@ -69,25 +71,30 @@ class ChangeDetector:
     def stopped(self) -> None:
         """The car moves off after a stop, or after a silence, for at least `SWAP_S`."""
         if self._verdict:
-            self._stops.append(_Stop(self._evidence, self._verdict))
+            self._stops.append(_Stop(self._evidence.copy(), self._verdict))
 
-    def add(self, steps: Evidence) -> Iterator[Verdict]:
-        """The verdict after each step. They are scored together, which is far quicker."""
-        while len(steps):
-            totals = steps.cumsum(axis=0) + self._evidence
+    def add(self, steps: Evidence, on_verdict: Callable[[Verdict], None]) -> Task[None]:
+        """Report the verdict after each step. They are scored together, which is far quicker."""
+        while count := len(steps):
+            totals = np.add.accumulate(steps)
+            totals += self._evidence
+            stretches = [totals]
             first_check = -(self._steps + 1) % _STEPS_BETWEEN_CHECKS
-            checked = totals[first_check::_STEPS_BETWEEN_CHECKS]
-            stretches = [totals, *(checked - stop.evidence for stop in self._stops)]
-            verdicts = self._verdicts(np.concatenate(stretches))
-            for place, verdict in enumerate(verdicts[: len(totals)]):
-                self._evidence, self._verdict, steps = totals[place], verdict, steps[1:]
+            if self._stops and first_check < count:
+                checked = totals[first_check::_STEPS_BETWEEN_CHECKS]
+                stretches += [checked - stop.evidence for stop in self._stops]
+            verdicts = yield Call(_score, self._scorer.shape, (self._scorer, joined(stretches)))
+            for place in range(count):
+                verdict = self._verdict = verdicts[place]
+                self._evidence = totals[place]
                 self._steps += 1
                 if self._stops and not self._steps % _STEPS_BETWEEN_CHECKS:
-                    first = len(totals) + place // _STEPS_BETWEEN_CHECKS
+                    first = count + place // _STEPS_BETWEEN_CHECKS
                     self._check(verdict, verdicts[first :: len(checked)])
-                yield self._verdict
+                on_verdict(self._verdict)
                 if self._verdict is not verdict:
                     break
+            steps = steps[place + 1 :]
 
     def _check(self, whole: Verdict, since: Sequence[Verdict]) -> None:
         """Start afresh from the stop, if any, at which the driver most clearly changed."""
@@ -122,5 +129,10 @@ class ChangeDetector:
         long_enough = verdict.seconds >= LEAST_UNKNOWN_S
         return self._strangers and long_enough and verdict.strangeness >= _STRANGER_AT
 
-    def _verdicts(self, stretches: Evidence) -> list[Verdict]:
-        return list(map(Verdict, *(part.tolist() for part in self._scorer.verdicts(stretches))))
+
+def _score(_: object, trips: list[tuple[Scorer, Evidence]]) -> list[list[Verdict]]:
+    """For each trip, the verdict on each of its stretches."""
+    scorers, stretches = zip(*trips, strict=True)
+    counts = list(map(len, stretches))
+    columns = Scorer.together(scorers, counts).verdicts(joined(stretches))
+    return parted(list(map(Verdict, *(column.tolist() for column in columns))), counts)

@@ -6,16 +6,19 @@ score. Then come the number of steps and their summed places, for each speed ban
 """
 
 from collections.abc import Sequence
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from driveprint.apps.batched_decider import for_each_row
 from driveprint.apps.identity import gearing
 from driveprint.apps.identity.features import BANDS, STEP_S, Steps
 from driveprint.apps.identity.model import FULL_WEIGHT, IdentityModel
 from driveprint.apps.identity.network import softmax
-from driveprint.apps.identity.novelty import allowance, novelty_scores, signal_allowance
+from driveprint.apps.identity.novelty import allowance, novelty_scores, project, signal_allowance
+from driveprint.batching import record
 from driveprint.codec import Floats
 
 Evidence = NDArray[np.int64]
@@ -44,17 +47,37 @@ def weighted_scores(
     model: IdentityModel, bands: NDArray[np.intp], outputs: NDArray[np.integer]
 ) -> NDArray[np.int64]:
     """Each person's score in each step, from the step's sums of the core's outputs."""
-    return np.asarray((outputs + STEP_S * model.intercepts) * model.band_weights[bands, None])
+    return _weighted(outputs, model.intercepts, model.band_weights[bands, None])
+
+
+def _weighted(
+    outputs: NDArray[np.integer], intercepts: NDArray[np.int64], weights: NDArray[np.int64]
+) -> NDArray[np.int64]:
+    return np.asarray((outputs + STEP_S * intercepts) * weights)
 
 
 def step_evidence(model: IdentityModel, steps: Steps, outputs: NDArray[np.integer]) -> Evidence:
     """A row for each step."""
-    places, gears = model.novelty.project(steps.activations), model.gears[steps.gear_bins]
+    return evidence_of_trips([model], [len(outputs)], steps, outputs)
+
+
+def evidence_of_trips(
+    models: Sequence[IdentityModel],
+    counts: Sequence[int],
+    steps: Steps,
+    outputs: NDArray[np.integer],
+) -> Evidence:
+    """For the steps of several trips, end to end. Each trip has a model and a count of steps."""
+    trips = np.arange(len(models)).repeat(counts)[:, None]
+    places = project([model.novelty for model in models], counts, steps.activations)
+    gears = np.array([model.gears for model in models])[trips, steps.gear_bins]
+    weights = np.array([model.band_weights for model in models])[trips, steps.bands[:, None]]
+    intercepts = for_each_row([model.intercepts for model in models], counts)
     first_band, width = _FIRST_SCORE + outputs.shape[1], 1 + places.shape[1]
     rows = np.zeros((len(places), first_band + BANDS * width), dtype=np.int64)
-    rows[:, SECONDS], rows[:, _WEIGHT] = STEP_S, model.band_weights[steps.bands]
+    rows[:, SECONDS], rows[:, _WEIGHT] = STEP_S, weights[:, 0]
     rows[:, _IN_GEAR], rows[:, _OUT_OF_GEAR] = (gears > 0).sum(axis=1), (gears < 0).sum(axis=1)
-    rows[:, _FIRST_SCORE:first_band] = weighted_scores(model, steps.bands, outputs)
+    rows[:, _FIRST_SCORE:first_band] = _weighted(outputs, intercepts, weights)
     each, starts = np.arange(len(rows)), first_band + steps.bands * width
     rows[each, starts] = 1
     rows[each[:, None], starts[:, None] + np.arange(1, width)] = places
@@ -80,36 +103,52 @@ class Verdicts(NamedTuple):
 
 
 class Scorer:
+    """Its parameters have the model as first axis: one for all stretches, or one for each."""
+
     def __init__(self, model: IdentityModel, candidates: Sequence[int]) -> None:
         """`candidates` are the places, among the model's drivers, of those who may be named."""
         self._candidates = np.array(candidates)
-        self._limits = np.array([model.drivers[place].limit for place in candidates])
-        self._signal_allowance = signal_allowance(model.signals)
-        self._centres = model.novelty.centres[self._candidates].astype(np.float64)
         # Or one short trip of a newcomer would be too vague to rule any stranger out.
         enrolled = model.novelty.band_steps.astype(np.float64)
         if (tested := np.array([d.held_out_trips > 0 for d in model.drivers])).any():
             enrolled[~tested] = np.maximum(enrolled[~tested], enrolled[tested].mean(axis=0))
-        self._enrolled = enrolled[self._candidates]
+        self._parameters = record(
+            limits=[float(model.drivers[place].limit) for place in candidates],
+            centres=model.novelty.centres[self._candidates].astype(np.float64),
+            enrolled=enrolled[self._candidates],
+            signal_allowance=float(signal_allowance(model.signals)),
+            sharpness=[_SHARPNESS * (model.margin / _USUAL_MARGIN) ** _MARGIN_POWER],
+            unit=[2.0**-model.shift / FULL_WEIGHT],
+        ).reshape(1)
         self._scores = slice(_FIRST_SCORE, _FIRST_SCORE + len(model.intercepts))
-        self._sharpness = _SHARPNESS * (model.margin / _USUAL_MARGIN) ** _MARGIN_POWER
-        self._unit = 2.0**-model.shift / FULL_WEIGHT
         # An owner's usual chance in a single window lies between a guess and certainty.
         self._usual_surprise = _USUAL_SURPRISE * np.log(len(model.intercepts))
+        self.shape = (*candidates, len(model.intercepts), model.novelty.centres.shape[2])
+        """Scorers can work together if this is equal."""
+
+    @staticmethod
+    def together(scorers: Sequence["Scorer"], counts: Sequence[int]) -> "Scorer":
+        """One for the stretches of several trips, end to end, of which each has `counts`."""
+        whole = copy(scorers[0])
+        if len(scorers) > 1:
+            each = (own._parameters.tobytes() * n for own, n in zip(scorers, counts, strict=True))
+            whole._parameters = np.frombuffer(b"".join(each), whole._parameters.dtype)
+        return whole
 
     def novelty(self, evidence: Evidence) -> tuple[Floats, Floats]:
         """For each candidate: a logarithm that is higher for another's driving, and its steps."""
         bands = evidence[:, self._scores.stop :].reshape(len(evidence), BANDS, -1)
-        scores, steps = novelty_scores(bands[..., 0], bands[..., 1:], self._centres, self._enrolled)
+        centres, enrolled = self._parameters["centres"], self._parameters["enrolled"]
+        scores, steps = novelty_scores(bands[..., 0], bands[..., 1:], centres, enrolled)
         surprise = -np.log(self._chances(self._mean_scores(evidence, _HALF_RIVALRY_S)) + _TINY)
         return scores + _RIVALRY * (surprise - self._usual_surprise), steps
 
     def verdicts(self, evidence: Evidence) -> Verdicts:
         seconds, (novelty, steps) = evidence[:, SECONDS], self.novelty(evidence)
-        log_odds = self._mean_scores(evidence, _HALF_SHARP_S) * self._sharpness
+        log_odds = self._mean_scores(evidence, _HALF_SHARP_S) * self._parameters["sharpness"]
         behind = log_odds - log_odds.max(axis=1, keepdims=True)
         shares = self._chances(_TAIL * np.arcsinh(behind / _TAIL))
-        excess = novelty - self._limits
+        excess = novelty - self._parameters["limits"]
         slope = _FAMILIAR_SLOPE * steps / (steps + _HALF_FAMILIAR_STEPS)
         familiarity = _FAMILIAR_ODDS - slope * (excess - _EVEN_ODDS_AT)
         geared = evidence[:, _IN_GEAR] + evidence[:, _OUT_OF_GEAR]
@@ -120,7 +159,7 @@ class Scorer:
             best,
             shares / (1 + np.exp(-familiarity - _STRANGERS_ARE_RARE)),
             shares.max(axis=1),
-            np.exp(excess.min(axis=1) - allowance(seconds) - self._signal_allowance),
+            np.exp(excess.min(axis=1) - allowance(seconds) - self._parameters["signal_allowance"]),
             familiarity.max(axis=1),
             familiarity[np.arange(len(best)), best],
             foreign & (geared >= gearing.LEAST_IN_GEAR_S),
@@ -129,7 +168,8 @@ class Scorer:
     def _mean_scores(self, evidence: Evidence, prior_s: float) -> Floats:
         """Log odds for a window, as if `prior_s` seconds had favoured nobody."""
         weighted_s = evidence[:, _WEIGHT, None] * (STEP_S / FULL_WEIGHT)
-        return np.asarray(evidence[:, self._scores] * self._unit / (weighted_s + prior_s))
+        scores = evidence[:, self._scores] * self._parameters["unit"]
+        return np.asarray(scores / (weighted_s + prior_s))
 
     def _chances(self, log_odds: Floats) -> Floats:
         return softmax(log_odds.T).T[:, self._candidates]

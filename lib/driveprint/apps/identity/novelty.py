@@ -17,6 +17,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from driveprint.apps.batched_decider import joined, parted
 from driveprint.apps.identity.features import BANDS, STEP_SCALE, WINDOW_STEPS, Steps, window_means
 from driveprint.codec import Floats
 from driveprint.features.controls import is_motion_alone
@@ -59,10 +60,14 @@ class NoveltyModel(msgspec.Struct, frozen=True, eq=False):
     band_steps: NDArray[np.int64]
     """How many steps each driver has enrolled in each band."""
 
-    def project(self, activations: NDArray[np.integer]) -> NDArray[np.int64]:
-        """Each step's place on the axes."""
-        places = activations[:, : len(self.axes)].astype(np.float64) @ self.axes
-        return np.asarray(places.astype(np.int64) >> _AXES_SHIFT)
+
+def project(
+    models: Sequence[NoveltyModel], counts: Sequence[int], activations: NDArray[np.integer]
+) -> NDArray[np.int64]:
+    """Each step's place on its model's axes. `counts` says how many steps each model has."""
+    parts = parted(activations[:, : len(models[0].axes)].astype(np.float64), counts)
+    places = [own.dot(m.axes.astype(np.float64)) for own, m in zip(parts, models, strict=True)]
+    return np.asarray(joined(places).astype(np.int64) >> _AXES_SHIFT)
 
 
 def novelty_scores(
@@ -70,19 +75,23 @@ def novelty_scores(
 ) -> tuple[Floats, Floats]:
     """The logarithm of the score, and the steps that it rests on, by stretch and driver.
 
-    `steps` and `sums` are each stretch's count and summed places in each band. Every matrix product
-    is of whole numbers, and so is exact however many stretches are scored at once.
+    `steps` and `sums` are each stretch's count and summed places in each band. `centres` and
+    `enrolled` have the model as first axis: one for all stretches, or one for each. Every matrix
+    product is of whole numbers, and so is exact however many stretches are scored at once.
     """
+    # The axes are m for model, s for stretch, d for driver, b for band and a for axis.
     means = np.rint(sums / np.maximum(steps, 1)[..., None])
-    steady = _CENTRE_VARIANCE / np.maximum(enrolled, 1e-3) + _DAY_VARIANCE
-    weights = np.rint(_WEIGHT_UNIT * steps[:, None] / (1 + steps[:, None] * steady))
-    pooled = weights @ means - (weights.swapaxes(0, 1) @ centres).swapaxes(0, 1)
-    overlaps = (means.swapaxes(0, 1) @ centres.transpose(1, 2, 0)).transpose(1, 2, 0)
-    lengths = np.einsum("sba,sba->sb", means, means)[:, None] - 2 * overlaps
-    lengths += np.square(centres).sum(axis=2)
-    across = np.square(pooled).sum(axis=2) - (np.square(weights) * lengths).sum(axis=2)
-    total = weights.sum(axis=2)
-    scores = across / (np.maximum(total, 1) * (_WEIGHT_UNIT << 2 * _UNIT_BITS))
+    means = means.reshape(len(centres), -1, *means.shape[1:])
+    steps = steps.reshape(len(centres), -1, 1, BANDS)
+    steady = _CENTRE_VARIANCE / np.maximum(enrolled[:, None], 1e-3) + _DAY_VARIANCE
+    weights = np.rint(_WEIGHT_UNIT * steps / (1 + steps * steady))
+    pooled = weights @ means - (weights.swapaxes(1, 2) @ centres).swapaxes(1, 2)
+    overlaps = (means.swapaxes(1, 2) @ centres.transpose(0, 2, 3, 1)).transpose(0, 2, 3, 1)
+    lengths = np.einsum("msba,msba->msb", means, means)[:, :, None] - 2 * overlaps
+    lengths += np.einsum("mdba,mdba->mdb", centres, centres)[:, None]
+    across = np.square(pooled).sum(axis=3) - (np.square(weights) * lengths).sum(axis=3)
+    total = weights.sum(axis=3).reshape(-1, centres.shape[1])
+    scores = across.reshape(total.shape) / (np.maximum(total, 1) * (_WEIGHT_UNIT << 2 * _UNIT_BITS))
     return np.log(np.maximum(scores + _OWN_SCORE, _LEAST_SCORE)), total / _WEIGHT_UNIT
 
 
@@ -144,8 +153,8 @@ def _principal_axes(covariance: Floats, count: int) -> tuple[Floats, Floats]:
 
 
 def first_neurons(hidden: HiddenLayer) -> HiddenLayer:
-    """The part of the layer that novelty detection reads."""
-    return HiddenLayer(hidden.weights[:, :NEURONS], hidden.biases[:NEURONS], hidden.shift)
+    """The part of the layer that novelty detection reads. Equal parts are one object."""
+    return HiddenLayer(hidden.weights[:, :NEURONS], hidden.biases[:NEURONS], hidden.shift).shared()
 
 
 def allowance(seconds: NDArray[np.int64]) -> Floats:

@@ -1,18 +1,20 @@
 """Says each second how the car is being driven."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby, islice
+from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import NamedTuple
 
-from driveprint.apps.base import Answer, Decider, Decision, Frame, Query
-from driveprint.apps.current_driver import CORE_IS_LATE, drivers_at_the_wheel
-from driveprint.apps.state.alerts import AlertTracker, SmoothedSecond
+from driveprint.apps.base import Decision, Frame, Query
+from driveprint.apps.batched_decider import BatchedDecider, Call, Task, joined, parted
+from driveprint.apps.current_driver import CORE_IS_LATE, driver_runs
+from driveprint.apps.state.alerts import AlertTracker
 from driveprint.apps.state.events import LIMITS, event_names, unmeasurable_events
-from driveprint.apps.state.extractor import MOVING, NO_SIGNAL, NO_SPEED, SPEED, Rows
-from driveprint.apps.state.model import EVERYONE, STATES, StateModel, Submodel
+from driveprint.apps.state.extractor import MOVING, NO_SIGNAL, NO_SPEED, Rows
+from driveprint.apps.state.model import EVERYONE, STATES, Outputs, StateModel, Submodel
 from driveprint.apps.state.rule import Rule, TripRules
 from driveprint.apps.state.settings import StateSettings
-from driveprint.apps.state.unusual import HABIT_COLUMNS, UnusualDetector
+from driveprint.apps.state.situations import Situation, runs_of_situations
+from driveprint.apps.state.unusual import UnusualDetector
 from driveprint.recordings.trip import TripInfo
 
 STANDING = "standing still"
@@ -40,124 +42,170 @@ def abstention(reason: str) -> Decision:
     return without_state(reason, dict.fromkeys((*LIMITS, "unusual"), reason))
 
 
-class _Run(NamedTuple):
-    """Consecutive seconds that one submodel or rule judges, or that go unjudged for one reason."""
-
-    judge: Submodel | Rule | str
-    inputs: Rows
-    queries: int
+Judge = Submodel | Rule
 
 
-class StateDecider(Decider):
+class _Case(NamedTuple):
+    """What the seconds of a run have in common."""
+
+    driver: str
+    situation: Situation
+    is_early: bool
+    judge: Judge | None
+    decision: Decision
+    """It lacks the scores and the events. Its values are shared, and so never changed."""
+
+
+class StateDecider(BatchedDecider):
     def __init__(self, trip: TripInfo, model: StateModel | None, settings: StateSettings) -> None:
-        self._classifier = model.classifier if model else None
+        self._classifier = classifier = model.classifier if model else None
         self._never_labelled = {
             state: f"no {state} driving has been labelled"
             for state in STATES
-            if self._classifier and state not in self._classifier.states
+            if classifier and state not in classifier.states
         }
+        self._lowest_speed = classifier.lowest_mean_speed if classifier else 0
         self._rules = TripRules(trip)
-        self._limits = model.usual_limits.get(trip.vehicle, {}) if model else {}
+        limits = model.usual_limits.get(trip.vehicle, {}) if model else {}
         self._unmeasurable = unmeasurable_events(trip)
         self._named = trip.driver or settings.driver
-        self._personal = self._classifier.submodels if self._classifier else {}
-        self._spellings = {name.casefold(): name for name in (*self._limits, *self._personal)}
-        self._unusual = UnusualDetector(trip)
+        self._personal = classifier.submodels if classifier else {}
+        self._spellings = {name.casefold(): name for name in (*limits, *self._personal)}
+        self._unusual = UnusualDetector(trip, limits)
         self._alerts = AlertTracker(settings.drowsy_sensitivity)
         self._ongoing_events = 0
-        self._runs: list[_Run] = []
-        self._drivers: list[str] = []
-        self._situations: list[list[int]] = []
+        self._latest: tuple[object, _Case] | None = None
 
-    def ask(self, frame: Frame) -> list[Query]:
-        rows = frame.features
-        self._drivers = [
-            self._spellings.get(name.casefold(), EVERYONE) if name else EVERYONE
-            for name in drivers_at_the_wheel(self._named, frame)
-        ]
-        self._situations = rows[:, SPEED:].tolist()
-        queries: list[Query] = []
-        self._runs, start = [], 0
-        for judge, run in groupby(map(self._judge, self._drivers, self._situations)):
-            inputs = rows[start : (start := start + len(list(run)))]
-            if self._classifier and isinstance(judge, Submodel):
-                inputs = inputs.take(self._classifier.columns, axis=1)
-            asked = [] if isinstance(judge, str) else judge.ask(inputs)
-            self._runs.append(_Run(judge, inputs, len(asked)))
-            queries += asked
-        return queries
-
-    def _judge(self, driver: str, situation: Sequence[int]) -> Submodel | Rule | str:
-        """What judges a second, or the reason why nothing does."""
-        speed, mean_speed, road, seen, _ = situation
-        if speed == NO_SIGNAL:
-            return _MISSING
-        if NO_SPEED < speed < MOVING:
-            return STANDING
-        if self._classifier and not NO_SPEED < mean_speed < self._classifier.lowest_mean_speed:
-            return self._classifier.submodel(driver, seen, road)
-        if speed == NO_SPEED:
-            return _UNKNOWN_SPEED
-        rule = self._rules.at(seen, mean_speed)
-        return rule if len(rule.not_judged) < 2 else rule.not_judged["aggressive"]
-
-    def decide(self, frame: Frame, answers: Sequence[Answer]) -> list[Decision]:
-        decisions = list(self._states(iter(answers)))
-        habits = frame.features.take(HABIT_COLUMNS, axis=1).tolist()
-        for decision, driver, situation, values in zip(
-            decisions, self._drivers, self._situations, habits, strict=True
-        ):
-            speed, mean_speed, _, _, events = situation
-            if begun := events & ~self._ongoing_events:
-                decision["events"] = list(event_names(begun))
-            self._ongoing_events = events
-            reason: str | None
-            if speed < MOVING:
-                decision["alert"] = None
-                habit, reason = None, STANDING if speed > NO_SPEED else _UNKNOWN_SPEED
-            else:
-                habit, reason = self._unusual.check(self._limits.get(driver), mean_speed, values)
-            if reason:
-                decision["not_measured"] = {**decision["not_measured"], "unusual": reason}
-            else:
-                decision["unusual"], decision["unusual_in"] = habit is not None, habit
-            if driver and driver in self._personal:
-                decision["personal"] = driver
+    def task(self, frame: Frame) -> Task[list[Decision]]:
+        rows, start = frame.features, 0
+        runs: list[tuple[int, _Case]] = []
+        parts: dict[Judge, list[Rows]] = {}
+        for name, seconds in driver_runs(self._named, frame):
+            driver = self._spellings.get(name.casefold(), EVERYONE) if name else EVERYONE
+            own = rows[start : start + seconds], self._lowest_speed, self._unusual.limits(driver)
+            for count, situation in (yield Call(runs_of_situations, None, own)):
+                early = self._unusual.count_early(count) if situation[0] == MOVING else 0
+                if early:
+                    runs.append((early, case := self._case(driver, situation, True)))
+                if early < count:
+                    runs.append((count - early, case := self._case(driver, situation, False)))
+                if case.judge:
+                    parts.setdefault(case.judge, []).append(rows[start : start + count])
+                start += count
+        scores = (yield from self._scores(parts)) if parts else {}
+        decisions: list[Decision] = []
+        for count, case in runs:
+            decisions += self._decisions(count, case, scores)
         return decisions
 
-    def _states(self, answers: Iterator[Answer]) -> Iterator[Decision]:
-        """The seconds of a run share what is inside their decisions, so that is never changed."""
-        for judge, inputs, queries in self._runs:
-            if isinstance(judge, str):
-                yield from self._unjudged(judge, len(inputs))
-            elif (scores := judge.scores(inputs, list(islice(answers, queries)))) is None:
-                yield from self._unjudged(CORE_IS_LATE, len(inputs))
+    def _case(self, driver: str, situation: list[int], is_early: bool) -> _Case:
+        key = driver, situation, is_early
+        if self._latest is None or self._latest[0] != key:
+            named = Situation._make(situation)
+            self._latest = key, self._judged_by(self._judge(driver, named), driver, named, is_early)
+        return self._latest[1]
+
+    def _judge(self, driver: str, situation: Situation) -> Judge | str:
+        """What judges a second, or the reason why nothing does."""
+        if situation.speed == NO_SIGNAL:
+            return _MISSING
+        if NO_SPEED < situation.speed < MOVING:
+            return STANDING
+        if self._classifier and not situation.is_below_learned_speeds:
+            return self._classifier.submodel(driver, situation.seen, situation.road)
+        if situation.speed == NO_SPEED:
+            return _UNKNOWN_SPEED
+        rule = self._rules.at(situation.seen, situation.on_open_road)
+        return rule if len(rule.not_judged) < 2 else rule.not_judged["aggressive"]
+
+    def _judged_by(
+        self, judge: Judge | str, driver: str, situation: Situation, is_early: bool
+    ) -> _Case:
+        if isinstance(judge, str):
+            decision = without_state(judge, self._unmeasurable)
+        else:
+            decision = without_state(None, self._not_judged(judge) | self._unmeasurable)
+            decision["judged_by"] = "rule" if isinstance(judge, Rule) else "model"
+        reason: str | None
+        if situation.speed < MOVING:
+            habit, reason = None, STANDING if situation.speed > NO_SPEED else _UNKNOWN_SPEED
+        else:
+            habit, reason = self._unusual.explain(driver, situation.finding, is_early)
+        if reason:
+            decision["not_measured"]["unusual"] = reason
+        else:
+            decision["unusual"], decision["unusual_in"] = habit is not None, habit
+        if driver and driver in self._personal:
+            decision["personal"] = driver
+        scoring = None if isinstance(judge, str) else judge
+        return _Case(driver, situation, is_early, scoring, decision)
+
+    def _not_judged(self, judge: Judge) -> dict[str, str]:
+        return judge.not_judged if isinstance(judge, Rule) else self._never_labelled
+
+    def _scores(self, parts: dict[Judge, list[Rows]]) -> Task[dict[Judge, Iterator[list[float]]]]:
+        """Each judge's scores of its own rows. One that the core has failed is left out."""
+        asked: list[tuple[Judge, Rows, int]] = []
+        queries: list[Query] = []
+        for judge, own in parts.items():
+            inputs = joined(own)
+            if self._classifier and not isinstance(judge, Rule):
+                inputs = inputs.take(self._classifier.columns, axis=1)
+            queries += (questions := judge.ask(inputs))
+            asked.append((judge, inputs, len(questions)))
+        answers, scores = (yield queries) if queries else [], {}
+        for judge, inputs, count in asked:
+            given, answers = answers[:count], answers[count:]
+            if not given or given[0] is not None:
+                scores[judge] = iter((yield Call(_score, judge, (inputs, given))))
+        return scores
+
+    def _decisions(
+        self, count: int, case: _Case, scores: Mapping[Judge, Iterator[list[float]]]
+    ) -> list[Decision]:
+        if case.judge and case.judge not in scores:
+            case = self._judged_by(CORE_IS_LATE, case.driver, case.situation, case.is_early)
+        if case.judge:
+            decisions = self._with_states(case, case.judge, islice(scores[case.judge], count))
+        else:
+            decisions = [case.decision] * count
+        events = case.situation.events
+        if begun := events & ~self._ongoing_events:
+            decisions[0] = {**decisions[0], "events": list(event_names(begun))}
+        self._ongoing_events = events
+        return decisions
+
+    def _with_states(
+        self, case: _Case, judge: Judge, scores: Iterator[list[float]]
+    ) -> list[Decision]:
+        not_judged, is_moving = self._not_judged(judge), case.situation.speed == MOVING
+        no_drowsy, no_aggressive = "drowsy" in not_judged, "aggressive" in not_judged
+        common, decisions = case.decision, []
+        smoothed = self._alerts.update(scores, judge.normal_scores, not_judged)
+        for (normal, drowsy, aggressive), alert, is_settled in smoothed:
+            decisions.append(decision := common.copy())
+            if normal >= drowsy and normal >= aggressive:
+                decision["state"] = "normal"
             else:
-                not_judged = judge.not_judged if isinstance(judge, Rule) else self._never_labelled
-                common = without_state(None, not_judged | self._unmeasurable)
-                common["judged_by"] = "rule" if isinstance(judge, Rule) else "model"
-                seconds = self._alerts.update(scores, judge.normal_scores, not_judged)
-                yield from _with_states(common, seconds)
+                decision["state"] = "drowsy" if drowsy >= aggressive else "aggressive"
+            decision["scores"] = {
+                "normal": _shown(normal),
+                "drowsy": None if no_drowsy else _shown(drowsy),
+                "aggressive": None if no_aggressive else _shown(aggressive),
+            }
+            if alert and is_moving:
+                decision["alert"] = alert
+            if not is_settled:
+                decision["reason"] = _EARLY
+        return decisions
 
-    def _unjudged(self, reason: str, seconds: int) -> Iterator[Decision]:
-        return map(dict.copy, [without_state(reason, self._unmeasurable)] * seconds)
 
-
-def _with_states(common: Decision, seconds: Iterator[SmoothedSecond]) -> Iterator[Decision]:
-    not_measured = common["not_measured"]
-    for scores, alert, is_settled in seconds:
-        normal, drowsy, aggressive = scores
-        decision = common.copy()
-        decision["state"], decision["alert"] = STATES[scores.index(max(scores))], alert
-        decision["scores"] = {
-            "normal": _shown(normal),
-            "drowsy": None if "drowsy" in not_measured else _shown(drowsy),
-            "aggressive": None if "aggressive" in not_measured else _shown(aggressive),
-        }
-        if not is_settled:
-            decision["reason"] = _EARLY
-        yield decision
+def _score(judge: Judge, trips: list[tuple[Rows, list[Outputs]]]) -> list[list[list[float]]]:
+    """For each trip, the scores of each of its rows."""
+    inputs, answers = zip(*trips, strict=True)
+    outputs = [joined(own) for own in zip(*answers, strict=True)]
+    return parted(judge.scores(joined(inputs), outputs).tolist(), list(map(len, inputs)))
 
 
 def _shown(score: float) -> float:
-    return 0.0 if score < 0 else round(1000 * score) / 1000 if score < 1 else 1.0
+    return 0.0 if score < 0.0 else round(1000.0 * score) / 1000 if score < 1.0 else 1.0

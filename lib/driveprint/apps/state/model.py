@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from driveprint.apps.base import Answer, Query
+from driveprint.apps.base import Query
 from driveprint.apps.state.extractor import Rows
 from driveprint.apps.state.unusual import Limits
 from driveprint.learning.forest import Forest
@@ -18,6 +18,8 @@ EVERYONE = ""
 """In place of a driver's name, for the generic model."""
 ANY_ROAD = -1
 
+Outputs = NDArray[np.int64]
+"""The core's answer to a query."""
 Scores = NDArray[np.float64]
 """A row for each second and a column for each of `STATES`; near 1 for the state that is likely."""
 
@@ -44,11 +46,9 @@ class ElmSubmodel(msgspec.Struct, frozen=True, eq=False, tag="elm"):
     def ask(self, inputs: Rows) -> list[Query]:
         return [Query(self.network, inputs)]
 
-    def scores(self, inputs: Rows, answers: list[Answer]) -> Scores | None:
-        if (outputs := answers[0]) is None:
-            return None
+    def scores(self, inputs: Rows, answers: list[Outputs]) -> Scores:
         # Exact in float64, like the core's own sums.
-        totals = inputs.astype(np.float64) @ self.direct_weights + (outputs + self.intercepts)
+        totals = inputs.astype(np.float64) @ self.direct_weights + (answers[0] + self.intercepts)
         return totals * 2.0**-self.shift
 
 
@@ -60,7 +60,7 @@ class ForestSubmodel(msgspec.Struct, frozen=True, eq=False, tag="forest"):
     def ask(self, inputs: Rows) -> list[Query]:
         return []
 
-    def scores(self, inputs: Rows, answers: list[Answer]) -> Scores:
+    def scores(self, inputs: Rows, answers: list[Outputs]) -> Scores:
         return self.forest.votes(inputs) / self.forest.trees
 
 

@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from driveprint.apps.base import Answer, Query
+from driveprint.apps.base import Query
 from driveprint.apps.state.cues import (
     INTERMITTENT,
     UNIT,
@@ -19,7 +19,7 @@ from driveprint.apps.state.cues import (
     source_of,
 )
 from driveprint.apps.state.extractor import Rows
-from driveprint.apps.state.model import ASSUMED_NORMAL_SCORES, Scores
+from driveprint.apps.state.model import ASSUMED_NORMAL_SCORES, Outputs, Scores
 from driveprint.apps.state.sources import records_well
 from driveprint.recordings.trip import TripInfo
 
@@ -30,7 +30,7 @@ _LANE_CUES = ("lane drift", "lane swing", "off centre")
 _DROWSY_ABOVE = UNIT / 2
 _PUSHY_CUES = ("sharp surge", "tailgating", "speeding")
 _PUSHY_ABOVE = UNIT / 4
-_OPEN_ROAD_CM_S = 1800
+OPEN_ROAD_CM_S = 1800
 """65 km/h. In slower traffic, everybody steers, surges and follows closely."""
 
 # Everyday drivers change speed as much as UAH-DriveSet's aggressive ones. So the threshold for
@@ -74,7 +74,7 @@ class Rule:
     def ask(self, inputs: Rows) -> list[Query]:
         return []
 
-    def scores(self, inputs: Rows, answers: list[Answer]) -> Scores:
+    def scores(self, inputs: Rows, answers: list[Outputs]) -> Scores:
         """`inputs` are whole rows of features."""
         scores = np.zeros((len(inputs), 3))
         for place, indices in enumerate((self._drowsy, self._aggressive), 1):
@@ -109,9 +109,9 @@ class TripRules:
             or (source_of(cue) in INTERMITTENT and source_of(cue) not in trip.signals)
         )
 
-    def at(self, seen: int, mean_speed: int) -> Rule:
-        """For a row's `SEEN` and `MEAN_SPEED`."""
-        return _rule(self._recorded, seen, mean_speed >= _OPEN_ROAD_CM_S)
+    def at(self, seen: int, on_open_road: bool) -> Rule:
+        """For a row's `SEEN`, and whether its `MEAN_SPEED` reaches `OPEN_ROAD_CM_S`."""
+        return _rule(self._recorded, seen, on_open_road)
 
 
 @cache

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain, groupby
+from itertools import chain, compress, filterfalse, groupby
 from operator import itemgetter
 
 from driveprint.apps.base import Column, Decision
+from driveprint.apps.decision_table import column, unstamped
 from driveprint.apps.state.decider import STANDING
 from driveprint.apps.state.events import LIMITS
 from driveprint.apps.state.model import STATES
@@ -19,20 +20,21 @@ COLUMNS = (
 
 def summarize(decisions: Sequence[Decision]) -> Decision:
     """What was measured in no second is None, and `not_measured` gives the reason."""
-    judged = [decision for decision in decisions if decision["state"]]
+    seconds = unstamped(decisions)
+    judged = list(filter(itemgetter("state"), seconds))
     states = Counter(map(itemgetter("state"), judged))
-    events = Counter(chain.from_iterable(filter(None, map(itemgetter("events"), decisions))))
-    unjudged = Counter(decision["reason"] for decision in decisions if not decision["state"])
+    events = Counter(chain.from_iterable(filter(None, map(itemgetter("events"), seconds))))
+    unjudged = Counter(map(itemgetter("reason"), filterfalse(itemgetter("state"), seconds)))
     reasons: dict[str, str | None] = {
         state: _why_not(state, judged) if judged else _chief(unjudged) for state in STATES
     }
-    reasons |= {name: _why_not(name, decisions) for name in (*LIMITS, "unusual")}
-    unusual_s = sum(1 for decision in decisions if decision["unusual"])
+    reasons |= {name: _why_not(name, seconds) for name in (*LIMITS, "unusual")}
+    unusual_s = sum(filter(None, map(itemgetter("unusual"), seconds)))
     return {
         "seconds": {state: None if reasons[state] else states[state] for state in STATES},
         "judged_by": dict(Counter(map(itemgetter("judged_by"), judged))),
         "unjudged_s": dict(unjudged.most_common()),
-        "alerts": alerts(judged),
+        "alerts": alerts(decisions),
         "events": {event: None if reasons[event] else events[event] for event in LIMITS},
         "unusual_s": None if reasons["unusual"] else unusual_s,
         "not_measured": {name: reason for name, reason in reasons.items() if reason},
@@ -54,10 +56,13 @@ def _chief(reasons: Counter[str]) -> str:
 
 def alerts(decisions: Sequence[Decision]) -> list[Decision]:
     """Each alert once, although it falls silent while the car stands."""
-    judged = (decision for decision in decisions if decision["state"])
-    runs = ((alert, list(run)) for alert, run in groupby(judged, itemgetter("alert")) if alert)
+    if not any(raised := column(decisions, "alert")):
+        return []
+    judged = compress(range(len(raised)), column(decisions, "state"))
+    runs = ((alert, list(run)) for alert, run in groupby(judged, raised.__getitem__) if alert)
     return [
-        {"alert": alert, "start_s": run[0]["t"], "end_s": run[-1]["t"] + 1} for alert, run in runs
+        {"alert": alert, "start_s": decisions[run[0]]["t"], "end_s": decisions[run[-1]]["t"] + 1}
+        for alert, run in runs
     ]
 
 

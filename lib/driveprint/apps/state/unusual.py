@@ -1,7 +1,6 @@
 """Unusual driving: a cue far above its level in a driver's enrolled trips. It needs no labels."""
 
-from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,12 +19,14 @@ _DEVIATIONS = {
 }
 """The cues that count as habits, and how far above its usual mean each is unusual."""
 _HABITS = tuple(_DEVIATIONS)
-HABIT_COLUMNS = [column(name, WINDOWS_S[0]) for name in _HABITS]
+_HABIT_COLUMNS = [column(name, WINDOWS_S[0]) for name in _HABITS]
 _SPEED_BANDS_CM_S = (1400, 2200)
 """Town, country and motorway driving are each compared with their own kind."""
 _LEAST_S = 300
 _LEAST_DEVIATION = UNIT / 2
 _NO_LIMIT = 2**15
+_NO_LIMITS = np.full((len(_SPEED_BANDS_CM_S) + 1, len(_HABITS)), _NO_LIMIT)
+_USUAL, _NOT_COMPARED = -1, -2
 
 _NOBODY_ENROLLED = "needs enrolled trips in this vehicle"
 _TOO_LITTLE = "needs five enrolled minutes at this speed, with these signals"
@@ -46,7 +47,7 @@ def habit_moments(trip: TripInfo, rows: Rows) -> Moments:
     """They add up across trips, and are 0 for a habit that this trip does not record well."""
     bands = np.searchsorted(_SPEED_BANDS_CM_S, rows[:, MEAN_SPEED], side="right")
     in_band = bands == np.arange(len(_SPEED_BANDS_CM_S) + 1)[:, None]
-    values = rows[:, HABIT_COLUMNS].astype(np.int64)
+    values = rows[:, _HABIT_COLUMNS].astype(np.int64)
     return np.array([in_band @ values**power * recorded_habits(trip) for power in range(3)])
 
 
@@ -60,32 +61,44 @@ def usual_limits(moments: Moments) -> Limits:
     return limits
 
 
+def first_unusual_habits(
+    rows: Rows, trips: NDArray[np.intp], limits: Sequence[NDArray[np.int64]]
+) -> NDArray[np.intp]:
+    """A finding for `UnusualDetector.explain` from each row. `trips` has its place in `limits`."""
+    bands = np.searchsorted(_SPEED_BANDS_CM_S, rows[:, MEAN_SPEED], side="right")
+    stacked = np.array(limits)
+    beyond = rows.take(_HABIT_COLUMNS, axis=1) > stacked[trips, bands]
+    otherwise = np.where((stacked != _NO_LIMIT).any(axis=2), _USUAL, _NOT_COMPARED)
+    return np.where(beyond.any(axis=1), beyond.argmax(axis=1), otherwise[trips, bands])
+
+
 class UnusualDetector:
-    """Compares each driven second of one trip with a driver's limits."""
+    """Compares the driven seconds of one trip with a driver's limits."""
 
-    def __init__(self, trip: TripInfo) -> None:
-        self._watched = [place for place, recorded in enumerate(recorded_habits(trip)) if recorded]
-        self._seconds = 0
+    def __init__(self, trip: TripInfo, usual: Mapping[str, Limits]) -> None:
+        recorded = recorded_habits(trip)
+        self._has_habits = any(recorded)
+        self._limits = {name: np.where(recorded, own, _NO_LIMIT) for name, own in usual.items()}
+        self._early_s = WINDOWS_S[0] - 1
 
-    def check(
-        self, limits: Limits | None, mean_speed: int, values: Sequence[int]
-    ) -> tuple[str | None, str | None]:
-        """The first habit that is beyond its limit, and the reason if none could be compared.
+    def limits(self, driver: str) -> NDArray[np.int64]:
+        """For `first_unusual_habits`."""
+        return self._limits.get(driver, _NO_LIMITS)
 
-        `values` are the row's `HABIT_COLUMNS`.
-        """
-        self._seconds += 1
-        if not self._watched:
+    def count_early(self, driven_s: int) -> int:
+        """How many of the next driven seconds come before the window is full."""
+        early_s = driven_s if driven_s < self._early_s else self._early_s
+        self._early_s -= early_s
+        return early_s
+
+    def explain(self, driver: str, finding: int, is_early: bool) -> tuple[str | None, str | None]:
+        """The first habit that is beyond its limit, and the reason if none could be compared."""
+        if not self._has_habits:
             return None, _NO_HABITS
-        if limits is None:
+        if driver not in self._limits:
             return None, _NOBODY_ENROLLED
-        if self._seconds < WINDOWS_S[0]:
+        if is_early:
             return None, _EARLY
-        highest = limits[bisect_right(_SPEED_BANDS_CM_S, mean_speed)]
-        reason: str | None = _TOO_LITTLE
-        for place in self._watched:
-            if values[place] > highest[place]:
-                return _HABITS[place], None
-            if highest[place] != _NO_LIMIT:
-                reason = None
-        return None, reason
+        if finding == _NOT_COMPARED:
+            return None, _TOO_LITTLE
+        return None if finding == _USUAL else _HABITS[finding], None

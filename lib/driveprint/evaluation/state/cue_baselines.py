@@ -70,6 +70,6 @@ class CueBaseline:
         scores = np.zeros((len(rows), len(STATES)))
         own = class_scores(self._model, self._inputs(rows), len(self._known))
         scores[:, self._known] = own if hasattr(self._model, "predict_proba") else softmax(own, 1)
-        smoothed = AlertTracker(0.5).update(scores[judged], ASSUMED_NORMAL_SCORES, ())
+        smoothed = AlertTracker(0.5).update(scores[judged].tolist(), ASSUMED_NORMAL_SCORES, ())
         states[judged] = [second.index(max(second)) for second, _, _ in smoothed]
         return states

@@ -45,7 +45,9 @@ def test_the_identity_app_picks_the_personal_model(moody, fit, with_ann):
     queries = decider.ask(frame)
     decisions = decider.decide(frame, [network.evaluate(inputs) for network, inputs in queries])
     assert [decision["personal"] for decision in decisions] == [None, None, "Ann", None]
-    assert queries[0].network.id == queries[2].network.id != queries[1].network.id
+    generic, personal = queries
+    assert (len(generic.inputs), len(personal.inputs)) == (3, 1)
+    assert generic.network.id != personal.network.id
 
 
 def test_a_forest_is_grown_for_each_road_and_recent_speed_stands_in_for_a_map(moody, lessons, fit):
