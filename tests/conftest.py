@@ -1,4 +1,5 @@
 import contextlib
+import faulthandler
 import os
 import random
 import socket
@@ -14,6 +15,46 @@ from driveprint.recordings.trip import SignalBlock, Trip, TripInfo, digest
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+
+LONGEST_CLEAN_UP_S = 300
+STDERR, CLEAN_UP_S = pytest.StashKey[int](), pytest.StashKey[float]()
+
+
+def pytest_configure(config):
+    config.stash[STDERR] = os.dup(2)  # Before it is captured.
+
+
+def exit_after(seconds, item):
+    """Ends the process with a traceback of each thread. Under xdist, only that test fails."""
+    faulthandler.dump_traceback_later(seconds, exit=True, file=item.config.stash[STDERR])
+
+
+def pytest_timeout_set_timer(item, settings):
+    """pytest-timeout interrupts a test only once, and its `with` blocks may then wait for ever."""
+    item.stash[CLEAN_UP_S] = min(settings.timeout, LONGEST_CLEAN_UP_S)
+    exit_after(settings.timeout + item.stash[CLEAN_UP_S], item)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_exception_interact(node):
+    """Any failure cancels both timers, which would leave the fixtures' teardown without a limit."""
+    if CLEAN_UP_S in node.stash:
+        exit_after(node.stash[CLEAN_UP_S], node)
+
+
+def pytest_runtest_logfinish():
+    faulthandler.cancel_dump_traceback_later()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """With DRIVEPRINT_DATA_REQUIRED, a test on real data fails where it would be skipped."""
+    report = yield
+    is_required = os.environ.get("DRIVEPRINT_DATA_REQUIRED") and "real_data" in item.fixturenames
+    if is_required and report.skipped:
+        report.outcome = "failed"
+        report.longrepr = f"This test on real data must run. {report.longrepr[-1]}"
+    return report
 
 
 @pytest.fixture(scope="session")

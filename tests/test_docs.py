@@ -25,6 +25,7 @@ NOT_RUN = (
     "driveprint up --obd",  # needs a dongle; tests/services/ingest has an emulator
     "driveprint up --mqtt-source",  # needs a broker; tests/services/ingest starts one
     "driveprint up --backend board:",  # needs a board; tests/services/test_board.py simulates one
+    "driveprint hdl setup",  # downloads a compiler; `make setup` runs it
     "driveprint hdl serve",  # builds a simulator; tests/services/test_board.py runs it
     "cmp board.jsonl",  # that test makes this comparison too
     "driveprint up --listen 0.0.0.0",  # would open ports to other machines

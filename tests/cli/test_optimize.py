@@ -101,3 +101,12 @@ def test_a_dask_cluster_gives_the_same_result(dataset, capsys):
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
     ) as cluster:
         assert found(capsys, path, "--dask", cluster.scheduler_address) == found(capsys, path)
+
+
+@pytest.mark.slow
+def test_the_search_on_kia_gives_the_published_errors(real_data):
+    """Those of docs/optimize.md: in the search, and on unseen trips."""
+    result = driveprint.optimize(real_data / "kia")
+    points = result.front[0], result.compromise, result.front[-1]
+    measured = [100 * error for own in points for error in (own.error, own.unseen_error.value)]
+    assert measured == pytest.approx([72.3, 67.8, 74.4, 68.0, 84.3, 83.1], abs=2)

@@ -44,16 +44,30 @@ def test_a_sweep_pools_its_folds():
         sweep([])
 
 
+def fold_tests_of(app, real_data):
+    if app == "identity":
+        return identity_fold_tests(comparable(load_dataset(real_data / "kia")))
+    return state_fold_tests(load_labelled(real_data / "uah"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("app", "published"),
+    [("identity", [26.3, 56.9, 74.5, 76.3, 76.5]), ("state", [88.2, 89.1, 89.1, 89.2, 89.2])],
+)
+def test_shorter_words_cost_what_is_published(app, published, real_data):
+    found = sweep(fold_tests_of(app, real_data))
+    measured = [*(found.narrowed[bits]["all"] for bits in (4, 6, 8, 10)), found.shipped]
+    assert [100 * share for share in measured] == pytest.approx(published, abs=2)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("app", ["identity", "state"])
 def test_the_shipped_core_is_within_half_a_point_of_floating_point(app, real_data, monkeypatch):
     """Here the reference is not even given the fitted model's rounded output weights."""
 
     def accuracy(evaluate):
-        if app == "identity":
-            fold_tests = identity_fold_tests(comparable(load_dataset(real_data / "kia")))
-        else:
-            fold_tests = state_fold_tests(load_labelled(real_data / "uah"))
+        fold_tests = fold_tests_of(app, real_data)
         right, total = np.sum([fold_test(evaluate) for fold_test in fold_tests], axis=0)
         return right / total
 

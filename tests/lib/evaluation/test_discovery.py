@@ -1,4 +1,4 @@
-"""Grouping and counting on real driving."""
+"""Grouping and counting on real driving. The figures of docs/discover.md are held to two points."""
 
 from statistics import fmean
 
@@ -12,19 +12,23 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize(
-    ("name", "least"),
-    [("kia", 0.95), ("drivers/colt", 0.95), ("drivers/dcrnn", 0.95), ("drivers/elastic", 0.8)],
+    ("name", "grouped", "counted"),
+    [
+        ("kia", 100, [100, 90, 83, 83]),
+        ("drivers/colt", 100, [100, 100, 100]),
+        ("drivers/dcrnn", 98, [80, 100, 100, 100]),
+        ("drivers/elastic", 85, [67, 33, 0]),
+        ("drivers/tehran", 52, [90, 23, 7, 0]),
+    ],
 )
-def test_trips_are_grouped_rightly_given_the_number_of_drivers(real_data, name, least):
-    (score,) = evaluate_discovery(load_dataset(real_data / name), sizes=())
-    assert score.grouped_rightly >= least
-
-
-def test_kia_households_of_up_to_four_are_counted(real_data):
-    *scores, _ = evaluate_discovery(load_dataset(real_data / "kia"), draws=20)
-    found = fmean(score.count_found for score in scores)
-    assert found >= 0.75
-    assert fmean(score.count_confidence for score in scores) == pytest.approx(found, abs=0.15)
+def test_trips_are_grouped_and_drivers_counted_as_published(real_data, name, grouped, counted):
+    scores = evaluate_discovery(load_dataset(real_data / name))
+    households = [score for score in scores if score.drivers <= 4]
+    assert 100 * scores[-1].grouped_rightly == pytest.approx(grouped, abs=2)
+    assert [100 * score.count_found for score in households] == pytest.approx(counted, abs=2)
+    if name == "kia":
+        found = fmean(score.count_found for score in households)
+        assert fmean(own.count_confidence for own in households) == pytest.approx(found, abs=0.15)
 
 
 def test_a_shared_cars_folder_gives_its_three_drivers(real_data):

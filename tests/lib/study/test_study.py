@@ -50,9 +50,17 @@ def test_own_recordings_are_sent_to_evaluate(moody, tmp_path, capsys):
 
 @pytest.mark.slow
 @pytest.mark.timeout(900)
-def test_the_four_headline_accuracies_come_within_3_points_of_the_papers(real_data):
+def test_the_four_forests_give_the_published_figures_and_the_papers(real_data):
+    """Those of docs/study.md, from forests with far fewer trees."""
     labelled = load_labelled(real_data / "uah")
-    models = findings.compare_models(labelled, paper_table(labelled), 40, 1, leak_free_trees=0)
-    for name, figures in published.ACCURACY.items():
-        ours = models[name, "shuffled", findings.ANY_ROAD].accuracy
-        assert 100 * ours == pytest.approx(figures[-1], abs=3)
+    models = findings.compare_models(labelled, paper_table(labelled), 40, 1, leak_free_trees=15)
+    ours = {
+        "generic": {"shuffled": 81.0, "blocked": 56.9, "new_driver": 47.8},
+        "road_aware": {"shuffled": 83.3, "blocked": 59.3, "new_driver": 49.0},
+        "personal": {"shuffled": 89.3, "blocked": 62.1},
+        "personal_by_road": {"shuffled": 91.2, "blocked": 65.8},
+    }
+    for name, row in ours.items():
+        measured = {key: 100 * models[name, key, findings.ANY_ROAD].accuracy for key in row}
+        assert measured == pytest.approx(row, abs=2), name
+        assert measured["shuffled"] == pytest.approx(published.ACCURACY[name][-1], abs=3)

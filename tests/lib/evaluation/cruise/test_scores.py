@@ -7,7 +7,13 @@ import pytest
 from driveprint.apps.cruise import Cruise, CruiseModel
 from driveprint.evaluation.cruise.closed_loop import Pilot, style_table
 from driveprint.evaluation.cruise.datasets import load_followers
-from driveprint.evaluation.cruise.scores import adapted_models, evaluate_cruise, learn
+from driveprint.evaluation.cruise.scores import (
+    OURS,
+    VARIANTS,
+    adapted_models,
+    evaluate_cruise,
+    learn,
+)
 from driveprint.pipeline import decide_trip
 from driveprint.recordings.recording import Origin, Samples
 from driveprint_cli.main import main
@@ -64,18 +70,31 @@ def test_nothing_after_a_takeover_reaches_its_controllers(tmp_path, platoon):
     assert driven(platoon) == driven("\n".join(map(",".join, lines)))
 
 
-@pytest.mark.slow
-def test_openacc_floors(real_data):
-    result = evaluate_cruise(load_followers(real_data / "openacc")).summary()
-    assert (result["episodes"], result["collisions"]) == (314, 0)
-    assert result["gap_rmse_m"] <= 3.2
-    assert all(result["gap_rmse_m"] < other["gap_rmse_m"] for other in result["baselines"].values())
-    assert result["personal"]["own_gap_rmse_m"] < result["personal"]["other_drivers_gap_rmse_m"]
+GAP_RMSE_M = {
+    "openacc": [3.14, 3.13, 3.23, 5.20, 3.40, 3.38, 4.33, 5.05],
+    "following/napoli": [3.01, 3.08, 2.91, 4.74, 3.32, 3.37, 4.44, 3.42],
+    "uah": [6.88, 7.14, 7.33, 12.29, 4.97, 5.82, 9.45, 4.89],
+    "ngsim": [3.99, 3.99, 5.30, 5.30, 4.18, 4.18, 4.89, 8.88],
+}
+"""From docs/cruise.md: Driveprint, its `VARIANTS`, and then these baselines."""
+BASELINES = ("fitted_idm", "fitted_idm_without_adapting", "idm", "paper")
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["ngsim", "uah"])
-def test_no_collision_on_other_real_data(real_data, name):
-    result = evaluate_cruise(load_followers(real_data / name)).summary()
-    assert result["collisions"] == 0
-    assert result["gap_rmse_m"] < result["baselines"]["idm"]["gap_rmse_m"]
+@pytest.mark.parametrize(
+    ("name", "episodes", "others_rmse_m"),
+    [
+        ("openacc", 314, 4.09),
+        ("following/napoli", 229, 3.76),
+        ("uah", 173, 7.79),
+        ("ngsim", 403, None),
+    ],
+)
+def test_real_followers_give_the_published_figures(real_data, name, episodes, others_rmse_m):
+    result = evaluate_cruise(load_followers(real_data / name))
+    assert (result.scores[OURS].episodes, result.scores[OURS].collisions) == (episodes, 0)
+    measured = [result.scores[row].gap_rmse_m for row in (OURS, *VARIANTS, *BASELINES)]
+    assert measured == pytest.approx(GAP_RMSE_M[name], rel=0.02)
+    if others_rmse_m:
+        others = result.personal()["other_drivers_gap_rmse_m"]
+        assert others == pytest.approx(others_rmse_m, rel=0.02)

@@ -102,17 +102,36 @@ def test_protocols_that_own_recordings_cannot_support_are_left_out(moody, tmp_pa
 
 @pytest.mark.slow
 @pytest.mark.timeout(900)
-def test_the_floors_hold_on_uah_driveset(real_data):
-    found = evaluate_state(load_labelled(real_data / "uah"), ["new_driver", "blocked"], None, 0)
-    new, blocked = found.protocols.values()
-    assert new["all_signals"].accuracy >= 0.79
-    assert new["gps_imu"].accuracy >= 0.67
-    assert new["rule"].accuracy >= 0.8
-    assert new["rule_gps_imu"].accuracy >= 0.7
-    assert blocked["personal"].accuracy >= max(0.84, blocked["all_signals"].accuracy)
-    drowsy = found.alerts["all_signals"]["drowsy"]
-    assert drowsy.false_alerts_per_hour <= 1
-    assert drowsy.first_alert.alerted >= 0.9 * drowsy.first_alert.stretches
+def test_uah_driveset_gives_the_published_figures(real_data):
+    """Those of docs/state.md, but for the forest, which would take minutes."""
+    found = evaluate_state(load_labelled(real_data / "uah"), baseline_trees=0)
+    accuracies = {
+        "all_signals": [89.1, 83.9, 86.8, 93.6],
+        "personal": [82.8, 87.8, 94.7],
+        "gps_imu": [83.4, 72.8, 80.7, 88.6],
+        "rule": [86.8, 86.8, 85.5, 86.8],
+        "rule_gps_imu": [78.0, 78.0, 74.4, 78.0],
+        "cue_logistic": [88.4, 86.2, 86.8, 93.2],
+    }
+    columns = [
+        found.protocols[name] for name in ("new_driver", "other_road", "blocked", "shuffled")
+    ]
+    for model, published in accuracies.items():
+        measured = [100 * column[model].accuracy for column in columns if model in column]
+        assert measured == pytest.approx(published, abs=2), model
+    blocked = found.protocols["blocked"]
+    assert blocked["personal"].accuracy >= blocked["all_signals"].accuracy
+
+    # False alerts and alerted trips, for drowsy and then for aggressive driving.
+    alerts = {
+        "all_signals": [(1, 10), (1, 10)],
+        "gps_imu": [(2, 7), (1, 9)],
+        "rule": [(1, 10), (1, 10)],
+        "rule_gps_imu": [(2, 10), (2, 9)],
+    }
+    for model, published in alerts.items():
+        scores = found.alerts[model].values()
+        assert [(own.false_alerts, own.first_alert.alerted) for own in scores] == published, model
 
 
 @pytest.mark.slow
@@ -121,6 +140,6 @@ def test_the_rule_seldom_alerts_in_ordinary_driving(real_data):
     folders = [real_data / "kia", *real_data.glob("drivers/*/"), *real_data.glob("owners/*/")]
     sets = {str(path): read_trips(recordings_in([path])) for path in folders}
     found = score_ordinary(sets, {})[ALL]
-    assert found.judged["aggressive"] > 0.9
-    assert found.alerts["aggressive"] <= 0.5 * found.hours
-    assert found.alerts["drowsy"] <= 0.1 * found.hours
+    assert 100 * found.judged["aggressive"] == pytest.approx(97.8, abs=2)
+    assert found.alerts_per_hour["aggressive"] == pytest.approx(0.05, abs=0.02)
+    assert found.alerts["drowsy"] == 0
