@@ -16,9 +16,8 @@ from driveprint.training.models import Training
 from driveprint_apps.__main__ import Apps
 from driveprint_features.extraction import Extraction
 from driveprint_ingest.messages import setup_for, signals_message
-from driveprint_proto.messages import FetchModel, Infer, Inference, Signals
+from driveprint_proto.messages import FetchModel, Infer, Inference
 from driveprint_proto.networks import Networks
-from driveprint_proto.per_trip import PerTrip
 from driveprint_proto.roster import Roster
 from driveprint_proto.topics import checked, pack, split
 from driveprint_trainer.trainer import Trainer
@@ -80,7 +79,7 @@ class Services:
     def __init__(self, home: Path, vehicles: int) -> None:
         self.cpu_s = Counter[str]()
         self.ports = features, apps, trainer = [Port(name) for name in SERVICES]
-        PerTrip(features, Signals, lambda first: Extraction(features, first), sharded="features")
+        Extraction(features)
         Apps(apps, None)
         self.trainer = Trainer(trainer, home)
         store = Store(home)

@@ -5,6 +5,7 @@
 
 A parser may refuse any input with a `RecordingError`. Another exception, a NumPy warning or a read
 of over `HANG_S` is a fault. Its input is saved under .tools/fuzz/, and the run ends with status 1.
+Once it is mended, copy the input to found/PARSER/ beside this file, where a test reads it.
 """
 
 import argparse
@@ -114,7 +115,7 @@ PARSERS = {
 
 
 def read(parser, content, folder):
-    """Read the fuzzed file with those beside it, as far as trips."""
+    """The trips in the fuzzed file and those beside it; none if it is refused."""
     from driveprint.errors import RecordingError
     from driveprint.recordings.reading import read_recording
     from driveprint.recordings.segmenting import trips_of
@@ -126,9 +127,9 @@ def read(parser, content, folder):
     mapping, dbc = (folder / n if n in files else None for n in ("mapping.toml", "car.dbc"))
     try:
         with warnings.catch_warnings(action="error", category=RuntimeWarning):
-            trips_of([read_recording(folder / "drive", mapping=mapping, dbc=dbc)])
+            return trips_of([read_recording(folder / "drive", mapping=mapping, dbc=dbc)])
     except RecordingError:
-        pass
+        return []
 
 
 def fuzz(name, seconds):
@@ -162,6 +163,7 @@ def fuzz(name, seconds):
 
     limits = ["-max_len=8000", "-timeout=3600", "-verbosity=0"]
     limits.append("-report_slow_units=3600")  # Hangs are judged by CPU time, above.
+    limits.append("-rss_limit_mb=8000")  # atheris itself leaks a few kB for each input.
     atheris.Setup(
         [name, str(folder / "corpus"), *limits, f"-artifact_prefix={folder}/fault-"], attempt
     )

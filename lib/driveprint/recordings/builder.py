@@ -2,13 +2,14 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 
 import numpy as np
 from numpy.typing import NDArray
 
 from driveprint.codec import Floats
 from driveprint.errors import RecordingError
+from driveprint.recordings.clock import later_by
 from driveprint.recordings.mapping import Mapping
 from driveprint.recordings.plausibility.samples import as_stored
 from driveprint.recordings.plausibility.stage import check_recording
@@ -116,8 +117,5 @@ class RecordingBuilder:
 
 
 def _calendar_time(clock_zero: datetime | None, time_us: int) -> datetime | None:
-    try:
-        moment = clock_zero and clock_zero + timedelta(microseconds=time_us)
-    except OverflowError:
-        return None
+    moment = later_by(clock_zero, time_us)
     return moment if moment and 1900 < moment.year < 3000 else None

@@ -1,6 +1,7 @@
 """Loggers' clocks: repairing timestamps so that they never decrease, and the names of months."""
 
 from collections import Counter
+from datetime import datetime, timedelta
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,6 +44,14 @@ _MONTH_PREFIXES = (
 
 def is_unix_time(time_us: float) -> bool:
     return _YEAR_2000_US <= time_us < _YEAR_2100_US
+
+
+def later_by(moment: datetime | None, microseconds: float) -> datetime | None:
+    """None if the moment is unknown, or if a wild time takes it off the calendar."""
+    try:
+        return moment and moment + timedelta(microseconds=microseconds)
+    except OverflowError:
+        return None
 
 
 def without_daylight_saving(local_us: NDArray[np.int64]) -> NDArray[np.int64]:
@@ -112,7 +121,7 @@ class Clock:
         if self._previous_us is None:
             self._previous_us = self._first_us = int(stamps_us[0])
         steps = stamps_us - np.concatenate(([self._previous_us], stamps_us[:-1]))
-        times = stamps_us + self._shift_us
+        times, restarts = stamps_us + self._shift_us, []
         if steps.min() < -_JITTER_US // 2 or steps.max() > _SET_US:
             loops_us = _loops_us(stamps_us, steps)
             steps += loops_us
@@ -120,12 +129,13 @@ class Clock:
             backs = np.flatnonzero((steps < -_JITTER_US) | (steps > _SET_US))
             times += self._shifts_past_jumps(steps, backs)
             restarted = (abs(steps[backs]) > _RESTART_US) | (stamps_us[backs] <= self._first_us)
-            self.restarts_us += times[backs[restarted]].tolist()
+            restarts = backs[restarted].tolist()
             self.steps_back += len(backs)
         self._previous_us, self._shift_us = int(stamps_us[-1]), int(times[-1] - stamps_us[-1])
         times[0] = max(times[0], self._latest_us)
         np.maximum.accumulate(times, out=times)
         self._latest_us = int(times[-1])
+        self.restarts_us += map(times.item, restarts)
         return kept, times
 
     @property

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 from itertools import pairwise
 
 import msgspec
 import numpy as np
 
+from driveprint.recordings.clock import later_by
 from driveprint.recordings.recording import LONG_GAP_US, MICROSECONDS, Recording, Samples
 from driveprint.recordings.transport_mode import withhold_other_travel
 from driveprint.recordings.trip import (
@@ -257,5 +257,6 @@ def _describe(signals: SignalBlock, offset_us: int, chain: Chain, vehicle: str) 
     # Once the clock has started again, the calendar is no longer known.
     resets_us = set(first.restarts_us) - first.handovers_us
     if first.started_at and all(offset_us < reset_us for reset_us in resets_us):
-        started_at = (first.started_at + timedelta(microseconds=offset_us)).isoformat()
+        moment = later_by(first.started_at, offset_us)
+        started_at = moment.isoformat() if moment else None
     return TripInfo(digest(signals.samples), vehicle, origins, first.name, offset_us, started_at)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from itertools import chain, pairwise
 from pathlib import Path
 
@@ -24,7 +24,7 @@ from driveprint.recordings.can.frames import (
 )
 from driveprint.recordings.can.sample_buffer import SampleBuffer
 from driveprint.recordings.can.survey import ambiguous_bus
-from driveprint.recordings.clock import Clock, is_unix_time
+from driveprint.recordings.clock import Clock, is_unix_time, later_by
 from driveprint.recordings.mapping import Mapping, mapping_line
 from driveprint.recordings.recording import (
     MICROSECONDS,
@@ -106,7 +106,7 @@ def read_can_log(
         builder.reference_speed = "its OBD-II replies", Samples(times_us, values)
     recording = builder.finish(
         format_name,
-        clock_zero=clock_zero and clock_zero + timedelta(microseconds=zero_us),
+        clock_zero=later_by(clock_zero, zero_us),
         restarts_us=[restart_us - zero_us for restart_us in clock.restarts_us],
     )
     return replace(recording, traffic=traffic, logged_s=logged_s)

@@ -7,12 +7,13 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from itertools import pairwise
 
 import polars as pl
 
 from driveprint.recordings.builder import RecordingBuilder
+from driveprint.recordings.clock import later_by
 from driveprint.recordings.mapping import Mapping, TimeRule
 from driveprint.recordings.tables.sheet import Sheet
 
@@ -94,5 +95,5 @@ def _clock_zero(readings: list[tuple[int, str, float]]) -> datetime | None:
         time_ms, digits = min(times, key=lambda reading: abs(reading[0] - dates[0][0]))
         with suppress(ValueError):
             moment = datetime.strptime(f"{dates[0][1]:06.0f} {digits:08.0f}", "%d%m%y %H%M%S%f")
-            return moment.replace(tzinfo=UTC) - timedelta(milliseconds=time_ms)
+            return later_by(moment.replace(tzinfo=UTC), -1000 * time_ms)
     return None

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from driveprint.codec import Floats
 from driveprint.errors import RecordingError
 from driveprint.recordings.builder import RecordingBuilder
-from driveprint.recordings.clock import DAY_US, Clock, without_daylight_saving
+from driveprint.recordings.clock import DAY_US, Clock, later_by, without_daylight_saving
 from driveprint.recordings.mapping import Mapping, TimeRule, toml_line
 from driveprint.recordings.questions import Question
 from driveprint.recordings.recording import MICROSECONDS
@@ -250,17 +250,16 @@ class TimelineReader:
             cells = sheet.cells[column].cast(str).gather(timed)
             for place in cells.str.contains(r"\d:\d").arg_true().head(1):
                 if moment := parse_moment(cells[place], mapping.date_format):
-                    with suppress(OverflowError):
-                        return moment - timedelta(microseconds=own_us[timed[place]])
+                    return later_by(moment, -own_us[timed[place]])
         found = re.search(mapping.title, sheet.title) if mapping.title else None
         if found and found.groups() and (zero := parse_moment(found[1] or "", mapping.date_format)):
             return zero
         for header in [header for header in headers if header not in (chosen.header, column)]:
-            with suppress(RecordingError, Question, OverflowError):
+            with suppress(RecordingError, Question):
                 other = self._candidate(header).times
                 apart_us = (other.microseconds - own_us)[timed[:20]]
                 if other.clock_zero and np.ptp(apart_us) < 2 * MICROSECONDS:
-                    return other.clock_zero + timedelta(microseconds=apart_us[0])
+                    return later_by(other.clock_zero, apart_us[0])
         if mapping.dated_by_name:
             return _zero_by_name(sheet.file_name, own_us[timed[0]], chosen.times.is_time_of_day)
         return None
@@ -319,5 +318,5 @@ def _zero_by_name(name: str, first_us: float, is_time_of_day: bool) -> datetime 
     late_us = (first_us - (named - midnight) / timedelta(microseconds=1)) % DAY_US
     if min(late_us, DAY_US - late_us) < _NEARLY_US:
         late_us -= DAY_US * (late_us > _NEARLY_US)
-        return named + timedelta(microseconds=late_us - first_us)
+        return later_by(named, late_us - first_us)
     return named if not is_time_of_day and first_us < _NEARLY_US else None

@@ -10,7 +10,7 @@ import polars as pl
 from driveprint.codec import Floats
 from driveprint.errors import RecordingError
 from driveprint.recordings.builder import RecordingBuilder
-from driveprint.recordings.clock import DAY_US, month_number
+from driveprint.recordings.clock import DAY_US, later_by, month_number
 from driveprint.recordings.questions import Question
 from driveprint.recordings.recording import MICROSECONDS
 from driveprint.recordings.tables.headers import find_column
@@ -97,7 +97,7 @@ def parse_moment(text: str, date_format: str | None) -> datetime | None:
         return None
     if read.clock_zero is None or np.isnan(read.microseconds[0]):
         return None
-    return read.clock_zero + timedelta(microseconds=read.microseconds[0])
+    return later_by(read.clock_zero, read.microseconds[0])
 
 
 def _in_usual_form(column: pl.Series) -> pl.Series:
