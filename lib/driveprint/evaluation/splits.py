@@ -72,9 +72,20 @@ def _each_has_own_logger(dataset: Dataset) -> bool:
 
 
 def with_shuffled_drivers(dataset: Dataset, seed: int = 0) -> Dataset:
-    """A control: with the names dealt out anew, any method must fall to chance."""
+    """A control: with the names dealt out anew, any method must fall to chance.
+
+    It does so on average over seeds. One shuffle of a few trips may keep much of the truth, so the
+    note says how far from chance that can lead.
+    """
     order = np.random.default_rng(seed).permutation(len(dataset.trips))
     pairs = zip(order, dataset.trips, strict=True)
     trips = [driven_by(dataset.trips[place], driver_of(named)) for place, named in pairs]
-    note = "the drivers' names were shuffled between the trips, so expect chance"
+    # A guess agrees with a trip's name this often, if each name is guessed as often as it occurs.
+    chance = sum((len(own) / len(trips)) ** 2 for own in dataset.drivers.values())
+    reach = 2 * math.sqrt(chance * (1 - chance) / len(trips))
+    note = (
+        "the drivers' names were shuffled between the trips, so expect chance: among all drivers "
+        f"that is about {chance:.0%}, and on {len(trips)} trips luck alone gives "
+        f"{max(chance - reach, 0):.0%} to {min(chance + reach, 1):.0%}"
+    )
     return replace(dataset, trips=trips, warnings=(*dataset.warnings, note))

@@ -120,6 +120,11 @@ def test_shuffled_drivers_bring_the_score_down_to_chance(dataset):
     assert sum(accuracy(with_shuffled_drivers(dataset, seed)) for seed in range(4)) / 4 < 0.4
 
 
+def test_a_shuffle_says_how_far_luck_can_lead_from_chance(dataset):
+    note = with_shuffled_drivers(dataset).warnings[-1]
+    assert note.endswith("about 25%, and on 12 trips luck alone gives 0% to 50%")
+
+
 def test_the_trade_off_runs_from_missing_everything_to_rejecting_everything(dataset):
     found = evaluate_impostor(dataset, SMALL, sizes=[1], draws=4, with_baselines=False)
     assert {(row.owners, row.reference) for row in found.defaults} == {(1, True), (1, False)}
