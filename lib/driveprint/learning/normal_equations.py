@@ -143,6 +143,26 @@ def solve_nested(equations: NormalEquations, ridge: float, sizes: Sequence[int])
     return np.asarray(weights).reshape(len(cross), len(sizes), -1).swapaxes(0, 1)
 
 
+def leave_one_out_errors(features: Matrix, targets: Matrix, ridges: Matrix) -> Matrix:
+    """A column for each ridge: each row's error under the `OSELM` of all the other rows.
+
+    There is one target. On the principal axes a ridge only shrinks each axis, so one decomposition
+    serves all ridges.
+    """
+    centred, offsets = features - features.mean(axis=0), targets - targets.mean()
+    # With fewer rows than features, the rows' own dot products are the smaller matrix.
+    if len(centred) < centred.shape[1]:
+        squares, axes = np.linalg.eigh(centred @ centred.T)
+        components = axes * np.sqrt(squares.clip(0))
+    else:
+        squares, axes = np.linalg.eigh(centred.T @ centred)
+        components = centred @ axes
+    gains = 1 / (squares[:, None] + ridges)
+    fitted = components @ (gains * (offsets @ components)[:, None])
+    leverages = 1 / len(centred) + components**2 @ gains
+    return np.asarray((offsets[:, None] - fitted) / (1 - leverages))
+
+
 def balanced(classes: Sequence[NormalEquations]) -> NormalEquations:
     """The sums of a classifier in which each class counts as one row.
 

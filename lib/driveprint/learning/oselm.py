@@ -12,7 +12,7 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from driveprint.learning.errors import LearningError
 from driveprint.learning.normal_equations import (
@@ -85,7 +85,10 @@ class OSELM:
         """Take in rows, with one weight for all or one for each. Bad rows change nothing."""
         given, wanted = np.asarray(activations), np.asarray(targets)
         check_shapes(given, wanted, *self._shape)
-        rows = _joined(given, wanted)
+        # A 1, the activations and the targets. It is column-major, so each part is contiguous.
+        size = len(self._gram)
+        rows = np.empty((len(given), size + len(self._cross)), order="F")
+        rows[:, 0], rows[:, 1:size], rows[:, size:] = 1.0, given, wanted
         if weights is not None:
             rows *= np.sqrt(weights).reshape(-1, 1)
         check_finite(rows)
@@ -109,13 +112,6 @@ class OSELM:
         """The present weights. Later rows do not change what this returned."""
         weights = self._solved().weights
         return LinearModel(weights[1:], weights[0])
-
-    def leave_one_out_errors(self, activations: Matrix, targets: Matrix) -> Matrix:
-        """For rows that were learned with weight 1: each one's error had it been left out."""
-        solution, rows = self._solved(), _joined(activations, targets[:, :0])
-        leverages = np.einsum("ij,ji->i", rows, solution.gains(rows))
-        errors: Matrix = (targets - rows @ solution.weights) / (1 - leverages)[:, None]
-        return errors
 
     def _solved(self) -> "_Solution":
         solution = self._solution
@@ -159,18 +155,14 @@ class _Solution:
         inverse: Matrix = _linalg().lapack.dpotri(self._factor, 1, 1)[0]
         return inverse
 
-    def gains(self, rows: Matrix) -> Matrix:
-        """The inverse of the penalised HᵀH, times each row as a column."""
-        gains: Matrix = _linalg().blas.dsymm(1.0, self._inverse, rows.T, lower=1)
-        return gains
-
     def update(self, chunk: Matrix) -> bool:
         """Equation 10, by the Woodbury identity. False, with no change, if it would be inexact."""
         size = len(self.weights)
         if len(chunk) < 2:
             return not len(chunk) or self._update_by_row(chunk[0, :size], chunk[0, size:])
         rows, targets = chunk[:, :size], chunk[:, size:]
-        blas, gains = _linalg().blas, self.gains(rows)
+        blas = _linalg().blas
+        gains = blas.dsymm(1.0, self._inverse, rows.T, lower=1)
         leverages = rows.dot(gains)
         root, failed = _linalg().lapack.dpotrf(leverages + np.eye(len(rows)), 1)
         if failed or leverages.trace() > _MOST_LEVERAGE:
@@ -198,14 +190,6 @@ class _Solution:
 def _linalg() -> Any:
     """SciPy takes a while to import, and a command that learns nothing does not need it."""
     return import_module("scipy.linalg")
-
-
-def _joined(activations: NDArray[Any], targets: NDArray[Any]) -> Matrix:
-    """A 1, the activations and the targets. It is column-major, so each part is contiguous."""
-    count, size = len(activations), activations.shape[1] + 1
-    rows = np.empty((count, size + targets.shape[1]), order="F")
-    rows[:, 0], rows[:, 1:size], rows[:, size:] = 1.0, activations, targets
-    return rows
 
 
 def solve_ridge(sums: NormalEquations, ridge: float) -> LinearModel:

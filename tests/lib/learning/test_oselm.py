@@ -1,10 +1,11 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from driveprint.codec import decode, encode
-from driveprint.learning.normal_equations import NormalEquations
+from driveprint.learning.normal_equations import NormalEquations, leave_one_out_errors
 from driveprint.learning.oselm import OSELM
 
 H = np.random.default_rng(0).normal(size=(90, 24))
@@ -40,6 +41,8 @@ def test_fading_lightens_the_earlier_rows():
     assert_allclose(elm.output_layer().predict(H), batch(np.repeat([0.1, 0.1, 1], 30)), atol=1e-9)
 
 
-def test_leave_one_out_errors_are_those_of_a_fit_without_the_row():
-    errors = OSELM(stored(slice(None)), 0.5).leave_one_out_errors(H, T)
-    assert_allclose(errors[7], (T - batch(np.arange(90) != 7))[7])
+@pytest.mark.parametrize("count", [10, 90], ids=["fewer rows than features", "more"])
+def test_leave_one_out_errors_are_those_of_a_fit_without_the_row(count):
+    errors = leave_one_out_errors(H[:count], T[:count, 0], np.array([3, 0.5]))
+    others = (np.arange(90) != 7) & (np.arange(90) < count)
+    assert_allclose(errors[7, 1], (T - batch(others))[7, 0])

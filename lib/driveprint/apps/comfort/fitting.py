@@ -14,7 +14,12 @@ from driveprint.apps.comfort.model import INPUT_FRACTION_BITS, Preference, core_
 from driveprint.codec import Floats
 from driveprint.learning.fixed_point import CoreModel, quantize_hidden
 from driveprint.learning.network import ACTIVATION_BITS, HiddenLayer
-from driveprint.learning.normal_equations import LinearModel, Matrix, NormalEquations
+from driveprint.learning.normal_equations import (
+    LinearModel,
+    Matrix,
+    NormalEquations,
+    leave_one_out_errors,
+)
 from driveprint.learning.oselm import OSELM
 
 MOST_ADJUSTMENTS = 1000
@@ -30,8 +35,8 @@ _CHANGE_EVIDENCE = 3.0
 _CHOOSE_FROM_ADJUSTMENTS_PER_NEURON = 2
 
 
-class _Fit(NamedTuple):
-    output: LinearModel
+class _Ridge(NamedTuple):
+    penalty: float
     errors: Matrix
     """For each adjustment, the squared error of the fit without it."""
 
@@ -46,7 +51,9 @@ def fit_preference(adjustments: Floats, columns: list[int], neurons: int) -> Pre
         chosen = list(range(neurons))
     else:
         chosen = _most_useful(activations, settings, neurons)
-    weights, intercepts = _best_fit(activations[:, chosen], settings).output
+    activations, sums = activations[:, chosen], NormalEquations.empty(neurons, 1)
+    sums.add(activations, settings[:, None])
+    weights, intercepts = OSELM(sums, _best_ridge(activations, settings).penalty).output_layer()
     output = LinearModel(weights / (1 << ACTIVATION_BITS), intercepts)
     return Preference(columns, CoreModel.of(pool.select(chosen), output), memory)
 
@@ -71,10 +78,10 @@ def _memory(activations: Matrix, settings: Matrix) -> int:
     """How many of the latest adjustments show the present preference."""
 
     def latest_error(memory: int) -> float:
-        fit = _best_fit(activations[-memory:], settings[-memory:])
-        return float(fit.errors[-max(_LATEST, memory // 2) :].mean())
+        ridge = _best_ridge(activations[-memory:], settings[-memory:])
+        return float(ridge.errors[-max(_LATEST, memory // 2) :].mean())
 
-    whole = _best_fit(activations, settings).errors
+    whole = _best_ridge(activations, settings).errors
     gains = {
         memory: whole[-max(_LATEST, memory // 2) :].mean() / (latest_error(memory) + 1e-4)
         for memory in _MEMORIES
@@ -99,12 +106,8 @@ def _most_useful(activations: Matrix, settings: Matrix, neurons: int) -> list[in
     return chosen
 
 
-def _best_fit(activations: Matrix, settings: Matrix) -> _Fit:
-    """The fit at the ridge with the least leave-one-out error."""
-    sums, targets, fits = NormalEquations.empty(activations.shape[1], 1), settings[:, None], []
-    sums.add(activations, targets)
-    for ridge in _RIDGES:
-        elm = OSELM(sums, ridge)
-        errors = elm.leave_one_out_errors(activations, targets)[:, 0] ** 2
-        fits.append(_Fit(elm.output_layer(), errors))
-    return min(fits, key=lambda fit: fit.errors.sum())
+def _best_ridge(activations: Matrix, settings: Matrix) -> _Ridge:
+    """The one with the least leave-one-out error."""
+    errors = leave_one_out_errors(activations, settings, _RIDGES) ** 2
+    best = errors.sum(axis=0).argmin()
+    return _Ridge(_RIDGES[best], errors[:, best])
