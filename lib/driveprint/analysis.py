@@ -1,7 +1,7 @@
 """Decisions about recordings, offline."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from driveprint.apps.base import Alert, Decision
 from driveprint.apps.decision_table import DecisionTable, in_time_order
-from driveprint.apps.registry import load_apps
+from driveprint.apps.registry import app_classes, load_apps
 from driveprint.apps.state import DrivingState
 from driveprint.errors import RecordingError
 from driveprint.names import checked_name
@@ -178,7 +178,7 @@ def analyze_many(
         dbc: The DBC file, for CAN logs.
         mapping: Which column or CAN signal is which: a TOML file, or a dict.
         home: The folder of the store; by default the user's.
-        every_decision: False keeps only the state app's decisions, to save memory.
+        every_decision: False keeps only what the summaries need, to save time and memory.
         candidates: The only drivers who may be named.
 
     Examples:
@@ -189,9 +189,14 @@ def analyze_many(
     read = read_each(recordings_in(recordings), dbc=dbc, mapping=mapping)
     by_recording = trips_by_recording([r for r in read if isinstance(r, Recording)], vehicle)
     trips = {trip.info.id: trip for own in by_recording for trip in own}
-    analyses = analyze_trips(
-        list(trips.values()), home=home, every_decision=every_decision, candidates=candidates
+    kept: dict[str, Collection[str]] = dict.fromkeys(
+        trips, [*app_classes()] if every_decision else ()
     )
+    if not every_decision:
+        # `Analysis.state` sums up the decisions of a recording's trips, if there are several.
+        shared = (trip.info.id for own in by_recording if len(own) > 1 for trip in own)
+        kept |= dict.fromkeys(shared, (DrivingState.name,))
+    analyses = _analyze_trips(list(trips.values()), kept, home, candidates)
     uses, own_trips = (
         Counter(trip.info.id for own in by_recording for trip in own),
         iter(by_recording),
@@ -215,14 +220,16 @@ def analyze_many(
             yield Analysis(recording.name, own, [*recording.warnings, *cautions])
 
 
-def analyze_trips(
+def _analyze_trips(
     trips: Sequence[Trip],
-    *,
-    home: str | Path | None = None,
-    every_decision: bool = True,
-    candidates: Sequence[str] = (),
+    kept: Mapping[str, Collection[str]],
+    home: str | Path | None,
+    candidates: Sequence[str],
 ) -> Iterator[TripAnalysis]:
-    """In order, and in parallel inside `parallel.workers`."""
+    """In order, and in parallel inside `parallel.workers`.
+
+    `kept` names, for each trip's id, the apps whose decisions are wanted beside the summaries.
+    """
     with open_store(home) as store:
         training = Training(store)
         plans, jobs = PreparedPlans(training), []
@@ -231,7 +238,7 @@ def analyze_trips(
             if candidates:
                 identity = plan.settings.get("identity", {}) | {"candidates": tuple(candidates)}
                 plan = Plan(plan.settings | {"identity": identity}, plan.models)
-            jobs.append(_Job(trip, plans[plan], every_decision))
+            jobs.append(_Job(trip, plans[plan], kept[trip.info.id]))
         cost_s = deciding_cost_s(trip.duration_s for trip in trips)
         decided = in_parallel(_decide, jobs, cost_s=cost_s)
         # Copies are sought only once the workers are under way.
@@ -246,7 +253,7 @@ def analyze_trips(
 class _Job(NamedTuple):
     trip: Trip
     prepared: PreparedPlan
-    every_decision: bool
+    kept: Collection[str]
 
 
 def _decide(job: _Job) -> tuple[dict[str, DecisionTable], dict[str, Decision], list[Alert]]:
@@ -255,5 +262,5 @@ def _decide(job: _Job) -> tuple[dict[str, DecisionTable], dict[str, Decision], l
     apps = [app for app in job.prepared.apps if app.name in own]
     summaries = {app.name: app.summarize(own[app.name]) for app in apps}
     alarms = [alarm for app in apps for alarm in alarms_in(app, own[app.name])]
-    kept = {name: own[name] for name in own if job.every_decision or name == DrivingState.name}
+    kept = {name: own[name] for name in own if name in job.kept}
     return kept, summaries, alarms

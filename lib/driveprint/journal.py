@@ -266,8 +266,14 @@ def _thinned(app: App[Any], decisions: Sequence[Decision], offset_s: float) -> d
     )
     places = {*even.astype(int).tolist(), *begun[:: len(begun) // _TIMELINE_POINTS + 1]}
     rows = [decisions[place] for place in sorted(places)]
-    columns = {key: [_rounded(row.get(key)) for row in rows] for key in sorted(app.charted_keys())}
+    columns = {key: _rounded_column(column(rows, key)) for key in sorted(app.charted_keys())}
     return {"t": [round(row["t"] - offset_s, 1) for row in rows], **columns}
+
+
+def _rounded_column(values: list[Any]) -> list[Any]:
+    """Most columns hold only words, flags or None."""
+    has_numbers = any(issubclass(kind, float | dict) for kind in set(map(type, values)))
+    return list(map(_rounded, values)) if has_numbers else values
 
 
 def _rounded(value: Any) -> Any:

@@ -201,7 +201,7 @@ def _window_hashes(speed: _Series, hop: int = 1) -> NDArray[np.int64]:
 
 
 def _by_votes(votes: Sequence[tuple[int, float]]) -> Iterator[tuple[int, float]]:
-    """Each cluster of votes for one trip and about one shift, the largest first."""
+    """Each cluster of votes for one trip and about one shift, by its median; the largest first."""
     trips, shifts = np.array(sorted(votes)).reshape(-1, 2).T
     places = trips * 1e7 + shifts
     firsts = places.searchsorted(places - _VOTE_RADIUS_S)
@@ -211,7 +211,8 @@ def _by_votes(votes: Sequence[tuple[int, float]]) -> Iterator[tuple[int, float]]
         cluster = slice(firsts[vote], ends[vote])
         if not is_counted[cluster].any():
             is_counted[cluster] = True
-            yield int(trips[vote]), float(np.median(shifts[cluster]))
+            ordered = shifts[cluster].tolist()
+            yield int(trips[vote]), (ordered[len(ordered) // 2] + ordered[~(len(ordered) // 2)]) / 2
 
 
 def _verified_shift(
@@ -227,7 +228,7 @@ def _verified_shift(
     if len(seconds) < _LEAST_CHUNKS * _CHUNK_S:
         return None
     differences = np.abs(speeds - second.at(seconds - guess_s))
-    if np.median(differences) > _ROUGHLY_EQUAL_MPS:
+    if 2 * np.count_nonzero(differences > _ROUGHLY_EQUAL_MPS) > len(differences):
         return None
     quanta = np.minimum([first.quantum, second.quantum], _COARSEST_ROUNDING_MPS)
     rounding = float(quanta @ quanta) / 12

@@ -5,7 +5,7 @@ values, so most signals take few distinct ones, and are coded as ranks in a sort
 """
 
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -124,11 +124,17 @@ def read_signals(database: Database, key: int) -> Mapping[str, Samples] | None:
     return parts[0] if parts else None
 
 
-def find_copies(database: Database, samples: Mapping[str, Samples]) -> dict[int, int]:
-    """The keys of the trips that share driving with `samples`, and where in them each starts."""
+def find_copies(
+    database: Database, samples: Mapping[str, Samples], but: Collection[int] = ()
+) -> dict[int, int]:
+    """The keys of the trips that share driving with `samples`, and where in them each starts.
+
+    The trips in `but` are not compared.
+    """
 
     def look_up(hashes: list[int]) -> list[overlap.Hit]:
-        return list(map(tuple, database.read(_HITS, msgspec.json.encode(hashes).decode())))
+        rows = database.read(_HITS, msgspec.json.encode(hashes).decode())
+        return [(code, trip, second) for code, trip, second in rows if trip not in but]
 
     def load(key: int) -> Mapping[str, Samples]:
         with suppress(ValueError):  # One damaged trip must not block all others.

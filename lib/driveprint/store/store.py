@@ -213,12 +213,14 @@ class Store:
 
     def copies(self, trip: Trip) -> list[Copy]:
         """The stored trips that hold some of the same driving, in whichever vehicles."""
-        starts = signals.find_copies(self.database, trip.signals.samples)
+        same = self.with_id(digest(trip.signals.samples))
+        known = {copy.trip.key for copy in same if copy.trip.has_signals}
+        starts = signals.find_copies(self.database, trip.signals.samples, but=known)
         found = {each.key: Copy(each, starts[each.key]) for each in self.by_keys(starts)}
-        if not found and (start := trip.info.local_start):
+        if not (found or known) and (start := trip.info.local_start):
             found = {copy.trip.key: copy for copy in self._results_at(trip, start.timestamp())}
         found |= {stored.key: Copy(stored, 0) for stored in self._beginnings_of(trip)}
-        found |= {copy.trip.key: copy for copy in self.with_id(digest(trip.signals.samples))}
+        found |= {copy.trip.key: copy for copy in same}
         return list(found.values())
 
     def load(self, stored: StoredTrip) -> Trip:
