@@ -2,13 +2,18 @@
 
 import subprocess
 import sys
+import threading
+import time
 from collections.abc import Iterator
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 from system import new_home, run, running, teach_every_app, virtual_hours, write_log
 from timing import Comparison, Figure, real_data, seconds
 
 import driveprint
+from driveprint_proto.memory import IDLE_AFTER_S
 
 FLAT_OUT = ("--speed", "max", "--once")
 
@@ -53,13 +58,35 @@ def _kia(folder: Path) -> Comparison:
 
 
 def _memory(minute: Path, hours: list[Path]) -> Iterator[Figure]:
-    with running(minute, "--backend", "rtl") as (launcher, _):
-        resident, proportional = [], []
+    with _webhook() as url, running(minute, "--backend", "rtl", "--notify", url) as (launcher, _):
+
+        def megabytes(kind: str) -> float:
+            system = launcher, *launcher.children(recursive=True)
+            return float(sum(getattr(each.memory_full_info(), kind) for each in system) / 1e6)
+
+        resident = []
         for hour in hours:
             run("replay", hour, "--speed", "max")
-            sizes = [p.memory_full_info() for p in (launcher, *launcher.children(recursive=True))]
-            resident.append(sum(size.rss for size in sizes) / 1e6)
-            proportional.append(sum(size.pss for size in sizes) / 1e6)
-    yield Figure("Memory of the system with its page, RTL, resident (RSS)", resident[-1], "MB")
-    yield Figure("The same, with shared pages counted once (PSS)", proportional[-1], "MB")
+            at_once = megabytes("pss")
+            time.sleep(4 * IDLE_AFTER_S)
+            resident.append(megabytes("rss"))
+        at_rest = megabytes("pss")
+    yield Figure("Memory of the system with its page and a sink, RTL (RSS)", resident[-1], "MB")
+    yield Figure("The same, with shared pages counted once (PSS)", at_rest, "MB")
+    yield Figure("The same as a replay ends, before the services give memory back", at_once, "MB")
     yield Figure("Its growth from hour 1 to hour 10", 100 * (resident[-1] / resident[0] - 1), "%")
+
+
+class _Accepting(BaseHTTPRequestHandler):
+    def do_POST(self) -> None:
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.send_response_only(200)
+        self.end_headers()
+
+
+@contextmanager
+def _webhook() -> Iterator[str]:
+    with HTTPServer(("127.0.0.1", 0), _Accepting) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"json://127.0.0.1:{server.server_port}/"
+        server.shutdown()

@@ -21,6 +21,7 @@ from driveprint_proto.address import Address, BusError, TcpAddress
 from driveprint_proto.bus import Bus
 from driveprint_proto.failures import report_uncaught_errors
 from driveprint_proto.keys import KeysError
+from driveprint_proto.memory import release_memory_when_idle
 from driveprint_proto.messages import Heartbeat
 from driveprint_proto.metrics import DROPPED, totals
 from driveprint_proto.probes import host_and_port, serve_probes
@@ -102,6 +103,7 @@ class Service(Bus):
         self.metrics_url = serve_probes(host, port, checks)
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._ask_to_stop)
+        threading.Thread(target=release_memory_when_idle, daemon=True).start()
         if options.lifeline:
             threading.Thread(target=self._stop_with_parent, daemon=True).start()
 

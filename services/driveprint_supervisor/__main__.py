@@ -19,8 +19,9 @@ from driveprint_supervisor.system import SERVICES, System
 INSTANCES = Gauge("driveprint_instances", "Instances, by their heartbeats.", ["watched", "health"])
 
 
-def supervise_processes(service: Service, system_path: Path) -> None:
-    system, processes, roster = System.load(system_path), Processes(service.address), Roster()
+def supervise_processes(service: Service, system_path: Path, fork_server: int | None) -> None:
+    system, roster = System.load(system_path), Roster()
+    processes = Processes(service.address, fork_server)
     reconciler = Reconciler(processes)
 
     def reconcile() -> None:
@@ -112,11 +113,12 @@ def main() -> None:
     runtime = parser.add_mutually_exclusive_group()
     runtime.add_argument("--system", type=Path, help="a JSON file: the processes to run")
     runtime.add_argument("--engine", type=Path, help="Docker's socket, to restart containers by")
+    parser.add_argument("--fork-server", type=int, help="the descriptor of one that runs already")
     options = parser.parse_args()
     try:
         with Service(options, patience_s=30 if options.engine else 10) as service:
             if options.system:
-                supervise_processes(service, options.system)
+                supervise_processes(service, options.system, options.fork_server)
             elif options.engine:
                 supervise_containers(service, options.engine)
             else:

@@ -15,6 +15,13 @@ from driveprint_proto.messages import Decisions, Signals
 SERVICES = {"broker", "ingest", "features", "trainer", "accelerator", "apps", "supervisor"}
 
 
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
 @pytest.mark.parametrize(("backend", "accelerators"), [("model", 1), ("rtl", 2)])
 def test_the_bus_gives_the_offline_decisions(
     enrolled, drives, run, tmp_path, decisions_in, backend, accelerators
@@ -81,15 +88,21 @@ def test_no_process_outlives_the_launcher(up, drives, wait_for, backend, how):
     assert len(children) >= len(SERVICES)
     system.launcher.send_signal(how)
     assert system.launcher.wait() == (0 if how == signal.SIGINT else -how)
-
-    def has_ended(process):
-        try:
-            return process.status() == psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return True
-
     wait_for(lambda: all(map(has_ended, children)))
     assert "Traceback" not in system.output.read_text()
+
+
+def test_services_outlive_the_process_that_forked_them_and_are_still_restarted(idle, wait_for):
+    before = {name: instance.pid for name, instance in idle.healthy().items()}
+    (fork_server,) = idle.launcher.children()
+    fork_server.kill()
+    psutil.Process(before.pop("features")).kill()
+    wait_for(lambda: idle.healthy()["features"].restarts)
+    after = {name: instance.pid for name, instance in idle.healthy().items()}
+    assert after.items() > before.items()
+    processes = list(map(psutil.Process, after.values()))
+    idle.stop()
+    wait_for(lambda: all(map(has_ended, processes)))
 
 
 def test_a_bad_recording_stops_the_launch_with_one_line(run, tmp_path, home):

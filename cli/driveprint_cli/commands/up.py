@@ -1,5 +1,7 @@
 import argparse
+import multiprocessing
 import signal
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -86,7 +88,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace, *, idle: bool = False) -> None:
     source, live = _source(args)
-    sinks = configured_sinks(vars(args))
+    sinks = _checked_sinks(options := sink_options(vars(args)))
     source["idle"] |= idle
     backend_name = args.backend or ("rtl" if toolchain.is_ready() else "model")
     backend = load_backend(backend_name)
@@ -117,7 +119,7 @@ def run(args: argparse.Namespace, *, idle: bool = False) -> None:
             Outbox(store).set_sinks(sinks)
         if sinks:
             sinks_path = address.folder / "sinks.json"
-            sinks_path.write_bytes(msgspec.json.encode(sink_options(vars(args))))
+            sinks_path.write_bytes(msgspec.json.encode(options))
             system.arguments["sinks"] = _option("--sinks", sinks_path)
         system.save(system_path)
         supervisor = Instance("supervisor", "supervisor", ("--system", str(system_path)))
@@ -150,6 +152,16 @@ def _source(args: argparse.Namespace) -> tuple[dict[str, Any], Source | None]:
         raise DriveprintError("a watched folder has no end; use `driveprint trips add FOLDER`")
     options["idle"] = bool(args.watch) and not (args.recordings or args.scenario)
     return options, live
+
+
+def _checked_sinks(options: dict[str, Any]) -> list[str]:
+    """The sinks' names. They are set up in a passing process, since their libraries are large."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as process:
+        return process.submit(_sink_names, options).result()
+
+
+def _sink_names(options: dict[str, Any]) -> list[str]:
+    return list(configured_sinks(options))
 
 
 def _watching(args: argparse.Namespace) -> list[str]:
