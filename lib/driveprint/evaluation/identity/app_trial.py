@@ -7,40 +7,25 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from driveprint.apps.base import ConfirmedTrip, Decision, Frame
 from driveprint.apps.identity import Identity, IdentityModel
-from driveprint.apps.identity.evidence import Scorer, step_evidence, weighted_scores
-from driveprint.apps.identity.features import (
-    STEP_S,
-    FeatureReader,
-    IdentityExtractor,
-    Seconds,
-    Steps,
-    speed_bands,
-)
 from driveprint.apps.identity.learner import Fitters, IdentityLearner
-from driveprint.apps.identity.novelty import NEURONS
 from driveprint.codec import Floats
+from driveprint.evaluation.identity.stretch_scores import ActivatedTrip
 from driveprint.evaluation.identity.trials import (
-    LENGTHS_S,
     Method,
     Outcome,
     Result,
     Roles,
-    Scores,
     Split,
     cases,
     divided,
-    running_totals,
-    stretches,
 )
-from driveprint.features.controls import LOOKBACK_S
 from driveprint.recordings.datasets import DatasetError, driven_by, driver_of
 from driveprint.recordings.segmenting import driving_seconds
-from driveprint.recordings.trip import Trip, TripInfo
+from driveprint.recordings.trip import Trip
 
 _CLAIM_EVERY_S = 60
 
@@ -64,30 +49,6 @@ def app_method(settings: Mapping[str, Any]) -> Method:
     return lambda splits, role_sets, cores: [
         AppTrial(settings, splits, own) for own in divided(role_sets, cores)
     ]
-
-
-class _Activated(NamedTuple):
-    """A test trip, as far as it is the same for every model of the same signals."""
-
-    seconds: Seconds
-    activations: Floats
-    """For each usable second."""
-    bands: NDArray[np.intp]
-    """Of the step that starts at each usable second."""
-    warm_up_s: int
-    """How long after a trip's start its first inputs are complete."""
-
-    @classmethod
-    def of(cls, trip: TripInfo, features: Floats, model: IdentityModel) -> "_Activated":
-        reader = FeatureReader(trip, model.periods_s)
-        seconds = reader.read(features)
-        inputs = seconds.usable_inputs()
-        return cls(
-            seconds,
-            model.network.hidden.activate(inputs).astype(np.float64),
-            speed_bands(_every_step(inputs[:, 0]).reshape(-1, 1)),
-            IdentityExtractor(trip).delay_s + reader.delay_s + LOOKBACK_S,
-        )
 
 
 class AppTrial(NamedTuple):
@@ -128,7 +89,7 @@ def _test(
     app: Identity, trip: Trip, features: Floats, models: Mapping[Roles, IdentityModel]
 ) -> Iterator[Result]:
     """Models of the same signals share a hidden layer, so one product gives all their outputs."""
-    activated = _Activated.of(trip.info, features, next(iter(models.values())))
+    activated = ActivatedTrip(trip.info, features, next(iter(models.values())))
     weights = [model.network.output_weights for model in models.values()]
     every = (activated.activations @ np.hstack(weights, dtype=np.float64)).astype(np.int64)
     each = np.hsplit(every, np.cumsum([own.shape[1] for own in weights[:-1]], dtype=np.intp))
@@ -137,51 +98,8 @@ def _test(
         decider = app.decider(trip.info, model)
         decisions = decider.decide(frame, [outputs[: len(q.inputs)] for q in decider.ask(frame)])
         outcome = _outcome(list(filter(None, decisions)), activated.seconds.moving, driver_of(trip))
-        scores = _stretch_scores(model, activated, outputs, with_familiarity=bool(roles.impostors))
+        scores = activated.stretch_scores(model, outputs, with_familiarity=bool(roles.impostors))
         yield Result(roles, trip.info.id, driver_of(trip), scores, outcome)
-
-
-def _every_step(seconds: NDArray[np.int16]) -> NDArray[np.int16]:
-    """A row for the step that starts at each second."""
-    if len(seconds) < STEP_S:
-        return np.empty((0, STEP_S), np.int16)
-    return sliding_window_view(seconds, STEP_S)
-
-
-def _every_step_sum(seconds: NDArray[Any]) -> NDArray[np.int64]:
-    totals = running_totals(seconds).astype(np.int64)
-    return totals[STEP_S:] - totals[:-STEP_S]
-
-
-def _stretch_scores(
-    model: IdentityModel, trip: _Activated, outputs: NDArray[np.int64], *, with_familiarity: bool
-) -> dict[int, Scores]:
-    """The evidence that a decider would hold, had the trip begun where each stretch begins.
-
-    The decider's own functions score a step starting at every second. A stretch is then the sum of
-    every eighth, which is hundreds of times quicker than running a decider for each stretch.
-    """
-    counted, output_sums = np.flatnonzero(trip.seconds.usable), _every_step_sum(outputs)
-    rows = weighted_scores(model, trip.bands, output_sums)[:, : len(model.drivers)]
-    if with_familiarity:
-        gear_bins = _every_step(trip.seconds.gear_bins[counted])
-        steps = Steps(trip.bands, _every_step_sum(trip.activations[:, :NEURONS]), gear_bins)
-        rows = np.column_stack((rows, step_evidence(model, steps, output_sums)))
-    padded = np.pad(rows, ((STEP_S, STEP_S - len(rows) % STEP_S), (0, 0)))
-    totals = padded.reshape(-1, STEP_S, rows.shape[1]).cumsum(axis=0).reshape(padded.shape)
-    scorer, scores = Scorer(model, range(len(model.drivers))), {}
-    for length_s in LENGTHS_S:
-        starts, ends = stretches(len(trip.seconds.usable), length_s)
-        first, last = counted.searchsorted(starts + trip.warm_up_s), counted.searchsorted(ends)
-        counted_s = (last - first).clip(0) // STEP_S * STEP_S
-        owners, evidence = np.hsplit(
-            totals[first + counted_s] - totals[first], [len(model.drivers)]
-        )
-        familiarity = np.full(len(starts), np.nan)
-        if with_familiarity and counted_s.any():
-            familiarity[counted_s > 0] = scorer.verdicts(evidence[counted_s > 0]).familiarity
-        scores[length_s] = Scores(np.where(counted_s[:, None] > 0, owners, np.nan), familiarity)
-    return scores
 
 
 def _outcome(decisions: Sequence[Decision], moving: NDArray[np.bool_], driver: str) -> Outcome:
