@@ -22,6 +22,9 @@ Signals = Mapping[str, Samples]
 Hit = tuple[int, int, int]
 """A stored landmark: its hash, its trip's number, and its second in that trip."""
 
+MOST_HITS_OF_A_LANDMARK = 32
+"""A landmark that many trips share tells little, and reading all would grow with their number."""
+
 _SPEEDS = ("speed", "gps_speed")
 _GRID_HZ = 2
 _BLOCK_S, _BLOCKS = 8, 8
@@ -150,7 +153,8 @@ def originals(trips: Sequence[Trip]) -> list[Trip]:
     chosen = list(trips)
 
     def look_up(hashes: Iterable[int]) -> list[Hit]:
-        return [hit for code in filter(index.__contains__, hashes) for hit in index[code]]
+        known = filter(index.__contains__, hashes)
+        return [hit for code in known for hit in index[code][-MOST_HITS_OF_A_LANDMARK:]]
 
     worth = [(round(trip.duration_s), len(trip.info.signals)) for trip in trips]
     for number in sorted(range(len(trips)), key=worth.__getitem__, reverse=True):

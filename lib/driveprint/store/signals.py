@@ -20,15 +20,13 @@ from driveprint.recordings.recording import MICROSECONDS, Samples
 from driveprint.recordings.trip import SignalBlock, join_blocks
 from driveprint.store.database import Database
 
-# A landmark that many trips share tells little, and reading all would grow with the history.
 # Most hashes are not stored, which EXISTS finds in one search of the index instead of two.
-_MOST_TRIPS_OF_A_LANDMARK = 32
 _HITS = f"""
 SELECT hash, trip, second FROM json_each(?) AS wanted CROSS JOIN landmarks
 WHERE EXISTS (SELECT 1 FROM landmarks WHERE hash = wanted.value)
 AND hash = wanted.value AND trip >= coalesce((
     SELECT trip FROM landmarks WHERE hash = wanted.value
-    ORDER BY trip DESC LIMIT 1 OFFSET {_MOST_TRIPS_OF_A_LANDMARK}), 0)
+    ORDER BY trip DESC LIMIT 1 OFFSET {overlap.MOST_HITS_OF_A_LANDMARK}), 0)
 """
 _FEW_DISTINCT = 0.1
 """With a smaller share of distinct values, also trying the plain coding saved 1% on real logs."""
