@@ -231,7 +231,7 @@ def _step_means(hidden: HiddenLayer, inputs: NDArray[np.int16]) -> NDArray[np.fl
     """Each step's mean activations, in floating point: twice as quick as the core's table."""
     gain = np.float32(SIGMOID_SPAN / 2 ** (hidden.activation_bits + hidden.shift + 1))
     weights = np.vstack((hidden.weights, hidden.biases)).astype(np.float32) * gain
-    rows = np.column_stack((inputs, np.ones(len(inputs), np.float32)))
+    rows = np.column_stack((inputs.astype(np.float32), np.ones(len(inputs), np.float32)))
     shares, means = np.full(STEP_S, 1 / STEP_S, np.float32), []
     for start in range(0, len(rows), _CHUNK_S):
         sums = rows[start : start + _CHUNK_S] @ weights

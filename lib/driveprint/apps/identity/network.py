@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -81,7 +82,8 @@ def _minimise(
     is_dual, damping = len(rows) < rows.shape[1], ridge / _CURVATURE
     factor = _gram_factor(rows if is_dual else rows.T, damping)
     # A row for each person: the weights, and then the log odds that they give, times the roots.
-    now = previous = np.zeros((len(targets), len(factor) + len(rows)), dtype=np.float32)
+    now: NDArray[Any] = np.zeros((len(targets), len(factor) + len(rows)), dtype=np.float32)
+    previous = now
     for done in range(_PASSES):
         ahead = now + done / (done + 3) * (now - previous)
         errors = (targets - softmax(ahead[:, len(factor) :] / roots)) * roots

@@ -140,7 +140,7 @@ def _principal_axes(covariance: Floats, count: int) -> tuple[Floats, Floats]:
     """The largest eigenvalues in rising order, and their eigenvectors as columns.
 
     These are the three stages of `scipy.linalg.eigh`, but the last is applied only to the vectors
-    that are wanted. That takes half the time of any of its drivers.
+    that are wanted. That saves two fifths of the time of its quickest driver.
     """
     from scipy.linalg import eigh_tridiagonal
     from scipy.linalg.lapack import sormqr, ssytrd
