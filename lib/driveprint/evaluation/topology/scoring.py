@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import scipy.linalg  # noqa: F401  Or the forked workers of every generation would import it anew.
 from numpy.typing import NDArray
 
 from driveprint.apps.identity import paper_model
