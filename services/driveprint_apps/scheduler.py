@@ -18,16 +18,18 @@ class Scheduler:
 
     def run(self) -> None:
         """Return when every trip waits for a block, a core or the trainer."""
+        batches: dict[Hashable, tuple[list[Resumable], list[Call]]] = {}
         while self.ready:
             ready, self.ready = self.ready, []
-            batches: dict[Hashable, tuple[list[Resumable], list[Call]]] = {}
             for trip, result in ready:
                 if call := trip.advance(result):
                     if (batch := batches.get(key := (call.function, call.shared))) is None:
                         batch = batches[key] = [], []
                     batch[0].append(trip)
                     batch[1].append(call)
-            for trips, calls in batches.values():
+            # One at a time, since its trips may then join a batch of trips that skipped this call.
+            if batches:
+                trips, calls = batches.pop(next(iter(batches)))
                 self.ready += zip(trips, results_of(calls), strict=True)
 
 

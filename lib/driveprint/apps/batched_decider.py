@@ -89,6 +89,26 @@ def parted(rows: Any, counts: Sequence[int]) -> list[Any]:
     return [rows[start:end] for start, end in pairwise(accumulate(counts, initial=0))]
 
 
+def runs_of_equal(
+    columns: NDArray[Any], counts: Sequence[int]
+) -> list[list[tuple[int, list[Any]]]]:
+    """For each trip, the length and the values of each run of equal columns.
+
+    The trips' columns lie end to end, and `counts` says how many each has: at least one.
+
+    >>> runs_of_equal(np.array([[5, 5, 6, 6]]), [3, 1])
+    [[(2, [5]), (1, [6])], [(1, [6])]]
+    """
+    ends = np.add.accumulate(counts)
+    is_edge = np.ones(ends[-1] + 1, bool)
+    np.logical_or.reduce(columns[:, 1:] != columns[:, :-1], out=is_edge[1:-1])
+    is_edge[ends] = True
+    (edges,) = is_edge.nonzero()
+    starts = edges[:-1]
+    runs = list(zip((edges[1:] - starts).tolist(), columns.T[starts].tolist(), strict=True))
+    return [runs[start:end] for start, end in pairwise([0, *edges.searchsorted(ends).tolist()])]
+
+
 def for_each_row(values: Sequence[Any], counts: Sequence[int]) -> NDArray[Any]:
     """Each trip's value, repeated for each of its rows. A lone trip's is left to broadcast."""
     stacked = np.array(values)

@@ -47,7 +47,8 @@ class DecisionTable(Sequence[Decision]):
         return self._stamped(self.ticks[place], self.unstamped[place])
 
     def __iter__(self) -> Iterator[Decision]:
-        return map(self._stamped, self.ticks, self.unstamped)
+        for place, decision in enumerate(self.unstamped):
+            yield self._stamped(self.ticks[place], decision)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Sequence) and list(self) == list(other)
@@ -99,5 +100,6 @@ def in_time_order(tables: Iterable[Sequence[Decision]]) -> list[Decision]:
     decisions: list[Decision] = []
     for table in tables:
         decisions += iter(table)
-    decisions.sort(key=_TIME)
+    if len(decisions) > 1:
+        decisions.sort(key=_TIME)
     return decisions

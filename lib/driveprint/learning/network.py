@@ -14,6 +14,8 @@ from driveprint.codec import Floats, content_id, encode
 ACTIVATION_BITS = 10
 SIGMOID_SPAN = 16
 """The table covers arguments from -8 to 8; beyond them a neuron saturates."""
+_ACTIVATIONS_AT_ONCE = 1 << 16
+"""So many stay in the processor's cache."""
 
 
 @cache
@@ -36,11 +38,10 @@ class HiddenLayer(msgspec.Struct, frozen=True, eq=False, dict=True, weakref=True
 
     def activate(self, inputs: NDArray[np.int16]) -> NDArray[np.int16]:
         (weights, biases), table = self._in_steps, sigmoid_table(self.activation_bits)
-        steps, middle = inputs.astype(weights.dtype) @ weights, len(table) // 2
+        steps = inputs.astype(weights.dtype) @ weights
         steps += biases
-        np.floor(steps.clip(-middle, middle - 1, out=steps), out=steps)
-        steps += middle
-        return table.take(steps.astype(np.intp))
+        places = steps.clip(0, len(table) - 1, out=steps).astype(np.intp)
+        return table.take(places, mode="wrap")  # Nothing wraps, but this saves a check of each.
 
     def select(self, neurons: Sequence[int]) -> "HiddenLayer":
         """The layer with only these neurons."""
@@ -60,12 +61,13 @@ class HiddenLayer(msgspec.Struct, frozen=True, eq=False, dict=True, weakref=True
 
     @cached_property
     def _in_steps(self) -> tuple[Floats, Floats]:
-        """Shifted already. Sums are exact in any order while they fit the mantissa."""
+        """Shifted, and counted from the table's start. Sums that fit the mantissa are exact."""
         weights, biases = self.weights.astype(np.float64), self.biases.astype(np.float64)
         largest = (2**15 * np.abs(weights).sum(axis=0) + np.abs(biases)).max(initial=0)
-        kind = np.float32 if largest <= 2**24 else np.float64
-        step = 2.0 ** min(self.shift, 64)  # By then only a sum's sign is left.
-        return (weights / step).astype(kind), (biases / step).astype(kind)
+        step = 2.0 ** min(self.shift, int(largest).bit_length())  # By then only the sign is left.
+        middle = 1 << self.activation_bits - 1
+        kind = np.float32 if largest + middle * step <= 2**24 else np.float64
+        return (weights / step).astype(kind), (biases / step + middle).astype(kind)
 
 
 _layers_in_use = WeakValueDictionary[str, HiddenLayer]()
@@ -86,8 +88,12 @@ class Network(msgspec.Struct, frozen=True, eq=False, dict=True):
         return content_id(encode(self))
 
     def evaluate(self, inputs: NDArray[np.int16]) -> NDArray[np.int64]:
-        activations = self.hidden.activate(inputs).astype(np.float64)
-        return (activations @ self._output_floats).astype(np.int64)
+        outputs = np.empty((len(inputs), self.output_weights.shape[1]), np.int64)
+        at_once = _ACTIVATIONS_AT_ONCE // (len(self.output_weights) + 1) + 1
+        for start in range(0, len(inputs), at_once):
+            activations = self.hidden.activate(inputs[start : start + at_once])
+            outputs[start : start + at_once] = activations.astype(np.float64) @ self._output_floats
+        return outputs
 
     @cached_property
     def _output_floats(self) -> Floats:

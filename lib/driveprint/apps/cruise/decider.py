@@ -1,7 +1,5 @@
 """Gives an acceleration and a collision warning ten times a second."""
 
-from itertools import starmap
-
 from driveprint.apps.base import Decision, Frame
 from driveprint.apps.batched_decider import BatchedDecider, Task
 from driveprint.apps.cruise.adaptation import GapAdaptation
@@ -91,8 +89,8 @@ class CruiseDecider(BatchedDecider):
         if asking:
             answers = yield [styles.query() for styles in asking]
             for styles, answer in zip(asking, answers, strict=True):
-                styles.take(answer)
-        decisions = list(starmap(self._decide, ticks))
+                yield from styles.take(answer)
+        decisions = list(map(self._decide, ticks))
         if asking and self._styles:
             self._styles.trim()
         return decisions
@@ -132,15 +130,8 @@ class CruiseDecider(BatchedDecider):
             self._adaptation.start_from(stored)
         self._occupant = occupant
 
-    def _decide(
-        self,
-        tick: int,
-        row: list[float],
-        driver: str | None,
-        state: Decision | None,
-        styles: StyleTable | None,
-        code: int | None,
-    ) -> Decision:
+    def _decide(self, observed: _Tick) -> Decision:
+        tick, row, driver, state, styles, code = observed
         if styles and code is not None:
             self._style = styles.known.get(code)
         speed, gap, lead_speed, lead_acceleration, _, sight, _ = situation = row[:SPEED_LIMIT]

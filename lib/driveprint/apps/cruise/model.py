@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from driveprint.apps.batched_decider import joined, parted
 from driveprint.apps.cruise.controller import LEAST_STYLE, MOST_STYLE, Style, usual_gains
 from driveprint.learning.fixed_point import CoreModel, quantize_hidden
 from driveprint.learning.network import HiddenLayer
@@ -28,11 +29,20 @@ class CruiseModel(msgspec.Struct, frozen=True, eq=False):
 
 def styles(model: CoreModel, answer: NDArray[np.int64]) -> list[Style]:
     """A style for each row of the core's answer. Whatever that is, they lie within their bounds."""
-    outputs = model.decode(answer)
+    return styles_of_trips(None, [(model, answer)])[0]
+
+
+def styles_of_trips(
+    _: object, trips: list[tuple[CoreModel, NDArray[np.int64]]]
+) -> list[list[Style]]:
+    """`styles` for each trip's model and answer."""
+    counts = [len(answer) for _, answer in trips]
+    outputs = joined([model.decode(answer) for model, answer in trips])
     time_gaps_s = outputs[:, :1]
     np.minimum(time_gaps_s, MOST_STYLE.time_gap_s, out=time_gaps_s)
     outputs[:, 1:] *= usual_gains(time_gaps_s)
-    return list(map(Style._make, np.minimum(np.maximum(outputs, _LEAST), _MOST).tolist()))
+    bounded = np.minimum(np.maximum(outputs, _LEAST), _MOST)
+    return parted(list(map(Style._make, bounded.tolist())), counts)
 
 
 def speed_code(speed: float) -> int:

@@ -3,8 +3,9 @@
 import numpy as np
 
 from driveprint.apps.base import Answer, Query
+from driveprint.apps.batched_decider import Call, Task
 from driveprint.apps.cruise.controller import Style
-from driveprint.apps.cruise.model import TOP_SPEED, speed_code, styles
+from driveprint.apps.cruise.model import TOP_SPEED, speed_code, styles_of_trips
 from driveprint.learning.fixed_point import CoreModel
 
 _AHEAD = speed_code(0.5)
@@ -33,12 +34,13 @@ class StyleTable:
     def query(self) -> Query:
         return Query(self.model.network, np.array(self.wanted, np.int16)[:, None])
 
-    def take(self, answer: Answer) -> None:
+    def take(self, answer: Answer) -> Task[None]:
         """Without an answer it forgets all, so that a core that has failed is never hidden."""
         if answer is None:
             self.known.clear()
         else:
-            self.known.update(zip(self.wanted, styles(self.model, answer), strict=True))
+            styles = yield Call(styles_of_trips, None, (self.model, answer))
+            self.known.update(zip(self.wanted, styles, strict=True))
         self.wanted = []
 
     def trim(self) -> None:

@@ -6,7 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveprint.apps.base import Answer, Decider, Decision, Frame, Query
-from driveprint.apps.batched_decider import BatchedDecider, Call, Task, joined, parted
+from driveprint.apps.batched_decider import (
+    BatchedDecider,
+    Call,
+    Task,
+    joined,
+    parted,
+    runs_of_equal,
+)
 from driveprint.apps.current_driver import CORE_IS_LATE
 from driveprint.apps.identity.driver_change import SWAP_S, ChangeDetector, Verdict
 from driveprint.apps.identity.evidence import Evidence, Scorer, evidence_of_trips
@@ -39,8 +46,8 @@ _NAME_AT, _KEEP_NAME_AT = 0.9, 0.75
 _UNKNOWN_AT, _KEEP_UNKNOWN_AT = 1.0, 0.85
 """A status is kept more easily than gained, so that it does not flicker."""
 
-_Second = tuple[bool, bool, float, int]
-"""`moving`, `usable` and `cruise` as in `Seconds`, and a bit for each signal that is missing."""
+_Run = tuple[int, list[int]]
+"""So many seconds with one `moving`, `usable` and `cruise`, and a bit for each missing signal."""
 
 
 def without_evidence(reason: str) -> Decision:
@@ -100,33 +107,40 @@ class IdentityDecider(BatchedDecider):
 
     def task(self, frame: Frame) -> Task[list[Decision]]:
         reader, features = self._reader, frame.features
-        seconds, usable = yield Call(_read, (reader.kernel, len(features)), (reader, features))
+        runs, usable = yield Call(_read, (reader.kernel, len(features)), (reader, features))
         self._waiting += usable
         steps = _NO_STEPS
         if len(self._waiting) >= self._step_bytes:
             steps = yield from self._evidence()
-        # Verdict n holds once n of the steps have ended.
+        # Verdict n holds once n of the steps have ended. `held` has n, an obstacle and how long.
         self._verdicts = verdicts = [self._latest]
-        ended, held = 0, list[tuple[int, str | None]]()
-        for moving, counts, cruise, lost in seconds:
+        held: list[tuple[int, str | None, int]] = []
+        ended = 0
+        for seconds, (moving, counts, cruise, lost) in runs:
             if moving and self._stood_s >= SWAP_S:
                 yield from self._changes.add(steps[len(verdicts) - 1 : ended], self._conclude)
                 self._changes.stopped()
-            self._stood_s = 0 if moving else self._stood_s + 1
-            obstacle = None
+            self._stood_s = 0 if moving else self._stood_s + seconds
             if not counts:
-                obstacle = self._obstacle(cruise, lost)
-            else:
-                self._counted_s, self._lost_s = self._counted_s + 1, 0
-                if self._counted_s % STEP_S == 0:
-                    if ended < len(steps):
-                        ended += 1
-                    else:
-                        obstacle = CORE_IS_LATE
-            held.append((ended, obstacle))
+                obstacle, untold_s = self._obstacle(cruise, lost, seconds)
+                held += (ended, None, untold_s), (ended, obstacle, seconds - untold_s)
+                continue
+            since = 0
+            for end in range((STEP_S - 1 - self._counted_s) % STEP_S, seconds, STEP_S):
+                held.append((ended, None, end - since))
+                if ended < len(steps):
+                    ended, since = ended + 1, end
+                else:
+                    held.append((ended, CORE_IS_LATE, 1))
+                    since = end + 1
+            held.append((ended, None, seconds - since))
+            self._counted_s, self._lost_s = self._counted_s + seconds, 0
         if ended:
             yield from self._changes.add(steps[len(verdicts) - 1 :], self._conclude)
-        return [{**verdicts[n], "reason": why} if why else verdicts[n] for n, why in held]
+        decisions: list[Decision] = []
+        for n, why, seconds in held:
+            decisions += [{**verdicts[n], "reason": why} if why else verdicts[n]] * seconds
+        return decisions
 
     def _evidence(self) -> Task[Evidence]:
         """Of the whole steps among the waiting seconds. There is none if the core is late."""
@@ -140,16 +154,19 @@ class IdentityDecider(BatchedDecider):
         evidence: Evidence = yield Call(_weigh, alike, (self._model, rows, outputs))
         return evidence
 
-    def _obstacle(self, cruise: float, lost: int) -> str | None:
-        """Why a second gives no evidence, where that is more than a car at rest."""
+    def _obstacle(self, cruise: int, lost: int, seconds: int) -> tuple[str | None, int]:
+        """Why seconds give no evidence, unless the car only stands; and how many go untold."""
         if cruise:
-            return f"cruise control {'is' if cruise == REPORTED_CRUISE else 'seems to be'} driving"
-        self._lost_s = self._lost_s + 1 if lost else 0
+            verb = "is" if cruise == REPORTED_CRUISE else "seems to be"
+            return f"cruise control {verb} driving", 0
+        if not lost:
+            self._lost_s = 0
+            return None, 0
         # A trip's first rows are empty too, since they describe a moment before its start.
-        if self._lost_s <= (_UNTOLD_LOSS_S if self._counted_s else _UNTOLD_START_S):
-            return None
-        signals = enumerate(self._model.periods_s)
-        return missing_reason([name for place, name in signals if lost >> place & 1])
+        untold_s = (_UNTOLD_LOSS_S if self._counted_s else _UNTOLD_START_S) - self._lost_s
+        self._lost_s += seconds
+        names = [name for place, name in enumerate(self._model.periods_s) if lost >> place & 1]
+        return missing_reason(names), min(max(untold_s, 0), seconds)
 
     def _conclude(self, verdict: Verdict) -> None:
         status, reason = self._status(verdict)
@@ -203,21 +220,17 @@ class IdentityDecider(BatchedDecider):
         return "undecided", "no driver stands out yet"
 
 
-def _read(
-    _: object, trips: list[tuple[FeatureReader, Floats]]
-) -> list[tuple[list[_Second], bytes]]:
-    """For each trip: its seconds, and the inputs and gear bin of each usable one, as int16."""
+def _read(_: object, trips: list[tuple[FeatureReader, Floats]]) -> list[tuple[list[_Run], bytes]]:
+    """For each trip: its runs, and the inputs and gear bin of each usable one, as int16."""
     readers, features = zip(*trips, strict=True)
     seconds = read_together(readers, joined(features).reshape(len(trips), *features[0].shape))
     missing = np.isnan(seconds.inputs[..., ::INPUTS_PER_CONTROL])
     lost = missing @ (1 << np.arange(missing.shape[-1]))
-    columns = (
-        own.ravel().tolist() for own in (seconds.moving, seconds.usable, seconds.cruise, lost)
-    )
-    described = parted(list(zip(*columns, strict=True)), [len(features[0])] * len(trips))
+    columns = np.array((seconds.moving, seconds.usable, seconds.cruise, lost), np.int64)
+    runs = runs_of_equal(columns.reshape(len(columns), -1), [len(features[0])] * len(trips))
     rows = np.column_stack((seconds.usable_inputs(), seconds.gear_bins[seconds.usable]))
     sizes = seconds.usable.sum(axis=1) * (rows.shape[1] * rows.itemsize)
-    return list(zip(described, parted(rows.tobytes(), sizes.tolist()), strict=True))
+    return list(zip(runs, parted(rows.tobytes(), sizes.tolist()), strict=True))
 
 
 def _weigh(

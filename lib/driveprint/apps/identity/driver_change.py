@@ -115,15 +115,12 @@ class ChangeDetector:
         """How clearly two stretches are different people's; 0 unless that is clear."""
         if min(before.seconds, after.seconds) < _LEAST_STRETCH_S:
             return 0
-        was_known = before.certainty >= _SURE
         if self._is_stranger(after):
-            return after.strangeness if was_known else 0
+            return after.strangeness if before.certainty >= _SURE else 0
         if self._is_stranger(before):
             return after.certainty if after.certainty >= _SURE_AFTER_STRANGER else 0
-        is_new = (
-            was_known and after.best != before.best and min(before.lead, after.lead) >= _CLEAR_LEAD
-        )
-        return after.certainty if is_new and after.certainty >= _SURE else 0
+        is_new = after.best != before.best and min(before.lead, after.lead) >= _CLEAR_LEAD
+        return after.certainty if is_new and min(before.certainty, after.certainty) >= _SURE else 0
 
     def _is_stranger(self, verdict: Verdict) -> bool:
         long_enough = verdict.seconds >= LEAST_UNKNOWN_S

@@ -1,6 +1,6 @@
 """Says each second how the car is being driven."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -178,25 +178,21 @@ class StateDecider(BatchedDecider):
     def _with_states(
         self, case: _Case, judge: Judge, scores: Iterator[list[float]]
     ) -> list[Decision]:
-        not_judged, is_moving = self._not_judged(judge), case.situation.speed == MOVING
-        no_drowsy, no_aggressive = "drowsy" in not_judged, "aggressive" in not_judged
-        common, decisions = case.decision, []
+        """In calm driving, most seconds read the same as the one before, and share its dict."""
+        not_judged, decisions, before = self._not_judged(judge), [], None
         smoothed = self._alerts.update(scores, judge.normal_scores, not_judged)
         for (normal, drowsy, aggressive), alert, is_settled in smoothed:
-            decisions.append(decision := common.copy())
             if normal >= drowsy and normal >= aggressive:
-                decision["state"] = "normal"
+                state = "normal"
             else:
-                decision["state"] = "drowsy" if drowsy >= aggressive else "aggressive"
-            decision["scores"] = {
-                "normal": _shown(normal),
-                "drowsy": None if no_drowsy else _shown(drowsy),
-                "aggressive": None if no_aggressive else _shown(aggressive),
-            }
-            if alert and is_moving:
-                decision["alert"] = alert
-            if not is_settled:
-                decision["reason"] = _EARLY
+                state = "drowsy" if drowsy >= aggressive else "aggressive"
+            thousandths = round(1000.0 * normal), round(1000.0 * drowsy), round(1000.0 * aggressive)
+            if (shown := (thousandths, state, alert, is_settled)) != before:
+                before, decision = shown, case.decision.copy()
+                decision["state"], decision["scores"] = state, _shown(thousandths, not_judged)
+                decision["alert"] = alert if case.situation.speed == MOVING else None
+                decision["reason"] = None if is_settled else _EARLY
+            decisions.append(decision)
         return decisions
 
 
@@ -207,5 +203,14 @@ def _score(judge: Judge, trips: list[tuple[Rows, list[Outputs]]]) -> list[list[l
     return parted(judge.scores(joined(inputs), outputs).tolist(), list(map(len, inputs)))
 
 
-def _shown(score: float) -> float:
-    return 0.0 if score < 0.0 else round(1000.0 * score) / 1000 if score < 1.0 else 1.0
+def _shown(thousandths: Sequence[int], not_judged: Collection[str]) -> dict[str, float | None]:
+    normal, drowsy, aggressive = thousandths
+    return {
+        "normal": _share(normal),
+        "drowsy": None if "drowsy" in not_judged else _share(drowsy),
+        "aggressive": None if "aggressive" in not_judged else _share(aggressive),
+    }
+
+
+def _share(thousandths: int) -> float:
+    return 0.0 if thousandths < 0 else thousandths / 1000 if thousandths < 1000 else 1.0

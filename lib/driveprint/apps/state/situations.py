@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from driveprint.apps.batched_decider import for_each_row, joined, parted
+from driveprint.apps.batched_decider import for_each_row, joined, runs_of_equal
 from driveprint.apps.state.extractor import MEAN_SPEED, MOVING, NO_SPEED, ROAD, SPEED, Rows
 from driveprint.apps.state.rule import OPEN_ROAD_CM_S
 from driveprint.apps.state.unusual import first_unusual_habits
@@ -42,10 +42,4 @@ def runs_of_situations(
     situations[2] = mean_speeds >= OPEN_ROAD_CM_S
     situations[3] = first_unusual_habits(rows, owners, limits)
     situations[4:] = rows[:, ROAD:].T
-    is_edge = np.ones(len(rows) + 1, bool)
-    is_edge[1:-1] = (situations[:, 1:] != situations[:, :-1]).any(axis=0)
-    is_edge[1:-1] |= owners[1:] != owners[:-1]
-    (edges,) = is_edge.nonzero()
-    starts = edges[:-1]
-    runs = zip((edges[1:] - starts).tolist(), situations[:, starts].T.tolist(), strict=True)
-    return parted(list(runs), np.bincount(owners[starts]).tolist())
+    return runs_of_equal(situations, counts)

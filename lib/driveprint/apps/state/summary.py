@@ -1,8 +1,8 @@
 """Sums up a trip's state decisions, and puts decisions and summaries into words."""
 
 from collections import Counter
-from collections.abc import Sequence
-from itertools import chain, compress, filterfalse, groupby
+from collections.abc import Callable, Sequence
+from itertools import chain, compress, groupby
 from operator import itemgetter
 
 from driveprint.apps.base import Column, Decision
@@ -17,34 +17,44 @@ COLUMNS = (
     *(Column(event, event.replace("_", " ").capitalize(), "", "per_100km") for event in LIMITS),
 )
 
+_Runs = list[tuple[Decision, int]]
+"""Decisions, each with the number of seconds on end for which it held."""
+
 
 def summarize(decisions: Sequence[Decision]) -> Decision:
     """What was measured in no second is None, and `not_measured` gives the reason."""
-    seconds = unstamped(decisions)
-    judged = list(filter(itemgetter("state"), seconds))
-    states = Counter(map(itemgetter("state"), judged))
-    events = Counter(chain.from_iterable(filter(None, map(itemgetter("events"), seconds))))
-    unjudged = Counter(map(itemgetter("reason"), filterfalse(itemgetter("state"), seconds)))
+    runs = [(decision, len(list(run))) for decision, run in groupby(unstamped(decisions))]
+    judged = [run for run in runs if run[0]["state"]]
+    states = _seconds_by(itemgetter("state"), judged)
+    events = Counter(chain.from_iterable(own["events"] * seconds for own, seconds in runs))
+    unjudged = _seconds_by(itemgetter("reason"), [run for run in runs if not run[0]["state"]])
     reasons: dict[str, str | None] = {
         state: _why_not(state, judged) if judged else _chief(unjudged) for state in STATES
     }
-    reasons |= {name: _why_not(name, seconds) for name in (*LIMITS, "unusual")}
-    unusual_s = sum(filter(None, map(itemgetter("unusual"), seconds)))
+    reasons |= {name: _why_not(name, runs) for name in (*LIMITS, "unusual")}
+    unusual_s = sum(seconds for decision, seconds in runs if decision["unusual"])
     return {
         "seconds": {state: None if reasons[state] else states[state] for state in STATES},
-        "judged_by": dict(Counter(map(itemgetter("judged_by"), judged))),
+        "judged_by": dict(_seconds_by(itemgetter("judged_by"), judged)),
         "unjudged_s": dict(unjudged.most_common()),
-        "alerts": alerts(decisions),
+        "alerts": alerts(decisions) if any(own["alert"] for own, _ in judged) else [],
         "events": {event: None if reasons[event] else events[event] for event in LIMITS},
         "unusual_s": None if reasons["unusual"] else unusual_s,
         "not_measured": {name: reason for name, reason in reasons.items() if reason},
     }
 
 
-def _why_not(name: str, decisions: Sequence[Decision]) -> str | None:
+def _seconds_by(value_of: Callable[[Decision], str], runs: _Runs) -> Counter[str]:
+    counts = Counter[str]()
+    for decision, seconds in runs:
+        counts[value_of(decision)] += seconds
+    return counts
+
+
+def _why_not(name: str, runs: _Runs) -> str | None:
     """The chief reason why something was never measured. None if it was at least once."""
     try:
-        return _chief(Counter(map(itemgetter(name), map(itemgetter("not_measured"), decisions))))
+        return _chief(_seconds_by(lambda decision: decision["not_measured"][name], runs))
     except KeyError:
         return None
 
@@ -56,8 +66,7 @@ def _chief(reasons: Counter[str]) -> str:
 
 def alerts(decisions: Sequence[Decision]) -> list[Decision]:
     """Each alert once, although it falls silent while the car stands."""
-    if not any(raised := column(decisions, "alert")):
-        return []
+    raised = column(decisions, "alert")
     judged = compress(range(len(raised)), column(decisions, "state"))
     runs = ((alert, list(run)) for alert, run in groupby(judged, raised.__getitem__) if alert)
     return [

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from driveprint.apps.base import Frame
 from driveprint.apps.cruise import Cruise, CruiseModel
 from driveprint.pipeline import whole_frame
 
@@ -45,6 +46,24 @@ def test_a_known_driver_gets_their_own_time_gap(decide):
 def test_it_falls_back_to_a_cautious_default_and_says_why(decide, situation, reason):
     last = decide(**situation)[-1]
     assert (last["status"], last["time_gap_s"], last["reason"]) == ("default", 2.0, reason)
+
+
+def test_the_core_is_asked_about_once_a_second_and_its_failure_shows_within_one(
+    following, stored_model
+):
+    trip = following(40, speed=lambda t, speed: speed + 3 * np.sin(t / 5))
+    model = CruiseModel({"Ada": stored_model(following(time_gap_s=1.4))})
+    decider, rows = Cruise().decider(trip.info, model), whole_frame(Cruise(), trip).features
+    questions, statuses = 0, []
+    for tick in range(400):
+        frame = Frame(range(tick, tick + 1), rows[tick : tick + 1])
+        queries, is_down = decider.ask(frame), 200 <= tick < 300
+        questions += len(queries) * (tick < 200)
+        answers = [None if is_down else network.evaluate(inputs) for network, inputs in queries]
+        statuses.append(decider.decide(frame, answers)[0]["status"])
+    assert 20 <= questions <= 40
+    assert set(statuses[:200] + statuses[310:]) == {"personal"}
+    assert set(statuses[210:300]) == {"default"}
 
 
 def test_it_never_speeds_up_while_the_gap_is_stale(decide):
