@@ -14,8 +14,8 @@ def driver_runs(named: str | None, frame: Frame) -> list[tuple[str | None, int]]
     identities = frame.latest.get("identity")
     if named is not None or identities is None:
         return [(named, len(frame.ticks))]
-    names = [said and (said.get("driver") or said.get("likely")) for said in identities]
-    return [(name or None, len(list(run))) for name, run in groupby(names)]
+    names = [said.get("driver") or said.get("likely") if said else None for said in identities]
+    return [(name, len(list(run))) for name, run in groupby(names)]
 
 
 class Occupant(NamedTuple):

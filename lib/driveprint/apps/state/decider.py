@@ -59,7 +59,7 @@ class _Case(NamedTuple):
 class StateDecider(BatchedDecider):
     def __init__(self, trip: TripInfo, model: StateModel | None, settings: StateSettings) -> None:
         self._classifier = classifier = model.classifier if model else None
-        self._never_labelled = {
+        self._never_labelled: dict[str, str] = {
             state: f"no {state} driving has been labelled"
             for state in STATES
             if classifier and state not in classifier.states
@@ -95,7 +95,7 @@ class StateDecider(BatchedDecider):
         scores = (yield from self._scores(parts)) if parts else {}
         decisions: list[Decision] = []
         for count, case in runs:
-            decisions += self._decisions(count, case, scores)
+            decisions += self._decide_run(count, case, scores)
         return decisions
 
     def _case(self, driver: str, situation: list[int], is_early: bool) -> _Case:
@@ -160,7 +160,7 @@ class StateDecider(BatchedDecider):
                 scores[judge] = iter((yield Call(_score, judge, (inputs, given))))
         return scores
 
-    def _decisions(
+    def _decide_run(
         self, count: int, case: _Case, scores: Mapping[Judge, Iterator[list[float]]]
     ) -> list[Decision]:
         if case.judge and case.judge not in scores:

@@ -174,6 +174,9 @@ def test_a_late_core_leaves_the_second_unjudged(mixed):
     decisions = decider.decide(frame, [None for _ in decider.ask(frame)])
     assert said(decisions, "reason") == {"the core did not answer in time"}
     assert decisions[91]["events"] == ["harsh_braking"]
+    later = Frame(range(140, 280), frame.features)
+    answers = [network.evaluate(inputs) for network, inputs in decider.ask(later)]
+    assert said(decider.decide(later, answers), "judged_by") == {"model"}
 
 
 @pytest.mark.parametrize("settings", [{}, FOREST])
