@@ -13,8 +13,12 @@ _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 def program() -> int:
     # The matrices are too small to repay starting threads; long work is spread over processes.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     _replace_closed_streams()
+    if sys.argv[1:2] in (["up"], ["dashboard"]):
+        from driveprint_supervisor.fork_server import split_off
+
+        split_off()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     # Unwinding removes the draft of an output, which the default action would leave behind.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     status = main()

@@ -19,9 +19,8 @@ from driveprint_supervisor.system import SERVICES, System
 INSTANCES = Gauge("driveprint_instances", "Instances, by their heartbeats.", ["watched", "health"])
 
 
-def supervise_processes(service: Service, system_path: Path, fork_server: int | None) -> None:
-    system, roster = System.load(system_path), Roster()
-    processes = Processes(service.address, fork_server)
+def supervise_processes(service: Service, system_path: Path) -> None:
+    system, processes, roster = System.load(system_path), Processes(service.address), Roster()
     reconciler = Reconciler(processes)
 
     def reconcile() -> None:
@@ -113,12 +112,11 @@ def main() -> None:
     runtime = parser.add_mutually_exclusive_group()
     runtime.add_argument("--system", type=Path, help="a JSON file: the processes to run")
     runtime.add_argument("--engine", type=Path, help="Docker's socket, to restart containers by")
-    parser.add_argument("--fork-server", type=int, help="the descriptor of one that runs already")
     options = parser.parse_args()
     try:
         with Service(options, patience_s=30 if options.engine else 10) as service:
             if options.system:
-                supervise_processes(service, options.system, options.fork_server)
+                supervise_processes(service, options.system)
             elif options.engine:
                 supervise_containers(service, options.engine)
             else:

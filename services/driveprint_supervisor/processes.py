@@ -16,9 +16,8 @@ _SERVER_GRACE_S = 1.0
 
 
 class Processes:
-    def __init__(self, address: Address, fork_server: int | None = None) -> None:
-        """`fork_server` is the descriptor of one that runs already."""
-        self._server = ForkServer(address, fork_server)
+    def __init__(self, address: Address) -> None:
+        self._server = ForkServer(address)
         self._running: dict[str, Fork] = {}
         self._stopping: dict[Fork, float] = {}
 

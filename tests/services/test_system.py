@@ -95,6 +95,8 @@ def test_no_process_outlives_the_launcher(up, drives, wait_for, backend, how):
 def test_services_outlive_the_process_that_forked_them_and_are_still_restarted(idle, wait_for):
     before = {name: instance.pid for name, instance in idle.healthy().items()}
     (fork_server,) = idle.launcher.children()
+    if sys.platform == "linux":
+        assert psutil.Process(before["apps"]).cmdline()[0].split() == ["driveprint", "apps"]
     fork_server.kill()
     psutil.Process(before.pop("features")).kill()
     wait_for(lambda: idle.healthy()["features"].restarts)
