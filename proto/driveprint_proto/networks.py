@@ -2,9 +2,8 @@
 
 from cachetools import LRUCache
 
-from driveprint.codec import content_id, encode
 from driveprint.errors import CoreError
-from driveprint.learning.network import HiddenLayer, Network
+from driveprint.learning.network import Network
 from driveprint_proto.messages import Question
 
 # Enough for ten thousand vehicles with enrolments of their own. They take far less than this,
@@ -14,7 +13,7 @@ BYTES_IN_MEMORY = 640 << 20
 # own, so that they never push out the large ones, which last and are slow to send again.
 SMALL_NETWORK_BYTES, SMALL_NETWORKS_IN_MEMORY = 4096, 4096
 _BYTES_AROUND_THE_WEIGHTS = 2048
-_IDS_REMEMBERED, _LAYERS_REMEMBERED = 32_768, 32
+_IDS_REMEMBERED = 32_768
 
 
 def _weight_bytes(network: Network) -> int:
@@ -29,14 +28,12 @@ class Networks:
         self._large = LRUCache[str, Network](
             BYTES_IN_MEMORY, lambda network: _weight_bytes(network) + _BYTES_AROUND_THE_WEIGHTS
         )
-        self._layers = LRUCache[str, HiddenLayer](_LAYERS_REMEMBERED)
 
     def of(self, question: Question) -> Network | None:
         """The network that a question names; None if its weights must be asked for."""
         if (network := question.weights) is None:
             network = self._small.get(question.network) or self._large.get(question.network)
         else:
-            network = self._sharing_its_layer(network)
             is_small = _weight_bytes(network) <= SMALL_NETWORK_BYTES
             (self._small if is_small else self._large)[question.network] = network
         if network is not None and question.inputs.shape[1] != len(network.hidden.weights):
@@ -46,12 +43,6 @@ class Networks:
     def clear(self) -> None:
         self._small.clear()
         self._large.clear()
-        self._layers.clear()
-
-    def _sharing_its_layer(self, network: Network) -> Network:
-        """Hidden layers are not learned, so vehicles with the same signals have equal ones."""
-        shared = self._layers.setdefault(content_id(encode(network.hidden)), network.hidden)
-        return network if shared is network.hidden else Network(shared, network.output_weights)
 
 
 class SentNetworks(LRUCache[str, bool]):
