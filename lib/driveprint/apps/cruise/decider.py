@@ -132,7 +132,7 @@ class CruiseDecider(BatchedDecider):
 
     def _decide(self, observed: _Tick) -> Decision:
         tick, row, driver, state, styles, code = observed
-        if styles and code is not None:
+        if styles is not None and code is not None:
             self._style = styles.known.get(code)
         speed, gap, lead_speed, lead_acceleration, _, sight, _ = situation = row[:SPEED_LIMIT]
         if speed != speed:

@@ -83,7 +83,9 @@ class ChangeDetector:
             if self._stops and first_check < count:
                 checked = totals[first_check::_STEPS_BETWEEN_CHECKS]
                 stretches += [checked - stop.evidence for stop in self._stops]
-            verdicts = yield Call(_score, self._scorer.shape, (self._scorer, joined(stretches)))
+            # A batch copies the model for each stretch, so a long block is better scored alone.
+            alike = self._scorer.shape if count <= _STEPS_BETWEEN_CHECKS else self._scorer
+            verdicts = yield Call(_score, alike, (self._scorer, joined(stretches)))
             for place in range(count):
                 verdict = self._verdict = verdicts[place]
                 self._evidence = totals[place]
