@@ -46,6 +46,15 @@ class _Pending:
     patience_s: float = _FIRST_REPEAT_S
 
 
+def _send_frame(socket: Socket, kind: type[Message], frame: bytes) -> None:
+    try:
+        socket.send(frame, NO_WAIT)
+    except zmq.Again:
+        DROPPED.labels("overload").inc()
+    else:
+        SENT.counts[BY_MESSAGE[kind].name] += 1
+
+
 class Bus:
     """Register handlers, `join`, then call `poll` in a loop.
 
@@ -64,7 +73,7 @@ class Bus:
         self.on_malformed: dict[type[Message], Callable[[str, str], None]] = {}
         """By kind of message: called with the frame's vehicle and what is wrong."""
         self._gather_until = 0.0
-        self._held: list[Message] | None = None
+        self._held: list[tuple[type[Message], bytes]] | None = None
         self.name = name or f"client-{secrets.token_hex(6)}"
         self._publisher = connected(zmq.PUSH, address, "publish")
         self._subscriber = connected(zmq.SUB, address, "observe" if observer else "subscribe")
@@ -177,7 +186,7 @@ class Bus:
         if self._held is None:
             self._send(self._publisher, message)
         else:
-            self._held.append(message)
+            self._held.append((type(message), pack(message)))
 
     def ask(
         self,
@@ -238,8 +247,8 @@ class Bus:
         for finish in self.after_burst:
             finish()
         held, self._held = self._held, None
-        for message in held or ():
-            self._send(self._publisher, message)
+        for kind, frame in held or ():
+            _send_frame(self._publisher, kind, frame)
 
     def _read_burst(self, socket: Socket, deadline: float) -> bool:
         """Returns whether every message was read, before other work had to have its turn."""
@@ -280,12 +289,7 @@ class Bus:
             handler(message)
 
     def _send(self, socket: Socket, message: Message, to: str | None = None) -> None:
-        try:
-            socket.send(pack(message, to), NO_WAIT)
-        except zmq.Again:
-            DROPPED.labels("overload").inc()
-        else:
-            SENT.counts[BY_MESSAGE[type(message)].name] += 1
+        _send_frame(socket, type(message), pack(message, to))
 
     def _on_reply(self, reply: Reply) -> None:
         if (pending := self._pending.get(reply.seq)) is None:
