@@ -58,9 +58,10 @@ class Port:
         return id(request)
 
     def receive(self, frames: list[bytes]) -> None:
-        for topic, _, payload in map(split, frames):
+        for frame in frames:
+            topic, _, payload = split(frame)
             for handler, only_if in self._handlers[topic.message]:
-                if not only_if or only_if(payload):
+                if not only_if or only_if(frame):
                     handler(checked(payload, topic.message))
         self.end_burst()
 

@@ -21,6 +21,7 @@ from driveprint.recordings.trip import Trip
 from driveprint_proto.bus import Bus
 from driveprint_proto.messages import Heartbeat
 from driveprint_proto.roster import SHARDED, Roster
+from driveprint_proto.service import schedule_as_batch
 
 # Enrolling the largest fleet takes most of this benchmark's time.
 SIZES = {10: (100, 500, 750, 1000, 1250), 1: (500, 2500, 4000, 5000, 6000)}
@@ -46,6 +47,7 @@ class Load(NamedTuple):
 
 
 def measure() -> Iterator[Figure]:
+    schedule_as_batch()  # As `ingest` does, for which this process stands in.
     drives = virtual_hours(2)
     for rate_hz, own in ((10, drives), (1, [through_a_dongle(drive) for drive in drives])):
         sizes = SIZES[rate_hz]

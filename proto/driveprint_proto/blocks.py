@@ -24,6 +24,7 @@ SIGNAL_NAMES = tuple(CATALOGUE)
 _MAX_BLOCK_US = MAX_BLOCK_S * MICROSECONDS
 _MAX_TRIP_US = 30 * 24 * 3600 * MICROSECONDS
 _SAMPLES_IN_A_LIVE_BLOCK = 512
+_MISCOUNTED = "the counts add up to the number of times and of values"
 
 
 def check_span(start_us: int, until_us: int) -> None:
@@ -47,9 +48,15 @@ class Layout(NamedTuple):
     spans: dict[str, slice]
     own: tuple[str, ...]
     """The signals outside the catalogue, which the message checks against the trip's setup."""
+    signals: tuple[str, ...]
+    counts: tuple[int, ...]
 
 
-def _layout(signals: tuple[str, ...], counts: tuple[int, ...]) -> Layout:
+def _layout(signals: tuple[str, ...], counts: tuple[int, ...], samples: int) -> Layout:
+    if len(signals) != len(counts) or min(counts, default=0) < 0:
+        raise ValueError("each signal has a count")
+    if sum(counts) != samples:
+        raise ValueError(_MISCOUNTED)
     own = tuple(name for name in signals if name not in CATALOGUE)
     if len(set(signals)) < len(signals) or len(own) > MOST_OWN_SIGNALS:
         raise ValueError("a signal is named twice, or too many are not in the catalogue")
@@ -62,6 +69,8 @@ def _layout(signals: tuple[str, ...], counts: tuple[int, ...]) -> Layout:
         (np.arange(len(signals)) * _MAX_BLOCK_US).repeat(repeats),
         _spans(signals, counts),
         own,
+        signals,
+        counts,
     )
 
 
@@ -125,13 +134,14 @@ class PackedBlock(msgspec.Struct, frozen=True):
     @classmethod
     def of(cls, block: SignalBlock) -> "PackedBlock":
         parts = block.samples.values()
+        values = [part.values for part in parts]
         return cls(
             block.start_us,
             block.until_us,
             tuple(block.samples),
-            tuple([len(part.values) for part in parts]),
+            tuple(map(len, values)),
             np.concatenate([part.times_us for part in parts] or [np.empty(0, np.int64)]),
-            np.concatenate([part.values for part in parts] or [np.empty(0, np.float32)]),
+            np.concatenate(values or [np.empty(0, np.float32)]),
         )
 
     def __post_init__(self) -> None:
@@ -144,11 +154,12 @@ class PackedBlock(msgspec.Struct, frozen=True):
             with np.errstate(over="ignore"):
                 force_setattr(self, "values", self.values.astype(np.float32))
         times_us, values = self.times_us, self.values
-        if len(self.signals) != len(self.counts) or min(self.counts, default=0) < 0:
-            raise ValueError("each signal has a count")
-        if not times_us.shape == values.shape == (sum(self.counts),):
-            raise ValueError("the counts add up to the number of times and of values")
-        _, lows, highs, offsets_us, _, _ = self.layout()
+        if values.ndim != 1 or times_us.shape != values.shape:
+            raise ValueError(_MISCOUNTED)
+        _, lows, highs, offsets_us, _, _, signals, counts = self.layout()
+        # Alike blocks then share these, so they take less memory and are quicker to compare.
+        force_setattr(self, "signals", signals)
+        force_setattr(self, "counts", counts)
         if not len(times_us):
             return
         if _any(values < lows) or _any(values > highs):
@@ -177,8 +188,8 @@ class PackedBlock(msgspec.Struct, frozen=True):
         force_setattr(self, "values", self.values[kept])
 
     def layout(self) -> Layout:
-        is_small = len(self.values) <= _SAMPLES_IN_A_LIVE_BLOCK
-        return (_remembered_layout if is_small else _layout)(self.signals, self.counts)
+        is_small = (samples := len(self.values)) <= _SAMPLES_IN_A_LIVE_BLOCK
+        return (_remembered_layout if is_small else _layout)(self.signals, self.counts, samples)
 
     def places(self, own: list[str]) -> NDArray[np.uint8]:
         """Each sample's signal, as a place in `SIGNAL_NAMES` + `own`. New names join `own`."""

@@ -79,7 +79,7 @@ class Bus:
         self._subscriber = connected(zmq.SUB, address, "observe" if observer else "subscribe")
         self._dealer = connected(zmq.DEALER, address, "request", self.name)
         self._handlers: dict[type[Message], list[Callable[[Any], None]]] = {Reply: [self._on_reply]}
-        self._filters: dict[type[Message], Callable[[memoryview], bool]] = {}
+        self._filters: dict[type[Message], Callable[[bytes], bool]] = {}
         self._pending: dict[int, _Pending] = {}
         self._deferred: dict[tuple[str, int], tuple[Future[Any], Callable[..., None]]] = {}
         self._next_repeat_at = math.inf
@@ -103,9 +103,9 @@ class Bus:
         handler: Callable[[MessageT], None],
         vehicle: str | None = None,
         *,
-        only_if: Callable[[memoryview], bool] | None = None,
+        only_if: Callable[[bytes], bool] | None = None,
     ) -> None:
-        """`only_if` sees each payload of this kind, and saves decoding those that it turns down."""
+        """`only_if` sees each frame of this kind, and saves decoding those that it turns down."""
         if handler not in (handlers := self._handlers.setdefault(kind, [])):
             handlers.append(handler)
         if only_if:
@@ -274,7 +274,7 @@ class Bus:
         if (handlers := self._handlers.get(topic.message)) is None:
             DROPPED.labels("unexpected").inc()
             return
-        if (wanted := self._filters.get(topic.message)) and not wanted(payload):
+        if (wanted := self._filters.get(topic.message)) and not wanted(frame):
             return
         try:
             message = checked(payload, topic.message)

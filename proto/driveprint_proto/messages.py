@@ -1,11 +1,12 @@
 """What travels on the bus. A message that does not fit its type is never handled."""
 
 from functools import cached_property
-from typing import Annotated, Any, Generic, Literal, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
 from weakref import WeakValueDictionary
 
 import msgspec
 import numpy as np
+from msgspec.structs import force_setattr
 from numpy.typing import NDArray
 
 from driveprint.apps.base import Alert, Decision, Label
@@ -91,21 +92,21 @@ class TripMessage(Message, frozen=True, kw_only=True, dict=True):
     last: bool = False
     sent_at: float = 0.0
     """When the source sent the block, in Unix time. Only metrics read it."""
+    setup: ClassVar[Setup]
+    """Each message's own, decoded. It is declared thus since it is no field on the wire."""
 
     def __post_init__(self) -> None:
-        info = self.setup.info
-        if self.vehicle != info.vehicle or self.trip != info.id:
-            raise ValueError("the header names another trip than the setup")
-
-    @cached_property
-    def setup(self) -> Setup:
-        """It is most of a live block, so it is not decoded again while someone still holds it."""
+        # The setup is most of a live block, so it is not decoded again while someone holds it.
         setup = _setups_in_use.get(key := (self.vehicle, self.trip))
         if setup is None or setup.packed != self.packed_setup:
-            setup = _setups_in_use[key] = decode(memoryview(self.packed_setup), Setup)
+            setup = decode(memoryview(self.packed_setup), Setup)
+            if key != (setup.info.vehicle, setup.info.id):
+                raise ValueError("the header names another trip than the setup")
             # Another encoder's bytes may differ from ours.
-            vars(setup)["packed"] = self.packed_setup.copy()
-        return setup
+            vars(setup)["packed"], _setups_in_use[key] = self.packed_setup.copy(), setup
+        # The shared bytes take the place of a view, which would keep the whole frame in memory.
+        force_setattr(self, "packed_setup", setup.packed)
+        vars(self)["setup"] = setup
 
 
 class Signals(TripMessage, frozen=True, kw_only=True):

@@ -7,11 +7,12 @@ from typing import Any, Generic, Protocol, TypeVar
 
 import msgspec
 
+from driveprint.codec import encode
 from driveprint_proto.bus import Bus
 from driveprint_proto.messages import Features, Message, Resend, Setup, Signals
 from driveprint_proto.metrics import DROPPED, MISSED
 from driveprint_proto.plans import feature_settings
-from driveprint_proto.topics import checked
+from driveprint_proto.topics import checked, split
 
 BlockT = TypeVar("BlockT", Signals, Features)
 ConsumerT = TypeVar("ConsumerT", bound="Consumer")
@@ -75,13 +76,11 @@ class PerTrip(Generic[BlockT, ConsumerT]):
         self._start: Callable[[BlockT], ConsumerT] = start
         self._survives_gaps = survives_gaps
         self._abandon = abandon
-        self._uses_features = sharded is not None
+        self._sharded = sharded
         self._streams: dict[tuple[str, str, int], _Stream[ConsumerT]] = {}
-
-        def is_ours(payload: memoryview) -> bool:
-            return checked(payload, _Route).setup.replicas.get(sharded or "", bus.name) == bus.name
-
-        bus.on(kind, self._on_block, only_if=is_ours if sharded else None)
+        self._entry = encode({sharded: bus.name})[1:]
+        """This instance's entry in a setup's `replicas`, as bytes."""
+        bus.on(kind, self._on_block, only_if=self._may_be_ours if sharded else None)
 
     def abandon_all(self) -> None:
         while self._streams:
@@ -106,7 +105,17 @@ class PerTrip(Generic[BlockT, ConsumerT]):
         if stream:
             self._abandon(stream.consumer)
 
+    def _may_be_ours(self, frame: bytes) -> bool:
+        """Searching is far quicker than decoding even a part, and settles it for a lone replica."""
+        return self._entry in frame or self._is_ours(checked(split(frame)[2], _Route).setup)
+
+    def _is_ours(self, setup: Setup | _Replicas) -> bool:
+        name = self._bus.name
+        return not self._sharded or setup.replicas.get(self._sharded, name) == name
+
     def _on_block(self, message: BlockT) -> None:
+        if not self._is_ours(message.setup):
+            return
         try:
             if (stream := self._stream_for(message, key := message.stream)) is None:
                 DROPPED.labels("out_of_order").inc()
@@ -125,7 +134,7 @@ class PerTrip(Generic[BlockT, ConsumerT]):
         stream, setup = self._streams.get(key), message.setup
         place = message.seq, message.block.start_us
         expected = (stream.next_seq, stream.next_us) if stream else (0, 0)
-        is_alike = stream is None or not self._uses_features or _same_features(stream.setup, setup)
+        is_alike = stream is None or not self._sharded or _same_features(stream.setup, setup)
         if place == expected and is_alike:
             return stream or _Stream(self._start(message), setup, *place)
         if place[0] < expected[0] or place[1] < expected[1]:

@@ -70,6 +70,18 @@ def _check_key(address: Address) -> None:
         print(f"driveprint: {error}", file=sys.stderr)
 
 
+def schedule_as_batch() -> None:
+    """On Linux, stop this thread and its later ones from interrupting others when they wake.
+
+    On busy cores, each message would otherwise cost several switches between threads. A policy
+    that the user has chosen stays.
+    """
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError):
+            if os.sched_getscheduler(0) == os.SCHED_OTHER:
+                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+
+
 class Stopped(BaseException):
     """Unwinds a service that was asked to stop, wherever it was waiting on the bus."""
 
@@ -81,6 +93,7 @@ class Service(Bus):
         self, options: argparse.Namespace, patience_s: float = 10.0, *, observer: bool = False
     ) -> None:
         report_uncaught_errors(options.bus, options.instance)
+        schedule_as_batch()
         _check_key(options.bus)
         super().__init__(options.bus, options.instance, observer=observer)
         logging.basicConfig(format=f"{self.name}: %(message)s")

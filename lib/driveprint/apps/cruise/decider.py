@@ -133,7 +133,7 @@ class CruiseDecider(BatchedDecider):
     def _decide(self, observed: _Tick) -> Decision:
         tick, row, driver, state, styles, code = observed
         if styles is not None and code is not None:
-            self._style = styles.known.get(code)
+            self._style = styles.at(code)
         speed, gap, lead_speed, lead_acceleration, _, sight, _ = situation = row[:SPEED_LIMIT]
         if speed != speed:
             return without_advice("speed is missing")

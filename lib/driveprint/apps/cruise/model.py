@@ -29,20 +29,20 @@ class CruiseModel(msgspec.Struct, frozen=True, eq=False):
 
 def styles(model: CoreModel, answer: NDArray[np.int64]) -> list[Style]:
     """A style for each row of the core's answer. Whatever that is, they lie within their bounds."""
-    return styles_of_trips(None, [(model, answer)])[0]
+    return list(map(Style._make, styles_of_trips(None, [(model, answer)])[0]))
 
 
 def styles_of_trips(
     _: object, trips: list[tuple[CoreModel, NDArray[np.int64]]]
-) -> list[list[Style]]:
-    """`styles` for each trip's model and answer."""
+) -> list[list[list[float]]]:
+    """`styles` for each trip's model and answer, as plain lists, since few are ever used."""
     counts = [len(answer) for _, answer in trips]
     outputs = joined([model.decode(answer) for model, answer in trips])
     time_gaps_s = outputs[:, :1]
     np.minimum(time_gaps_s, MOST_STYLE.time_gap_s, out=time_gaps_s)
     outputs[:, 1:] *= usual_gains(time_gaps_s)
     bounded = np.minimum(np.maximum(outputs, _LEAST), _MOST)
-    return parted(list(map(Style._make, bounded.tolist())), counts)
+    return parted(bounded.tolist(), counts)
 
 
 def speed_code(speed: float) -> int:

@@ -17,9 +17,12 @@ _MOST_KNOWN = 8 * _AHEAD
 class StyleTable:
     def __init__(self, model: CoreModel) -> None:
         self.model = model
-        self.known: dict[int, Style | None] = {}
+        self.known: dict[int, list[float] | None] = {}
         """By speed code. One that is wanted but not yet answered has None."""
         self.wanted: list[int] = []
+
+    def at(self, code: int) -> Style | None:
+        return Style(*values) if (values := self.known.get(code)) else None
 
     def want(self, code: int) -> None:
         """Have the next query ask about this speed, and about the unknown ones near it."""
