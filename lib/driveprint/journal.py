@@ -3,6 +3,7 @@
 Only the apps that name the driver run again, on unconfirmed trips, after a later enrolment.
 """
 
+import math
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -290,6 +291,6 @@ def _speeds(trip: Trip) -> dict[str, dict[str, list[Any]]]:
     return {
         "speed": {
             "t": (times_us / MICROSECONDS).round(1).tolist(),
-            "speed": [None if np.isnan(v) else round(v, 1) for v in speeds.tolist()],
+            "speed": [None if math.isnan(v) else round(v, 1) for v in speeds.tolist()],
         }
     }
