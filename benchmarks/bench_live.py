@@ -24,12 +24,16 @@ def measure() -> Iterator[Comparison]:
             fleet.drive(100, speed=10)
             assert fleet.await_decisions(1)
             assert fleet.personal > len(fleet.delays_s) / 2
-        yield Comparison(
-            "Signal to cruise decision, four apps, median",
-            statistics.median(fleet.delays_s),
-            "bare proxy round trip",
-            _bare_round_trip_s(home),
-        )
+        round_trip_s = _bare_round_trip_s(home)
+    # Most ticks find the driver's style among the core's earlier answers. The slowest wait for it.
+    delays_s = {
+        "median": statistics.median(fleet.delays_s),
+        "mean": statistics.fmean(fleet.delays_s),
+        "95th percentile": statistics.quantiles(fleet.delays_s, n=20)[-1],
+    }
+    for name, delay_s in delays_s.items():
+        work = f"Signal to cruise decision, four apps, {name}"
+        yield Comparison(work, delay_s, "bare proxy round trip", round_trip_s)
 
 
 def _bare_round_trip_s(folder: Path) -> float:

@@ -78,7 +78,7 @@ class PerTrip(Generic[BlockT, ConsumerT]):
         self._abandon = abandon
         self._sharded = sharded
         self._streams: dict[tuple[str, str, int], _Stream[ConsumerT]] = {}
-        self._entry = encode({sharded: bus.name})[1:]
+        self._entry = encode({sharded: bus.name})[1:] if sharded else b""
         """This instance's entry in a setup's `replicas`, as bytes."""
         bus.on(kind, self._on_block, only_if=self._may_be_ours if sharded else None)
 
