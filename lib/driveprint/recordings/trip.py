@@ -125,7 +125,7 @@ class Trip(Tabular):
     def duration_s(self) -> float:
         return self.signals.until_us / MICROSECONDS
 
-    def blocks(self, length_s: float = 1024) -> Iterator[SignalBlock]:
+    def blocks(self, length_s: float = 2048) -> Iterator[SignalBlock]:
         step_us, end_us = round(length_s * MICROSECONDS), self.signals.until_us
         for start_us in range(0, end_us, step_us):
             yield self.signals.between(start_us, min(start_us + step_us, end_us))
