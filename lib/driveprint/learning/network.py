@@ -88,12 +88,19 @@ class Network(msgspec.Struct, frozen=True, eq=False, dict=True):
         return content_id(encode(self))
 
     def evaluate(self, inputs: NDArray[np.int16]) -> NDArray[np.int64]:
-        outputs = np.empty((len(inputs), self.output_weights.shape[1]), np.int64)
+        outputs = np.zeros((len(inputs), self.output_weights.shape[1]), np.int64)
+        if self._is_zero:
+            return outputs
         at_once = _ACTIVATIONS_AT_ONCE // (len(self.output_weights) + 1) + 1
         for start in range(0, len(inputs), at_once):
             activations = self.hidden.activate(inputs[start : start + at_once])
             outputs[start : start + at_once] = activations.astype(np.float64) @ self._output_floats
         return outputs
+
+    @cached_property
+    def _is_zero(self) -> bool:
+        """As is the identity network of a car with one driver, who has no rival to outscore."""
+        return not self.output_weights.any()
 
     @cached_property
     def _output_floats(self) -> Floats:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from driveprint.learning.network import HiddenLayer, sigmoid_table
+from driveprint.learning.network import HiddenLayer, Network, sigmoid_table
 
 
 @pytest.mark.parametrize("weight_bits", [2, 8, 16])
@@ -14,3 +14,14 @@ def test_activations_are_those_of_integer_arithmetic(weight_bits, shift):
     steps = ((inputs @ weights + biases) >> min(shift, 63)).clip(-512, 511)
     hidden = HiddenLayer(weights.astype(np.int16), biases.astype(np.int32), shift)
     assert np.array_equal(hidden.activate(inputs.astype(np.int16)), sigmoid_table()[steps + 512])
+
+
+@pytest.mark.parametrize("weighted_neurons", [0, 1, 40])
+def test_outputs_are_those_of_integer_arithmetic(weighted_neurons):
+    chance = np.random.default_rng(weighted_neurons)
+    hidden = HiddenLayer(chance.integers(-9, 9, (3, 40), np.int16), np.zeros(40, np.int32), 2)
+    weights = chance.integers(1, 2**20, (40, 2), np.int32)
+    weights[weighted_neurons:] = 0
+    inputs = chance.integers(-99, 99, (2000, 3), np.int16)
+    expected = hidden.activate(inputs).astype(np.int64) @ weights
+    assert np.array_equal(Network(hidden, weights).evaluate(inputs), expected)
