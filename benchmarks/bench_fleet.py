@@ -15,9 +15,11 @@ from typing import NamedTuple
 import psutil
 from live_fleet import Fleet, each_enrolled, through_a_dongle
 from system import idle_system, new_home, virtual_hours
-from timing import Figure
+from timing import Figure, seconds
 
 from driveprint.recordings.trip import Trip
+from driveprint.store.store import Store
+from driveprint.training.models import Training
 from driveprint_proto.bus import Bus
 from driveprint_proto.messages import Heartbeat
 from driveprint_proto.roster import SHARDED, Roster
@@ -53,6 +55,7 @@ def measure() -> Iterator[Figure]:
         sizes = SIZES[rate_hz]
         with new_home() as enrolled:
             names = each_enrolled(enrolled, own, sizes[-1])
+            yield _first_plan(enrolled)
             fleet = partial(Fleet, trip=own[0], names=names, rate_hz=rate_hz)
             with _system(enrolled, own[0]) as bus:
                 yield from _figures(rate_hz, sizes, dict(grown(fleet(bus), sizes)))
@@ -60,6 +63,18 @@ def measure() -> Iterator[Figure]:
                 with _system(enrolled, own[0], replicas) as bus:
                     ((_, load),) = grown(fleet(bus), [VEHICLES_ON_REPLICAS])
                 yield from _replica_figures(replicas, load)
+
+
+def _first_plan(home: Path) -> Figure:
+    """After any confirmation, the trainer's next plan reads the list of all confirmed trips."""
+    with Store(home) as store:
+        trips = store.confirmed()
+
+    def plan() -> None:
+        with Store(home) as store:
+            Training(store).last_plan(trips[0].info)
+
+    return Figure(f"The first plan after a change, with {len(trips):,} trips", seconds(plan), "s")
 
 
 @contextmanager
