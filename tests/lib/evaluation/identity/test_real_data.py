@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 
 import driveprint
 from driveprint.apps.identity import Identity
-from driveprint.evaluation.identity import experiment
+from driveprint.evaluation.identity import baselines
 from driveprint.evaluation.identity.history import evaluate_history
 from driveprint.evaluation.identity.impostors import evaluate_impostor
 from driveprint.evaluation.identity.naming import evaluate_identity
@@ -41,8 +41,8 @@ def kia(loaded):
 
 @pytest.fixture
 def best_baselines(monkeypatch):
-    chosen = {name: experiment.baselines()[name] for name in ("logistic", "ridge")}
-    monkeypatch.setattr(experiment, "baselines", lambda: chosen)
+    chosen = {name: baselines.baselines()[name] for name in ("logistic", "ridge")}
+    monkeypatch.setattr(baselines, "baselines", lambda: chosen)
 
 
 def accuracy(found, method="driveprint"):
