@@ -1,7 +1,6 @@
 """A real system for the benchmarks to measure, and driving to feed it."""
 
 import os
-import signal
 import subprocess
 import sys
 import time
@@ -78,7 +77,7 @@ def running(*arguments: object) -> Iterator[tuple[psutil.Process, Bus]]:
         with Bus(find_system(Path(os.environ["DRIVEPRINT_HOME"]))) as bus:
             yield launcher, bus
     finally:
-        launcher.send_signal(signal.SIGINT)
+        launcher.terminate()  # A job in the background of a script ignores Ctrl+C.
         launcher.wait()
 
 
