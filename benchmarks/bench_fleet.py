@@ -26,7 +26,7 @@ from driveprint_proto.roster import SHARDED, Roster
 from driveprint_proto.service import schedule_as_batch
 
 # Enrolling the largest fleet takes most of this benchmark's time.
-SIZES = {10: (70, 500, 700, 800, 900, 1000), 1: (500, 5000, 7000)}
+SIZES = {10: (70, 400, 500, 600, 700, 800, 900, 1000), 1: (500, 5000, 7000)}
 REPLICAS, VEHICLES_ON_REPLICAS = (1, 2, 4), 400
 DRIVING_S = 20
 MOST_DELAY_S = 0.25

@@ -50,7 +50,7 @@ def _kia(folder: Path) -> Comparison:
         trips = sorted(folder.glob("*/trip3.csv"))
         options = ("--backend", "rtl", "--accelerators", 2, "--decisions", home / "out.jsonl")
         return Comparison(
-            "`up`, ten KIA trips, two RTL cores, fitting included",
+            "`up`, ten KIA trips, two RTL cores",
             run("up", *trips, *options, *FLAT_OUT),
             "real time",
             sum(trip.duration_s for trip in driveprint.read_trips(trips)),

@@ -55,7 +55,7 @@ def _costs(size: Size) -> Iterator[tuple[str, tuple[float, float]]]:
         sections = (f'vehicles.{n}.files = "{n}/judged/*"\n' for n in range(size.vehicles))
         (home / "fleet.toml").write_text("".join(sections))
         fleet = ("--manifest", home / "fleet.toml", "--json", "--jobs", 1)
-        yield "`analyze` with its fit", command_cost("analyze", *fleet)
+        yield "`analyze`", command_cost("analyze", *fleet)
 
 
 def _write_trip(path: Path, minutes: int, driver: int, seed: tuple[int, ...]) -> None:
