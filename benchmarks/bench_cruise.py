@@ -39,5 +39,5 @@ def _compare(minutes: int) -> Iterator[Comparison]:
         lambda: decide_trip(trip, [Cruise()], models),
         lambda: [peer.predict(row[None, :2]) for row in examples],
     )
-    work = f"Cruise advice for {minutes} min, with tracking and safety limits"
+    work = f"Cruise advice for {minutes} min, with tracking, learning and safety limits"
     yield Comparison(work, ours, "hpelm, the bare 2-8-1 network a step at a time", theirs)
