@@ -104,6 +104,9 @@ def read_text(path: FilePath, builder: RecordingBuilder) -> str:
 def entries(folder: FilePath) -> list[FilePath]:
     """A folder's entries in order of name, without hidden files."""
     found: Iterable[FilePath] = folder.iterdir()
+    if isinstance(folder, zipfile.Path):
+        # Some archives list their own root, which would then contain itself.
+        found = (entry for entry in folder.iterdir() if entry.at.strip("/"))
     return sorted((e for e in found if not e.name.startswith((".", "__MACOSX"))), key=str)
 
 

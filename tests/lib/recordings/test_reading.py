@@ -77,6 +77,15 @@ def test_an_archive_of_too_much_is_refused(tmp_path, monkeypatch, packing, limit
         read_recording(path)
 
 
+@pytest.mark.parametrize("root", ["/", "//"])
+def test_an_archive_that_lists_its_own_root_is_read(tmp_path, root):
+    with zipfile.ZipFile(path := tmp_path / "drive.zip", "w") as archive:
+        archive.writestr(root, "")
+        archive.writestr("drive.csv", "time (s),speed (m/s)\n0,9\n1,10\n2,11\n")
+    (trip,) = read_trips([path])
+    assert trip.signals.samples["speed"].values.tolist() == [9, 10, 11]
+
+
 def test_more_than_a_month_of_samples_is_refused(refusal):
     rows = "".join(f"{100 * n},900\n" for n in range(30_000))
     assert "more than 31 days" in refusal("time (s),rpm\n" + rows)

@@ -66,7 +66,7 @@ def speed_ratio(speed: Samples, reference: Samples, least_share: float = 0.5) ->
 
     At least `least_share` of the moments must lie within a fifth of that ratio.
     """
-    moving = np.flatnonzero(reference.values > _MOVING_SPEED)
+    moving = np.flatnonzero(np.isfinite(reference.values) & (reference.values > _MOVING_SPEED))
     moving = moving[:: len(moving) // _MOST_COMPARED + 1]
     # Some apps write a zero between each two readings.
     known = np.isfinite(speed.values) & (speed.values > 0)
@@ -74,7 +74,7 @@ def speed_ratio(speed: Samples, reference: Samples, least_share: float = 0.5) ->
         return None
     at_us, true = reference.times_us[moving], reference.values[moving].astype(float)
     own = np.interp(at_us, speed.times_us[known], speed.values[known])
-    is_compared = np.isfinite(true) & (speed.held_at(at_us, 90) > 0)
+    is_compared = speed.held_at(at_us, 90) > 0
     if np.ptp(true[is_compared] if is_compared.any() else 0) > _MOVING_SPEED:
         # A frozen speed has any ratio.
         is_compared &= (np.diff(own, prepend=0) != 0) & (np.diff(true, prepend=0) != 0)
@@ -93,7 +93,7 @@ def nearest_ratio(ratio: float, candidates: list[float]) -> float | None:
 
 def changes_too_fast(speed: Samples) -> bool:
     """Whether a smooth speed changes faster than any car's, as it does if its clock runs short."""
-    times_us, values = speed.times_us[:20_000], speed.values[:20_000]
+    times_us, values = speed.times_us[:20_000], speed.values[:20_000].clip(-1000, 1000)
     per_second = len(values) * MICROSECONDS // max(times_us.item(-1) - times_us.item(0), 1)
     if (lag := min(per_second, len(values)) // 4) < 4:
         return False
