@@ -30,6 +30,10 @@ def test_a_mapping_reads_columns_that_no_header_explains(read):
         ('speed = { source = "left", unit = "kg" }', "use one of km/h"),
         ('speed = { source = "left", sum = ["right"] }', "exactly one"),
         ('speed = "middle"', "no column 'middle'"),
+        ('time = ""', "no column ''"),
+        ('speed = { mean = ["left", ""], unit = "km/h" }', "no column ''"),
+        ('only = { source = "", value = 1 }', "no column ''"),
+        ('dropout = { source = "", value = 1 }', "no column ''"),
     ],
 )
 def test_a_faulty_mapping_is_refused_with_the_cause(refusal, mapping, cause):

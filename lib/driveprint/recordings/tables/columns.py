@@ -85,12 +85,12 @@ def _check_named_columns(
     given: Mapping, found: Mapping, headers: tuple[str, ...], builder: RecordingBuilder
 ) -> None:
     rules = [rule for signal, rule in given.rules.items() if signal not in found.rules]
-    named = [*(source for rule in rules for source in rule.inputs), given.driver, given.restart]
-    named += [given.trip or None]
+    named = [source for rule in rules for source in rule.inputs]
     named += [each.source for each in (given.time, given.dropout, given.only) if each]
-    named += [given.calendar, *(rule.when for rule in given.rules.values())]
+    named += filter(None, (given.driver, given.restart, given.trip or None, given.calendar))
+    named += [rule.when for rule in given.rules.values() if rule.when]
     for source in named:
-        if source and find_column(source, headers) is None:
+        if find_column(source, headers) is None:
             close = difflib.get_close_matches(source, headers[:1000], n=3, cutoff=0.5)
             choices = listed([*close, *(header for header in headers if header not in close)])
             raise builder.error(
